@@ -1,0 +1,90 @@
+//! The types that can be sorted, and the types of the indices that a sort returns.
+
+/// A type that can be sorted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum KeyType {
+    Bool,
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+/// How a key's bits are to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KeyClass {
+    /// Zero is false and every other byte is true.
+    Bool,
+    /// An unsigned integer.
+    Unsigned,
+    /// A two's-complement integer.
+    Signed,
+    /// A sign bit and a magnitude.
+    Float {
+        /// The bits of positive infinity. Every greater magnitude is a NaN.
+        infinity: u64,
+    },
+}
+
+impl KeyType {
+    /// Every key type.
+    pub const ALL: [Self; 13] = {
+        use KeyType::*;
+        [Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64]
+    };
+
+    /// The size of one key.
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U64 | Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    /// The width of one key.
+    pub const fn bits(self) -> u32 {
+        self.bytes() as u32 * 8
+    }
+
+    /// How a key's bits are to be read.
+    pub const fn class(self) -> KeyClass {
+        match self {
+            Self::Bool => KeyClass::Bool,
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => KeyClass::Unsigned,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => KeyClass::Signed,
+            Self::F16 => KeyClass::Float { infinity: 0x7c00 },
+            Self::Bf16 => KeyClass::Float { infinity: 0x7f80 },
+            Self::F32 => KeyClass::Float { infinity: f32::INFINITY.to_bits() as u64 },
+            Self::F64 => KeyClass::Float { infinity: f64::INFINITY.to_bits() },
+        }
+    }
+}
+
+/// The type of the indices that a sort returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum IndexType {
+    I32,
+    I64,
+}
+
+impl IndexType {
+    /// The size of one index.
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::I32 => 4,
+            Self::I64 => 8,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The options that both back ends share.
+
+use std::ops::Range;
+
+/// How a sort compares keys. The default is ascending, on the whole key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct SortOptions {
+    pub(crate) descending: bool,
+    pub(crate) bits: Option<(u32, u32)>,
+}
+
+impl SortOptions {
+    /// Ascending, on the whole key.
+    pub const fn new() -> Self {
+        Self { descending: false, bits: None }
+    }
+
+    /// Puts the greatest key first. The sort stays stable: NaNs lead, and ties keep their input order.
+    pub const fn descending(mut self, descending: bool) -> Self {
+        self.descending = descending;
+        self
+    }
+
+    /// Compares only these bits of each key's order-preserving unsigned image, where bit 0 is the lowest.
+    ///
+    /// The image of an unsigned key is the key. A signed key has its top bit flipped. A positive float has its top
+    /// bit flipped and a negative float all its bits, with -0.0 taken as +0.0 and a NaN as all ones. A bool is 0 or 1,
+    /// and 8 bits wide.
+    ///
+    /// The sort fails unless `start <= end <= width`. An empty range keeps the input order.
+    pub const fn bits(mut self, bits: Range<u32>) -> Self {
+        self.bits = Some((bits.start, bits.end));
+        self
+    }
+}

@@ -1,0 +1,44 @@
+//! Contiguous arrays with their type erased.
+
+use crate::{Error, Result};
+
+/// A contiguous array in host or device memory. It owns nothing, and its item size comes from the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The address of the first item.
+    pub address: *mut u8,
+    /// The number of items.
+    pub len: usize,
+}
+
+/// One argument's bytes, for the checks that compare arguments with each other.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub name: &'static str,
+    start: usize,
+    end: usize,
+}
+
+impl Extent {
+    /// Checks that `span` has `len` items, is aligned, and fits the address space.
+    pub fn new(name: &'static str, span: Span, len: usize, item_bytes: usize, alignment: usize) -> Result<Self> {
+        if span.len != len {
+            return Err(Error::LengthMismatch { argument: name, len: span.len, expected: len });
+        }
+        let start = span.address.addr();
+        if len > 0 && !start.is_multiple_of(alignment) {
+            return Err(Error::Misaligned { argument: name, address: start, alignment });
+        }
+        let bytes = len.checked_mul(item_bytes).filter(|&bytes| isize::try_from(bytes).is_ok());
+        let end = bytes.and_then(|bytes| start.checked_add(bytes)).ok_or(Error::TooLong { argument: name, len })?;
+        Ok(Self { name, start, end })
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub fn starts_with(self, other: Self) -> bool {
+        self.start == other.start
+    }
+}

@@ -1,0 +1,1 @@
+//! Ordina's CPU back end. Internal: use the ordina crate.

@@ -1,0 +1,1 @@
+//! Ordina's CUDA back end. Internal: use the ordina crate.

@@ -1,0 +1,3 @@
+//! Input patterns, the oracle and the tests that every back end passes.
+
+pub mod patterns;
