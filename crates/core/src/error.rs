@@ -39,4 +39,43 @@ pub enum Error {
     /// Memory could not be allocated, on the host or on the device.
     #[error("out of memory: could not allocate {bytes} bytes")]
     OutOfMemory { bytes: usize },
+
+    /// The caller's scratch is smaller than the size query said.
+    #[error("`scratch` has {bytes} bytes, but {needed} are needed")]
+    ScratchTooSmall { bytes: usize, needed: usize },
+
+    /// An array is not on the device of the call's stream.
+    #[error("`{argument}` is on GPU {device}, but the stream is on GPU {expected}")]
+    WrongDevice { argument: &'static str, device: usize, expected: usize },
+
+    /// The call cannot be made while a stream is being captured into a CUDA graph. It enqueued nothing.
+    #[error("{operation} is not possible while the stream is being captured into a CUDA graph")]
+    Capturing { operation: &'static str },
+
+    /// NVIDIA's driver is missing, too old or broken.
+    #[error("no usable CUDA driver: {reason}; install NVIDIA's driver, version 525 or later")]
+    NoDriver { reason: String },
+
+    /// The driver sees no GPU with this number.
+    #[error("there is no GPU {ordinal}: the CUDA driver sees {count}")]
+    NoDevice { ordinal: usize, count: usize },
+
+    /// The GPU is older than Turing.
+    #[error("{name} is sm_{architecture}, but Ordina needs sm_75 (Turing) or later")]
+    UnsupportedDevice { name: String, architecture: u32 },
+
+    /// NVRTC, which compiles the kernels on first use, is missing or cannot be loaded.
+    #[error(
+        "no usable NVRTC: {reason}; install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` in the active \
+         environment (`nvidia-cuda-nvrtc-cu12` for a CUDA 12 driver), or set ORDINA_NVRTC to the library's path"
+    )]
+    NoCompiler { reason: String },
+
+    /// NVRTC refused a kernel.
+    #[error("kernel `{kernel}` did not compile for sm_{architecture}:\n{log}")]
+    Compile { kernel: &'static str, architecture: u32, log: String },
+
+    /// The CUDA driver reported a failure. `code` is its `CUresult`.
+    #[error("CUDA failed to {action}: {message} (error {code})")]
+    Cuda { action: &'static str, code: u32, message: String },
 }

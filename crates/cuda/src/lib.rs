@@ -1,1 +1,6 @@
-//! Ordina's CUDA back end. Internal: use the ordina crate.
+//! Ordina's CUDA back end: a small runtime, and a module per operation.
+//!
+//! This crate is internal and may change in any release. Use the `ordina` crate.
+
+pub mod runtime;
+pub mod sort;

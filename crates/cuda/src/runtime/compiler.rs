@@ -1,0 +1,60 @@
+//! From a kernel's source to a cubin. None of this needs a GPU.
+
+use std::env;
+use std::ffi::CString;
+
+use ordina_core::{Error, Result};
+
+use super::cache::Entry;
+use super::locate::NvrtcFile;
+use super::nvrtc::Nvrtc;
+
+/// All that defines a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KernelSource {
+    /// The `extern "C"` entry point.
+    pub name: &'static str,
+    /// CUDA C++17.
+    pub source: &'static str,
+    /// The name and the text of each file that can be included.
+    pub headers: &'static [(&'static str, &'static str)],
+    /// Macros, each an integer literal.
+    pub defines: Vec<(&'static str, u64)>,
+    /// The dynamic shared memory of every launch.
+    pub shared_bytes: usize,
+}
+
+impl KernelSource {
+    fn options(&self, architecture: u32) -> Vec<String> {
+        let mut options = vec![format!("--gpu-architecture=sm_{architecture}"), "--std=c++17".into()];
+        options.extend(self.defines.iter().map(|&(name, value)| {
+            // A decimal literal without a suffix is always signed.
+            let suffix = if i64::try_from(value).is_ok() { "" } else { "ull" };
+            format!("-D{name}={value}{suffix}")
+        }));
+        options.extend(env::var("ORDINA_NVRTC_FLAGS").unwrap_or_default().split_whitespace().map(String::from));
+        options
+    }
+}
+
+/// Compiles `source` to a cubin for `architecture`, such as 90 for sm_90.
+pub fn compile(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
+    let cubin = Nvrtc::get()?.compile(source, &source.options(architecture));
+    cubin.map_err(|log| Error::Compile { kernel: source.name, architecture, log })
+}
+
+/// [`compile`] behind the disk cache. A hit does not load NVRTC, which alone takes 0.4 s.
+pub fn compile_cached(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
+    let entry = Entry::new(&(source.source, source.headers, source.options(architecture), NvrtcFile::get()?));
+    if let Some(cubin) = entry.read() {
+        return Ok(cubin);
+    }
+    let cubin = compile(source, architecture)?;
+    // A cache that cannot be written costs the next process a compile, and nothing else.
+    let _ = entry.write(&cubin);
+    Ok(cubin)
+}
+
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text).expect("our sources hold no NUL, and the environment cannot")
+}

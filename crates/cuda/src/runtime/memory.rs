@@ -1,0 +1,148 @@
+//! Device memory: a stream-ordered pool, and fills and copies on a stream.
+
+use std::ptr;
+
+use cudarc::driver::{DriverError, result, sys};
+use ordina_core::{Error, Result};
+
+use super::driver::{self, Attempt};
+use super::{Queue, Stream};
+
+const OUT_OF_MEMORY: DriverError = DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+
+/// A pool that keeps freed memory. The device's default pool gives it back at every wait, and is not ours to configure.
+pub(super) struct Pool(sys::CUmemoryPool);
+
+impl Pool {
+    pub fn new(device: sys::CUdevice) -> Result<Self> {
+        // SAFETY: zero is every field's default.
+        let mut properties: sys::CUmemPoolProps = unsafe { std::mem::zeroed() };
+        properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+        let location = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32, device];
+        // SAFETY: a location is a type and an id under every `cuda-*` feature, though the id's field name varies.
+        properties.location = unsafe { std::mem::transmute::<[i32; 2], sys::CUmemLocation>(location) };
+        // SAFETY: the properties are initialised.
+        let pool = unsafe { result::mem_pool::create(&properties) }.or_failed_to("create a memory pool")?;
+
+        let mut keep_everything = u64::MAX;
+        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: the pool is alive, and this attribute is a `u64`.
+        unsafe { result::mem_pool::set_attribute(pool, threshold, ptr::from_mut(&mut keep_everything).cast()) }
+            .or_failed_to("configure the memory pool")?;
+        Ok(Self(pool))
+    }
+
+    pub fn trim(&self) -> Result<()> {
+        // SAFETY: the pool is never destroyed.
+        driver::despite_capture(|| unsafe { result::mem_pool::trim_to(self.0, 0) }.or_failed_to("trim the memory pool"))
+    }
+}
+
+/// Uninitialised device memory, aligned to 256 bytes. Dropping it frees it after the work that its stream then holds.
+#[derive(Debug)]
+pub struct Allocation {
+    stream: Stream,
+    address: u64,
+}
+
+impl Allocation {
+    /// The address of the first byte, or 0 if there are none.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if self.address != 0
+            && let Ok(queue) = self.stream.enter()
+        {
+            // SAFETY: the address came from the pool, on this stream, and is freed once.
+            let _ = unsafe { result::free_async(self.address, queue.raw()) };
+        }
+    }
+}
+
+impl Queue<'_> {
+    /// Takes memory from the pool for this stream's later work. Under capture, the graph allocates it at each replay.
+    pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
+        let address = if bytes == 0 { 0 } else { self.take_from_pool(bytes)? };
+        Ok(Allocation { stream: self.stream().clone(), address })
+    }
+
+    fn take_from_pool(&self, bytes: usize) -> Result<u64> {
+        // The driver rounds sizes up, which would wrap near the top of the range.
+        if isize::try_from(bytes).is_err() {
+            return Err(Error::OutOfMemory { bytes });
+        }
+        let pool = self.device().pool()?;
+        // SAFETY: the pool and the stream are alive.
+        let take = || unsafe { result::mem_pool::alloc_async(pool.0, bytes, self.raw()) };
+        let mut taken = take();
+        if taken == Err(OUT_OF_MEMORY) {
+            pool.trim()?;
+            taken = take();
+        }
+        if taken == Err(OUT_OF_MEMORY) {
+            // A failed request can leave the pool holding all that it gathered on the way.
+            pool.trim()?;
+            return Err(Error::OutOfMemory { bytes });
+        }
+        taken.or_failed_to("allocate memory")
+    }
+
+    /// Enqueues a fill with zeros.
+    ///
+    /// # Safety
+    ///
+    /// The range must be device memory that is the caller's to write when the stream gets there.
+    pub unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the range.
+        unsafe { result::memset_d8_async(address, 0, bytes, self.raw()) }.or_failed_to("zero memory")
+    }
+
+    /// Enqueues a copy within the device.
+    ///
+    /// # Safety
+    ///
+    /// The ranges must be disjoint device memory, the caller's to write and to read when the stream gets there.
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the ranges.
+        unsafe { result::memcpy_dtod_async(to, from, bytes, self.raw()) }.or_failed_to("copy memory")
+    }
+
+    /// Copies `from` to the device after the stream's earlier work, and waits for the copy.
+    ///
+    /// # Safety
+    ///
+    /// `to` must start `size_of_val(from)` bytes of device memory that are the caller's to write.
+    pub unsafe fn upload<T: Copy>(&self, to: u64, from: &[T]) -> Result<()> {
+        // SAFETY: the caller vouches for `to`, and `from` stays borrowed until the copy ends.
+        self.transfer(size_of_val(from), || unsafe { result::memcpy_htod_async(to, from, self.raw()) })
+    }
+
+    /// Fills `to` from the device after the stream's earlier work, and waits for the copy.
+    ///
+    /// # Safety
+    ///
+    /// `from` must start `to.len()` valid items in device memory that are the caller's to read.
+    pub unsafe fn download<T: Copy>(&self, to: &mut [T], from: u64) -> Result<()> {
+        // SAFETY: the caller vouches for `from`, and `to` stays borrowed until the copy ends.
+        self.transfer(size_of_val(to), || unsafe { result::memcpy_dtoh_async(to, from, self.raw()) })
+    }
+
+    /// Waits because a copy of page-locked host memory would outlive the borrow of its slice.
+    fn transfer(&self, bytes: usize, enqueue: impl FnOnce() -> Result<(), DriverError>) -> Result<()> {
+        self.refuse_capture("a copy between the host and the GPU")?;
+        if bytes > 0 {
+            enqueue().or_failed_to("copy between the host and the GPU")?;
+        }
+        self.wait()
+    }
+}
