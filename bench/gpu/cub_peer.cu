@@ -1,0 +1,79 @@
+// CUB's radix sort behind a C interface, for the scoreboard to time. The product never uses it.
+#include <cstdint>
+#include <cub/device/device_radix_sort.cuh>
+#include <cuda_bf16.h>
+
+// Mirrors `Call` in src/peer.rs.
+struct Call {
+  void *scratch; // Null asks for `scratch_bytes`.
+  size_t scratch_bytes;
+  void *keys;
+  void *sorted_keys;
+  void *values;
+  void *sorted_values;
+  cudaStream_t stream;
+  int len;
+  int begin_bit;
+  int end_bit;
+  int double_buffer; // CUB may overwrite the inputs, and leaves the result in either buffer.
+  int result_in_input;
+};
+
+template <class Key, class Value> int sort(Call &call) {
+  cub::DoubleBuffer<Key> keys(static_cast<Key *>(call.keys), static_cast<Key *>(call.sorted_keys));
+  cub::DoubleBuffer<Value> values(static_cast<Value *>(call.values), static_cast<Value *>(call.sorted_values));
+  auto run = [&](auto &&...arrays) {
+    if constexpr (std::is_same_v<Value, cub::NullType>)
+      return cub::DeviceRadixSort::SortKeys(call.scratch, call.scratch_bytes, arrays..., call.len, call.begin_bit,
+                                            call.end_bit, call.stream);
+    else
+      return cub::DeviceRadixSort::SortPairs(call.scratch, call.scratch_bytes, arrays..., call.len, call.begin_bit,
+                                             call.end_bit, call.stream);
+  };
+  cudaError_t status;
+  if constexpr (std::is_same_v<Value, cub::NullType>)
+    status = call.double_buffer ? run(keys) : run(keys.Current(), keys.Alternate());
+  else
+    status = call.double_buffer ? run(keys, values)
+                                : run(keys.Current(), keys.Alternate(), values.Current(), values.Alternate());
+  call.result_in_input = call.double_buffer && keys.selector == 0;
+  return status;
+}
+
+#define PEER(key, Key, value_bytes, Value)                                                                             \
+  extern "C" int cub_sort_##key##_##value_bytes(Call *call) { return sort<Key, Value>(*call); }
+
+PEER(u8, uint8_t, 0, cub::NullType)
+PEER(u8, uint8_t, 4, uint32_t)
+PEER(u8, uint8_t, 8, uint64_t)
+PEER(u16, uint16_t, 0, cub::NullType)
+PEER(u16, uint16_t, 4, uint32_t)
+PEER(bf16, __nv_bfloat16, 0, cub::NullType)
+PEER(bf16, __nv_bfloat16, 4, uint32_t)
+PEER(bf16, __nv_bfloat16, 8, uint64_t)
+PEER(u32, uint32_t, 0, cub::NullType)
+PEER(u32, uint32_t, 1, uint8_t)
+PEER(u32, uint32_t, 2, uint16_t)
+PEER(u32, uint32_t, 4, uint32_t)
+PEER(u32, uint32_t, 8, uint64_t)
+PEER(u32, uint32_t, 16, uint4)
+PEER(f32, float, 0, cub::NullType)
+PEER(f32, float, 4, uint32_t)
+PEER(u64, uint64_t, 0, cub::NullType)
+PEER(u64, uint64_t, 4, uint32_t)
+PEER(u64, uint64_t, 16, uint4)
+PEER(i64, int64_t, 8, uint64_t)
+PEER(f64, double, 0, cub::NullType)
+PEER(f64, double, 4, uint32_t)
+
+__global__ void find_difference(const uint8_t *a, const uint8_t *b, size_t bytes, int *found) {
+  for (size_t i = blockIdx.x * size_t(blockDim.x) + threadIdx.x; i < bytes; i += size_t(gridDim.x) * blockDim.x)
+    if (a[i] != b[i])
+      *found = 1;
+}
+
+// Sets the device word `found` if the arrays differ.
+extern "C" int mark_if_different(const uint8_t *a, const uint8_t *b, size_t bytes, int *found, cudaStream_t stream) {
+  find_difference<<<4096, 256, 0, stream>>>(a, b, bytes, found);
+  return cudaGetLastError();
+}

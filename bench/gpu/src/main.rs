@@ -1,0 +1,162 @@
+//! The GPU scoreboard: Ordina's sort beside CUB's, on the same input, with the results compared.
+
+mod case;
+mod peer;
+mod trial;
+
+use std::process::ExitCode;
+
+use ordina_core::{KeyClass, SortShape};
+use ordina_cuda::runtime::{Device, Properties, Stream};
+use ordina_cuda::sort::{self, Tile, Tuning};
+use ordina_suite::patterns::Pattern;
+
+use case::{Case, SCOREBOARD};
+use trial::{Bench, Outcome, Trial};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: gpu-scoreboard [WORD...]
+Runs its words in order; with none, `rows`.
+  rows             the scoreboard
+  CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place
+  sizes=CASE       its types and pattern at lengths from 2^8 up to its own, on and between powers of two
+  patterns=CASE    its types and length in every pattern
+  tiles=CASE/TILE/TILE...
+                   that case under each tile shape, such as 512x18x2: threads, items, blocks per multiprocessor
+  kernels          from here on, print each kernel's time in microseconds too
+`copy` is the share of copy bandwidth that one trip through memory in our time would use.";
+
+struct Report<'a> {
+    bench: Bench<'a>,
+    shows_kernels: bool,
+    all_agree: bool,
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    let mut words: Vec<String> = std::env::args().skip(1).collect();
+    if words.iter().any(|word| word == "--help") {
+        println!("{USAGE}");
+        return Ok(ExitCode::SUCCESS);
+    }
+    if words.is_empty() {
+        words.push("rows".into());
+    }
+    let stream = Stream::new(&Device::new(0)?)?;
+    let mut report = Report { bench: Bench::new(stream.enter()?)?, shows_kernels: false, all_agree: true };
+    println!("{}", stream.device().name());
+    println!("{:44} {:>8} {:>8} {:>6} {:>5} {:>7}", "", "ours ms", "CUB ms", "ratio", "copy", "scratch");
+    for word in &words {
+        match word.split_once('=').unwrap_or((word, "")) {
+            ("rows", "") => report.rows()?,
+            ("kernels", "") => report.shows_kernels = true,
+            ("sizes", case) => report.sizes(case.parse()?)?,
+            ("patterns", case) => report.patterns(case.parse()?)?,
+            ("tiles", list) => report.tiles(list)?,
+            _ => drop(report.case("", word.parse()?, None)?),
+        }
+    }
+    Ok(if report.all_agree { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Report<'_> {
+    /// Returns CUB's time over ours.
+    fn case(&mut self, name: &str, case: Case, bar: Option<f64>) -> Result<f64> {
+        let trial = self.bench.trial(case)?;
+        let outcome = trial.time_ours(&trial.default_tuning()?)?;
+        self.all_agree &= print_line(&format!("{name:4}{case}"), &trial, &outcome, bar, self.shows_kernels);
+        Ok(trial.peer_ms / outcome.ms)
+    }
+
+    fn rows(&mut self) -> Result<()> {
+        let mut logarithms = 0.0;
+        for &(name, case, bar) in SCOREBOARD {
+            logarithms += self.case(name, case.parse()?, Some(bar))?.ln();
+        }
+        println!("geometric mean {:.2}", (logarithms / SCOREBOARD.len() as f64).exp());
+        Ok(())
+    }
+
+    fn sizes(&mut self, case: Case) -> Result<()> {
+        let lengths = (8..).flat_map(|exponent| [1 << exponent, (1 << exponent) * 10 / 7]);
+        lengths.take_while(|&len| len <= case.len).try_for_each(|len| self.case("", Case { len, ..case }, None).map(drop))
+    }
+
+    fn patterns(&mut self, case: Case) -> Result<()> {
+        Pattern::ALL.into_iter().try_for_each(|pattern| self.case("", Case { pattern, ..case }, None).map(drop))
+    }
+
+    fn tiles(&mut self, list: &str) -> Result<()> {
+        let mut fields = list.split('/');
+        let case: Case = fields.next().unwrap_or_default().parse()?;
+        let (properties, stream) = (self.bench.properties(), self.bench.queue.stream().clone());
+        let trial = self.bench.trial(case)?;
+        let shape = trial.job()?.shape;
+        let tunings = fields.map(|tile| Ok((tile, with_tile(&properties, &shape, tile)?))).collect::<Result<Vec<_>>>()?;
+        // Loading them together compiles them in parallel.
+        stream.enter()?.load(&tunings.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect::<Vec<_>>())?;
+        println!("{case}");
+        for (text, tuning) in tunings {
+            let name = format!("  {text} ({}, {} items)", tuning.partition.items, tuning.finish.items);
+            self.all_agree &= print_line(&name, &trial, &trial.time_ours(&tuning)?, None, true);
+        }
+        Ok(())
+    }
+}
+
+/// The default tuning, with the partition's and the finish's tiles as near to `text` as shared memory allows.
+fn with_tile(properties: &Properties, shape: &SortShape, text: &str) -> Result<Tuning> {
+    let mut tuning = Tuning::new(properties, shape);
+    for part in text.split(':') {
+        let tile = |text: &str| -> Result<Tile> {
+            match text.split('x').map(str::parse).collect::<std::result::Result<Vec<_>, _>>().as_deref() {
+                Ok(&[threads, items, blocks]) if blocks > 0 => Ok(Tile::new(threads, items, blocks)),
+                _ => Err(format!("`{text}` is not a tile; one looks like 512x18x2").into()),
+            }
+        };
+        match part.split_at(1) {
+            ("e", n) => tuning.experiment = n.parse()?,
+            ("d", n) => {
+                tuning.digit_bits = n.parse()?;
+                tuning.most_buckets = (1 << tuning.digit_bits) - 1;
+            }
+            ("p", text) => tuning.partition = tile(text)?,
+            ("f", text) => tuning.finish = tile(text)?,
+            _ => (tuning.partition, tuning.finish) = (tile(part)?, tile(part)?),
+        }
+    }
+    Ok(tuning.fitted(properties, shape))
+}
+
+/// Returns whether the result is acceptable. CUB orders NaNs by their bits, so it is no judge of inputs that have them.
+fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>, shows_kernels: bool) -> bool {
+    let Trial { case, peer_ms, copy_ms, .. } = *trial;
+    let is_float = matches!(case.key.class(), KeyClass::Float { .. });
+    let may_have_nan = is_float
+        && matches!(case.pattern, Pattern::RandomBits | Pattern::SparseBits | Pattern::Corners | Pattern::Splats | Pattern::Edges);
+    let ratio = peer_ms / outcome.ms;
+    let copies = outcome.scratch_bytes as f64 / (case.key_column_bytes() + case.value_column_bytes()) as f64;
+    let share = 100.0 * copy_ms / outcome.ms;
+    let mut line = format!("{name:44} {:8.4} {peer_ms:8.4} {ratio:6.2} {share:4.0}% {copies:6.2}x", outcome.ms);
+    match bar {
+        Some(bar) => line += &format!("  {} {bar}", if ratio >= bar { "meets" } else { "MISSES" }),
+        None if ratio < 0.95 => line += "  SLOWER",
+        None => {}
+    }
+    if !outcome.agrees {
+        line += if may_have_nan { "  unchecked: NaNs" } else { "  DIFFERENT" };
+    }
+    if shows_kernels {
+        line += " |";
+        line.extend(outcome.kernels.iter().map(|(kernel, ms)| format!(" {} {:.0}", &kernel[..2], ms * 1e3)));
+    }
+    println!("{line}");
+    outcome.agrees || may_have_nan
+}

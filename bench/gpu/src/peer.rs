@@ -1,0 +1,57 @@
+//! CUB, loaded from the library that `build-peer` makes.
+
+use std::ffi::{c_int, c_void};
+
+use libloading::Library;
+
+use crate::Result;
+use crate::case::Case;
+
+/// Mirrors `Call` in `cub_peer.cu`. Pointers are device addresses.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Call {
+    pub scratch: u64,
+    pub scratch_bytes: usize,
+    pub keys: u64,
+    pub sorted_keys: u64,
+    pub values: u64,
+    pub sorted_values: u64,
+    pub stream: *mut c_void,
+    pub len: c_int,
+    pub begin_bit: c_int,
+    pub end_bit: c_int,
+    pub double_buffer: c_int,
+    pub result_in_input: c_int,
+}
+
+pub type Sort = unsafe extern "C" fn(&mut Call) -> c_int;
+pub type MarkIfDifferent = unsafe extern "C" fn(u64, u64, usize, u64, *mut c_void) -> c_int;
+
+pub struct Peer(Library);
+
+impl Peer {
+    /// Loads the library from beside this program.
+    pub fn load() -> Result<Self> {
+        let path = std::env::current_exe()?.with_file_name("libcub_peer.so");
+        // SAFETY: its initialisers only register its kernels.
+        let library = unsafe { Library::new(&path) };
+        Ok(Self(library.map_err(|error| format!("{}: {error}; make it with bench/gpu/build-peer", path.display()))?))
+    }
+
+    pub fn sort(&self, case: &Case) -> Result<Sort> {
+        let name = format!("cub_sort_{:?}_{}", case.key, case.value_bytes).to_lowercase();
+        // SAFETY: every function of that name has this signature.
+        let sort = unsafe { self.0.get(&name) };
+        Ok(*sort.map_err(|_| format!("cub_peer.cu has no {name}"))?)
+    }
+
+    pub fn mark_if_different(&self) -> Result<MarkIfDifferent> {
+        // SAFETY: it has this signature.
+        Ok(*unsafe { self.0.get("mark_if_different") }?)
+    }
+}
+
+pub fn check(status: c_int) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(format!("CUB failed with CUDA error {status}").into()) }
+}

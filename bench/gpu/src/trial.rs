@@ -1,0 +1,205 @@
+//! One case on the device: its buffers, both sorts, the check that they agree, and their times.
+
+use std::ptr;
+
+use ordina_core::{KeyType, Payload, SortArguments, SortJob, SortOptions, Span};
+use ordina_cuda::runtime::{Allocation, Properties, Queue};
+use ordina_cuda::sort::{self, Tuning};
+use ordina_suite::patterns::Pattern;
+
+use crate::Result;
+use crate::case::Case;
+use crate::peer::{self, Call, Peer};
+
+const WARM_UP_RUNS: usize = 2;
+
+/// Keys and values on the device.
+struct Columns([Allocation; 2]);
+
+impl Columns {
+    fn addresses(&self) -> [u64; 2] {
+        [self.0[0].address(), self.0[1].address()]
+    }
+}
+
+/// What lasts from one case to the next.
+pub struct Bench<'a> {
+    pub queue: Queue<'a>,
+    peer: Peer,
+    host_keys: Vec<u8>,
+    /// Every case takes its values from the start of these random bytes.
+    random: (Allocation, usize),
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(queue: Queue<'a>) -> Result<Self> {
+        Ok(Self { random: (queue.allocate(0)?, 0), queue, peer: Peer::load()?, host_keys: Vec::new() })
+    }
+
+    pub fn properties(&self) -> Properties {
+        *self.queue.device().properties()
+    }
+
+    fn generate(&mut self, pattern: Pattern, key: KeyType, seed: u64, bytes: usize) -> Result<Allocation> {
+        if self.host_keys.len() < bytes {
+            self.host_keys = vec![0; bytes];
+        }
+        let host = &mut self.host_keys[..bytes];
+        pattern.fill(key, seed, host);
+        let memory = self.queue.allocate(bytes)?;
+        // SAFETY: the allocation is new, and as long as the slice.
+        unsafe { self.queue.upload(memory.address(), host) }?;
+        Ok(memory)
+    }
+
+    /// Makes the input, and times CUB on it.
+    pub fn trial(&mut self, case: Case) -> Result<Trial<'_>> {
+        let bytes = [case.key_column_bytes(), case.value_column_bytes()];
+        if self.random.1 < bytes[1] {
+            let rounded = bytes[1].next_multiple_of(8);
+            self.random = (self.generate(Pattern::RandomBits, KeyType::U64, 2, rounded)?, rounded);
+        }
+        let keys = self.generate(case.pattern, case.key, 1, bytes[0])?;
+        let columns = || Ok::<_, ordina_core::Error>(Columns([self.queue.allocate(bytes[0])?, self.queue.allocate(bytes[1])?]));
+        let (expected, sorted) = (columns()?, columns()?);
+        let input = [keys.address(), self.random.0.address()];
+        let mut trial = Trial { bench: self, case, bytes, _keys: keys, input, expected, sorted, peer_ms: 0.0, copy_ms: 0.0 };
+        trial.copy_ms = trial.median(|| trial.copy(trial.sorted.addresses(), input))?;
+        trial.peer_ms = trial.time_peer()?;
+        Ok(trial)
+    }
+}
+
+pub struct Trial<'a> {
+    bench: &'a Bench<'a>,
+    pub case: Case,
+    bytes: [usize; 2],
+    _keys: Allocation,
+    input: [u64; 2],
+    /// CUB's result.
+    expected: Columns,
+    sorted: Columns,
+    pub peer_ms: f64,
+    /// One trip through memory.
+    pub copy_ms: f64,
+}
+
+/// How our sort did.
+pub struct Outcome {
+    pub ms: f64,
+    pub agrees: bool,
+    /// Each kernel's time in one more run. The events between them add to it.
+    pub kernels: Vec<(&'static str, f64)>,
+    pub scratch_bytes: usize,
+}
+
+impl Trial<'_> {
+    pub fn default_tuning(&self) -> Result<Tuning> {
+        Ok(Tuning::new(&self.bench.properties(), &self.job()?.shape))
+    }
+
+    pub fn job(&self) -> Result<SortJob> {
+        let span = |address: u64| Span { address: ptr::without_provenance_mut(address as usize), len: self.case.len };
+        let [keys, values] = self.source().map(span);
+        let [sorted_keys, output] = self.sorted.addresses().map(span);
+        let payload = match self.case.value_bytes {
+            0 => Payload::None,
+            bytes => Payload::Values { bytes, input: values, output },
+        };
+        let options = SortOptions::new().bits(0..self.case.end_bit);
+        Ok(SortArguments { key: self.case.key, keys, sorted_keys: Some(sorted_keys), payload, options }.check()?)
+    }
+
+    pub fn time_ours(&self, tuning: &Tuning) -> Result<Outcome> {
+        let (queue, job) = (&self.bench.queue, self.job()?);
+        let scratch_bytes = sort::scratch_bytes(&job.shape, tuning)?;
+        let memory = queue.allocate(scratch_bytes)?;
+        let scratch = Some(Span { address: ptr::without_provenance_mut(memory.address() as usize), len: scratch_bytes });
+        // SAFETY: the trial owns the job's arrays and the scratch, all on this stream.
+        let ms = self.median(|| Ok(unsafe { sort::sort(queue.stream(), &job, tuning, scratch) }?))?;
+
+        // Overwriting the result shows a sort that writes too little.
+        self.copy(self.sorted.addresses(), self.input)?;
+        let mut events = vec![("", queue.record()?)];
+        let record = |name| queue.record().map(|event| events.push((name, event)));
+        // SAFETY: as above.
+        unsafe { sort::sort_observed(queue.stream(), &job, tuning, scratch, record) }?;
+        let kernels = events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
+        Ok(Outcome { ms, kernels: kernels.collect::<Result<_>>()?, agrees: self.agrees()?, scratch_bytes })
+    }
+
+    fn source(&self) -> [u64; 2] {
+        if self.case.in_place { self.sorted.addresses() } else { self.input }
+    }
+
+    fn time_peer(&self) -> Result<f64> {
+        let (queue, sort) = (&self.bench.queue, self.bench.peer.sort(&self.case)?);
+        let ([keys, values], [sorted_keys, sorted_values]) = (self.source(), self.expected.addresses());
+        let mut call = Call {
+            scratch: 0,
+            scratch_bytes: 0,
+            keys,
+            sorted_keys,
+            values,
+            sorted_values,
+            stream: queue.stream().as_raw(),
+            len: self.case.len.try_into()?,
+            begin_bit: 0,
+            end_bit: self.case.end_bit as i32,
+            double_buffer: self.case.in_place.into(),
+            result_in_input: 0,
+        };
+        // SAFETY: without scratch, it only fills in the size.
+        peer::check(unsafe { sort(&mut call) })?;
+        let scratch = queue.allocate(call.scratch_bytes)?;
+        call.scratch = scratch.address();
+        // SAFETY: the trial owns the arrays and the scratch, all on this stream.
+        let ms = self.median(|| peer::check(unsafe { sort(&mut call) }))?;
+        if call.result_in_input != 0 {
+            self.copy(self.expected.addresses(), self.source())?;
+        }
+        Ok(ms)
+    }
+
+    /// The median time between events around `run`, each from an idle GPU and an unsorted input.
+    fn median(&self, mut run: impl FnMut() -> Result<()>) -> Result<f64> {
+        let queue = &self.bench.queue;
+        let runs = if self.case.len < 1 << 23 { 31 } else { 7 };
+        let mut times = Vec::new();
+        for _ in 0..WARM_UP_RUNS + runs {
+            if self.case.in_place {
+                self.copy(self.source(), self.input)?;
+                queue.stream().synchronize()?;
+            }
+            let start = queue.record()?;
+            run()?;
+            times.push(queue.record()?.elapsed_since(&start)?);
+        }
+        times[WARM_UP_RUNS..].sort();
+        Ok(times[WARM_UP_RUNS + runs / 2].as_secs_f64() * 1e3)
+    }
+
+    fn copy(&self, to: [u64; 2], from: [u64; 2]) -> Result<()> {
+        for column in 0..2 {
+            // SAFETY: both are distinct columns of this trial.
+            unsafe { self.bench.queue.copy(to[column], from[column], self.bytes[column]) }?;
+        }
+        Ok(())
+    }
+
+    fn agrees(&self) -> Result<bool> {
+        let (queue, compare) = (&self.bench.queue, self.bench.peer.mark_if_different()?);
+        let (flag, mut differs) = (queue.allocate(4)?, [0u32]);
+        let (ours, theirs) = (self.sorted.addresses(), self.expected.addresses());
+        // SAFETY: the flag is one word, and the columns are this trial's.
+        unsafe {
+            queue.zero(flag.address(), 4)?;
+            for column in 0..2 {
+                let stream = queue.stream().as_raw();
+                peer::check(compare(ours[column], theirs[column], self.bytes[column], flag.address(), stream))?;
+            }
+            queue.download(&mut differs, flag.address())?;
+        }
+        Ok(differs == [0])
+    }
+}

@@ -1,0 +1,61 @@
+// Integer types, and the shape of a block. Rust defines THREADS, ITEMS and SHARED_BYTES for every kernel.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+
+#define INLINE __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+template <int BYTES> struct UnsignedOf;
+template <> struct UnsignedOf<1> { using Type = u8; };
+template <> struct UnsignedOf<2> { using Type = u16; };
+template <> struct UnsignedOf<4> { using Type = u32; };
+template <> struct UnsignedOf<8> { using Type = u64; };
+template <> struct UnsignedOf<16> { using Type = uint4; };
+template <int BYTES> using Unsigned = typename UnsignedOf<BYTES>::Type;
+
+constexpr u32 ALL_LANES = 0xffffffff;
+constexpr int WARPS = THREADS / 32;
+// The most items that a block holds at once.
+constexpr int CAPACITY = THREADS * ITEMS;
+
+INLINE u32 lane() { return threadIdx.x % 32; }
+INLINE u32 warp() { return threadIdx.x / 32; }
+
+// Each warp holds ITEMS consecutive rows of 32 items. This is the place in the tile of a thread's item in `row`.
+INLINE u32 place(int row) { return warp() * (32 * ITEMS) + lane() + row * 32; }
+INLINE bool warp_has_items(u32 count) { return warp() * (32 * ITEMS) < count; }
+
+// A warp that has any items works on all its rows, which keeps the loops free of tests. This sets the rows past the
+// tile's end to `padding(row)`, and only the one warp that has such rows pays for it.
+template <class T, class Padding> INLINE void pad(T (&items)[ITEMS], u32 count, Padding padding) {
+  int left = count - place(0);
+  if (left <= 32 * (ITEMS - 1)) {
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      if (left <= 32 * row)
+        items[row] = padding(row);
+  }
+}
+
+INLINE u32 highest_bit(u32 x) {
+  u32 bit;
+  asm("bfind.u32 %0, %1;" : "=r"(bit) : "r"(x));
+  return bit;
+}
+INLINE int bit_length(u32 x) { return 32 - __clz(x); }
+INLINE int bit_length(u64 x) { return 64 - __clzll(x); }
+INLINE int lowest_bit(u32 x) { return __ffs(x) - 1; }
+INLINE int lowest_bit(u64 x) { return __ffsll(x) - 1; }
+
+template <class T> INLINE T divide_up(T dividend, T divisor) { return dividend / divisor + (dividend % divisor != 0); }
+
+// The block's dynamic shared memory. The assertion keeps Rust's size for it and the kernel's layout in step.
+template <class Layout> INLINE Layout &shared_memory() {
+  static_assert(sizeof(Layout) <= SHARED_BYTES, "the tuning table gives this kernel too little shared memory");
+  extern __shared__ uint4 dynamic_shared[];
+  return *reinterpret_cast<Layout *>(dynamic_shared);
+}

@@ -1,0 +1,297 @@
+// A stable sort of up to CAPACITY keys by one block. The keys stay where they are: the result is their places, in
+// sorted order.
+//
+// Each key becomes a 32-bit tag: the leading bits of its distance from the least key, then its place. Tags are all
+// distinct, so any way of sorting them is stable. One counting pass drops them into as many bins as there are places,
+// and a few rounds of swaps between neighbours order each bin. Where tags had no room for all of a key's bits, more
+// swaps settle the few that tie. Keys that crowd a bin or a tag take radix passes instead, so the time is bounded.
+#pragma once
+#include "key.cuh"
+#include "rank.cuh"
+
+static_assert(ITEMS % 2 == 0 && ITEMS <= 32, "swaps pair up a thread's items, and a word has a bit for each");
+
+constexpr int PLACE_BITS = CAPACITY <= 1 << 12 ? 12 : CAPACITY <= 1 << 13 ? 13 : CAPACITY <= 1 << 14 ? 14 : 15;
+constexpr u32 PLACE_MASK = (1 << PLACE_BITS) - 1;
+// A round of swaps costs one instruction per item and a radix pass about fifty, and crowded keys need two or more.
+constexpr u32 LONGEST_BIN = 64;
+// Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
+constexpr int TIE_ROUNDS = 6;
+
+// Maps a tile's images onto 0..=range, in order. The two words of a wide image are narrowed separately, which
+// closes the gap in keys that were packed from two numbers.
+struct Narrowing {
+  u32 least_low, least_high;
+  int low_bits;
+  Image range;
+
+  INLINE Image distance(Image image) const {
+    u32 low = u32(image) - least_low;
+    if constexpr (sizeof(Image) == 8)
+      return Image(u32(u64(image) >> 32) - least_high) << low_bits | low;
+    return low;
+  }
+};
+
+// A part of a thread's ITEMS consecutive words. The widest access that ITEMS allows has no bank conflicts.
+constexpr int CHUNK_WORDS = ITEMS % 4 == 0 ? 4 : 2;
+constexpr int CHUNKS = ITEMS / CHUNK_WORDS;
+struct alignas(4 * CHUNK_WORDS) Chunk {
+  u32 words[CHUNK_WORDS];
+};
+
+INLINE void copy_words(u32 *to, const u32 *from) {
+  UNROLL for (int i = 0; i < CHUNKS; i++)
+    reinterpret_cast<Chunk *>(to)[i] = reinterpret_cast<const Chunk *>(from)[i];
+}
+
+INLINE void order_pair(u32 &low, u32 &high) {
+  u32 least = min(low, high);
+  high = max(low, high);
+  low = least;
+}
+
+// The sort's large array, which a kernel may use for something else before the sort.
+union alignas(16) SortedPlaces {
+  u32 tags[CAPACITY];
+  u32 bins[CAPACITY];
+  Ranker ranker;
+
+  // The place of the key that sorts to `rank`.
+  INLINE u32 operator[](u32 rank) const { return tags[rank] & PLACE_MASK; }
+};
+
+// The sort's small arrays, and its phases. It lives in shared memory.
+class BlockSort {
+public:
+  // `images` are those of the thread's own places. `keys` need not be visible to other threads yet, and they may
+  // still be using the memory of `sorted`. Ends with a barrier.
+  INLINE void sort(SortedPlaces &sorted, Image (&images)[ITEMS], const Key *keys, u32 count, const Order &order) {
+    Narrowing narrowing = measure(images, count);
+    if (narrowing.range == 0) {
+      UNROLL for (int row = 0; row < ITEMS; row++)
+        sorted.tags[place(row)] = place(row);
+      __syncthreads();
+      return;
+    }
+    int dropped_bits = max(bit_length(narrowing.range) + PLACE_BITS - 32, 0);
+    u32 tags[ITEMS];
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
+
+    u32 greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
+    u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag);
+    if (longest_bin <= LONGEST_BIN) {
+      u32 ties = order_bins(sorted, count, longest_bin, dropped_bits > 0);
+      if (dropped_bits == 0) {
+        __syncthreads();
+        return;
+      }
+      if (settle_ties(sorted, ties, keys, order))
+        return;
+    }
+    radix_sort(sorted, keys, count, order, narrowing);
+  }
+
+private:
+  Reduction<Least, u32> least[2];
+  Reduction<Greatest, u32> greatest[2];
+  Reduction<AnyBit, Image> varying;
+  BlockScan<u32> scan;
+  uint2 warp_ends[2][WARPS];
+
+  INLINE Narrowing measure(Image (&images)[ITEMS], u32 count) {
+    constexpr int WORDS = sizeof(Image) / 4;
+    bool active = warp_has_items(count);
+    Image real_image = __shfl_sync(ALL_LANES, images[0], 0);
+    pad(images, count, [&](int) { return real_image; });
+    UNROLL for (int word = 0; word < WORDS; word++) {
+      u32 low = ~0u, high = 0;
+      UNROLL for (Image image : images) {
+        low = min(low, u32(u64(image) >> 32 * word));
+        high = max(high, u32(u64(image) >> 32 * word));
+      }
+      least[word].add(active ? low : ~0u);
+      greatest[word].add(active ? high : 0);
+    }
+    __syncthreads();
+    Narrowing narrowing = {least[0].result()};
+    narrowing.range = greatest[0].result() - narrowing.least_low;
+    if constexpr (WORDS == 2) {
+      narrowing.least_high = least[1].result();
+      narrowing.low_bits = bit_length(narrowing.range);
+      narrowing.range |= Image(greatest[1].result() - narrowing.least_high) << narrowing.low_bits;
+    }
+    return narrowing;
+  }
+
+  // Returns the length of the longest bin. If that is over LONGEST_BIN, the tags have not been moved.
+  INLINE u32 drop_into_bins(SortedPlaces &sorted, u32 (&tags)[ITEMS], u32 count, u32 greatest_tag) {
+    // The last factor outweighs the rounding, so that no tag reaches bin `count`. The padding has the bins from there.
+    u32 scale = __fdividef(count * 0x1p32f, greatest_tag + 1.0f) * (1 - 0x1p-20f);
+    bool active = warp_has_items(count);
+    u32 ranks[ITEMS];
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      ranks[row] = __umulhi(tags[row], scale);
+    pad(ranks, count, place);
+    pad(tags, count, [](int) { return ~0u; });
+
+    Chunk *own_bins = reinterpret_cast<Chunk *>(sorted.bins + threadIdx.x * ITEMS);
+    UNROLL for (int i = 0; i < CHUNKS; i++)
+      own_bins[i] = {};
+    __syncthreads();
+    if (active) {
+      UNROLL for (u32 &bin : ranks)
+#if EXPERIMENT & 1
+        bin += atomicAdd(&sorted.bins[bin], 1) << 16;
+#else
+        atomicAdd(&sorted.bins[bin], 1);
+#endif
+    }
+    __syncthreads();
+
+    u32 total = 0, longest = 0;
+    UNROLL for (int i = 0; i < CHUNKS; i++) {
+      Chunk lengths = own_bins[i];
+      UNROLL for (u32 length : lengths.words) {
+        total += length;
+        longest = max(longest, length);
+      }
+    }
+    greatest[0].add(longest);
+    u32 start = scan.sum(total).before;
+    longest = greatest[0].result();
+    if (longest > LONGEST_BIN)
+      return longest;
+    UNROLL for (int i = 0; i < CHUNKS; i++) {
+      Chunk chunk = own_bins[i];
+      UNROLL for (u32 &word : chunk.words) {
+        u32 length = word;
+        word = start;
+        start += length;
+      }
+      own_bins[i] = chunk;
+    }
+    __syncthreads();
+
+    if (active) {
+      UNROLL for (u32 &rank : ranks)
+#if EXPERIMENT & 1
+        rank = sorted.bins[rank & 0xffff] + (rank >> 16);
+#else
+        rank = atomicAdd(&sorted.bins[rank], 1);
+#endif
+    }
+    __syncthreads();
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      sorted.tags[ranks[row]] = tags[row];
+    __syncthreads();
+    return longest;
+  }
+
+  // Gives each thread the last tag of the thread before it, and the first of the thread after it.
+  INLINE uint2 neighbours(u32 first, u32 last, u32 round) {
+    uint2 *ends = warp_ends[round % 2];
+    if (lane() == 0)
+      ends[warp()].x = first;
+    if (lane() == 31)
+      ends[warp()].y = last;
+    uint2 found = {__shfl_up_sync(ALL_LANES, last, 1), __shfl_down_sync(ALL_LANES, first, 1)};
+    __syncthreads();
+    if (lane() == 0)
+      found.x = warp() > 0 ? ends[warp() - 1].y : 0;
+    if (lane() == 31)
+      found.y = warp() < WARPS - 1 ? ends[warp() + 1].x : ~0u;
+    return found;
+  }
+
+  // An odd-even transposition sort in registers: k rounds order every bin of up to k tags. If asked, returns a bit
+  // for each of the thread's ranks whose tag has the same leading bits as the next.
+  INLINE u32 order_bins(SortedPlaces &sorted, u32 count, u32 longest_bin, bool find_ties) {
+    u32 first_rank = threadIdx.x * ITEMS, round = 0;
+    alignas(16) u32 tags[ITEMS];
+    copy_words(tags, sorted.tags + first_rank);
+    NO_UNROLL for (;; round++) {
+      UNROLL for (int i = 0; i < ITEMS; i += 2)
+        order_pair(tags[i], tags[i + 1]);
+      if (2 * round + 1 >= longest_bin)
+        break;
+      uint2 around = neighbours(tags[0], tags[ITEMS - 1], round);
+      UNROLL for (int i = 1; i < ITEMS - 1; i += 2)
+        order_pair(tags[i], tags[i + 1]);
+      tags[0] = max(tags[0], around.x);
+      tags[ITEMS - 1] = min(tags[ITEMS - 1], around.y);
+    }
+    copy_words(sorted.tags + first_rank, tags);
+    if (!find_ties)
+      return 0;
+
+    u32 following = neighbours(tags[0], tags[ITEMS - 1], round).y, ties = 0;
+    UNROLL for (int i = 0; i < ITEMS; i++)
+      if ((tags[i] ^ (i + 1 < ITEMS ? tags[(i + 1) % ITEMS] : following)) <= PLACE_MASK)
+        ties |= 1u << i;
+    // The padding ties with itself.
+    u32 ranks_with_next = min(max(int(count - 1 - first_rank), 0), ITEMS);
+    return ties & u32((1ull << ranks_with_next) - 1);
+  }
+
+  // The same transposition sort on whole keys, in shared memory, and only where tags tie. False if it gave up.
+  INLINE bool settle_ties(SortedPlaces &sorted, u32 ties, const Key *keys, const Order &order) {
+    u32 *tags = sorted.tags + threadIdx.x * ITEMS;
+    // One swap settles a lone pair. A pair at either end may be part of a longer tie in the next thread.
+    u32 chained = ties & (ties << 1 | ties >> 1 | 1 | 1u << (ITEMS - 1));
+    NO_UNROLL for (int round = 0; round < TIE_ROUNDS; round++, ties = chained) {
+      u32 swapped = 0;
+      NO_UNROLL for (int parity = 0; parity < 2; parity++) {
+        if (parity == 1)
+          __syncthreads();
+        for (u32 pairs = ties & 0x55555555u << parity; pairs != 0; pairs &= pairs - 1) {
+          int i = lowest_bit(pairs);
+          u32 left = tags[i], right = tags[i + 1];
+          if (order.image(keys[left & PLACE_MASK]) > order.image(keys[right & PLACE_MASK])) {
+            tags[i] = right;
+            tags[i + 1] = left;
+            swapped |= 1u << i;
+          }
+        }
+      }
+      if (!__syncthreads_or(swapped & chained))
+        return true;
+    }
+    return false;
+  }
+
+  INLINE void radix_sort(SortedPlaces &sorted, const Key *keys, u32 count, const Order &order, const Narrowing &narrowing) {
+    auto distance = [&](u32 at) { return narrowing.distance(order.image(keys[at])); };
+    Image bits = 0;
+    for (u32 at = threadIdx.x; at < count; at += THREADS)
+      bits |= distance(at);
+    varying.add(bits);
+    u32 places[ITEMS];
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      places[row] = place(row);
+    __syncthreads();
+
+    bool active = warp_has_items(count);
+    for_each_varying_digit(varying.result(), [&](int shift) {
+      u32 ranks[ITEMS] = {};
+      if (active) {
+        UNROLL for (int row = 0; row < ITEMS; row++)
+          ranks[row] = u32(distance(places[row]) >> shift) % RADIX;
+        pad(ranks, count, [](int) { return PADDING_DIGIT; });
+      }
+      sorted.ranker.rank_stably(ranks, count, scan);
+      __syncthreads();
+      if (active) {
+        UNROLL for (int row = 0; row < ITEMS; row++)
+          sorted.tags[ranks[row]] = places[row];
+      }
+      __syncthreads();
+      if (active) {
+        UNROLL for (int row = 0; row < ITEMS; row++)
+          places[row] = sorted.tags[place(row)];
+      }
+      __syncthreads();
+    });
+  }
+};

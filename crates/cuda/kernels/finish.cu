@@ -1,0 +1,88 @@
+// The last trip: each block gathers a group of buckets, sorts it in shared memory, and writes it to its final place.
+// An input that fits one block comes straight here.
+#include "block_sort.cuh"
+#include "gather.cuh"
+
+struct Shared {
+  union {
+    Origins origins;
+    SortedPlaces sorted;
+  };
+  Key keys[CAPACITY];
+  alignas(16) Value values[HAS_PAYLOAD ? CAPACITY : 1];
+};
+
+template <class PlaceOfRank> INLINE void store(const Step &step, const Work &work, const Shared &shared, PlaceOfRank place_of) {
+  bool stores_keys = step.returns_keys || work.finish == Finish::COPY_FOR_OVERFLOW;
+  Key *keys = step.to.keys + work.destination;
+  SortedValue *values = step.to.sorted_values() + work.destination;
+  // Shifting the threads against the ranks makes each warp write whole lines.
+  u32 first_rank = threadIdx.x - u32(work.destination % 32);
+  auto store_rank = [&](int rank) {
+    u32 at = place_of(rank);
+    if (stores_keys)
+      keys[rank] = shared.keys[at];
+    if constexpr (HAS_PAYLOAD)
+      values[rank] = shared.values[at];
+  };
+  if (first_rank < work.count)
+    store_rank(first_rank);
+  _Pragma("unroll 4") for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
+    store_rank(rank);
+}
+
+INLINE void finish_group(const Step &step, const Work &work) {
+  __shared__ Gather gather;
+  __shared__ BlockSort block_sort;
+  Shared &shared = shared_memory<Shared>();
+
+  if constexpr (!READS_INPUT)
+    gather.locate(shared.origins, work, step.parent);
+  Image images[ITEMS] = {};
+  if (warp_has_items(work.count)) {
+    Key keys[ITEMS];
+    Value values[ITEMS];
+    UNROLL for (int row = 0; row < ITEMS; row++) {
+      Position at = READS_INPUT ? min(place(row), work.count - 1) : gather.position(shared.origins, row);
+      keys[row] = step.from.keys[at];
+      if constexpr (HAS_PAYLOAD)
+        values[row] = step.from.value<READS_INPUT>(at);
+    }
+    UNROLL for (int row = 0; row < ITEMS; row++) {
+      shared.keys[place(row)] = keys[row];
+      if constexpr (HAS_PAYLOAD)
+        shared.values[place(row)] = values[row];
+      images[row] = step.order.image(keys[row]);
+    }
+  }
+
+  if (work.finish == Finish::SORT) {
+    block_sort.sort(shared.sorted, images, shared.keys, work.count, step.order);
+    store(step, work, shared, [&](u32 rank) { return shared.sorted[rank]; });
+  } else {
+    __syncthreads();
+    store(step, work, shared, [](u32 rank) { return rank; });
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) finish(const Step step) {
+  if constexpr (READS_INPUT) {
+    Work whole = {};
+    whole.count = step.len;
+    return finish_group(step, whole);
+  }
+  // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. Each claims its
+  // next group while it works on this one.
+  __shared__ u32 claimed[2];
+  u32 groups = step.tally->groups;
+  for (u32 group = blockIdx.x, turn = 0; group < groups; turn ^= 1) {
+    u32 next;
+    if (threadIdx.x == 0)
+      next = gridDim.x + atomicAdd(&step.tally->groups_taken, 1);
+    finish_group(step, Work(step.groups[group]));
+    if (threadIdx.x == 0)
+      claimed[turn] = next;
+    __syncthreads();
+    group = claimed[turn];
+  }
+}

@@ -1,0 +1,44 @@
+// The order rule. It mirrors `Order::image` in ordina-core.
+#pragma once
+#include "base.cuh"
+
+// A key's bits. They are never changed: kernels compare images and move keys.
+using Key = Unsigned<KEY_BYTES>;
+// The unsigned number that a key sorts by.
+using Image = Unsigned<KEY_BYTES == 8 ? 8 : 4>;
+
+constexpr Image SIGN_BIT = Image(1) << (KEY_BYTES * 8 - 1);
+constexpr bool KEY_IS_FLOAT = KEY_INFINITY != 0;
+
+INLINE bool is_nan(Image bits) {
+  if constexpr (KEY_BYTES == 4)
+    return __uint_as_float(bits) != __uint_as_float(bits);
+  else if constexpr (KEY_BYTES == 8)
+    return __longlong_as_double(bits) != __longlong_as_double(bits);
+  else
+    return (bits & (SIGN_BIT - 1)) > KEY_INFINITY;
+}
+
+struct Order {
+  u64 flip; // Flips the sign bit of a signed key, and every bit when descending. Already shifted by `begin`.
+  u64 mask;
+  u32 begin;
+  u32 is_whole_key;
+
+  INLINE Image image(Key key) const {
+    Image bits = key;
+    if constexpr (KEY_IS_BOOL)
+      bits = bits != 0;
+    // -0.0 equals SIGN_BIT, so it takes the last arm and ties with +0.0.
+    if constexpr (KEY_IS_FLOAT)
+      bits = is_nan(bits) ? ~Image(0) : bits > SIGN_BIT ? ~bits : bits | SIGN_BIT;
+    return ((bits >> begin) ^ Image(flip)) & Image(mask);
+  }
+};
+
+// Whether `key` ties with a key that has other bits, so that their order shows even in a sort of keys alone.
+INLINE bool has_twin(Key key) {
+  if constexpr (KEY_IS_FLOAT)
+    return is_nan(key) || key == SIGN_BIT;
+  return KEY_IS_BOOL && key > 1;
+}

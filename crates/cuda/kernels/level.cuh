@@ -1,0 +1,95 @@
+// What the kernels of a sort pass to each other. Rust's `sort/arguments.rs` mirrors the layouts.
+//
+// A level splits each of its segments into buckets, which are the next level's segments. It does not move a bucket
+// into one place: each tile is grouped by bucket and written back whole, so a bucket is one short run in each tile of
+// its segment. The next reader gathers those runs. That takes no count beforehand, and no block waits for another.
+#pragma once
+#include "columns.cuh"
+
+// A range of the output, and how its keys are split into buckets.
+struct Segment {
+  Position start, len;
+  // An even split: the images from `least` to `greatest` are shifted right, then scaled to the buckets.
+  Image least, greatest;
+  u32 shift, scale;
+  u32 first_tile;
+  u16 buckets;
+  u8 has_splitters; // Search the level's splitters instead.
+  u8 is_constant;   // All its keys tie.
+
+  INLINE u32 even_bucket(Image image) const {
+    Image distance = min(max(image, least), greatest) - least;
+    return __umulhi(sizeof(Image) == 8 ? distance >> shift : distance, scale);
+  }
+};
+static_assert(sizeof(Segment) == 2 * sizeof(Position) + 2 * sizeof(Image) + 16);
+
+enum class Finish : u8 { SORT, COPY, COPY_FOR_OVERFLOW };
+
+// A block's share of a pass: up to CAPACITY items, to be gathered from consecutive tiles of the level before.
+struct Work {
+  Position destination;
+  Position source; // Where the first of those tiles starts.
+  Position skip;   // Items in the runs that belong to earlier work.
+  u32 first_tile, tiles;
+  u32 segment;
+  u16 first_bucket, end_bucket;
+  u16 count;
+  Finish finish;
+};
+static_assert(sizeof(Work) == (sizeof(Position) == 4 ? 32 : 48));
+
+struct Level {
+  Segment *segments;
+  Image *all_splitters;
+  Position *all_edges;
+  Work *work;
+  u16 *all_starts;
+  u64 bucket_len;     // The length to aim for.
+  u64 sample_stretch; // One item in this many is sampled, if a block can hold them.
+  u32 most_buckets;
+  u32 row_len; // Of the three tables below: even, and greater than `most_buckets`.
+  u32 tile_len;
+
+  // Bucket b of a segment holds the images from splitter b - 1 up to, but without, splitter b.
+  INLINE Image *splitters(u32 segment) const { return all_splitters + u64(segment) * row_len; }
+  // Where each bucket starts within its segment, and after them where the last one ends.
+  INLINE Position *edges(u32 segment) const { return all_edges + u64(segment) * row_len; }
+  // The same within a tile.
+  INLINE u16 *starts(u32 tile) const { return all_starts + u64(tile) * row_len; }
+
+  // Whether all the keys of a bucket tie, whatever the sample missed.
+  INLINE bool is_constant(u32 segment, u32 bucket, const Order &order) const {
+    const Segment &own = segments[segment];
+    if (!own.has_splitters || bucket == 0)
+      return own.is_constant;
+    Image least = splitters(segment)[bucket - 1];
+    return bucket + 1 < own.buckets ? splitters(segment)[bucket] == least + 1 : least == Image(order.mask);
+  }
+};
+
+struct Range {
+  Position start, len;
+};
+
+// The lists that the last level leaves: groups of buckets to finish, and buckets too long for one block.
+struct Tally {
+  u32 groups, groups_taken, overflows;
+};
+
+// The one argument of every kernel of a sort.
+struct Step {
+  Order order;
+  Columns from, to;
+  Level parent; // The level that wrote `from`, unless that is the input.
+  Level level;  // The level that this step prepares or runs.
+  Tally *tally;
+  Work *groups;
+  Range *overflows;
+  u64 len;
+  u64 seed;
+  u32 group_len;       // Buckets are merged up to this length.
+  u32 finish_capacity; // The most that one block can finish.
+  u32 returns_keys;
+  u32 experiment;
+};

@@ -1,0 +1,208 @@
+// Prepares a level, with one block for each of its segments: cuts the segment into tiles, draws a sample of its keys,
+// and chooses from that how to split it into buckets.
+#include "block_sort.cuh"
+#include "level.cuh"
+
+// Runs that a thread reads at once while its block walks a bucket.
+constexpr int RUN_BATCH = 8;
+
+struct Shared {
+  union {
+    Position positions[CAPACITY];
+    u32 bucket_counts[RADIX];
+    SortedPlaces sorted;
+  };
+  Key keys[CAPACITY];
+};
+
+// One item from each stretch of the segment. The seed changes with every call, so no input can be built to fool it.
+struct Sample {
+  Position stretch;
+  u32 count;
+  u64 seed;
+
+  INLINE Sample(Position len, Position least_stretch, u64 seed)
+      : stretch(max(least_stretch, divide_up<Position>(len, CAPACITY))), count(len / stretch), seed(seed) {}
+
+  // Which item of the segment is number `index` of the sample.
+  INLINE Position item(u32 index) const {
+    u64 random = (seed + index) * 0x9e3779b97f4a7c15;
+    random = (random ^ random >> 32) * 0xbf58476d1ce4e5b9;
+    return index * stretch + Position(__umul64hi(random, stretch));
+  }
+};
+
+// The segment that is one bucket of a segment of the level before.
+INLINE Segment inherit(const Step &step, u32 parent_index, u32 bucket) {
+  const Segment &parent = step.parent.segments[parent_index];
+  Segment segment = {parent.start + parent.len};
+  if (parent.len > 0 && bucket < parent.buckets) {
+    const Position *edges = step.parent.edges(parent_index);
+    segment.start = parent.start + edges[bucket];
+    segment.len = edges[bucket + 1] - edges[bucket];
+    segment.is_constant = step.parent.is_constant(parent_index, bucket, step.order);
+  }
+  // A segment has at most one tile more than the tile boundaries that it crosses, so this leaves room for all.
+  segment.first_tile = segment.start / step.level.tile_len + blockIdx.x;
+  return segment;
+}
+
+// Describes the segment's tiles but for their sources, and marks the rest of its room as unused.
+INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
+  u32 room = (segment.start + segment.len) / level.tile_len + blockIdx.x + 1 - segment.first_tile;
+  for (u32 tile = threadIdx.x; tile < room; tile += THREADS) {
+    Position first = min(Position(tile) * level.tile_len, segment.len);
+    Work work = {segment.start + first};
+    work.segment = blockIdx.x;
+    work.first_bucket = bucket;
+    work.end_bucket = bucket + 1;
+    work.count = min(segment.len - first, Position(level.tile_len));
+    level.work[segment.first_tile + tile] = work;
+  }
+}
+
+// Calls `visit(tile, start, before, len)` for each run of a bucket that has items: `len` items at `start` in that tile
+// of the parent, with `before` items in the runs before them.
+template <class Visit> INLINE void walk_runs(const Level &level, const Segment &parent, u32 bucket, Visit visit) {
+  __shared__ BlockScan<u32> scan;
+  u32 tiles = divide_up(parent.len, Position(level.tile_len));
+  Position seen = 0;
+  NO_UNROLL for (u32 batch = 0; batch < tiles; batch += THREADS * RUN_BATCH) {
+    u32 first = batch + threadIdx.x * RUN_BATCH, starts[RUN_BATCH], lens[RUN_BATCH], total = 0;
+    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
+      starts[i] = lens[i] = 0;
+      if (first + i < tiles) {
+        const u16 *row = level.starts(parent.first_tile + first + i);
+        starts[i] = row[bucket];
+        lens[i] = row[bucket + 1] - starts[i];
+      }
+      total += lens[i];
+    }
+    Prefix<u32> prefix = scan.sum(total);
+    Position before = seen + prefix.before;
+    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
+      if (lens[i] > 0)
+        visit(first + i, starts[i], before, lens[i]);
+      before += lens[i];
+    }
+    seen += prefix.total;
+    __syncthreads();
+  }
+}
+
+// Finds where each tile of the segment starts and ends among the parent's runs, and where the sampled items lie.
+INLINE void locate(const Step &step, const Segment &segment, const Segment &parent, u32 bucket, const Sample &sample,
+                   Position *positions) {
+  Work *work = step.level.work + segment.first_tile;
+  Position tile_len = step.level.tile_len;
+  // A run is no longer than a tile, so at most one tile starts in it.
+  walk_runs(step.parent, parent, bucket, [&](u32 parent_tile, u32 start, Position before, u32 len) {
+    Position source = parent.start + Position(parent_tile) * step.parent.tile_len, end = before + len;
+    u32 tile = (end - 1) / tile_len;
+    if (tile * tile_len >= before) {
+      work[tile].source = source;
+      work[tile].first_tile = parent.first_tile + parent_tile;
+      work[tile].skip = tile * tile_len - before;
+    }
+    for (u32 index = before / sample.stretch; index < sample.count && index * sample.stretch < end; index++) {
+      Position within = sample.item(index) - before;
+      if (within < len)
+        positions[index] = source + start + within;
+    }
+  });
+  u32 tiles = divide_up(segment.len, tile_len);
+  u32 parent_end = parent.first_tile + divide_up(parent.len, Position(step.parent.tile_len));
+  for (u32 tile = threadIdx.x; tile < tiles; tile += THREADS)
+    work[tile].tiles = (tile + 1 < tiles ? work[tile + 1].first_tile + 1 : parent_end) - work[tile].first_tile;
+}
+
+// Splits the sample's range evenly, which is the cheapest to compute. Returns whether that spreads the sample as well
+// as chance allows.
+INLINE bool split_evenly(Segment &segment, const Image (&images)[ITEMS], u32 count, u32 *bucket_counts) {
+  __shared__ Reduction<Least, Image> least;
+  __shared__ Reduction<Greatest, Image> greatest;
+  Image low = ~Image(0), high = 0;
+  UNROLL for (int row = 0; row < ITEMS; row++) {
+    if (place(row) < count) {
+      low = min(low, images[row]);
+      high = max(high, images[row]);
+    }
+  }
+  least.add(low);
+  greatest.add(high);
+  __syncthreads();
+  for (u32 bucket = threadIdx.x; bucket < RADIX; bucket += THREADS)
+    bucket_counts[bucket] = 0;
+  segment.least = least.result();
+  segment.greatest = greatest.result();
+  Image range = segment.greatest - segment.least;
+  segment.shift = max(bit_length(range) - 32, 0);
+  segment.scale = min((u64(segment.buckets) << 32) / (u64(range >> segment.shift) + 1), 0xffffffffull);
+  __syncthreads();
+
+  // A fair bucket's count is Poisson, and passes this limit about once in 30,000 times.
+  float mean = float(count) / segment.buckets;
+  u32 limit = min(mean + 4.7f * sqrtf(mean), count * 0.9f), fullest = 0;
+  UNROLL for (int row = 0; row < ITEMS; row++)
+    if (place(row) < count)
+      fullest = max(fullest, atomicAdd(&bucket_counts[segment.even_bucket(images[row])], 1) + 1);
+  return !__syncthreads_or(fullest > limit);
+}
+
+// Takes the sample's quantiles. Where a key is so common that it repeats among them, the repeats become the next
+// image up, which gives that key a bucket to itself. Such a bucket may be of any length: it needs no sorting.
+INLINE void choose_splitters(Image *splitters, u32 buckets, const Shared &shared, u32 count, const Order &order) {
+  auto quantile = [&](u32 index) { return order.image(shared.keys[shared.sorted[(index + 1) * count / buckets]]); };
+  for (u32 index = threadIdx.x; index + 1 < buckets; index += THREADS) {
+    Image image = quantile(index);
+    splitters[index] = image + (index > 0 && image == quantile(index - 1) && image != Image(order.mask));
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step step) {
+  __shared__ BlockSort block_sort;
+  Shared &shared = shared_memory<Shared>();
+  const Level &level = step.level;
+
+  u32 parent = 0, bucket = 0;
+  Segment segment = {0, Position(step.len)};
+  if constexpr (READS_INPUT) {
+    if (threadIdx.x == 0)
+      *step.tally = {};
+    segment.is_constant = step.order.mask == 0;
+  } else {
+    parent = blockIdx.x / step.parent.most_buckets;
+    bucket = blockIdx.x % step.parent.most_buckets;
+    segment = inherit(step, parent, bucket);
+    list_tiles(level, segment, bucket);
+  }
+  for (u32 edge = threadIdx.x; edge < level.row_len; edge += THREADS)
+    level.edges(blockIdx.x)[edge] = 0;
+
+  if (segment.len > 0) {
+    u32 buckets = min(divide_up(segment.len, Position(level.bucket_len)), Position(level.most_buckets));
+    segment.buckets = segment.is_constant ? 1 : buckets;
+    Sample sample(segment.len, segment.buckets > 1 ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
+    if constexpr (!READS_INPUT)
+      locate(step, segment, step.parent.segments[parent], bucket, sample, shared.positions);
+
+    if (segment.buckets > 1) {
+      Key keys[ITEMS] = {};
+      Image images[ITEMS];
+      UNROLL for (int row = 0; row < ITEMS; row++)
+        if (place(row) < sample.count)
+          keys[row] = step.from.keys[READS_INPUT ? sample.item(place(row)) : shared.positions[place(row)]];
+      UNROLL for (int row = 0; row < ITEMS; row++) {
+        shared.keys[place(row)] = keys[row];
+        images[row] = step.order.image(keys[row]);
+      }
+      segment.has_splitters = !split_evenly(segment, images, sample.count, shared.bucket_counts);
+      if (segment.has_splitters) {
+        block_sort.sort(shared.sorted, images, shared.keys, sample.count, step.order);
+        choose_splitters(level.splitters(blockIdx.x), segment.buckets, shared, sample.count, step.order);
+      }
+    }
+  }
+  if (threadIdx.x == 0)
+    level.segments[blockIdx.x] = segment;
+}
