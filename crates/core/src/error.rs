@@ -48,6 +48,14 @@ pub enum Error {
     #[error("`{argument}` is on GPU {device}, but the stream is on GPU {expected}")]
     WrongDevice { argument: &'static str, device: usize, expected: usize },
 
+    /// A cudarc stream or array belongs to a context other than its GPU's primary one.
+    #[error("a cudarc stream or array is not on the primary context of GPU {device}; use `CudaContext::new`")]
+    ForeignContext { device: usize },
+
+    /// The range of a view is reversed or reaches past its array.
+    #[error("`range` is {start}..{end}, but it needs start <= end <= {len}, the length of the array")]
+    OutOfRange { start: usize, end: usize, len: usize },
+
     /// The call cannot be made while a stream is being captured into a CUDA graph. It enqueued nothing.
     #[error("{operation} is not possible while the stream is being captured into a CUDA graph")]
     Capturing { operation: &'static str },

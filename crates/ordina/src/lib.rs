@@ -1,1 +1,45 @@
 //! Stable sorting on NVIDIA GPUs and CPUs, with the same answer on every device.
+//!
+//! The functions here sort host memory, in the caller's rayon pool. [`cuda`] has the same ones for GPU memory.
+//!
+//! ```
+//! use ordina::SortOptions;
+//!
+//! let mut scores = vec![0.5f32, 2.0, -1.0];
+//! let mut players = vec![10u32, 11, 12];
+//! ordina::sort_pairs(&mut scores, &mut players, SortOptions::new().descending(true))?;
+//! assert_eq!(players, [11, 10, 12]);
+//! # Ok::<(), ordina::Error>(())
+//! ```
+//!
+//! # The order
+//!
+//! Every sort is stable, descending ones too. Floats order as `-inf < … < -0.0 = +0.0 < … < +inf < NaN`, all NaNs
+//! tie, and outputs keep the input's bits.
+//!
+//! # Features
+//!
+//! - `half-2`: `f16` and `bf16` from half 2 as keys.
+//! - `cudarc-019`: streams and arrays from cudarc 0.19.
+//! - `cuda-12000` (default): selects cudarc's feature of that name. Switch it off to select another yourself.
+
+mod array;
+mod call;
+mod cpu;
+pub mod cuda;
+mod item;
+mod operand;
+
+pub use array::{Array, ArrayMut, Host};
+pub use cpu::{argsort, sort, sort_pairs, sort_with_indices};
+pub use item::{Index, Key};
+pub use operand::{KeyOperand, Operand};
+pub use ordina_core::{Error, Result, SortOptions};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

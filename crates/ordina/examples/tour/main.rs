@@ -1,0 +1,81 @@
+//! Ordina on this machine's best device: each operation is run, checked and timed.
+
+mod npy;
+mod sorts;
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use lexopt::Arg;
+use ordina::cuda::{self, Buffer, Device, Stream};
+use ordina::{Key, SortOptions};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
+Sorts the array in FILE.npy, flattened, or else ten million random floats. It uses a GPU if it can, unless told --cpu.";
+
+/// A key that the tour can also compare, print and read the bits of.
+trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit + bytemuck::Zeroable {}
+impl<K: Key + PartialOrd + Debug + bytemuck::NoUninit + bytemuck::Zeroable> Number for K {}
+
+fn main() -> ExitCode {
+    run().map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run() -> Result<()> {
+    let (mut cpu_only, mut path) = (false, None);
+    let mut parser = lexopt::Parser::from_env();
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Arg::Long("cpu") => cpu_only = true,
+            Arg::Value(value) if path.is_none() => path = Some(PathBuf::from(value)),
+            Arg::Long("help") | Arg::Short('h') => {
+                println!("{USAGE}");
+                return Ok(());
+            }
+            _ => return Err(format!("{}\n{USAGE}", argument.unexpected()).into()),
+        }
+    }
+
+    let gpu = if cpu_only { Err("--cpu was given".into()) } else { working_gpu() };
+    match &gpu {
+        Ok(stream) => println!("Device: GPU, {}", stream.device().name()),
+        Err(reason) => println!("Device: CPU, {} threads\nNot the GPU: {reason}", rayon::current_num_threads()),
+    }
+    let tour = Tour { gpu: gpu.ok() };
+    match path {
+        Some(path) => npy::visit(&path, &tour).map_err(|error| format!("{}: {error}", path.display()).into()),
+        None => {
+            let mut random = fastrand::Rng::with_seed(1);
+            tour.show(&(0..10_000_000).map(|_| random.f32() - random.f32()).collect::<Vec<_>>())
+        }
+    }
+}
+
+/// Sorts two keys, because a driver alone is not enough: the kernels need NVRTC.
+fn working_gpu() -> Result<Stream> {
+    let stream = Stream::new(&Device::new(0)?)?;
+    cuda::sort(&stream, &mut Buffer::from_slice(&stream, &[2.0f32, 1.0])?, SortOptions::new())?;
+    stream.synchronize()?;
+    Ok(stream)
+}
+
+struct Tour {
+    gpu: Option<Stream>,
+}
+
+impl Tour {
+    fn show<K: Number>(&self, keys: &[K]) -> Result<()> {
+        let key_type = std::any::type_name::<K>().rsplit("::").next().unwrap_or_default();
+        println!("Input:  {} keys of type {key_type}", keys.len());
+        sorts::show(self.gpu.as_ref(), keys)
+    }
+}

@@ -1,0 +1,88 @@
+//! Sorting on NVIDIA GPUs, with the names and results of the CPU's functions.
+//!
+//! ```no_run
+//! use ordina::cuda::{self, Buffer, Device, Stream};
+//!
+//! let stream = Stream::new(&Device::new(0)?)?;
+//! let mut keys = Buffer::from_slice(&stream, &[3.0f32, 1.0, 2.0])?;
+//! cuda::sort(&stream, &mut keys, ordina::SortOptions::new())?;
+//! assert_eq!(keys.to_vec()?, [1.0, 2.0, 3.0]);
+//! # Ok::<(), ordina::Error>(())
+//! ```
+//!
+//! # Streams
+//!
+//! A call enqueues its work on the stream that it is given, and returns without waiting, except to compile or load a
+//! kernel on its first use. It leaves the current context as it found it.
+//!
+//! Every array has a stream too. If that is another one, the call runs after the work that it holds, and its later
+//! work runs after the call.
+//!
+//! # Graphs
+//!
+//! A call can be captured into a CUDA graph and replayed on new data. Under capture, an array's stream is left alone
+//! unless it is being captured too, so order each replay against it yourself. Keep the arrays alive until the last
+//! replay ends.
+
+mod buffer;
+#[cfg(feature = "cudarc-019")]
+mod cudarc;
+mod device;
+mod launch;
+mod scratch;
+
+pub use buffer::{Buffer, View, ViewMut};
+pub use device::{Device, Stream};
+pub use launch::Launch;
+pub use scratch::ScratchQuery;
+
+use crate::call::SortCall;
+use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, Result, SortOptions};
+
+/// Marks arrays in a GPU's memory, as [`Host`](crate::Host) marks those in the host's.
+#[derive(Debug)]
+pub enum Gpu {}
+
+/// Enqueues [`crate::sort`] on `stream`, which is a `&Stream` or the result of [`Stream::with_scratch`].
+///
+/// # Errors
+///
+/// As on the CPU, and if an array is on another GPU, the scratch is too small, NVRTC is missing or CUDA fails. Only the
+/// last can come after a write.
+pub fn sort<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: impl Operand<Gpu, Item: Key>,
+    options: SortOptions,
+) -> Result<()> {
+    stream.into().sort(&SortCall::new(&mut keys, options)?)
+}
+
+/// Enqueues [`crate::argsort`]. `stream` and the errors are as for [`sort`].
+pub fn argsort<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: &impl Array<Gpu, Item: Key>,
+    indices: &mut impl ArrayMut<Gpu, Item: Index>,
+    options: SortOptions,
+) -> Result<()> {
+    stream.into().sort(&SortCall::new(&mut keys, options)?.with_indices(indices)?)
+}
+
+/// Enqueues [`crate::sort_with_indices`]. `stream` and the errors are as for [`sort`].
+pub fn sort_with_indices<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: impl Operand<Gpu, Item: Key>,
+    indices: &mut impl ArrayMut<Gpu, Item: Index>,
+    options: SortOptions,
+) -> Result<()> {
+    stream.into().sort(&SortCall::new(&mut keys, options)?.with_indices(indices)?)
+}
+
+/// Enqueues [`crate::sort_pairs`]. `stream` and the errors are as for [`sort`].
+pub fn sort_pairs<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: impl KeyOperand<Gpu, Item: Key>,
+    mut values: impl Operand<Gpu>,
+    options: SortOptions,
+) -> Result<()> {
+    stream.into().sort(&SortCall::new(&mut keys, options)?.with_values(&mut values)?)
+}

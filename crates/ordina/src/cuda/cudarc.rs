@@ -1,0 +1,83 @@
+//! cudarc's streams and arrays as ours.
+//!
+//! cudarc tracks each array's readers and writers with events. An array is lent on its own stream, which waits for those
+//! events first and records them again at the end, so the call only has to order itself against that stream.
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+
+use super::buffer::device_loan;
+use super::{Device, Gpu, Stream};
+use crate::array::{Loan, Receipt};
+use crate::{Array, ArrayMut, Error, Result};
+
+/// Shares the stream, and keeps it alive. It must be on a primary context, as those of `CudaContext::new` are.
+impl TryFrom<&Arc<CudaStream>> for Stream {
+    type Error = Error;
+
+    fn try_from(stream: &Arc<CudaStream>) -> Result<Self> {
+        let context = stream.context();
+        if !context.is_primary() {
+            return Err(Error::ForeignContext { device: context.ordinal() });
+        }
+        // SAFETY: the stream is on the primary context, and `_owner` keeps it alive.
+        let borrowed = unsafe { Self::from_raw(&Device::new(context.ordinal())?, stream.cu_stream().cast()) };
+        Ok(Self { _owner: Some(stream.clone()), ..borrowed })
+    }
+}
+
+/// Has cudarc record an array's event when dropped.
+struct Tracking<'a> {
+    record: Option<SyncOnDrop<'a>>,
+    stream: Stream,
+}
+
+impl Receipt for Tracking<'_> {}
+
+impl Drop for Tracking<'_> {
+    fn drop(&mut self) {
+        // cudarc makes its context current and leaves it so.
+        let _restores_context = self.stream.inner.enter();
+        self.record = None;
+    }
+}
+
+fn lend<'a>(
+    owner: Arc<CudaStream>,
+    len: usize,
+    borrow: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
+) -> Result<Loan<'a>> {
+    let stream = Stream::try_from(&owner)?;
+    let restores_context = stream.inner.enter()?;
+    // SAFETY: only `record` keeps this reference, and the receipt drops it before `stream`, which shares `owner`.
+    let (address, record) = borrow(unsafe { &*Arc::as_ptr(&owner) });
+    drop(restores_context);
+    let loan = device_loan(address, len, &stream);
+    Ok(Loan { _receipt: Some(Box::new(Tracking { record: Some(record), stream })), ..loan })
+}
+
+macro_rules! readable {
+    ($($array:ty),*) => {$(
+        impl<T: Copy> Array<Gpu> for $array {
+            type Item = T;
+
+            fn lend(&self) -> Result<Loan<'_>> {
+                lend(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr(stream))
+            }
+        }
+    )*};
+}
+
+macro_rules! writable {
+    ($($array:ty),*) => {$(
+        impl<T: Copy> ArrayMut<Gpu> for $array {
+            fn lend_mut(&mut self) -> Result<Loan<'_>> {
+                lend(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr_mut(stream))
+            }
+        }
+    )*};
+}
+
+readable!(CudaSlice<T>, CudaView<'_, T>, CudaViewMut<'_, T>);
+writable!(CudaSlice<T>, CudaViewMut<'_, T>);

@@ -1,0 +1,96 @@
+//! Putting a call on a stream, in order with the streams of its arrays.
+
+use std::fmt;
+
+use ordina_cuda::runtime;
+use ordina_cuda::sort::Tuning;
+
+use super::{Gpu, Stream};
+use crate::array::Loan;
+use crate::call::SortCall;
+use crate::{ArrayMut, Error, Result};
+
+/// A call's stream and the source of its scratch: made from a `&Stream` for the pool, or by [`Stream::with_scratch`].
+#[must_use]
+pub struct Launch<'a> {
+    stream: &'a Stream,
+    scratch: Option<&'a mut dyn ArrayMut<Gpu, Item = u8>>,
+}
+
+impl Stream {
+    /// Stands for this stream in one call, which then uses `scratch` and allocates no GPU memory.
+    ///
+    /// [`ScratchQuery`](super::ScratchQuery) gives the size. Its alignment and contents do not matter.
+    pub fn with_scratch<'a>(&'a self, scratch: &'a mut impl ArrayMut<Gpu, Item = u8>) -> Launch<'a> {
+        Launch { stream: self, scratch: Some(scratch) }
+    }
+}
+
+impl<'a> From<&'a Stream> for Launch<'a> {
+    fn from(stream: &'a Stream) -> Self {
+        Self { stream, scratch: None }
+    }
+}
+
+impl fmt::Debug for Launch<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Launch").field("stream", self.stream).finish_non_exhaustive()
+    }
+}
+
+impl Launch<'_> {
+    pub(super) fn sort(self, call: &SortCall<'_>) -> Result<()> {
+        let job = call.check()?;
+        let stream = &self.stream.inner;
+        let tuning = Tuning::new(stream.device().properties(), &job.shape);
+        let scratch = self.scratch.map(ArrayMut::lend_mut).transpose()?;
+        let loans = call.loans().chain(scratch.iter().map(|loan| ("scratch", loan)));
+        in_order(stream, loans, || {
+            // SAFETY: the arrays are borrowed, the outputs and the scratch exclusively. `in_order` has checked their
+            // device, and keeps their owners' work before and after this.
+            unsafe { ordina_cuda::sort::sort(stream, &job, &tuning, scratch.as_ref().map(|loan| loan.span)) }
+        })
+    }
+}
+
+/// Runs `enqueue` so that its work comes after what the streams of `loans` hold now, and before what they get later.
+fn in_order<'a>(
+    stream: &runtime::Stream,
+    loans: impl Iterator<Item = (&'static str, &'a Loan<'a>)>,
+    enqueue: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut others = Vec::new();
+    for (argument, other) in loans.filter_map(|(name, loan)| Some((name, loan.stream.as_ref()?))) {
+        let (device, expected) = (other.device().ordinal(), stream.device().ordinal());
+        if device != expected {
+            return Err(Error::WrongDevice { argument, device, expected });
+        }
+        if other != stream && !others.contains(&other) {
+            others.push(other);
+        }
+    }
+    if others.is_empty() {
+        return enqueue();
+    }
+
+    let queue = stream.enter()?;
+    let capturing = queue.is_capturing()?;
+    let mut joined = Vec::new();
+    for other in others {
+        let other = other.enter()?;
+        match (capturing, other.is_capturing()?) {
+            // A graph cannot depend on work outside it.
+            (true, false) => {}
+            // Following a captured stream would draw ours into its graph.
+            (false, true) => {
+                return Err(Error::Capturing { operation: "using an array from outside its stream's capture" });
+            }
+            _ => joined.push(other),
+        }
+    }
+    joined.iter().try_for_each(|other| queue.follow(other))?;
+    let enqueued = enqueue();
+    // A call that failed may still have enqueued work.
+    let released = joined.iter().try_for_each(|other| other.follow(&queue));
+    enqueued.and(released)
+}
