@@ -123,10 +123,8 @@ fn with_tile(properties: &Properties, shape: &SortShape, text: &str) -> Result<T
         };
         match part.split_at(1) {
             ("e", n) => tuning.experiment = n.parse()?,
-            ("d", n) => {
-                tuning.digit_bits = n.parse()?;
-                tuning.most_buckets = (1 << tuning.digit_bits) - 1;
-            }
+            ("c", n) => tuning.census_after = n.parse()?,
+            ("s", text) => tuning.scatter = tile(text)?,
             ("p", text) => tuning.partition = tile(text)?,
             ("f", text) => tuning.finish = tile(text)?,
             _ => (tuning.partition, tuning.finish) = (tile(part)?, tile(part)?),

@@ -121,9 +121,9 @@ impl Trial<'_> {
         // Overwriting the result shows a sort that writes too little.
         self.copy(self.sorted.addresses(), self.input)?;
         let mut events = vec![("", queue.record()?)];
-        let record = |name| queue.record().map(|event| events.push((name, event)));
+        let mut record = |name| queue.record().map(|event| events.push((name, event)));
         // SAFETY: as above.
-        unsafe { sort::sort_observed(queue.stream(), &job, tuning, scratch, record) }?;
+        unsafe { sort::sort_observed(queue.stream(), &job, tuning, scratch, &mut record) }?;
         let kernels = events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
         Ok(Outcome { ms, kernels: kernels.collect::<Result<_>>()?, agrees: self.agrees()?, scratch_bytes })
     }

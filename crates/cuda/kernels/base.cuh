@@ -53,9 +53,11 @@ INLINE int lowest_bit(u64 x) { return __ffsll(x) - 1; }
 
 template <class T> INLINE T divide_up(T dividend, T divisor) { return dividend / divisor + (dividend % divisor != 0); }
 
+INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // The block's dynamic shared memory. The assertion keeps Rust's size for it and the kernel's layout in step.
 template <class Layout> INLINE Layout &shared_memory() {
   static_assert(sizeof(Layout) <= SHARED_BYTES, "the tuning table gives this kernel too little shared memory");
-  extern __shared__ uint4 dynamic_shared[];
+  extern __shared__ __align__(128) u8 dynamic_shared[];
   return *reinterpret_cast<Layout *>(dynamic_shared);
 }

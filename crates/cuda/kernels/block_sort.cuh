@@ -57,6 +57,7 @@ union alignas(16) SortedPlaces {
   u32 bins[CAPACITY];
   Ranker ranker;
 
+  INLINE Chunk *own_chunks() { return reinterpret_cast<Chunk *>(tags + threadIdx.x * ITEMS); }
   // The place of the key that sorts to `rank`.
   INLINE u32 operator[](u32 rank) const { return tags[rank] & PLACE_MASK; }
 };
@@ -64,9 +65,11 @@ union alignas(16) SortedPlaces {
 // The sort's small arrays, and its phases. It lives in shared memory.
 class BlockSort {
 public:
-  // `images` are those of the thread's own places. `keys` need not be visible to other threads yet, and they may
-  // still be using the memory of `sorted`. Ends with a barrier.
+  // `images` are those of the thread's own places. `keys` need not be visible to other threads yet, and other
+  // warps may still be using their own rows of `sorted`. Ends with a barrier.
   INLINE void sort(SortedPlaces &sorted, Image (&images)[ITEMS], const Key *keys, u32 count, const Order &order) {
+    UNROLL for (int i = 0; i < CHUNKS; i++)
+      sorted.own_chunks()[i] = {};
     Narrowing narrowing = measure(images, count);
     if (narrowing.range == 0) {
       UNROLL for (int row = 0; row < ITEMS; row++)
@@ -136,17 +139,10 @@ private:
     pad(ranks, count, place);
     pad(tags, count, [](int) { return ~0u; });
 
-    Chunk *own_bins = reinterpret_cast<Chunk *>(sorted.bins + threadIdx.x * ITEMS);
-    UNROLL for (int i = 0; i < CHUNKS; i++)
-      own_bins[i] = {};
-    __syncthreads();
+    Chunk *own_bins = sorted.own_chunks();
     if (active) {
       UNROLL for (u32 &bin : ranks)
-#if EXPERIMENT & 1
-        bin += atomicAdd(&sorted.bins[bin], 1) << 16;
-#else
         atomicAdd(&sorted.bins[bin], 1);
-#endif
     }
     __syncthreads();
 
@@ -176,11 +172,7 @@ private:
 
     if (active) {
       UNROLL for (u32 &rank : ranks)
-#if EXPERIMENT & 1
-        rank = sorted.bins[rank & 0xffff] + (rank >> 16);
-#else
         rank = atomicAdd(&sorted.bins[rank], 1);
-#endif
     }
     __syncthreads();
     UNROLL for (int row = 0; row < ITEMS; row++)

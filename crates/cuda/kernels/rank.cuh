@@ -22,11 +22,7 @@ INLINE u32 lanes_with_same(u32 digit) {
                  "  and.b32 %0, %1, %2;"
                  "  setp.ne.u32 set, %0, 0;"
                  "  vote.sync.ballot.b32 %0, set, 0xffffffff;"
-#if EXPERIMENT & 2
-                 "  @!set not.b32 %0, %0; }"
-#else
                  "  @!set mad.lo.u32 %0, %0, %3, %3; }"
-#endif
                  : "=&r"(lanes)
                  : "r"(bit < 5 ? digit : high_bits), "r"(1 << bit % 5), "r"(minus_one));
     return lanes;

@@ -1,33 +1,39 @@
 //! How many levels a sort has, and how finely each one splits. It depends on the length alone.
 
 use super::Tuning;
+use super::scratch::class_end_below;
 
-/// The last level aims at buckets this many times shorter than a block can finish. Merging them then fills blocks
-/// well, and a small sample is enough to keep every bucket within one.
-const BUCKETS_PER_BLOCK: usize = 4;
-/// Rather than add a level, buckets grow until only this many fit.
-const FEWEST_BUCKETS_PER_BLOCK: usize = 3;
+/// The last level makes this many buckets for each group, if it has enough. Merging them then fills blocks well, and
+/// a small sample keeps every bucket within one.
+const BUCKETS_PER_GROUP: usize = 4;
+/// Rather than add a level, make only this many. About one sampled bucket in 400 then overflows a block.
+const FEWEST_BUCKETS_PER_GROUP: f64 = 2.0;
+/// Behind a lone level even one overflow would show in the time. With this many, one sort in 30 has one.
+const FEWEST_LONE_BUCKETS_PER_GROUP: f64 = 2.5;
+/// The share of a block that a group aims to fill. The rest is three standard deviations of an even split.
+const FILL: f64 = 0.965;
 /// With 8 samples per bucket, a bucket is four times too long about once in ten million.
 const LAST_SAMPLES_PER_BUCKET: usize = 8;
 /// A lone level has no bucket to spare at its longest, and upper levels pass their errors down.
 const LONE_SAMPLES_PER_BUCKET: usize = 12;
 const UPPER_SAMPLES_PER_BUCKET: usize = 32;
-/// Shorter tiles and groups would keep more multiprocessors busy, but save less than their fixed costs.
-const SHORTEST_WORK: usize = 2048;
+/// The share of the last level's buckets that an average segment uses. The rest are for longer segments.
+const SPARE: f64 = 0.8;
 
 /// One level of splitting.
 pub struct LevelGeometry {
     /// The most segments that it can have: one for each bucket that the level before can make.
     pub segments: usize,
-    /// The most tiles that those can have.
-    pub tiles: usize,
-    pub bucket_len: usize,
+    /// The length to aim for, of `buckets_per_share` buckets together: a group's, or a segment's of the next level.
+    pub share_len: usize,
+    pub buckets_per_share: usize,
     pub most_buckets: usize,
     /// One item is sampled in every stretch of this length.
     pub sample_stretch: usize,
 }
 
 /// The shape of a sort. It has no levels if one block can do it all.
+#[derive(Default)]
 pub struct Geometry {
     pub levels: Vec<LevelGeometry>,
     pub tile_len: usize,
@@ -38,39 +44,41 @@ pub struct Geometry {
 
 /// The longest input that takes this many levels.
 pub fn reach(levels: u32, tuning: &Tuning) -> usize {
+    let buckets = (tuning.most_buckets as f64).powi(levels as i32);
     match levels {
         0 => tuning.finish_capacity(),
-        _ => tuning.most_buckets.saturating_pow(levels).saturating_mul(tuning.bucket_room / FEWEST_BUCKETS_PER_BLOCK),
+        1 => class_end_below((buckets * tuning.bucket_room as f64 / FEWEST_LONE_BUCKETS_PER_GROUP) as usize),
+        _ => class_end_below((buckets * tuning.bucket_room as f64 * FILL * SPARE / FEWEST_BUCKETS_PER_GROUP) as usize),
     }
 }
 
-impl Geometry {
-    pub fn new(len: usize, tuning: &Tuning) -> Self {
-        let depth = (0..).find(|&levels| len <= reach(levels, tuning)).expect("the reach saturates");
-        // A short input gets short work, so that every multiprocessor has some.
-        let share = |blocks: usize| len.div_ceil(tuning.multiprocessors * blocks).max(SHORTEST_WORK);
-        let tile_len = share(tuning.partition.blocks).next_multiple_of(32 * tuning.partition.items);
-        let tile_len = tile_len.min(tuning.tile_capacity());
-        let group_len = (share(tuning.finish.blocks) * 3 / 2).min(tuning.finish_capacity());
-        let last_bucket_len = (tuning.bucket_room * group_len / tuning.finish_capacity() / BUCKETS_PER_BLOCK).max(1);
+/// The number of levels that a sort of `len` items takes.
+pub fn depth(len: usize, tuning: &Tuning) -> u32 {
+    (0..).find(|&levels| len <= reach(levels, tuning)).expect("the reach grows past every length that has scratch")
+}
 
-        let upper_fan = upper_fan(len, depth, last_bucket_len, tuning);
+impl Geometry {
+    pub fn new(len: usize, depth: u32, tuning: &Tuning) -> Self {
+        let tile_len = tuning.tile_len(tuning.partition, len);
+        // Merged groups are uneven, and fill about two thirds of their limit at worst.
+        let group_len = (tuning.share_of_block(tuning.finish, len) * 3 / 2).min(tuning.finish_capacity());
+        let last_share_len = ((tuning.bucket_room * group_len / tuning.finish_capacity()) as f64 * FILL) as usize;
+
+        let upper_fan = upper_fan(len.div_ceil(last_share_len), depth, tuning);
         let (mut segments, mut segment_len) = (1, len);
         let mut levels = Vec::new();
         for level in 0..depth {
-            let is_last = level + 1 == depth;
-            let bucket_len = if is_last { last_bucket_len } else { segment_len.div_ceil(upper_fan) };
-            // Below the first level, segments differ in length, and the long ones need more buckets.
-            let most_buckets = (segment_len.div_ceil(bucket_len) * if level == 0 { 1 } else { 2 }).min(tuning.most_buckets);
-            let samples_per_bucket = match (is_last, level) {
-                (false, _) => UPPER_SAMPLES_PER_BUCKET,
-                (true, 0) => LONE_SAMPLES_PER_BUCKET,
-                (true, _) => LAST_SAMPLES_PER_BUCKET,
+            let (share_len, buckets_per_share, samples_per_bucket) = match (level + 1 == depth, level) {
+                (false, _) => (segment_len.div_ceil(upper_fan), 1, UPPER_SAMPLES_PER_BUCKET),
+                (true, 0) => (last_share_len, BUCKETS_PER_GROUP, LONE_SAMPLES_PER_BUCKET),
+                (true, _) => (last_share_len, BUCKETS_PER_GROUP, LAST_SAMPLES_PER_BUCKET),
             };
-            let sample_stretch = (bucket_len.max(segment_len / most_buckets) / samples_per_bucket).max(1);
-            let tiles = if level == 0 { len.div_ceil(tile_len) } else { len / tile_len + segments };
-            levels.push(LevelGeometry { segments, tiles, bucket_len, most_buckets, sample_stretch });
-            (segments, segment_len) = (segments.saturating_mul(most_buckets), bucket_len);
+            // Below the first level, segments differ in length, and the long ones need more buckets.
+            let buckets = segment_len.div_ceil(share_len) * buckets_per_share;
+            let most_buckets = (buckets * if level == 0 { 1 } else { 2 }).min(tuning.most_buckets);
+            let sample_stretch = (share_len / buckets_per_share / samples_per_bucket).max(1);
+            levels.push(LevelGeometry { segments, share_len, buckets_per_share, most_buckets, sample_stretch });
+            (segments, segment_len) = (segments.saturating_mul(most_buckets), share_len);
         }
 
         let most_overflows = len / tuning.finish_capacity();
@@ -79,21 +87,22 @@ impl Geometry {
         Self { levels, tile_len, group_len, most_groups, most_overflows }
     }
 
-    pub fn last_segments(&self) -> usize {
-        self.levels.last().map_or(0, |last| last.segments)
+    /// The room for tiles at one level, in a sort of `len` items. Each segment may end in a short one.
+    pub fn tiles(&self, level: usize, len: usize) -> usize {
+        if level == 0 { len.div_ceil(self.tile_len) } else { len / self.tile_len + self.levels[level].segments }
     }
 }
 
 /// The buckets per segment of every level but the last.
 ///
 /// A gather's runs are a tile divided by the fan-out, so all trips should share the fan-out evenly. The finish reads
-/// merged buckets, so its share is counted in groups. The last level keeps a fifth of its buckets for long segments.
-fn upper_fan(len: usize, depth: u32, last_bucket_len: usize, tuning: &Tuning) -> usize {
+/// merged buckets, so its share is counted in groups.
+fn upper_fan(groups: usize, depth: u32, tuning: &Tuning) -> usize {
     if depth < 2 {
         return 1;
     }
-    let even = (len as f64 / tuning.finish_capacity() as f64).powf(1.0 / f64::from(depth));
-    let last_segments = len as f64 / last_bucket_len as f64 / (0.8 * tuning.most_buckets as f64);
+    let even = (groups as f64).powf(1.0 / f64::from(depth));
+    let last_segments = groups as f64 * FEWEST_BUCKETS_PER_GROUP / (SPARE * tuning.most_buckets as f64);
     let needed = last_segments.powf(1.0 / f64::from(depth - 1));
     (even.max(needed).ceil() as usize).clamp(2, tuning.most_buckets)
 }

@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use ordina_core::{KeyClass, KeyType, PayloadType, Result, SortShape};
 
-use super::{Tile, Tuning};
+use super::tuning::BUCKET_BITS;
+use super::{Tile, Tuning, census, digits};
 use crate::runtime::{Kernel, KernelSource, Queue};
 
 macro_rules! kernel_file {
@@ -22,11 +23,13 @@ const HEADERS: &[(&str, &str)] = headers![
     "base.cuh",
     "block_sort.cuh",
     "columns.cuh",
-    "gather.cuh",
     "key.cuh",
-    "level.cuh",
     "rank.cuh",
-    "reduce.cuh"
+    "reduce.cuh",
+    "census/census.cuh",
+    "digits/pass.cuh",
+    "levels/gather.cuh",
+    "levels/level.cuh"
 ];
 
 /// One kernel. The `Input` forms read the caller's array, where the others gather from a level.
@@ -40,31 +43,53 @@ pub enum Stage {
     FinishInput,
     Finish,
     Overflow,
+    Count,
+    Sum,
+    ScatterOnly,
+    ScatterFirst,
+    ScatterLast,
+    Tally,
+    Arrange,
+    Fill,
 }
 
 impl Stage {
-    /// The stages of a sort with this many levels.
-    pub fn needed(levels: usize) -> &'static [Self] {
-        use Stage::*;
-        match levels {
-            0 => &[FinishInput],
-            1 => &[PlanInput, PartitionInput, Group, Finish, Overflow],
-            _ => &[PlanInput, PartitionInput, Plan, Partition, Group, Finish, Overflow],
-        }
-    }
-
     pub fn name(self) -> &'static str {
         self.file().0
     }
 
     fn file(self) -> (&'static str, &'static str) {
         match self {
-            Self::PlanInput | Self::Plan => ("plan", kernel_file!("plan.cu")),
-            Self::PartitionInput | Self::Partition => ("partition", kernel_file!("partition.cu")),
-            Self::Group => ("group", kernel_file!("group.cu")),
-            Self::FinishInput | Self::Finish => ("finish", kernel_file!("finish.cu")),
-            Self::Overflow => ("overflow", kernel_file!("overflow.cu")),
+            Self::PlanInput | Self::Plan => ("plan", kernel_file!("levels/plan.cu")),
+            Self::PartitionInput | Self::Partition => ("partition", kernel_file!("levels/partition.cu")),
+            Self::Group => ("group", kernel_file!("levels/group.cu")),
+            Self::FinishInput | Self::Finish => ("finish", kernel_file!("levels/finish.cu")),
+            Self::Overflow => ("overflow", kernel_file!("levels/overflow.cu")),
+            Self::Count => ("count", kernel_file!("digits/count.cu")),
+            Self::Sum => ("sum", kernel_file!("digits/sum.cu")),
+            Self::ScatterOnly | Self::ScatterFirst | Self::ScatterLast => ("scatter", kernel_file!("digits/scatter.cu")),
+            Self::Tally => ("tally", kernel_file!("census/tally.cu")),
+            Self::Arrange => ("arrange", kernel_file!("census/arrange.cu")),
+            Self::Fill => ("fill", kernel_file!("census/fill.cu")),
         }
+    }
+
+    fn is_scatter(self) -> bool {
+        matches!(self, Self::ScatterOnly | Self::ScatterFirst | Self::ScatterLast)
+    }
+
+    fn reads_input(self) -> bool {
+        matches!(self, Self::PlanInput | Self::PartitionInput | Self::FinishInput | Self::ScatterOnly | Self::ScatterFirst)
+    }
+
+    /// The other kernels are shared between payloads.
+    fn moves_payload(self) -> bool {
+        use Stage::*;
+        self.is_scatter() || matches!(self, PartitionInput | Partition | FinishInput | Finish | Overflow)
+    }
+
+    fn digit_bits(self) -> u32 {
+        if self.is_scatter() || self == Self::Count { digits::DIGIT_BITS } else { BUCKET_BITS }
     }
 }
 
@@ -83,22 +108,22 @@ impl SharedBytes {
 }
 
 pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning) -> SharedBytes {
-    let (capacity, radix, key_bytes) = (tile.capacity(), 1 << tuning.digit_bits, shape.order.key().bytes());
-    let (keys, positions) = (capacity * key_bytes, capacity * tuning.position_bytes);
-    let values = match shape.payload {
-        PayloadType::None => 0,
-        PayloadType::Values(bytes) => capacity * bytes,
-        PayloadType::Indices(_) => positions,
-    };
+    let (capacity, radix, key) = (tile.capacity(), 1 << stage.digit_bits(), shape.order.key());
+    let [keys, values, positions] =
+        [key.bytes(), tuning.payload_bytes(shape), tuning.position_bytes].map(|bytes| capacity * bytes);
     let ranker = tile.threads / 32 * radix * size_of::<u16>();
-    let (line, gather, block_sort) = (128, capacity / 8 + 160, 2 * tile.threads);
+    let (line, gather, block_sort) = (128, capacity / 8 + 160, 2 * tile.threads + 256);
     let (dynamic, fixed) = match stage {
         Stage::PlanInput | Stage::Plan => (ranker.max(positions) + keys, block_sort + 1024),
         Stage::PartitionInput | Stage::Partition => {
-            (ranker.max(keys + line) + positions.max(values) + line, gather + radix * key_bytes.max(4) + 160)
+            (ranker.max(keys + line) + positions.max(values) + line, gather + radix * key.bytes().max(4) + 288)
         }
         Stage::FinishInput | Stage::Finish => (ranker.max(positions) + keys + values.max(16), gather + block_sort),
-        Stage::Group | Stage::Overflow => (0, 0),
+        Stage::ScatterOnly | Stage::ScatterFirst | Stage::ScatterLast => {
+            (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512)
+        }
+        Stage::Tally => ((size_of::<u32>() << key.bits()) / census::slices(key, tuning), 512),
+        Stage::Group | Stage::Overflow | Stage::Count | Stage::Sum | Stage::Arrange | Stage::Fill => (0, 0),
     };
     SharedBytes { dynamic, fixed }
 }
@@ -111,8 +136,8 @@ pub struct Program<'a> {
     value_alignment: usize,
 }
 
-type Kernels = Arc<HashMap<Stage, Kernel>>;
-type ProgramKey = (usize, KeyType, PayloadType, usize, Tuning, usize);
+pub type Kernels = Arc<HashMap<Stage, Kernel>>;
+type ProgramKey = (usize, KeyType, PayloadType, usize, Tuning, &'static [Stage]);
 
 impl<'a> Program<'a> {
     /// `value_addresses` is the bitwise OR of the addresses of the caller's values.
@@ -125,13 +150,19 @@ impl<'a> Program<'a> {
     }
 
     pub fn tile(&self, stage: Stage) -> Tile {
-        let radix = 1 << self.tuning.digit_bits;
+        let radix = 1 << BUCKET_BITS;
         match stage {
             Stage::PlanInput | Stage::Plan => self.tuning.plan,
             Stage::PartitionInput | Stage::Partition => self.tuning.partition,
             Stage::FinishInput | Stage::Finish => self.tuning.finish,
             Stage::Group => Tile::new(radix, 1, 1),
-            Stage::Overflow => Tile::new(radix, 8, 1),
+            Stage::Overflow => Tile::new(radix, 6, 2),
+            Stage::Count => Tile { blocks: digits::COUNTING_BLOCKS.min(self.tuning.scatter.blocks + 1), ..self.tuning.scatter },
+            Stage::Sum => Tile::new(digits::MOST_CHUNKS, 1, 1),
+            Stage::ScatterOnly | Stage::ScatterFirst | Stage::ScatterLast => self.tuning.scatter,
+            Stage::Tally => census::TALLY,
+            Stage::Arrange => census::ARRANGE,
+            Stage::Fill => census::FILL,
         }
     }
 
@@ -140,8 +171,7 @@ impl<'a> Program<'a> {
         let (name, source) = stage.file();
         let (key, tile) = (shape.order.key(), self.tile(stage));
         let shared_bytes = shared_bytes(stage, tile, shape, tuning).dynamic;
-        // Kernels that move no items are shared between payloads.
-        let moves_items = !matches!(stage, Stage::PlanInput | Stage::Plan | Stage::Group);
+        let moves_items = stage.moves_payload();
         let (value_bytes, value_alignment, index_bytes) = match shape.payload {
             PayloadType::Values(bytes) if moves_items => (bytes, value_alignment, 0),
             PayloadType::Indices(index) if moves_items => (0, 0, index.bytes()),
@@ -152,8 +182,10 @@ impl<'a> Program<'a> {
             ("ITEMS", tile.items),
             ("BLOCKS", tile.blocks),
             ("SHARED_BYTES", shared_bytes),
-            ("READS_INPUT", matches!(stage, Stage::PlanInput | Stage::PartitionInput | Stage::FinishInput).into()),
-            ("DIGIT_BITS", tuning.digit_bits as usize),
+            ("READS_INPUT", stage.reads_input().into()),
+            ("WRITES_RESULT", matches!(stage, Stage::ScatterOnly | Stage::ScatterLast).into()),
+            ("DIGIT_BITS", stage.digit_bits() as usize),
+            ("SLICES", census::slices(key, tuning)),
             ("FEATURE_LEVEL", tuning.feature_level as usize),
             ("POSITION_BYTES", tuning.position_bytes),
             ("KEY_BYTES", key.bytes()),
@@ -172,7 +204,7 @@ impl<'a> Program<'a> {
     pub fn load(&self, queue: &Queue<'_>, stages: &'static [Stage]) -> Result<Kernels> {
         static LOADED: LazyLock<RwLock<HashMap<ProgramKey, Kernels>>> = LazyLock::new(RwLock::default);
         let (shape, tuning) = (self.shape, Tuning { seed: None, ..*self.tuning });
-        let key = (queue.device().ordinal(), shape.order.key(), shape.payload, self.value_alignment, tuning, stages.len());
+        let key = (queue.device().ordinal(), shape.order.key(), shape.payload, self.value_alignment, tuning, stages);
         if let Some(kernels) = LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(Arc::clone(kernels));
         }

@@ -1,84 +1,67 @@
-//! The sort's scratch. One computation gives its size and the address of each part.
+//! Scratch memory. Each method's plan takes its parts in one computation, which gives their total size too.
 
-use ordina_core::{Error, PayloadType, Result, SortShape};
+use ordina_core::{Error, Result, SortShape};
 
 use super::Tuning;
-use super::arguments::{Columns, Level, SEGMENT_BYTES, TALLY_BYTES, work_bytes};
-use super::geometry::{self, Geometry};
+use super::call::Columns;
 
 const ALIGNMENT: u64 = 256;
-/// No device has this much memory. Below it, no size here can overflow.
-const LONGEST: usize = 1 << 48;
+/// No device has this much memory. Below it, no size in a plan can overflow.
+const LONGEST: usize = 1 << 44;
+/// Lengths that agree in this many leading bits share a plan.
+const CLASS_BITS: u32 = 4;
 
-/// The parts of the scratch, as device addresses.
-#[derive(Default)]
-pub struct Scratch {
-    pub bytes: usize,
-    /// One copy of the keys and of what travels with them.
-    pub columns: Columns,
-    /// Stands in for the sorted keys where the caller declined them.
-    pub declined_keys: u64,
-    pub levels: Vec<Level>,
-    pub tally: u64,
-    pub groups: u64,
-    pub overflows: u64,
+/// Hands out consecutive, aligned parts of the scratch.
+pub struct Carver {
+    first: u64,
+    next: u64,
 }
 
-impl Scratch {
-    /// Lays the parts out from `address`, which may have any alignment.
-    pub fn new(shape: &SortShape, tuning: &Tuning, geometry: &Geometry, address: u64) -> Result<Self> {
+impl Carver {
+    /// Starts at `address`, which may have any alignment.
+    pub fn new(shape: &SortShape, address: u64) -> Result<Self> {
         if shape.len > LONGEST {
             return Err(Error::OutOfMemory { bytes: shape.len.saturating_mul(shape.order.key().bytes()) });
         }
-        if geometry.levels.is_empty() {
-            return Ok(Self::default());
-        }
-        let (key_bytes, position_bytes) = (shape.order.key().bytes(), tuning.position_bytes);
-        let payload_bytes = match shape.payload {
-            PayloadType::None => 0,
-            PayloadType::Values(bytes) => bytes,
-            PayloadType::Indices(_) => position_bytes,
-        };
         let first = address.next_multiple_of(ALIGNMENT);
-        let mut next = first;
-        let mut take = |bytes: usize| {
-            let end = (next + bytes as u64).next_multiple_of(ALIGNMENT);
-            std::mem::replace(&mut next, end)
-        };
-
-        let columns = Columns { keys: take(shape.len * key_bytes), values: take(shape.len * payload_bytes) };
-        let declined_keys = take(if shape.returns_keys { 0 } else { shape.len * key_bytes });
-        let levels = geometry.levels.iter().enumerate().map(|(depth, level)| {
-            let row_len = (level.most_buckets + 1).next_multiple_of(2);
-            Level {
-                segments: take(level.segments * SEGMENT_BYTES),
-                splitters: take(level.segments * row_len * key_bytes.max(4)),
-                edges: take(level.segments * row_len * position_bytes),
-                work: take(if depth == 0 { 0 } else { level.tiles * work_bytes(position_bytes) }),
-                starts: take(level.tiles * row_len * size_of::<u16>()),
-                bucket_len: level.bucket_len as u64,
-                sample_stretch: level.sample_stretch as u64,
-                most_buckets: level.most_buckets as u32,
-                row_len: row_len as u32,
-                tile_len: geometry.tile_len as u32,
-            }
-        });
-        let levels = levels.collect();
-        let tally = take(TALLY_BYTES);
-        let groups = take(geometry.most_groups * work_bytes(position_bytes));
-        let overflows = take(geometry.most_overflows * 2 * position_bytes);
-        let bytes = (next - first + ALIGNMENT) as usize;
-        Ok(Self { bytes, columns, declined_keys, levels, tally, groups, overflows })
+        Ok(Self { first, next: first })
     }
 
-    /// The most scratch that any length up to `shape`'s needs.
-    pub fn bytes_up_to(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
-        let bytes_for = |len| {
-            let mut shorter = *shape;
-            shorter.len = len;
-            Ok(Self::new(&shorter, tuning, &Geometry::new(len.min(LONGEST), tuning), 0)?.bytes)
-        };
-        let shallower = (0..).map(|levels| geometry::reach(levels, tuning)).take_while(|&len| len < shape.len);
-        shallower.chain([shape.len]).try_fold(0, |most, len| Ok(most.max(bytes_for(len)?)))
+    pub fn take(&mut self, bytes: usize) -> u64 {
+        let end = (self.next + bytes as u64).next_multiple_of(ALIGNMENT);
+        std::mem::replace(&mut self.next, end)
     }
+
+    /// One copy of the keys and of what travels with them.
+    pub fn take_columns(&mut self, shape: &SortShape, tuning: &Tuning) -> Columns {
+        let keys = self.take(shape.len * shape.order.key().bytes());
+        Columns { keys, values: self.take(shape.len * tuning.payload_bytes(shape)) }
+    }
+
+    /// The size of a scratch that holds the parts taken so far, wherever it starts.
+    pub fn bytes(&self) -> usize {
+        if self.next == self.first { 0 } else { (self.next - self.first + ALIGNMENT) as usize }
+    }
+}
+
+fn class_step(len: usize) -> usize {
+    1 << (len.max(1).ilog2() + 1).saturating_sub(CLASS_BITS)
+}
+
+/// The length that a plan's tables are made for: `len`, rounded up by at most an eighth.
+///
+/// Tables do not grow steadily with the length, since tiles grow too. With a plan for each class of lengths, there
+/// are few enough to find the largest.
+pub fn planned_len(len: usize) -> usize {
+    len.next_multiple_of(class_step(len))
+}
+
+/// The longest length up to `len` that ends a class.
+pub fn class_end_below(len: usize) -> usize {
+    len - len % class_step(len)
+}
+
+/// The lengths below `len` that end a class. Within one, the scratch only grows.
+pub fn peak_lengths(len: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(1), |&end| Some(planned_len(end + 1))).take_while(move |&end| end < len.min(LONGEST))
 }

@@ -34,8 +34,13 @@ pub struct Tuning {
     pub partition: Tile,
     /// The blocks that sort groups of buckets. Their `items` must be even.
     pub finish: Tile,
+    /// The blocks of a radix pass.
+    pub scatter: Tile,
     pub(super) plan: Tile,
-    pub digit_bits: u32,
+    /// A counting sort's fixed costs pay only after this many keys.
+    pub census_after: usize,
+    /// The counters that one block of a counting sort holds.
+    pub(super) census_counters: usize,
     pub experiment: u32,
     /// The newest architecture whose instructions the kernels may use.
     pub(super) feature_level: u32,
@@ -51,6 +56,10 @@ pub struct Tuning {
     pub(super) seed: Option<u64>,
 }
 
+/// A level ranks by this many bits, and keeps the highest number for a tile's padding.
+pub const BUCKET_BITS: u32 = 9;
+/// Shorter work would keep more multiprocessors busy, but save less than its fixed costs.
+const SHORTEST_WORK: usize = 2048;
 /// Positions run past the last item by less than a tile, and must not wrap.
 const LONGEST_FOR_32_BITS: usize = u32::MAX as usize - (1 << 16);
 /// With less shared memory than this on a multiprocessor, one large block beats two small ones.
@@ -64,31 +73,27 @@ impl Tuning {
 
     fn with_positions(device: &Properties, shape: &SortShape, position_bytes: usize) -> Self {
         let key_bytes = shape.order.key().bytes().max(4);
-        let payload_bytes = match shape.payload {
-            PayloadType::None => 0,
-            PayloadType::Values(bytes) => bytes.max(4),
-            PayloadType::Indices(_) => position_bytes,
-        };
-        let (partition, finish) = match (key_bytes, payload_bytes) {
-            (4, 0) => (Tile::new(512, 18, 2), Tile::new(512, 18, 2)),
-            (4, 4) => (Tile::new(512, 18, 2), Tile::new(512, 18, 2)),
-            (4, 8) => (Tile::new(512, 14, 2), Tile::new(512, 12, 2)),
-            (8, 0) => (Tile::new(512, 14, 2), Tile::new(512, 14, 2)),
-            (8, 4) => (Tile::new(512, 14, 2), Tile::new(512, 12, 2)),
+        let (partition, finish) = match (key_bytes, payload_bytes(shape, position_bytes).next_multiple_of(4)) {
+            (4, 0) => (Tile::new(512, 18, 2), Tile::new(384, 18, 3)),
+            (4, 4) => (Tile::new(512, 18, 2), Tile::new(384, 14, 3)),
+            (4, 8) => (Tile::new(512, 14, 2), Tile::new(256, 18, 3)),
+            (8, 0) => (Tile::new(512, 14, 2), Tile::new(256, 22, 3)),
+            (8, 4) => (Tile::new(512, 14, 2), Tile::new(256, 18, 3)),
             (8, 8) => (Tile::new(512, 12, 2), Tile::new(512, 10, 2)),
             _ => (Tile::new(384, 12, 2), Tile::new(384, 12, 2)),
         };
-        let digit_bits = 9;
         let tuning = Self {
             partition,
             finish,
             plan: Tile::new(512, 12, 2),
-            digit_bits,
+            scatter: partition,
+            census_after: if shape.order.key().bytes() == 1 { 0 } else { 1 << 19 },
+            census_counters: 1 << (device.shared_bytes_per_block / size_of::<u32>() - 256).ilog2(),
             experiment: 0,
             feature_level: device.architecture,
             position_bytes,
             multiprocessors: device.multiprocessors as usize,
-            most_buckets: (1 << digit_bits) - 1,
+            most_buckets: (1 << BUCKET_BITS) - 1,
             bucket_room: 0,
             longest_work: usize::MAX,
             seed: None,
@@ -109,8 +114,10 @@ impl Tuning {
             }
             tile
         };
+        let scatter = fit(Stage::ScatterOnly, self.scatter);
         (self.plan, self.partition, self.finish) =
             (fit(Stage::Plan, self.plan), fit(Stage::Partition, self.partition), fit(Stage::Finish, self.finish));
+        self.scatter = scatter;
         self.bucket_room = self.finish_capacity();
         self
     }
@@ -118,7 +125,7 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default with a fixed sample.
     pub fn variants(device: &Properties, shape: &SortShape) -> Vec<(&'static str, Self)> {
         let seeded = |tuning| Self { seed: Some(shape.len as u64), ..tuning };
-        let short_work = |tuning, len, most_buckets| Self { longest_work: len, bucket_room: len, most_buckets, ..tuning };
+        let short_work = |tuning, len, most_buckets| Self { longest_work: len, bucket_room: len, most_buckets, census_after: 0, ..tuning };
         let default = seeded(Self::new(device, shape));
         let turing = Properties {
             architecture: 75,
@@ -132,15 +139,34 @@ impl Tuning {
             ("many_tiles", short_work(default, 40, default.most_buckets)),
             ("overflowing", Self { bucket_room: 16 * default.bucket_room, ..default }),
             ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
-            ("turing", Self { most_buckets: 12, ..seeded(Self::new(&turing, shape)) }),
+            ("turing", Self { most_buckets: 12, census_after: 0, ..seeded(Self::new(&turing, shape)) }),
         ]
     }
 
-    pub(super) fn tile_capacity(&self) -> usize {
-        self.partition.capacity().min(self.longest_work)
+    /// The size of a value or an index between the first trip and the last.
+    pub(super) fn payload_bytes(&self, shape: &SortShape) -> usize {
+        payload_bytes(shape, self.position_bytes)
+    }
+
+    /// The items per block that spread `len` over the whole device.
+    pub(super) fn share_of_block(&self, tile: Tile, len: usize) -> usize {
+        len.div_ceil(self.multiprocessors * tile.blocks).max(SHORTEST_WORK)
+    }
+
+    /// A short input gets short tiles, of whole warps, so that every multiprocessor has some.
+    pub(super) fn tile_len(&self, tile: Tile, len: usize) -> usize {
+        self.share_of_block(tile, len).next_multiple_of(32 * tile.items).min(tile.capacity()).min(self.longest_work)
     }
 
     pub(super) fn finish_capacity(&self) -> usize {
         self.finish.capacity().min(self.longest_work)
+    }
+}
+
+fn payload_bytes(shape: &SortShape, position_bytes: usize) -> usize {
+    match shape.payload {
+        PayloadType::None => 0,
+        PayloadType::Values(bytes) => bytes,
+        PayloadType::Indices(_) => position_bytes,
     }
 }

@@ -1,7 +1,7 @@
 // The last trip: each block gathers a group of buckets, sorts it in shared memory, and writes it to its final place.
 // An input that fits one block comes straight here.
 #include "block_sort.cuh"
-#include "gather.cuh"
+#include "levels/gather.cuh"
 
 struct Shared {
   union {
@@ -31,13 +31,25 @@ template <class PlaceOfRank> INLINE void store(const Step &step, const Work &wor
     store_rank(rank);
 }
 
-INLINE void finish_group(const Step &step, const Work &work) {
+INLINE void finish_group(const Step &step, const Work work) {
   __shared__ Gather gather;
   __shared__ BlockSort block_sort;
   Shared &shared = shared_memory<Shared>();
 
-  if constexpr (!READS_INPUT)
-    gather.locate(shared.origins, work, step.parent);
+  if constexpr (!READS_INPUT) {
+    gather.locate(shared.origins, work, step.parent, step.experiment);
+#if FEATURE_LEVEL >= 90
+    if ((step.experiment & 2) && threadIdx.x == 0) {
+      u64 at = (u64(work.destination) + u64(work.tiles) * step.parent.tile_len) & ~15ull;
+      if (at + CAPACITY + 32 < step.len) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(step.from.keys + at), "r"(u32((work.count + 15) / 16 * 16 * sizeof(Key))));
+        if (HAS_PAYLOAD)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(step.from.values + at), "r"(u32((work.count + 15) / 16 * 16 * sizeof(Value))));
+      }
+    }
+#endif
+  }
+  constexpr bool ASYNC = (EXPERIMENT & 2) && !READS_INPUT && HAS_PAYLOAD && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
   Image images[ITEMS] = {};
   if (warp_has_items(work.count)) {
     Key keys[ITEMS];
@@ -45,16 +57,25 @@ INLINE void finish_group(const Step &step, const Work &work) {
     UNROLL for (int row = 0; row < ITEMS; row++) {
       Position at = READS_INPUT ? min(place(row), work.count - 1) : gather.position(shared.origins, row);
       keys[row] = step.from.keys[at];
-      if constexpr (HAS_PAYLOAD)
+      if constexpr (ASYNC)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(u32(__cvta_generic_to_shared(shared.values + place(row)))), "l"(step.from.values + at), "n"(sizeof(Value)));
+      else if constexpr (HAS_PAYLOAD)
         values[row] = step.from.value<READS_INPUT>(at);
     }
     UNROLL for (int row = 0; row < ITEMS; row++) {
       shared.keys[place(row)] = keys[row];
-      if constexpr (HAS_PAYLOAD)
+      if constexpr (HAS_PAYLOAD && !ASYNC)
         shared.values[place(row)] = values[row];
       images[row] = step.order.image(keys[row]);
     }
   }
+  if constexpr (ASYNC)
+    asm volatile("cp.async.wait_all;" ::: "memory");
+  // The sort reuses the origins' memory. A warp's rows of the two coincide, unless positions are wider than tags.
+  if constexpr (sizeof(Position) == sizeof(u32))
+    __syncwarp();
+  else
+    __syncthreads();
 
   if (work.finish == Finish::SORT) {
     block_sort.sort(shared.sorted, images, shared.keys, work.count, step.order);
@@ -71,18 +92,24 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) finish(const Step 
     whole.count = step.len;
     return finish_group(step, whole);
   }
-  // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. Each claims its
-  // next group while it works on this one.
+  // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. While a block works
+  // on one, its last warp fetches the next and claims the one after that.
+  __shared__ Work fetched[2];
   __shared__ u32 claimed[2];
-  u32 groups = step.tally->groups;
-  for (u32 group = blockIdx.x, turn = 0; group < groups; turn ^= 1) {
-    u32 next;
-    if (threadIdx.x == 0)
-      next = gridDim.x + atomicAdd(&step.tally->groups_taken, 1);
-    finish_group(step, Work(step.groups[group]));
-    if (threadIdx.x == 0)
-      claimed[turn] = next;
+  const u32 groups = step.tally->groups;
+  u32 group = blockIdx.x, next = gridDim.x + blockIdx.x;
+  if (threadIdx.x == 0 && group < groups)
+    fetched[0] = step.groups[group];
+  __syncthreads();
+  for (u32 turn = 0; group < groups; turn ^= 1) {
+    if (threadIdx.x == THREADS - 1 && next < groups) {
+      u32 taken = atomicAdd(&step.tally->groups_taken, 1);
+      fetched[turn ^ 1] = step.groups[next];
+      claimed[turn] = 2 * gridDim.x + taken;
+    }
+    finish_group(step, fetched[turn]);
     __syncthreads();
-    group = claimed[turn];
+    group = next;
+    next = claimed[turn];
   }
 }

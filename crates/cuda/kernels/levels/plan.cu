@@ -1,7 +1,7 @@
 // Prepares a level, with one block for each of its segments: cuts the segment into tiles, draws a sample of its keys,
 // and chooses from that how to split it into buckets.
 #include "block_sort.cuh"
-#include "level.cuh"
+#include "levels/level.cuh"
 
 // Runs that a thread reads at once while its block walks a bucket.
 constexpr int RUN_BATCH = 8;
@@ -34,12 +34,17 @@ struct Sample {
 
 // The segment that is one bucket of a segment of the level before.
 INLINE Segment inherit(const Step &step, u32 parent_index, u32 bucket) {
-  const Segment &parent = step.parent.segments[parent_index];
+  const Segment parent = step.parent.segments[parent_index];
   Segment segment = {parent.start + parent.len};
-  if (parent.len > 0 && bucket < parent.buckets) {
-    const Position *edges = step.parent.edges(parent_index);
-    segment.start = parent.start + edges[bucket];
-    segment.len = edges[bucket + 1] - edges[bucket];
+  if (bucket < parent.buckets) {
+    __shared__ BlockScan<Position> scans[2];
+    Position start = 0, end = 0;
+    _Pragma("unroll 8") for (u32 tile = threadIdx.x; tile < step.parent.tiles(parent); tile += THREADS) {
+      start += step.parent.start(parent.first_tile + tile, bucket);
+      end += step.parent.start(parent.first_tile + tile, bucket + 1);
+    }
+    segment.start = parent.start + scans[0].sum(start).total;
+    segment.len = scans[1].sum(end - start).total;
     segment.is_constant = step.parent.is_constant(parent_index, bucket, step.order);
   }
   // A segment has at most one tile more than the tile boundaries that it crosses, so this leaves room for all.
@@ -65,16 +70,15 @@ INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
 // of the parent, with `before` items in the runs before them.
 template <class Visit> INLINE void walk_runs(const Level &level, const Segment &parent, u32 bucket, Visit visit) {
   __shared__ BlockScan<u32> scan;
-  u32 tiles = divide_up(parent.len, Position(level.tile_len));
+  u32 tiles = level.tiles(parent);
   Position seen = 0;
   NO_UNROLL for (u32 batch = 0; batch < tiles; batch += THREADS * RUN_BATCH) {
     u32 first = batch + threadIdx.x * RUN_BATCH, starts[RUN_BATCH], lens[RUN_BATCH], total = 0;
     UNROLL for (int i = 0; i < RUN_BATCH; i++) {
       starts[i] = lens[i] = 0;
       if (first + i < tiles) {
-        const u16 *row = level.starts(parent.first_tile + first + i);
-        starts[i] = row[bucket];
-        lens[i] = row[bucket + 1] - starts[i];
+        starts[i] = level.start(parent.first_tile + first + i, bucket);
+        lens[i] = level.start(parent.first_tile + first + i, bucket + 1) - starts[i];
       }
       total += lens[i];
     }
@@ -91,7 +95,7 @@ template <class Visit> INLINE void walk_runs(const Level &level, const Segment &
 }
 
 // Finds where each tile of the segment starts and ends among the parent's runs, and where the sampled items lie.
-INLINE void locate(const Step &step, const Segment &segment, const Segment &parent, u32 bucket, const Sample &sample,
+INLINE void locate(const Step &step, const Segment &segment, const Segment parent, u32 bucket, const Sample &sample,
                    Position *positions) {
   Work *work = step.level.work + segment.first_tile;
   Position tile_len = step.level.tile_len;
@@ -110,8 +114,7 @@ INLINE void locate(const Step &step, const Segment &segment, const Segment &pare
         positions[index] = source + start + within;
     }
   });
-  u32 tiles = divide_up(segment.len, tile_len);
-  u32 parent_end = parent.first_tile + divide_up(parent.len, Position(step.parent.tile_len));
+  u32 tiles = step.level.tiles(segment), parent_end = parent.first_tile + step.parent.tiles(parent);
   for (u32 tile = threadIdx.x; tile < tiles; tile += THREADS)
     work[tile].tiles = (tile + 1 < tiles ? work[tile + 1].first_tile + 1 : parent_end) - work[tile].first_tile;
 }
@@ -140,9 +143,9 @@ INLINE bool split_evenly(Segment &segment, const Image (&images)[ITEMS], u32 cou
   segment.scale = min((u64(segment.buckets) << 32) / (u64(range >> segment.shift) + 1), 0xffffffffull);
   __syncthreads();
 
-  // A fair bucket's count is Poisson, and passes this limit about once in 30,000 times.
+  // A fair bucket's count is Poisson, and passes this limit about once in 20,000 times.
   float mean = float(count) / segment.buckets;
-  u32 limit = min(mean + 4.7f * sqrtf(mean), count * 0.9f), fullest = 0;
+  u32 limit = min(mean + 4.5f * sqrtf(mean), count * 0.9f), fullest = 0;
   UNROLL for (int row = 0; row < ITEMS; row++)
     if (place(row) < count)
       fullest = max(fullest, atomicAdd(&bucket_counts[segment.even_bucket(images[row])], 1) + 1);
@@ -176,12 +179,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
     segment = inherit(step, parent, bucket);
     list_tiles(level, segment, bucket);
   }
-  for (u32 edge = threadIdx.x; edge < level.row_len; edge += THREADS)
-    level.edges(blockIdx.x)[edge] = 0;
 
   if (segment.len > 0) {
-    u32 buckets = min(divide_up(segment.len, Position(level.bucket_len)), Position(level.most_buckets));
-    segment.buckets = segment.is_constant ? 1 : buckets;
+    // Even buckets fill a share best if a whole number of them make one. Uneven ones do so if they are short.
+    u64 shares = divide_up(u64(segment.len), level.share_len), most = level.most_buckets;
+    u64 whole_per_share = min(max(most / shares, 2ull), u64(level.buckets_per_share));
+    segment.buckets = segment.is_constant || shares == 1 ? 1 : min(shares * whole_per_share, most);
     Sample sample(segment.len, segment.buckets > 1 ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
     if constexpr (!READS_INPUT)
       locate(step, segment, step.parent.segments[parent], bucket, sample, shared.positions);
@@ -198,6 +201,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
       }
       segment.has_splitters = !split_evenly(segment, images, sample.count, shared.bucket_counts);
       if (segment.has_splitters) {
+        segment.buckets = min(shares * level.buckets_per_share, most);
         block_sort.sort(shared.sorted, images, shared.keys, sample.count, step.order);
         choose_splitters(level.splitters(blockIdx.x), segment.buckets, shared, sample.count, step.order);
       }

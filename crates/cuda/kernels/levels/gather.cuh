@@ -1,6 +1,6 @@
 // Finds where each place of a block's work lies among the runs that the level before wrote.
 #pragma once
-#include "level.cuh"
+#include "levels/level.cuh"
 #include "reduce.cuh"
 
 // For each place that starts a run or a row: its position in the source, less the place. Other entries are unused.
@@ -10,7 +10,7 @@ using Origins = Position[CAPACITY];
 class Gather {
 public:
   // Ends with a barrier.
-  INLINE void locate(Origins &origins, const Work &work, const Level &parent) {
+  INLINE void locate(Origins &origins, const Work &work, const Level &parent, u32 experiment) {
     if (threadIdx.x < CAPACITY / 32)
       run_heads[threadIdx.x] = threadIdx.x == work.count / 32 ? 1 | 1u << work.count % 32 : 1;
     // The padding reads the array's first items, which always exist.
@@ -21,19 +21,18 @@ public:
     NO_UNROLL for (u32 batch = 0; batch < work.tiles && seen < end; batch += THREADS) {
       u32 tile = batch + threadIdx.x, start = 0, len = 0;
       if (tile < work.tiles) {
-        const u16 *starts = parent.starts(work.first_tile + tile);
-        start = starts[work.first_bucket];
-        len = starts[work.end_bucket] - start;
+        start = parent.start(work.first_tile + tile, work.first_bucket);
+        const u16 *end = &parent.start(work.first_tile + tile, work.end_bucket);
+        len = *end - start;
+        if (experiment & 1)
+          prefetch(end + (parent.tile_stride == 1 ? 3 * parent.bucket_stride : 600 * parent.tile_stride));
       }
       Prefix<u32> prefix = scan.sum(len);
       Position run_begin = seen + prefix.before;
       Position kept_begin = max(run_begin, work.skip), kept_end = min(run_begin + len, end);
-      if (kept_begin < kept_end) {
+      if (batch + warp() * 32 < work.tiles) {
         Position origin = work.source + Position(tile) * parent.tile_len + start - run_begin + work.skip;
-        u32 head = kept_begin - work.skip, tail = kept_end - work.skip;
-        atomicOr(&run_heads[head / 32], 1u << head % 32);
-        NO_UNROLL for (u32 at = head; at < tail; at = (at | 31) + 1)
-          origins[at] = origin;
+        mark_run(origins, kept_begin - work.skip, kept_begin < kept_end ? kept_end - kept_begin : 0, origin);
       }
       seen += prefix.total;
       __syncthreads();
@@ -47,6 +46,28 @@ public:
   }
 
 private:
+  // One thread marks a run of up to this length, and its whole warp a longer one.
+  static constexpr u32 SHORT_RUN = 256;
+
+  INLINE void mark_run(Origins &origins, u32 head, u32 len, Position origin) {
+    u32 tail = head + len;
+    if (len > 0) {
+      atomicOr(&run_heads[head / 32], 1u << head % 32);
+      origins[head] = origin;
+    }
+    if (len <= SHORT_RUN) {
+      NO_UNROLL for (u32 at = (head | 31) + 1; at < tail && len > 0; at += 32)
+        origins[at] = origin;
+    }
+    for (u32 owners = __ballot_sync(ALL_LANES, len > SHORT_RUN); owners != 0; owners &= owners - 1) {
+      int owner = lowest_bit(owners);
+      u32 run_head = __shfl_sync(ALL_LANES, head, owner), run_tail = __shfl_sync(ALL_LANES, tail, owner);
+      Position run_origin = __shfl_sync(ALL_LANES, origin, owner);
+      NO_UNROLL for (u32 at = (run_head | 31) + 1 + 32 * lane(); at < run_tail; at += 32 * 32)
+        origins[at] = run_origin;
+    }
+  }
+
   alignas(16) u32 run_heads[CAPACITY / 32];
   BlockScan<u32> scan;
 };

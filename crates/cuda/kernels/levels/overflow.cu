@@ -1,6 +1,6 @@
 // Sorts the buckets that an unlucky sample left too long for a block's shared memory. `finish` has put their items in
 // place, unsorted. One block takes each through radix passes, from the result to scratch and back.
-#include "level.cuh"
+#include "levels/level.cuh"
 #include "rank.cuh"
 
 static_assert(THREADS == RADIX, "one thread keeps each digit's cursor");

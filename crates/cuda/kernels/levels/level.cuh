@@ -1,4 +1,4 @@
-// What the kernels of a sort pass to each other. Rust's `sort/arguments.rs` mirrors the layouts.
+// What the kernels of a sort pass to each other. Rust's `sort/levels.rs` mirrors the layouts.
 //
 // A level splits each of its segments into buckets, which are the next level's segments. It does not move a bucket
 // into one place: each tile is grouped by bucket and written back whole, so a bucket is one short run in each tile of
@@ -27,7 +27,7 @@ static_assert(sizeof(Segment) == 2 * sizeof(Position) + 2 * sizeof(Image) + 16);
 enum class Finish : u8 { SORT, COPY, COPY_FOR_OVERFLOW };
 
 // A block's share of a pass: up to CAPACITY items, to be gathered from consecutive tiles of the level before.
-struct Work {
+struct alignas(16) Work {
   Position destination;
   Position source; // Where the first of those tiles starts.
   Position skip;   // Items in the runs that belong to earlier work.
@@ -42,21 +42,21 @@ static_assert(sizeof(Work) == (sizeof(Position) == 4 ? 32 : 48));
 struct Level {
   Segment *segments;
   Image *all_splitters;
-  Position *all_edges;
   Work *work;
   u16 *all_starts;
-  u64 bucket_len;     // The length to aim for.
+  u64 share_len;      // The length to aim for, of `buckets_per_share` buckets together.
   u64 sample_stretch; // One item in this many is sampled, if a block can hold them.
+  u32 buckets_per_share;
   u32 most_buckets;
-  u32 row_len; // Of the three tables below: even, and greater than `most_buckets`.
   u32 tile_len;
+  // `all_starts` is laid out for its reader: by bucket for the next level's plan, by tile for the last level's groups.
+  u32 tile_stride, bucket_stride;
 
   // Bucket b of a segment holds the images from splitter b - 1 up to, but without, splitter b.
-  INLINE Image *splitters(u32 segment) const { return all_splitters + u64(segment) * row_len; }
-  // Where each bucket starts within its segment, and after them where the last one ends.
-  INLINE Position *edges(u32 segment) const { return all_edges + u64(segment) * row_len; }
-  // The same within a tile.
-  INLINE u16 *starts(u32 tile) const { return all_starts + u64(tile) * row_len; }
+  INLINE Image *splitters(u32 segment) const { return all_splitters + u64(segment) * most_buckets; }
+  // Where a bucket starts within a tile. The bucket after the last starts at the tile's end.
+  INLINE u16 &start(u32 tile, u32 bucket) const { return all_starts[u64(tile) * tile_stride + u64(bucket) * bucket_stride]; }
+  INLINE u32 tiles(const Segment &segment) const { return divide_up(segment.len, Position(tile_len)); }
 
   // Whether all the keys of a bucket tie, whatever the sample missed.
   INLINE bool is_constant(u32 segment, u32 bucket, const Order &order) const {

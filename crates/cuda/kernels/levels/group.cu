@@ -1,6 +1,6 @@
 // Merges the last level's buckets into groups that one block can finish, with one block for each segment and one
 // thread for each bucket. Neighbouring buckets are neighbours in every tile too, so a group is still one run per tile.
-#include "level.cuh"
+#include "levels/level.cuh"
 #include "reduce.cuh"
 
 // The last index in `low..=high` whose entry is at most `limit`. The entry at `low` is taken to be.
@@ -36,6 +36,27 @@ INLINE bool starts_group(u32 end, u32 buckets) {
   return reached[threadIdx.x];
 }
 
+// Sums each bucket's starts over the segment's tiles, which gives its start within the segment. Ends with a barrier.
+INLINE void find_edges(Position *edges, const Level &level, const Segment &segment) {
+  constexpr int AT_ONCE = sizeof(uint4) / sizeof(u16), READERS = THREADS / AT_ONCE;
+  edges[threadIdx.x] = threadIdx.x < segment.buckets ? 0 : segment.len;
+  __syncthreads();
+  u32 first = threadIdx.x % READERS * AT_ONCE;
+  if (first < segment.buckets && segment.buckets > 1) {
+    Position sums[AT_ONCE] = {};
+    _Pragma("unroll 8") for (u32 tile = threadIdx.x / READERS; tile < level.tiles(segment); tile += AT_ONCE) {
+      uint4 starts = *reinterpret_cast<const uint4 *>(&level.start(segment.first_tile + tile, first));
+      u32 pairs[] = {starts.x, starts.y, starts.z, starts.w};
+      UNROLL for (int i = 0; i < AT_ONCE; i++)
+        sums[i] += u16(pairs[i / 2] >> i % 2 * 16);
+    }
+    UNROLL for (int i = 0; i < AT_ONCE; i++)
+      if (first + i < segment.buckets)
+        atomicAdd(&edges[first + i], sums[i]);
+  }
+  __syncthreads();
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step step) {
   __shared__ Position edges[THREADS];
   __shared__ u32 pieces_before[THREADS], first_piece;
@@ -48,9 +69,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step s
   const u32 bucket = threadIdx.x, buckets = segment.buckets;
   if (segment.len == 0)
     return;
-  edges[bucket] = bucket <= buckets ? level.edges(blockIdx.x)[bucket] : segment.len;
   bool is_constant = bucket < buckets && level.is_constant(blockIdx.x, bucket, step.order);
-  __syncthreads();
+  find_edges(edges, level, segment);
 
   // A bucket that is longer than a block's capacity is a group alone, and is copied in several pieces.
   u32 end = bucket < buckets ? last_at_most(edges, bucket + 1, buckets, Position(edges[bucket] + step.group_len)) : buckets;
@@ -69,7 +89,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step s
     first_piece = atomicAdd(&step.tally->groups, pieces.total);
   __syncthreads();
 
-  u32 tiles = divide_up(segment.len, Position(level.tile_len));
+  u32 tiles = level.tiles(segment);
   for (u32 piece = threadIdx.x; piece < pieces.total; piece += THREADS) {
     u32 first = last_at_most(pieces_before, 0, buckets - 1, piece);
     Position skip = (piece - pieces_before[first]) * capacity;

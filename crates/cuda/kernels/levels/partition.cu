@@ -1,5 +1,5 @@
 // One trip through memory: each block gathers a tile, groups it by bucket, and writes it back in one piece.
-#include "gather.cuh"
+#include "levels/gather.cuh"
 #include "rank.cuh"
 
 // More lanes than this on one digit make shared-memory atomics slower than ballots.
@@ -73,14 +73,14 @@ INLINE bool needs_stable_ranks(const Key (&keys)[ITEMS], u32 first_digit, u32 co
   return __syncthreads_or(needed);
 }
 
-// Tells the next reader where the buckets start in this tile. Summed over a segment's tiles, those are its edges.
-INLINE void publish(StartPair starts, const Level &level, u32 tile, u32 segment, u32 buckets) {
-  if (2 * threadIdx.x > buckets)
-    return;
-  reinterpret_cast<StartPair *>(level.starts(tile))[threadIdx.x] = starts;
-  Position *edges = level.edges(segment) + 2 * threadIdx.x;
-  atomicAdd(edges, Position(starts & 0xffff));
-  atomicAdd(edges + 1, Position(starts >> 16));
+// Tells the next reader where the buckets start in this tile.
+INLINE void publish(StartPair starts, const Level &level, u32 tile, u32 buckets) {
+  u32 bucket = 2 * threadIdx.x;
+  // The groups read eight starts at a time, so all eight are written.
+  if (bucket <= (buckets | 7)) {
+    level.start(tile, bucket) = starts;
+    level.start(tile, bucket + 1) = starts >> 16;
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const Step step) {
@@ -89,13 +89,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   __shared__ BlockScan<u32> scan;
   Shared &shared = shared_memory<Shared>();
 
-  u32 tile = blockIdx.x;
-  if (!READS_INPUT && (step.experiment & 1)) {
-    u32 n = step.parent.most_buckets, k = blockIdx.x / n;
-    const Segment &s = step.level.segments[blockIdx.x % n];
-    if (k * step.level.tile_len >= s.len) return;
-    tile = s.first_tile + k;
-  }
+  const u32 tile = blockIdx.x;
+  if (!READS_INPUT && (step.experiment & 1) && threadIdx.x == 0)
+    prefetch(step.level.work + tile + 600);
   const Work work = work_of_block(step, tile);
   const u32 count = work.count;
   if (count == 0)
@@ -107,15 +103,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   };
 
   if constexpr (!READS_INPUT)
-    gather.locate(shared.origins, work, step.parent);
+    gather.locate(shared.origins, work, step.parent, step.experiment);
   Key keys[ITEMS] = {};
   if (active) {
     UNROLL for (int row = 0; row < ITEMS; row++)
       keys[row] = step.from.keys[source(row)];
-  if (HAS_PAYLOAD && !HAS_INDICES && (step.experiment & 2)) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(step.from.values + source(row)));
-  }
   }
   if (segment.has_splitters) {
     tree.load(step.level.splitters(work.segment), segment.buckets);
@@ -142,7 +134,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   } else {
     starts = shared.ranker.rank_loosely(ranks, count, scan);
   }
-  publish(starts, step.level, tile, work.segment, segment.buckets);
+  publish(starts, step.level, tile, segment.buckets);
   __syncthreads();
 
   // The values are on their way while the keys go out.
@@ -156,7 +148,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
         values[row] = step.from.value<READS_INPUT>(source(row));
     }
   }
-  __syncthreads();
+  finish_staging();
   shared.keys.store(keys_out, count);
   if constexpr (HAS_PAYLOAD) {
     Value *values_out = step.to.values + work.destination;
@@ -164,7 +156,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
       UNROLL for (int row = 0; row < ITEMS; row++)
         shared.values.items(values_out)[ranks[row]] = values[row];
     }
-    __syncthreads();
+    finish_staging();
     shared.values.store(values_out, count);
   }
+  await_stores();
 }

@@ -1,0 +1,111 @@
+//! Radix passes, for keys of up to 16 bits. `kernels/digits/pass.cuh` explains them, and documents `Pass`.
+
+use ordina_core::{Result, SortShape};
+
+use super::Tuning;
+use super::call::{Call, Columns, Order};
+use super::kernels::Stage;
+use super::scratch::{Carver, planned_len};
+
+pub const DIGIT_BITS: u32 = 8;
+/// One thread sums each chunk.
+pub const MOST_CHUNKS: usize = 1024;
+/// The blocks of the counting kernel on each multiprocessor.
+pub const COUNTING_BLOCKS: usize = 3;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Pass {
+    order: Order,
+    from: Columns,
+    to: Columns,
+    before_in_chunk: u64,
+    before_chunk: u64,
+    totals: u64,
+    len: u64,
+    digits: u32,
+    tile_len: u32,
+    tiles_per_chunk: u32,
+    chunks: u32,
+}
+
+/// With a third pass, the sample sort would make as many trips, and faster ones.
+pub fn suits(shape: &SortShape) -> bool {
+    shape.order.bits() <= 2 * DIGIT_BITS
+}
+
+/// The stage that ends each pass.
+fn scatters(shape: &SortShape) -> &'static [Stage] {
+    &stages(shape)[2..]
+}
+
+pub fn stages(shape: &SortShape) -> &'static [Stage] {
+    use Stage::*;
+    if shape.order.bits() <= DIGIT_BITS { &[Count, Sum, ScatterOnly] } else { &[Count, Sum, ScatterFirst, ScatterLast] }
+}
+
+/// What all passes share, and the addresses of their scratch.
+pub struct Plan {
+    pass: Pass,
+    columns: Columns,
+}
+
+impl Plan {
+    pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let tile_len = tuning.tile_len(tuning.scatter, planned_len(shape.len));
+        let tiles = shape.len.div_ceil(tile_len);
+        let most_chunks = (tuning.multiprocessors * COUNTING_BLOCKS).min(MOST_CHUNKS).min(tiles);
+        let tiles_per_chunk = tiles.div_ceil(most_chunks);
+        let most_digits = 1 << shape.order.bits().div_ceil(scatters(shape).len() as u32);
+        let pass = Pass {
+            before_in_chunk: carver.take(tiles * most_digits * size_of::<u32>()),
+            before_chunk: carver.take(most_chunks * most_digits * tuning.position_bytes),
+            totals: carver.take(most_digits * tuning.position_bytes),
+            len: shape.len as u64,
+            tile_len: tile_len as u32,
+            tiles_per_chunk: tiles_per_chunk as u32,
+            chunks: tiles.div_ceil(tiles_per_chunk) as u32,
+            ..Pass::default()
+        };
+        Self { pass, columns: carver.take_columns(shape, tuning) }
+    }
+
+    /// # Safety
+    ///
+    /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
+    pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
+        let (shape, input, result) = (call.job.shape, call.input(), call.result());
+        let scatters = scatters(&shape);
+        // A lone pass cannot write over what it reads, so a column that is sorted in place goes by way of scratch.
+        let detour = |from, to, scratch| if scatters.len() == 1 && from == to { scratch } else { to };
+        let last_to = Columns {
+            keys: detour(input.keys, result.keys, self.columns.keys),
+            values: detour(input.values, result.values, self.columns.values),
+        };
+
+        let (mut pass, mut shift) = (Pass { to: input, ..self.pass }, 0);
+        for (index, &scatter) in scatters.iter().enumerate() {
+            let passes_left = (scatters.len() - index) as u32;
+            let bits = (shape.order.bits() - shift).div_ceil(passes_left);
+            (pass.order, pass.digits) = (Order::of_digit(shape.order, shift, bits), 1 << bits);
+            (pass.from, pass.to) = (pass.to, if passes_left == 1 { last_to } else { self.columns });
+            let tiles = shape.len.div_ceil(pass.tile_len as usize);
+            for (stage, blocks) in [(Stage::Count, pass.chunks as usize), (Stage::Sum, 1 << bits), (scatter, tiles)] {
+                // SAFETY: `Pass` mirrors these kernels' argument, and they touch only the job's arrays and the scratch.
+                unsafe { call.launch(stage, blocks, &pass) }?;
+            }
+            shift += bits;
+        }
+
+        let key_bytes = shape.order.key().bytes();
+        for (to, from, item_bytes) in
+            [(result.keys, last_to.keys, key_bytes), (result.values, last_to.values, call.tuning.payload_bytes(&shape))]
+        {
+            if to != from {
+                // SAFETY: one is a column of the job, and the other the same column in scratch.
+                unsafe { call.queue.copy(to, from, shape.len * item_bytes) }?;
+            }
+        }
+        Ok(())
+    }
+}
