@@ -1,0 +1,66 @@
+//! The right answer, from a stable comparison sort of the numbers themselves. It shares no code with the order rule.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use half::{bf16, f16};
+use ordina_core::KeyType;
+use rayon::prelude::*;
+
+#[derive(Clone, Copy)]
+enum Number {
+    Signed(i64),
+    Unsigned(u64),
+    Float(f64),
+}
+
+/// The input position of each sorted key. `keys` holds their little-endian bytes.
+pub fn argsort(key: KeyType, keys: &[u8], descending: bool, bits: Option<Range<u32>>) -> Vec<usize> {
+    let compared = |bytes: &[u8]| {
+        let raw = bytes.iter().rev().fold(0, |raw, &byte| raw << 8 | u64::from(byte));
+        match &bits {
+            None => number(key, raw),
+            Some(bits) => Number::Unsigned(((u128::from(image(key, raw)) % (1 << bits.end)) >> bits.start) as u64),
+        }
+    };
+    let mut items: Vec<_> = keys.chunks(key.bytes()).map(compared).zip(0..).collect();
+    items.par_sort_by(|a, b| if descending { compare(b.0, a.0) } else { compare(a.0, b.0) });
+    items.into_iter().map(|(_, position)| position).collect()
+}
+
+fn compare(a: Number, b: Number) -> Ordering {
+    match (a, b) {
+        (Number::Signed(a), Number::Signed(b)) => a.cmp(&b),
+        (Number::Unsigned(a), Number::Unsigned(b)) => a.cmp(&b),
+        (Number::Float(a), Number::Float(b)) => a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan())),
+        _ => unreachable!("the keys of one sort have one type"),
+    }
+}
+
+fn number(key: KeyType, raw: u64) -> Number {
+    match key {
+        KeyType::Bool => Number::Unsigned((raw != 0).into()),
+        KeyType::U8 | KeyType::U16 | KeyType::U32 | KeyType::U64 => Number::Unsigned(raw),
+        KeyType::I8 => Number::Signed((raw as i8).into()),
+        KeyType::I16 => Number::Signed((raw as i16).into()),
+        KeyType::I32 => Number::Signed((raw as i32).into()),
+        KeyType::I64 => Number::Signed(raw as i64),
+        KeyType::F16 => Number::Float(f16::from_bits(raw as u16).into()),
+        KeyType::Bf16 => Number::Float(bf16::from_bits(raw as u16).into()),
+        KeyType::F32 => Number::Float(f32::from_bits(raw as u32).into()),
+        KeyType::F64 => Number::Float(f64::from_bits(raw)),
+    }
+}
+
+/// The unsigned image that a bit range selects from, as `SortOptions::bits` words it.
+fn image(key: KeyType, raw: u64) -> u64 {
+    let (top, ones) = (1 << (key.bits() - 1), u64::MAX >> (64 - key.bits()));
+    match number(key, raw) {
+        Number::Unsigned(value) => value,
+        Number::Signed(_) => raw ^ top,
+        Number::Float(value) if value.is_nan() => ones,
+        Number::Float(value) if value > 0.0 => raw ^ top,
+        Number::Float(value) if value < 0.0 => raw ^ ones,
+        Number::Float(_zero) => top,
+    }
+}

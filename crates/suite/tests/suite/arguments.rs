@@ -1,0 +1,97 @@
+//! Bad arguments give errors that name them.
+
+use std::ops::Range;
+use std::ptr;
+
+use ordina::Error;
+use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
+use ordina_core::{IndexType, KeyType, Payload, SortArguments, Span};
+
+use crate::api::{ASCENDING, Api, new_stream, on_both};
+use crate::harness::{Need, Outcome, Suite};
+
+pub fn register(suite: &mut Suite) {
+    on_both(suite, "arguments/are_checked", &[], are_checked);
+    suite.test("arguments/addresses_are_checked", &[], addresses_are_checked);
+    suite.test("gpu/arguments/buffers_check_theirs", &[Need::Gpu], buffers_check_theirs);
+    suite.test("gpu/arguments/small_scratch_is_refused", &[Need::Gpu], small_scratch_is_refused);
+    suite.test("gpu/arguments/other_device_is_refused", &[Need::SecondGpu], other_device_is_refused);
+}
+
+fn are_checked(api: &Api) -> Outcome {
+    let mismatch = |argument, len| Some(Error::LengthMismatch { argument, len, expected: 2 });
+    assert_eq!(api.argsort::<u32, i64>(&[2, 1], 3, ASCENDING).err(), mismatch("indices", 3));
+    assert_eq!(api.sort_pairs(vec![2u32, 1], vec![0u8], ASCENDING).err(), mismatch("values", 1));
+    assert_eq!(api.sort_pairs(vec![1u32], vec![[0u8; 3]], ASCENDING).err(), Some(Error::ValueSize { bytes: 3 }));
+    assert_eq!(api.sort_pairs(vec![1u32], vec![()], ASCENDING).err(), Some(Error::ValueSize { bytes: 0 }));
+    for (begin, end) in [(0, 17), (9, 8), (17, 17)] {
+        let error = api.sort(Vec::<i16>::new(), ASCENDING.bits(Range { start: begin, end })).err();
+        assert_eq!(error, Some(Error::BitRange { begin, end, width: 16 }));
+    }
+    Ok(())
+}
+
+/// Safe Rust cannot make these mistakes, but raw views can.
+fn addresses_are_checked() -> Outcome {
+    let at = |address, len| Span { address: ptr::without_provenance_mut(address), len };
+    let check = |len, keys, sorted_keys, payload| {
+        let (keys, sorted_keys) = (at(keys, len), Some(at(sorted_keys, len)));
+        SortArguments { key: KeyType::U32, keys, sorted_keys, payload, options: ASCENDING }.check().err()
+    };
+    let alone = |len, keys, sorted_keys| check(len, keys, sorted_keys, Payload::None);
+    let pairs = |from, to| check(10, 400, 800, Payload::Values { bytes: 4, input: at(from, 10), output: at(to, 10) });
+    let indices = |len, to| check(len, 0, 0, Payload::Indices { index: IndexType::I32, output: at(to, len) });
+    let overlap = |output, other| Some(Error::Overlap { output, other });
+
+    assert_eq!([alone(10, 400, 400), alone(10, 400, 440), pairs(1, 1), pairs(400, 41)], [const { None }; 4]);
+    assert_eq!(alone(10, 400, 436), overlap("sorted keys", "keys"));
+    assert_eq!(pairs(1, 2), overlap("sorted values", "values"));
+    assert_eq!(pairs(1, 400), overlap("sorted values", "keys"));
+    assert_eq!(pairs(800, 1), overlap("sorted keys", "values"));
+    assert_eq!(pairs(1, 839), overlap("sorted values", "sorted keys"));
+    assert_eq!(indices(10, 0), overlap("indices", "keys"));
+    assert_eq!(alone(10, 402, 800), Some(Error::Misaligned { argument: "keys", address: 402, alignment: 4 }));
+    assert_eq!(alone(1 << 62, 0, 0), Some(Error::TooLong { argument: "keys", len: 1 << 62 }));
+    assert_eq!(indices((1 << 31) - 1, 1 << 40), None);
+    assert_eq!(indices(1 << 31, 1 << 40), Some(Error::IndexOverflow { len: 1 << 31 }));
+    Ok(())
+}
+
+fn buffers_check_theirs() -> Outcome {
+    let stream = new_stream()?;
+    let mut buffer = Buffer::from_slice(&stream, &[1u16, 2, 3, 4])?;
+    assert_eq!(buffer.slice(1..)?.slice(1..=1)?.to_vec()?, [3]);
+    assert_eq!(buffer.slice(2..5).err(), Some(Error::OutOfRange { start: 2, end: 5, len: 4 }));
+    assert_eq!(buffer.slice_mut(5..).err(), Some(Error::OutOfRange { start: 5, end: 4, len: 4 }));
+    assert_eq!(buffer.copy_from_slice(&[0]), Err(Error::LengthMismatch { argument: "items", len: 1, expected: 4 }));
+    let len = usize::MAX;
+    assert_eq!(Buffer::<u16>::zeros(&stream, len).err(), Some(Error::TooLong { argument: "buffer", len }));
+    assert_eq!(Buffer::<u8>::zeros(&stream, len).err(), Some(Error::OutOfMemory { bytes: len }));
+    assert!(ScratchQuery::sort::<u64>(len, ASCENDING).bytes(&stream.device()).is_err());
+    assert!(matches!(Device::new(1 << 40), Err(Error::NoDevice { count: 1.., .. })));
+    Ok(())
+}
+
+fn small_scratch_is_refused() -> Outcome {
+    let stream = new_stream()?;
+    let input: Vec<_> = (0..100_000u32).rev().collect();
+    let mut keys = Buffer::from_slice(&stream, &input)?;
+    let needed = ScratchQuery::sort::<u32>(input.len(), ASCENDING).bytes(&stream.device())?;
+    let mut scratch = Buffer::zeros(&stream, needed)?;
+
+    let refused = cuda::sort(stream.with_scratch(&mut scratch.slice_mut(..99)?), &mut keys, ASCENDING);
+    assert_eq!(refused, Err(Error::ScratchTooSmall { bytes: 99, needed }));
+    assert!(keys.to_vec()? == input);
+    for len in [10, 50_000, input.len()] {
+        cuda::sort(stream.with_scratch(&mut scratch), &mut keys.slice_mut(..len)?, ASCENDING)?;
+        assert!(keys.to_vec()?[..len].iter().copied().eq((input.len() - len) as u32..input.len() as u32));
+    }
+    Ok(())
+}
+
+fn other_device_is_refused() -> Outcome {
+    let mut keys = Buffer::from_slice(&Stream::new(&Device::new(1)?)?, &[2u32, 1])?;
+    let refused = cuda::sort(&new_stream()?, &mut keys, ASCENDING);
+    assert_eq!(refused, Err(Error::WrongDevice { argument: "keys", device: 1, expected: 0 }));
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! One sort as plain data, with its arrays before and after.
+
+use std::ops::Range;
+
+use ordina_core::{KeyType, Payload, PayloadType, Result, SortArguments, SortJob, SortOptions, SortShape, Span};
+use ordina_suite::oracle;
+use ordina_suite::patterns::Pattern;
+
+pub type Types = (KeyType, PayloadType);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Input,
+    Separate,
+    Declined,
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub types: Types,
+    pub len: usize,
+    pub pattern: Pattern,
+    pub seed: u64,
+    pub descending: bool,
+    pub bits: Option<Range<u32>>,
+    pub sorted_keys: Place,
+    pub values_in_place: bool,
+    /// The items before each array's start, in the order of [`Arrays`].
+    pub skipped_items: [usize; 4],
+    /// More bytes before the start of the values and of the sorted values.
+    pub skipped_bytes: [usize; 2],
+    /// On a GPU, the bytes before the start of the caller's scratch, or `None` for the pool.
+    pub scratch_skip: Option<usize>,
+    /// The bytes on each side of an array that must not change.
+    pub guard: usize,
+}
+
+/// The keys, the sorted keys, the values, and the sorted values or indices. Those that a case does not use are empty.
+pub type Arrays = [Guarded; 4];
+pub const ARRAY_NAMES: [&str; 4] = ["keys", "sorted keys", "values", "sorted payload"];
+
+impl Case {
+    /// Draws the direction, the placement and the alignment from `random`.
+    pub fn new(types: Types, len: usize, pattern: Pattern, random: &mut fastrand::Rng) -> Self {
+        let places = if types.1 == PayloadType::None { 2 } else { 3 };
+        Self {
+            types,
+            len,
+            pattern,
+            seed: random.u64(..),
+            descending: random.bool(),
+            bits: None,
+            sorted_keys: [Place::Input, Place::Separate, Place::Declined][random.usize(..places)],
+            values_in_place: random.bool(),
+            skipped_items: [(); 4].map(|()| [0, 0, 1, 3][random.usize(..4)]),
+            skipped_bytes: [0; 2],
+            scratch_skip: [None, Some(0), Some(1), Some(136)][random.usize(..4)],
+            guard: 256,
+        }
+    }
+
+    fn options(&self) -> SortOptions {
+        let options = SortOptions::new().descending(self.descending);
+        self.bits.clone().map_or(options, |bits| options.bits(bits))
+    }
+
+    /// Which of [`Arrays`] receive the keys and the payload.
+    fn outputs(&self) -> (Option<usize>, usize) {
+        let keys = match self.sorted_keys {
+            Place::Input => Some(0),
+            Place::Separate => Some(1),
+            Place::Declined => None,
+        };
+        (keys, if self.values_in_place && matches!(self.types.1, PayloadType::Values(_)) { 2 } else { 3 })
+    }
+
+    /// The arrays before the sort. All but the keys are noise.
+    pub fn arrays(&self) -> Arrays {
+        let (key, payload) = (self.types.0.bytes(), payload_bytes(self.types.1));
+        let (sorted_keys, sorted_payload) = self.outputs();
+        let used = [true, sorted_keys == Some(1), matches!(self.types.1, PayloadType::Values(_)), sorted_payload == 3];
+        let mut arrays: Arrays = std::array::from_fn(|array| {
+            let (item, extra) = if array < 2 { (key, 0) } else { (payload, self.skipped_bytes[array - 2]) };
+            let bytes = if used[array] { self.len * item } else { 0 };
+            Guarded::noise(bytes, self.guard, self.skipped_items[array] * item + extra, self.seed ^ array as u64)
+        });
+        self.pattern.fill(self.types.0, !self.seed, arrays[0].inside_mut());
+        arrays
+    }
+
+    /// What `before` must hold after the sort.
+    pub fn expected(&self, before: &Arrays) -> Arrays {
+        let order = oracle::argsort(self.types.0, before[0].inside(), self.descending, self.bits.clone());
+        let mut after = before.clone();
+        let mut gather = |to: usize, from: &[u8], width: usize| {
+            for (item, &position) in after[to].inside_mut().chunks_mut(width).zip(&order) {
+                item.copy_from_slice(&from[position * width..][..width]);
+            }
+        };
+        let (sorted_keys, sorted_payload) = self.outputs();
+        if let Some(sorted_keys) = sorted_keys {
+            gather(sorted_keys, before[0].inside(), self.types.0.bytes());
+        }
+        match self.types.1 {
+            PayloadType::None => {}
+            PayloadType::Values(bytes) => gather(sorted_payload, before[2].inside(), bytes),
+            PayloadType::Indices(index) => {
+                let bytes = |position: usize| position.to_le_bytes().into_iter().take(index.bytes());
+                gather(sorted_payload, &(0..self.len).flat_map(bytes).collect::<Vec<_>>(), index.bytes());
+            }
+        }
+        after
+    }
+
+    /// The job on arrays that start at these addresses.
+    pub fn job(&self, addresses: [*mut u8; 4]) -> Result<SortJob> {
+        let spans = addresses.map(|address| Span { address, len: self.len });
+        let (sorted_keys, sorted_payload) = self.outputs();
+        let output = spans[sorted_payload];
+        let payload = match self.types.1 {
+            PayloadType::None => Payload::None,
+            PayloadType::Values(bytes) => Payload::Values { bytes, input: spans[2], output },
+            PayloadType::Indices(index) => Payload::Indices { index, output },
+        };
+        let sorted_keys = sorted_keys.map(|array| spans[array]);
+        SortArguments { key: self.types.0, keys: spans[0], sorted_keys, payload, options: self.options() }.check()
+    }
+}
+
+pub fn payload_bytes(payload: PayloadType) -> usize {
+    match payload {
+        PayloadType::None => 0,
+        PayloadType::Values(bytes) => bytes,
+        PayloadType::Indices(index) => index.bytes(),
+    }
+}
+
+/// An ascending sort of whole keys that returns them.
+pub fn shape((key, payload): Types, len: usize) -> SortShape {
+    SortShape::new(len, key, payload, true, SortOptions::new()).expect("the suite's types are valid")
+}
+
+/// A name for tests, such as `f32+v4` or `u8+i64`.
+pub fn label((key, payload): Types) -> String {
+    match payload {
+        PayloadType::None => format!("{key:?}"),
+        PayloadType::Values(bytes) => format!("{key:?}+v{bytes}"),
+        PayloadType::Indices(index) => format!("{key:?}+{index:?}"),
+    }
+    .to_lowercase()
+}
+
+/// An array between two stretches of noise.
+#[derive(Clone)]
+pub struct Guarded {
+    /// Wide words, so that only `inside.start` decides the alignment.
+    words: Vec<u128>,
+    total: usize,
+    pub inside: Range<usize>,
+}
+
+impl Guarded {
+    pub fn noise(bytes: usize, guard: usize, skipped: usize, seed: u64) -> Self {
+        let start = guard + skipped;
+        let total = start + bytes + guard;
+        let mut array = Self { words: vec![0; total.div_ceil(16)], total, inside: start..start + bytes };
+        fastrand::Rng::with_seed(seed).fill(array.whole_mut());
+        array
+    }
+
+    pub fn whole(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.total]
+    }
+
+    pub fn whole_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.total]
+    }
+
+    pub fn inside(&self) -> &[u8] {
+        &self.whole()[self.inside.clone()]
+    }
+
+    pub fn inside_mut(&mut self) -> &mut [u8] {
+        let inside = self.inside.clone();
+        &mut self.whole_mut()[inside]
+    }
+
+    /// Says where this differs from `expected`, if it does.
+    pub fn difference(&self, expected: &Self, len: usize) -> Option<String> {
+        if self.whole() == expected.whole() {
+            return None;
+        }
+        let mut wrong = (0..self.total).filter(|&at| self.whole()[at] != expected.whole()[at]);
+        if let Some(at) = wrong.clone().find(|at| !self.inside.contains(at)) {
+            return Some(format!("byte {at} was written, outside {:?}", self.inside));
+        }
+        let width = self.inside.len() / len;
+        let (count, item) = (wrong.clone().count(), |at| (at - self.inside.start) / width);
+        let (last, first) = (item(wrong.clone().next_back()?), item(wrong.next()?));
+        let show = |array: &Self| {
+            let items = array.inside().chunks(width).skip(first).take(4);
+            let hex = |item: &[u8]| item.iter().rev().map(|byte| format!("{byte:02x}")).collect::<String>();
+            items.map(hex).collect::<Vec<_>>().join(" ")
+        };
+        Some(format!("{count} bytes differ in items {first}..={last}: got {}, not {}", show(self), show(expected)))
+    }
+}

@@ -1,0 +1,78 @@
+//! Calls can be captured into a CUDA graph, and replayed on new data.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
+use cudarc::driver::{CudaContext, CudaGraph, CudaStream};
+use ordina::Error;
+use ordina::cuda::{self, Buffer, ScratchQuery, Stream};
+use ordina_suite::patterns::Pattern;
+
+use crate::api::{ASCENDING, draw, new_stream};
+use crate::harness::{Need, Outcome, Suite};
+
+pub fn register(suite: &mut Suite) {
+    let needs = [Need::Gpu, Need::Solitude];
+    suite.test("gpu/graphs/replay_with_the_pool", &needs, || replay(false));
+    suite.test("gpu/graphs/replay_with_scratch", &needs, || replay(true));
+    suite.test("gpu/graphs/refusals_spare_the_capture", &needs, refusals_spare_the_capture);
+}
+
+/// Captures in the strictest mode, in which a forbidden call on any thread ruins the graph.
+fn capture(stream: &Arc<CudaStream>, enqueue: impl FnOnce() -> Outcome) -> Outcome<CudaGraph> {
+    stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    let enqueued = enqueue();
+    let graph = stream.end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+    enqueued?;
+    Ok(graph?.ok_or("nothing was captured")?)
+}
+
+/// No other test sorts these types, so their kernels are first loaded under capture.
+fn replay(own_scratch: bool) -> Outcome {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let stream = Stream::try_from(&theirs)?;
+    for len in [1_000, 100_000, 2_000_000] {
+        let mut keys = Buffer::<i16>::zeros(&stream, len)?;
+        // This array's stream stays outside the capture.
+        let mut values = Buffer::<u32>::zeros(&new_stream()?, len)?;
+        let bytes = ScratchQuery::sort_pairs::<i16, u32>(len, ASCENDING).bytes(&stream.device())?;
+        let mut scratch = Buffer::zeros(&stream, bytes)?;
+        let graph = capture(&theirs, || {
+            let launch = if own_scratch { stream.with_scratch(&mut scratch) } else { (&stream).into() };
+            Ok(cuda::sort_pairs(launch, &mut keys, &mut values, ASCENDING)?)
+        })?;
+
+        for (seed, pattern) in (0..).zip([Pattern::Uniform, Pattern::Constant, Pattern::Zipf, Pattern::SparseBits]) {
+            let input: Vec<_> = draw(pattern, len, seed).into_iter().map(|key| key as i16).collect();
+            let mut order: Vec<_> = (0..len as u32).collect();
+            keys.copy_from_slice(&input)?;
+            values.copy_from_slice(&order)?;
+            graph.launch()?;
+            stream.synchronize()?;
+            order.sort_by_key(|&index| input[index as usize]);
+            assert!(values.to_vec()? == order, "values of {len} {pattern:?} keys");
+            assert!(
+                keys.to_vec()?.iter().eq(order.iter().map(|&index| &input[index as usize])),
+                "{len} {pattern:?} keys"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn refusals_spare_the_capture() -> Outcome {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let (stream, outside) = (Stream::try_from(&theirs)?, new_stream()?);
+    let mut keys = Buffer::from_slice(&stream, &[3u32, 1, 2])?;
+    let mut refusals = Vec::new();
+    let graph = capture(&theirs, || {
+        refusals.extend([keys.to_vec().err(), stream.synchronize().err(), Buffer::from_slice(&stream, &[1]).err()]);
+        refusals.push(cuda::sort(&outside, &mut keys, ASCENDING).err());
+        Ok(cuda::sort(&stream, &mut keys, ASCENDING)?)
+    })?;
+    assert!(refusals.iter().all(|error| matches!(error, Some(Error::Capturing { .. }))), "{refusals:?}");
+    assert_eq!(keys.to_vec()?, [3, 1, 2]);
+    graph.launch()?;
+    assert_eq!(keys.to_vec()?, [1, 2, 3]);
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Registering tests with what they need, and running them.
+
+use std::collections::HashMap;
+use std::env;
+use std::ffi::OsStr;
+use std::process::{Command, ExitCode};
+use std::sync::{PoisonError, RwLock};
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use ordina::Error;
+use ordina::cuda::Device;
+use ordina_cuda::runtime::{self, KernelSource};
+
+pub type Outcome<T = ()> = Result<T, Failed>;
+
+const CHILD: &str = "ORDINA_TEST_CHILD";
+
+/// What a test cannot run without.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// Something that this machine is known to lack.
+    Lacking(&'static str),
+    Nvrtc,
+    Gpu,
+    SecondGpu,
+    /// No other test meanwhile: this one captures a graph, stalls the GPU or fills a memory.
+    Solitude,
+    Large,
+}
+
+impl Need {
+    /// Why the need is not met, and the variable that makes that a failure.
+    fn unmet(self) -> Option<(String, Option<&'static str>)> {
+        let absent = |ordinal| match Device::new(ordinal) {
+            Err(error @ (Error::NoDriver { .. } | Error::NoDevice { .. } | Error::UnsupportedDevice { .. })) => {
+                Some(error.to_string())
+            }
+            _ => None,
+        };
+        match self {
+            Self::Lacking(what) => Some((format!("needs {what}"), None)),
+            Self::Nvrtc => {
+                let empty = KernelSource { name: "empty", source: "", headers: &[], defines: vec![], shared_bytes: 0 };
+                let error = runtime::compile_cached(&empty, 75).err()?;
+                matches!(error, Error::NoCompiler { .. }).then(|| (error.to_string(), Some("ORDINA_REQUIRE_NVRTC")))
+            }
+            Self::Gpu => Some((absent(0)?, Some("ORDINA_REQUIRE_GPU"))),
+            Self::SecondGpu => Some((absent(1)?, None)),
+            Self::Solitude => None,
+            Self::Large => (!is_set("ORDINA_LARGE")).then(|| ("needs ORDINA_LARGE=1".into(), None)),
+        }
+    }
+}
+
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| value == "1")
+}
+
+pub fn number_in(variable: &str) -> Option<u64> {
+    env::var(variable).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
+}
+
+#[derive(Default)]
+pub struct Suite {
+    together: Vec<Trial>,
+    /// These go last, so that they hold up few others.
+    alone: Vec<Trial>,
+    children: HashMap<&'static str, fn() -> Outcome>,
+}
+
+impl Suite {
+    pub fn test(&mut self, name: impl Into<String>, needs: &[Need], body: impl FnOnce() -> Outcome + Send + 'static) {
+        static MACHINE: RwLock<()> = RwLock::new(());
+        let (needs, alone) = (needs.to_vec(), needs.contains(&Need::Solitude));
+        let trial = Trial::ignorable_test(name, move || {
+            match needs.iter().find_map(|need| need.unmet()) {
+                Some((reason, Some(variable))) if is_set(variable) => {
+                    return Err(format!("{variable}: {reason}").into());
+                }
+                Some((reason, _)) => return Ok(Completion::ignored_with(reason.split(';').next().unwrap_or_default())),
+                None => {}
+            }
+            let _shared = (!alone).then(|| MACHINE.read().unwrap_or_else(PoisonError::into_inner));
+            let _whole = alone.then(|| MACHINE.write().unwrap_or_else(PoisonError::into_inner));
+            body().map(|()| Completion::Completed)
+        });
+        if alone { &mut self.alone } else { &mut self.together }.push(trial);
+    }
+
+    /// Registers a step that needs its own environment or limits, for [`run_child`].
+    pub fn child(&mut self, name: &'static str, body: fn() -> Outcome) {
+        self.children.insert(name, body);
+    }
+
+    pub fn run(mut self) -> ExitCode {
+        if let Ok(name) = env::var(CHILD) {
+            self.children[name.as_str()]().unwrap();
+            return ExitCode::SUCCESS;
+        }
+        self.together.append(&mut self.alone);
+        libtest_mimic::run(&Arguments::from_args(), self.together).exit_code()
+    }
+}
+
+/// Runs a registered step in a new process, with these variables set.
+pub fn run_child(name: &str, variables: &[(&str, &OsStr)]) -> Outcome {
+    let output = Command::new(env::current_exe()?).env(CHILD, name).envs(variables.iter().copied()).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(format!("{name} ended with {}:\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into())
+}

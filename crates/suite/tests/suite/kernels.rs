@@ -1,0 +1,85 @@
+//! Every kernel compiles for every supported architecture. This needs NVRTC, but no GPU.
+
+use std::collections::HashSet;
+
+use ordina_core::{IndexType, KeyType, PayloadType};
+use ordina_cuda::runtime::{KernelSource, Properties, compile_cached};
+use ordina_cuda::sort::{self, Tuning};
+
+use crate::case::{Types, label, shape};
+use crate::harness::{Need, Suite};
+use crate::sorts::PAYLOADS;
+
+pub const H100: Properties = gpu(90, 132, 227, 228, 50);
+
+/// The T4, the A100, the H100, the B200 and the RTX 5090.
+pub const ARCHITECTURES: [Properties; 5] = [
+    gpu(75, 40, 64, 64, 4),
+    gpu(80, 108, 163, 164, 40),
+    H100,
+    gpu(100, 148, 227, 228, 126),
+    gpu(120, 170, 99, 100, 96),
+];
+
+const fn gpu(
+    architecture: u32,
+    multiprocessors: u32,
+    block_kib: usize,
+    multiprocessor_kib: usize,
+    l2_mib: usize,
+) -> Properties {
+    Properties {
+        architecture,
+        multiprocessors,
+        shared_bytes_per_block: block_kib << 10,
+        shared_bytes_per_multiprocessor: multiprocessor_kib << 10,
+        l2_bytes: l2_mib << 20,
+    }
+}
+
+pub fn register(suite: &mut Suite) {
+    let mut seen = HashSet::new();
+    let mut add = |device: Properties, name: String, mut sources: Vec<KernelSource>| {
+        sources.retain(|source| seen.insert((device.architecture, source.clone())));
+        if sources.is_empty() {
+            return;
+        }
+        suite.test(format!("compile/sm_{}/{name}", device.architecture), &[Need::Nvrtc], move || {
+            for source in sources {
+                assert!(source.shared_bytes <= device.shared_bytes_per_block, "{} wants too much", source.name);
+                compile_cached(&source, device.architecture)
+                    .map_err(|error| format!("{error}\n{:?}", source.defines))?;
+            }
+            Ok(())
+        });
+    };
+
+    // The whole product would take hours. Every architecture gets the usual pair and the widest, and the other keys and
+    // payloads are dealt out among them.
+    let (usual, widest) = ((KeyType::F32, PayloadType::Values(4)), (KeyType::U64, PayloadType::Values(16)));
+    let everywhere = ARCHITECTURES.into_iter().flat_map(|device| [(device, usual), (device, widest)]);
+    let dealt = ARCHITECTURES.into_iter().cycle().zip(KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle()));
+    for (device, types) in everywhere.chain(dealt) {
+        add(device, label(types), at_every_depth(types, &Tuning::new(&device, &shape(types, 0))));
+    }
+
+    let argsort = (KeyType::I64, PayloadType::Indices(IndexType::I64));
+    for (name, tuning) in Tuning::variants(&H100, &shape(argsort, 0)) {
+        add(H100, format!("{name}/{}", label(argsort)), at_every_depth(argsort, &tuning));
+    }
+
+    // Alignment is known only from a call's addresses, so no shape asks for these.
+    let mut unaligned = at_every_depth(widest, &Tuning::new(&H100, &shape(widest, 0)));
+    for define in unaligned.iter_mut().flat_map(|source| &mut source.defines) {
+        if *define == ("VALUE_ALIGNMENT", 16) {
+            define.1 = 1;
+        }
+    }
+    add(H100, "odd_addresses".into(), unaligned);
+}
+
+fn at_every_depth(types: Types, tuning: &Tuning) -> Vec<KernelSource> {
+    let thresholds = sort::thresholds(&shape(types, 0), tuning);
+    let lengths = thresholds.into_iter().filter(|&len| len < 1 << 30).flat_map(|len| [len, len + 1]);
+    lengths.flat_map(|len| sort::kernels(&shape(types, len), tuning)).collect()
+}

@@ -1,0 +1,33 @@
+//! The one suite that every back end passes.
+//!
+//! A test that lacks its hardware is reported as ignored. These variables change what runs:
+//!
+//! - `ORDINA_REQUIRE_GPU=1`, `ORDINA_REQUIRE_NVRTC=1`: lacking that is a failure instead.
+//! - `ORDINA_LARGE=1`: also sort billions of items, which takes about 50 GB on the host and on the GPU.
+//! - `ORDINA_SEED=n`: draw other inputs. `ORDINA_CASE=n`: run only that case of a test, as a failure suggests.
+
+mod api;
+mod arguments;
+mod backend;
+mod case;
+mod graphs;
+mod harness;
+mod kernels;
+mod known;
+mod memory;
+mod sorts;
+mod streams;
+mod toolchain;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = harness::Suite::default();
+    sorts::register(&mut suite);
+    known::register(&mut suite);
+    arguments::register(&mut suite);
+    memory::register(&mut suite);
+    streams::register(&mut suite);
+    graphs::register(&mut suite);
+    toolchain::register(&mut suite);
+    kernels::register(&mut suite);
+    suite.run()
+}
