@@ -54,10 +54,11 @@ pub fn register(suite: &mut Suite) {
         });
     };
 
-    // The whole product would take hours. Every architecture gets the usual pair and the widest, and the other keys and
-    // payloads are dealt out among them.
+    // The whole product would take hours. Every architecture gets the usual pair, the widest, and narrow keys with and
+    // without values. The other keys and payloads are dealt out among them.
     let (usual, widest) = ((KeyType::F32, PayloadType::Values(4)), (KeyType::U64, PayloadType::Values(16)));
-    let everywhere = ARCHITECTURES.into_iter().flat_map(|device| [(device, usual), (device, widest)]);
+    let core = [usual, widest, (KeyType::F16, PayloadType::None), (KeyType::F16, PayloadType::Values(4))];
+    let everywhere = ARCHITECTURES.into_iter().flat_map(|device| core.map(|types| (device, types)));
     let dealt = ARCHITECTURES.into_iter().cycle().zip(KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle()));
     for (device, types) in everywhere.chain(dealt) {
         add(device, label(types), at_every_depth(types, &Tuning::new(&device, &shape(types, 0))));

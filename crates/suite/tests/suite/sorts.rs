@@ -25,8 +25,14 @@ pub const PAYLOADS: [PayloadType; 8] = [
 ];
 
 /// The types that meet every tuning. Each pair costs a GPU several compiles, so they are few and unlike each other.
-const MAIN_TYPES: [Types; 4] =
-    [(U32, PayloadType::None), (F32, Values(4)), (I64, Indices(IndexType::I64)), (Bf16, Values(16))];
+const MAIN_TYPES: [Types; 6] = [
+    (U32, PayloadType::None),
+    (F32, Values(4)),
+    (I64, Indices(IndexType::I64)),
+    (Bf16, Values(16)),
+    (F16, PayloadType::None),
+    (U8, Indices(IndexType::I32)),
+];
 
 /// Thresholds above this are reached through the tunings that lower them.
 const LONGEST: usize = 5_000_000;
@@ -44,7 +50,7 @@ pub fn register(suite: &mut Suite) {
             add("placements", types, placements);
         }
         if matches!(backend, Backend::Gpu(..)) {
-            MAIN_TYPES[..3].iter().for_each(|&types| add("sanitize", types, for_the_sanitizer));
+            MAIN_TYPES.iter().for_each(|&types| add("sanitize", types, for_the_sanitizer));
         }
         if matches!(backend, Backend::Gpu(_, false)) {
             add("bits", MAIN_TYPES[2], bit_ranges);
