@@ -22,6 +22,26 @@ impl InstructionSet {
     pub fn best() -> Self {
         Self([Level::Avx512, Level::Avx2].into_iter().find(|level| level.is_present()).unwrap_or(Level::Portable))
     }
+
+    pub(crate) fn level(self) -> Level {
+        self.0
+    }
+
+    /// Runs `kernel`, compiled for this instruction set so that its loops are vectorised.
+    ///
+    /// The closure and all that it calls must be `#[inline(always)]`, or they are compiled for the baseline.
+    #[inline(always)]
+    pub(crate) fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
+        match self.0 {
+            // SAFETY: holding `self` proves that the CPU has its features.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(kernel) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(kernel) },
+            _ => with_baseline(kernel),
+        }
+    }
 }
 
 impl Level {
@@ -46,4 +66,67 @@ impl Level {
     fn is_present(self) -> bool {
         self == Self::Portable
     }
+}
+
+#[inline(never)]
+pub(crate) fn with_baseline<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+pub(crate) fn with_avx2<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
+pub(crate) fn with_avx512<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
+}
+
+/// Runs a block through [`InstructionSet::vectorize`], copying what it uses so that it stays in registers.
+macro_rules! vectorized {
+    ($isa:expr, $kernel:expr) => {
+        $isa.vectorize(
+            #[inline(always)]
+            move || $kernel,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+/// Bit `i` is `test(i)`, for each `i` below `count`, which is at most 64.
+#[inline(always)]
+pub(crate) fn bit_mask(count: usize, test: impl Fn(usize) -> bool) -> u64 {
+    let mut flags = [0u8; 64];
+    for (at, flag) in flags[..count].iter_mut().enumerate() {
+        *flag = if test(at) { u8::MAX } else { 0 };
+    }
+    let mut bits = 0;
+    for (index, flags) in flags.as_chunks::<16>().0.iter().enumerate() {
+        // SAFETY: SSE2 is part of x86-64, and the load is of `flags`.
+        #[cfg(target_arch = "x86_64")]
+        let part = unsafe {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+            _mm_movemask_epi8(_mm_loadu_si128(flags.as_ptr().cast())) as u64
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let part = flags.iter().rfold(0, |part, flag| part << 1 | u64::from(flag & 1));
+        bits |= part << (16 * index);
+    }
+    bits
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

@@ -1,13 +1,36 @@
 //! Ordina's CPU back end. Internal: use the ordina crate.
+//!
+//! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
+//! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few` and `tally` are short cuts.
 
+mod digit;
+mod engine;
+mod extent;
+mod few;
 mod isa;
+mod items;
+mod key;
+mod leaf;
+mod network;
+mod partition;
+mod plan;
+mod presorted;
+mod scratch;
+mod tally;
+mod team;
+#[cfg(test)]
+mod tests;
+mod tuning;
 
-use std::mem::MaybeUninit;
-
+use engine::COUNTING_DENSITY;
 pub use isa::InstructionSet;
-use ordina_core::{Error, IndexType, PayloadType, Result, SortJob, SortShape};
+use ordina_core::{Result, SortJob, SortShape};
+use tuning::{MAX_TALLY, Tuning};
 
 /// Sorts with the best instruction set, on the caller's rayon pool.
+///
+/// The sort is stable and takes linear time. It allocates once, before it writes anything: at most one copy of the keys
+/// and payload, plus 10%, plus 16 MiB, and one more copy of the keys if they are declined.
 ///
 /// # Safety
 /// The job's arrays are in host memory and stay valid, and nothing else uses its outputs or writes its inputs.
@@ -20,50 +43,29 @@ pub unsafe fn sort(job: &SortJob) -> Result<()> {
 ///
 /// # Safety
 /// As for [`sort`].
-pub unsafe fn sort_with(job: &SortJob, _isa: InstructionSet) -> Result<()> {
-    let SortShape { len, order, payload, .. } = job.shape;
-    let width = order.key().bytes();
-    let mut ranked = reserve::<(u64, usize)>(len)?;
-    let mut staged = reserve::<[MaybeUninit<u8>; 16]>(len)?;
-    // SAFETY: every array has `len` items, and each is staged whole before its output is written.
-    unsafe {
-        ranked.extend((0..len).map(|at| {
-            let mut raw = [0; 8];
-            job.keys.add(at * width).copy_to(raw.as_mut_ptr(), width);
-            (order.image(u64::from_le_bytes(raw)), at)
-        }));
-        ranked.sort_unstable();
-        let mut gather = |from: *const u8, to: *mut u8, bytes: usize| {
-            let staged = staged.as_mut_ptr().cast::<u8>();
-            for (rank, &(_, at)) in ranked.iter().enumerate() {
-                from.add(at * bytes).copy_to(staged.add(rank * bytes), bytes);
-            }
-            staged.copy_to(to, len * bytes);
-        };
-        if !job.sorted_keys.is_null() {
-            gather(job.keys, job.sorted_keys, width);
-        }
-        if let PayloadType::Values(bytes) = payload {
-            gather(job.values, job.sorted_payload, bytes);
-        }
-        for (rank, &(_, at)) in ranked.iter().enumerate() {
-            match payload {
-                PayloadType::Indices(IndexType::I32) => job.sorted_payload.cast::<i32>().add(rank).write(at as i32),
-                PayloadType::Indices(IndexType::I64) => job.sorted_payload.cast::<i64>().add(rank).write(at as i64),
-                _ => {}
-            }
-        }
-    }
-    Ok(())
+pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { plan::run(job, isa, tuning(&job.shape)) }
 }
 
-/// Every length at which the algorithm switches for jobs like `shape`.
-pub fn thresholds(_shape: &SortShape) -> Vec<usize> {
-    Vec::new()
+/// Every length at which the algorithm switches for jobs like `shape`, in ascending order.
+pub fn thresholds(shape: &SortShape) -> Vec<usize> {
+    let tuning = tuning(shape);
+    let leaves = [tuning.always_leaf(), tuning.max_leaf];
+    let passes = [tuning.min_parallel(), tuning.cached, tuning.max_single_pass()];
+    // The lengths from which 8-bit and 16-bit keys that take every value are counted.
+    let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, MAX_TALLY];
+    let mut lengths = [&leaves[..], &passes, &counted].concat();
+    lengths.sort_unstable();
+    lengths
 }
 
-fn reserve<T>(len: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    items.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
-    Ok(items)
+fn tuning(shape: &SortShape) -> Tuning {
+    let (key_bytes, payload_bytes) = plan::widths(shape);
+    Tuning::new(key_bytes + payload_bytes)
+}
+
+#[cfg(test)]
+fn main() -> std::process::ExitCode {
+    tests::run()
 }

@@ -1,0 +1,190 @@
+//! The recursion: a most-significant-digit radix sort that picks a method for each bucket.
+//!
+//! Time is linear on any input. A pass over a measured range narrows it by at least six bits. A pass over a sampled
+//! range may achieve nothing, but a part is sampled again only if it is at most half of the whole.
+
+use crate::digit::{Digit, Sample};
+use crate::extent::Extent;
+use crate::isa::InstructionSet;
+use crate::items::Items;
+use crate::key::{Bits, Codec};
+use crate::presorted::copy;
+use crate::team::Team;
+use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
+
+/// With this many items for each image, one pass with a bin for each beats the network.
+pub(crate) const COUNTING_DENSITY: usize = 4;
+
+/// What stays the same throughout a sort.
+#[derive(Clone, Copy)]
+pub(crate) struct Engine<C> {
+    pub codec: C,
+    pub isa: InstructionSet,
+    pub tuning: Tuning,
+}
+
+/// Items to sort, and the memory to do it in.
+///
+/// `next` overlaps neither `from` nor `after`. Each column of `to` is one of theirs or overlaps none of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Bucket {
+    pub len: usize,
+    /// Where the items are.
+    pub from: Items,
+    /// Where a partition puts them.
+    pub next: Items,
+    /// Where the partition after that puts them.
+    pub after: Items,
+    /// Where they end up.
+    pub to: Items,
+    /// Whether a sample may choose the bins. Samples can mislead, so a bucket that one failed to shrink is measured.
+    pub may_sample: bool,
+    /// Whether the bucket is using its worker's local buffer already.
+    pub is_local: bool,
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts a whole input.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    pub unsafe fn sort(self, team: Team, all: Bucket) {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if !self.sort_if_ordered(team, all.from, all.to, all.len) {
+                self.sort_bucket(team, all);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The bucket is not empty, its arrays have `len` items, and nothing else is using them or the team.
+    pub unsafe fn sort_bucket(self, team: Team, bucket: Bucket) {
+        let Bucket { len, from, to, .. } = bucket;
+        let is_leaf = len <= self.tuning.max_leaf;
+        // SAFETY: the caller's obligation. Each digit is sampled or made from the keys' extent, so it covers them.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            let is_alone = !from.has_payload();
+            // The test would cost the many leaves of a large sort more than it could save them.
+            if (bucket.may_sample || !is_leaf) && self.sort_if_few(team, &bucket) {
+                return;
+            }
+            let sample = || if bucket.may_sample { self.sampled_digit(keys) } else { None };
+            let digit = if !is_leaf && let Some(digit) = sample() {
+                digit
+            } else {
+                let extent = self.extent(team, keys);
+                if extent.is_constant() {
+                    return copy(team, from, to, len);
+                } else if is_alone && suits_tally(extent, len) {
+                    return self.sort_by_tally(team, extent, from.keys, to.keys, len);
+                } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
+                    return self.sort_by_counting(team, extent, &bucket);
+                } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {
+                    return self.sort_leaf(team, extent, from, to, len);
+                }
+                let sampled = if is_leaf { sample() } else { None };
+                sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)))
+            };
+            self.split(team, &digit, bucket);
+        }
+    }
+
+    /// A digit that suits a sample of `keys`, unless their range looks so narrow that it is worth measuring.
+    #[inline(never)]
+    fn sampled_digit(self, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
+        let sample = Sample::new(self.codec, keys);
+        let is_wide = sample.extent.span() >= MAX_TALLY as u64;
+        is_wide.then(|| self.refine(keys, |bins| Digit::sampled(&sample, bins)))
+    }
+
+    /// Partitions `bucket` and sorts the parts.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`], and `digit` covers the keys.
+    #[inline(never)]
+    unsafe fn split(self, team: Team, digit: &Digit<C::Bits>, bucket: Bucket) {
+        let Bucket { len, from, .. } = bucket;
+        let bucket = self.in_cache(team, bucket);
+        let mut ends = [0; MAX_BINS];
+        let ends = &mut ends[..digit.bins];
+        // SAFETY: the caller's obligation. The parts are disjoint, and so are the workers that sort them at once.
+        unsafe {
+            self.partition(team, digit, from, bucket.next, len, ends);
+            let ends = merge_short_bins(ends, self.tuning.leaf);
+            let part = |index: usize| self.part(&bucket, if index == 0 { 0 } else { ends[index - 1] }, ends[index]);
+            // A part that could leave the other workers idle is sorted by all of them together.
+            let share = if team.size() == 1 { len } else { (len / team.chunks()).max(self.tuning.min_parallel()) };
+            for large in (0..ends.len()).map(part).filter(|part| part.len > share) {
+                self.sort_bucket(team.at_most(self.tuning.workers(large.len)), large);
+            }
+            team.run(ends.len(), |worker, index| {
+                let part = part(index);
+                if part.len <= share {
+                    self.sort_bucket(worker, part);
+                }
+            });
+        }
+    }
+
+    /// Sorts `bucket` in one pass, with a bin for each image in `extent`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`]. `extent` covers the keys, and spans fewer than [`MAX_BINS`] images.
+    #[inline(never)]
+    unsafe fn sort_by_counting(self, team: Team, extent: Extent<C::Bits>, bucket: &Bucket) {
+        let Bucket { len, from, next, to, .. } = self.in_cache(team, *bucket);
+        let digit = Digit::exact(extent);
+        let mut ends = [0; MAX_BINS];
+        let ends = &mut ends[..digit.bins];
+        let (mut moved, mut copied) = (to.unless(from, next), to);
+        // Keys that can be written from their counts need not move.
+        let skips_keys = extent.is_canonical() || !to.keys.has_memory();
+        if skips_keys {
+            (moved.keys, copied.keys) = (to.keys.declined(), to.keys.declined());
+        }
+        // SAFETY: the caller's obligation, and the counts add up to `len`.
+        unsafe {
+            self.partition(team, &digit, from, moved, len, ends);
+            copy(team, moved, copied, len);
+            if skips_keys {
+                let counts = (0..ends.len()).map(|bin| ends[bin] - if bin == 0 { 0 } else { ends[bin - 1] });
+                self.write_images(team, extent, counts, to.keys, len);
+            }
+        }
+    }
+
+    /// Sends a bucket that fits the cache through its worker's own buffer, which is in cache already.
+    fn in_cache(self, team: Team, bucket: Bucket) -> Bucket {
+        let local = team.local(bucket.len).filter(|_| !bucket.is_local);
+        local.map_or(bucket, |local| Bucket { next: local, is_local: true, ..bucket })
+    }
+
+    /// The items `start..end` of `whole`, once it has been partitioned.
+    fn part(self, whole: &Bucket, start: usize, end: usize) -> Bucket {
+        let (len, from) = (end - start, whole.next.skip(start));
+        let may_sample = len > self.tuning.cached && len <= whole.len / 2;
+        Bucket { len, from, next: whole.after.skip(start), after: from, to: whole.to.skip(start), may_sample, ..*whole }
+    }
+}
+
+/// Whether counting each image is possible, and the counters are few enough to beat moving the keys.
+fn suits_tally<B: Bits>(extent: Extent<B>, len: usize) -> bool {
+    extent.is_canonical() && extent.span() < len.min(MAX_TALLY) as u64 && u32::try_from(len).is_ok()
+}
+
+/// Drops empty bins and joins neighbours of up to `leaf` items in all, since each leaf has a fixed cost.
+fn merge_short_bins(ends: &mut [usize], leaf: usize) -> &[usize] {
+    let (mut kept, mut start, mut end) = (0, 0, 0);
+    for index in 0..ends.len() {
+        let next = ends[index];
+        if next - start > leaf && next > end && end > start {
+            (ends[kept], start) = (end, end);
+            kept += 1;
+        }
+        end = next;
+    }
+    ends[kept] = end;
+    &ends[..=kept]
+}

@@ -1,0 +1,133 @@
+//! What one read tells about a run of keys: the range of their images, and which bits vary.
+
+use std::sync::Mutex;
+
+use crate::engine::Engine;
+use crate::isa::vectorized;
+use crate::key::{Bits, Codec};
+use crate::team::Team;
+
+/// A summary of some keys' images.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent<B> {
+    pub least: B,
+    pub greatest: B,
+    /// The bits in which images differ.
+    varying: B,
+    lost: B,
+}
+
+/// A run of bits that is the same in every image.
+#[derive(Clone, Copy)]
+pub(crate) struct Hole<B> {
+    below: B,
+    len: u32,
+}
+
+impl<B: Bits> Hole<B> {
+    /// Drops the run from `image`, which keeps the images' order.
+    #[inline(always)]
+    pub fn close(self, image: B) -> B {
+        (image >> self.len) & !self.below | image & self.below
+    }
+}
+
+impl<B: Bits> Extent<B> {
+    /// Summarises `keys`, comparing their bits with `reference`, the image of any one of them.
+    #[inline(always)]
+    pub fn of<C: Codec<Bits = B>>(codec: C, keys: &[B], reference: B) -> Self {
+        let mut extent = Self { least: reference, greatest: reference, varying: B::ZERO, lost: B::ZERO };
+        for &key in keys {
+            let image = codec.image(key);
+            let one = Self { least: image, greatest: image, varying: image ^ reference, lost: codec.lost_bits(key) };
+            extent = extent.merge(one);
+        }
+        extent
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self {
+            least: self.least.min(other.least),
+            greatest: self.greatest.max(other.greatest),
+            varying: self.varying | other.varying,
+            lost: self.lost | other.lost,
+        }
+    }
+
+    /// Whether all keys tie.
+    pub fn is_constant(self) -> bool {
+        self.least == self.greatest
+    }
+
+    /// Whether every key can be rebuilt from its image.
+    pub fn is_canonical(self) -> bool {
+        self.lost == B::ZERO
+    }
+
+    /// How many low bits are the same in all images. It is less than their width.
+    pub fn shift(self) -> u32 {
+        (self.varying | B::TOP).into().trailing_zeros()
+    }
+
+    /// The greatest [`Self::offset`] at [`Self::shift`].
+    pub fn span(self) -> u64 {
+        self.offset(self.greatest, self.shift())
+    }
+
+    /// The distance of `image` from the least, without its low `shift` bits.
+    #[inline(always)]
+    pub fn offset(self, image: B, shift: u32) -> u64 {
+        (image.wrapping_sub(self.least) >> shift).into()
+    }
+
+    /// The image at `offset`.
+    #[inline(always)]
+    pub fn image(self, offset: u32, shift: u32) -> B {
+        self.least.wrapping_add(B::truncate(offset.into()) << shift)
+    }
+
+    /// The lowest run of constant bits between varying ones, and the extent of the images once it is closed.
+    ///
+    /// Keys packed from two fields, such as the ends of an edge, have one above the lower field.
+    pub fn without_hole(self) -> (Self, Hole<B>) {
+        let varying = self.varying.into();
+        let start = self.shift() + (varying >> self.shift()).trailing_ones();
+        let above = varying.checked_shr(start).unwrap_or(0);
+        if above == 0 {
+            return (self, Hole { below: B::ZERO, len: 0 });
+        }
+        let hole = Hole { below: !(B::MAX << start), len: above.trailing_zeros() };
+        let [least, greatest, varying] = [self.least, self.greatest, self.varying].map(|bits| hole.close(bits));
+        (Self { least, greatest, varying, ..self }, hole)
+    }
+
+    /// The least shift at which every offset fits `bits` bits, and is no less than [`Self::shift`].
+    pub fn shift_to_fit(self, bits: u32) -> u32 {
+        self.shift() + (u64::BITS - self.span().leading_zeros()).saturating_sub(bits)
+    }
+}
+
+impl<C: Codec> Engine<C> {
+    /// Summarises `keys`, which are not empty.
+    pub fn extent(self, team: Team, keys: &[C::Bits]) -> Extent<C::Bits> {
+        let reference = self.codec.image(keys[0]);
+        let of = |keys| self.extent_of(keys, reference);
+        if team.size() == 1 {
+            return of(keys);
+        }
+        let whole = Mutex::new(of(&[]));
+        team.for_each_chunk(keys.len(), |_, _, range| {
+            let part = of(&keys[range]);
+            let mut whole = whole.lock().expect("no task panics");
+            *whole = whole.merge(part);
+        });
+        whole.into_inner().expect("no task panics")
+    }
+
+    /// [`Extent::of`], vectorised.
+    pub fn extent_of(self, keys: &[C::Bits], reference: C::Bits) -> Extent<C::Bits> {
+        let codec = self.codec;
+        vectorized!(self.isa, Extent::of(codec, keys, reference))
+    }
+}

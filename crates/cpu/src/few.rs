@@ -1,0 +1,213 @@
+//! Sorts items whose keys take only a few values, however scattered, by comparing each key with each value.
+//!
+//! Only the payload moves. The keys are written from their counts.
+
+use crate::engine::{Bucket, Engine};
+use crate::isa::{InstructionSet, bit_mask, vectorized};
+use crate::items::{Column, Items};
+use crate::key::{Bits, Codec, GOLDEN_RATIO};
+use crate::partition::{counts_to_cursors, read_ahead};
+use crate::presorted::copy;
+use crate::team::Team;
+
+/// The most distinct keys. Beyond it, a radix pass is faster.
+const MAX_FEW: usize = 16;
+
+/// Keys are compared with the known values this many at a time. A count then fits the narrowest key.
+const BLOCK: usize = 128;
+
+/// The payload is moved this many items at a time. A position then fits a byte.
+const STRIP: usize = 256;
+
+/// A bit for each key of a strip.
+type Matches = [u64; STRIP / 64];
+
+/// A few distinct keys, and how often each occurs.
+#[derive(Clone, Copy)]
+struct Few<B> {
+    entries: [(B, usize); MAX_FEW],
+    len: usize,
+}
+
+impl<B: Bits> Few<B> {
+    const EMPTY: Self = Self { entries: [(B::ZERO, 0); MAX_FEW], len: 0 };
+
+    fn entries(&self) -> &[(B, usize)] {
+        &self.entries[..self.len]
+    }
+
+    /// Fails if there are too many distinct keys.
+    #[inline(always)]
+    fn add(&mut self, key: B, count: usize) -> Option<()> {
+        if let Some(entry) = self.entries[..self.len].iter_mut().find(|entry| entry.0 == key) {
+            entry.1 += count;
+        } else {
+            *self.entries.get_mut(self.len)? = (key, count);
+            self.len += 1;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn of(keys: &[B]) -> Option<Self> {
+        let mut few = Self::EMPTY;
+        let (blocks, rest) = keys.as_chunks::<BLOCK>();
+        for block in blocks {
+            read_ahead(block);
+            few.add_block(block)?;
+        }
+        few.add_block(rest)?;
+        Some(few)
+    }
+
+    #[inline(always)]
+    fn add_block(&mut self, block: &[B]) -> Option<()> {
+        let (mut missing, mut unseen) = (block.len(), block.iter());
+        for index in 0.. {
+            if missing == 0 {
+                break;
+            }
+            while index == self.len {
+                self.add(*unseen.next()?, 0)?;
+            }
+            let (value, total) = &mut self.entries[index];
+            let mut count = B::ZERO;
+            for key in block {
+                count = count.wrapping_sub(B::mask(key == value));
+            }
+            *total += count.into() as usize;
+            missing -= count.into() as usize;
+        }
+        Some(())
+    }
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `bucket` if few of its keys are distinct, and says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket) -> bool {
+        let &Bucket { len, from, next, to, .. } = bucket;
+        // SAFETY: the caller's obligation. The keys are not read once their output is being written.
+        let keys = unsafe { from.keys.slice::<C::Bits>(len) };
+        // There are at least as many values as hashes, which turns most input away without a branch per key.
+        let hash = |key: C::Bits| key.into().wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - 6);
+        let hashes = keys.iter().take(2 * MAX_FEW).fold(0u64, |seen, &key| seen | 1 << hash(key));
+        if hashes.count_ones() as usize > MAX_FEW {
+            return false;
+        }
+        // SAFETY: the caller's obligation.
+        let Some(few) = (unsafe { self.count_few(team, keys) }) else { return false };
+        // SAFETY: the caller's obligation. `count_few` has left the chunks' counts, which add up to `len`.
+        unsafe {
+            if few.len == 1 {
+                copy(team, from, to, len);
+                return true;
+            }
+            if from.has_payload() {
+                let moved = Items { keys: to.keys.declined(), ..to.unless(from, next) };
+                self.move_payload(team, &few, from, moved, len);
+                copy(team, moved, Items { keys: moved.keys, ..to }, len);
+            }
+            self.write_runs(team, few.entries().iter().copied(), to.keys, len);
+        }
+        true
+    }
+
+    /// The distinct keys in order, if they are few. Each chunk's cursors then hold its counts of them.
+    ///
+    /// # Safety
+    /// The team's cursors are not in use.
+    #[inline(never)]
+    unsafe fn count_few(self, team: Team, keys: &[C::Bits]) -> Option<Few<C::Bits>> {
+        let slot = |chunk| team.cursors(chunk).cast::<Option<Few<C::Bits>>>();
+        team.for_each_chunk(keys.len(), |_, chunk, range| {
+            // SAFETY: the task has its chunk's cursors to itself, and they have room for far more than this.
+            unsafe { slot(chunk).write(vectorized!(self.isa, Few::of(&keys[range]))) };
+        });
+        // SAFETY: each task has filled its slot, and a slot is read for the last time before it is replaced by counts.
+        let part = |chunk| unsafe { slot(chunk).read() };
+        let mut whole = Few::EMPTY;
+        for chunk in 0..team.chunks() {
+            part(chunk)?.entries().iter().try_for_each(|&(key, count)| whole.add(key, count))?;
+        }
+        let image = |entry: &(C::Bits, usize)| self.codec.image(entry.0);
+        whole.entries[..whole.len].sort_unstable_by_key(image);
+        // Different keys that tie must keep their input order, which counts do not record.
+        if whole.entries().windows(2).any(|pair| image(&pair[0]) == image(&pair[1])) {
+            return None;
+        }
+        for chunk in 0..team.chunks() {
+            let part = part(chunk)?;
+            for (bin, &(key, _)) in whole.entries().iter().enumerate() {
+                let count = part.entries().iter().find(|entry| entry.0 == key).map_or(0, |entry| entry.1);
+                // SAFETY: the caller's obligation.
+                unsafe { team.cursors(chunk).add(bin).write(count) };
+            }
+        }
+        Some(whole)
+    }
+
+    /// # Safety
+    /// As for [`Self::partition`], and [`Self::count_few`] has just returned `few` for these keys.
+    unsafe fn move_payload(self, team: Team, few: &Few<C::Bits>, from: Items, to: Items, len: usize) {
+        // SAFETY: the caller's obligation.
+        unsafe { counts_to_cursors(team, &mut [0; MAX_FEW][..few.len]) };
+        // SAFETY: the cursors give each chunk its own part of each bin, with room for just the keys that it counted.
+        team.for_each_chunk(len, |_, chunk, range| unsafe {
+            let mut matches = [Matches::default(); MAX_FEW];
+            for start in range.clone().step_by(STRIP) {
+                let keys = from.keys.skip(start).slice::<C::Bits>(STRIP.min(range.end - start));
+                read_ahead(keys);
+                let matches = &mut matches[..few.len];
+                let found = &mut *matches;
+                vectorized!(self.isa, {
+                    for (bits, &(value, _)) in found.iter_mut().zip(few.entries()) {
+                        find_matches(keys, value, bits);
+                    }
+                });
+                move_matches(self.isa, matches, team.cursors(chunk), from.payload.skip(start), to.payload);
+            }
+        });
+    }
+}
+
+/// Sets a bit for each key that equals `value`, and clears the rest.
+#[inline(always)]
+fn find_matches<B: Bits>(keys: &[B], value: B, bits: &mut Matches) {
+    *bits = Matches::default();
+    let (groups, rest) = keys.as_chunks::<64>();
+    for (word, group) in bits.iter_mut().zip(groups) {
+        *word = bit_mask(64, |at| group[at] == value);
+    }
+    if let Some(word) = bits.get_mut(groups.len()) {
+        *word = bit_mask(rest.len(), |at| rest[at] == value);
+    }
+}
+
+/// Appends the items that each bin's bits pick to that bin.
+///
+/// # Safety
+/// The bits pick items of `from`. Each bin has a cursor, with room in `to` that nothing else touches.
+#[inline(never)]
+unsafe fn move_matches(isa: InstructionSet, matches: &[Matches], cursors: *mut usize, from: Column, to: Column) {
+    vectorized!(
+        isa,
+        for (bin, words) in matches.iter().enumerate() {
+            for (index, &word) in words.iter().enumerate() {
+                let (mut bits, count) = (word, word.count_ones() as usize);
+                let positions = (0..count).map(|_| {
+                    let at = bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
+                    64 * index + at
+                });
+                // SAFETY: the caller's obligation.
+                unsafe {
+                    from.gather(positions, to.skip(*cursors.add(bin)));
+                    *cursors.add(bin) += count;
+                }
+            }
+        }
+    );
+}

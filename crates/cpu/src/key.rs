@@ -1,0 +1,199 @@
+//! The order rule of [`Order::image`], at each key's own width and without branches, so that loops over it vectorise.
+
+use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
+
+use ordina_core::{KeyClass, Order};
+
+/// 2^64 over the golden ratio. Its multiples spread evenly in their top bits.
+pub(crate) const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The bits of a key, or of its image.
+pub(crate) trait Bits:
+    'static
+    + Copy
+    + Ord
+    + Send
+    + Sync
+    + Into<u64>
+    + Not<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    const ZERO: Self;
+    const TOP: Self;
+    const MAX: Self;
+
+    /// The low bits of `wide`.
+    fn truncate(wide: u64) -> Self;
+    fn wrapping_add(self, other: Self) -> Self;
+    fn wrapping_sub(self, other: Self) -> Self;
+    /// Compares as two's-complement numbers, which is all that AVX2 can do in one instruction.
+    fn signed_greater(self, other: Self) -> bool;
+
+    /// All ones if `condition` holds, else zero.
+    #[inline(always)]
+    fn mask(condition: bool) -> Self {
+        if condition { Self::MAX } else { Self::ZERO }
+    }
+}
+
+macro_rules! impl_bits {
+    ($($unsigned:ty: $signed:ty),*) => {$(
+        impl Bits for $unsigned {
+            const ZERO: Self = 0;
+            const TOP: Self = 1 << (Self::BITS - 1);
+            const MAX: Self = Self::MAX;
+
+            #[inline(always)]
+            fn truncate(wide: u64) -> Self {
+                wide as Self
+            }
+
+            #[inline(always)]
+            fn wrapping_add(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+
+            #[inline(always)]
+            fn signed_greater(self, other: Self) -> bool {
+                self as $signed > other as $signed
+            }
+        }
+    )*};
+}
+impl_bits!(u8: i8, u16: i16, u32: i32, u64: i64);
+
+/// Maps keys to the unsigned images that they sort by. Keys always travel as they are, and each pass maps them anew.
+pub(crate) trait Codec: 'static + Copy + Send + Sync {
+    type Bits: Bits;
+
+    fn new(order: Order) -> Self;
+
+    /// [`Order::image`], with the compared bits left where they are in the key.
+    fn image(self, key: Self::Bits) -> Self::Bits;
+
+    /// The one *canonical* key of those that have `image`.
+    fn key(self, image: Self::Bits) -> Self::Bits;
+
+    /// Zero only if `key` is canonical, so that it can be rebuilt from its image.
+    fn lost_bits(self, key: Self::Bits) -> Self::Bits;
+
+    /// Whether all keys whose bits lie between `a` and `b` have distinct images, in the order of their bits or its
+    /// reverse. Such keys can be compared without mapping them.
+    #[inline(always)]
+    fn is_monotone_between(self, a: Self::Bits, b: Self::Bits) -> bool {
+        let (zero, one) = (Self::Bits::ZERO, Self::Bits::truncate(1));
+        (self.lost_bits(a) | self.lost_bits(b) | self.lost_bits(one) | (a ^ b) & Self::Bits::TOP) == zero
+    }
+}
+
+/// Signed and unsigned integers. The other codecs end with it, for the direction and the bit range.
+#[derive(Clone, Copy)]
+pub(crate) struct Integer<B> {
+    flipped: B,
+    compared: B,
+}
+
+impl<B: Bits> Codec for Integer<B> {
+    type Bits = B;
+
+    fn new(order: Order) -> Self {
+        let compared = B::truncate(order.mask() << order.begin());
+        let sign = B::TOP & B::mask(order.key().class() == KeyClass::Signed);
+        Self { flipped: (sign ^ B::mask(order.descending())) & compared, compared }
+    }
+
+    #[inline(always)]
+    fn image(self, key: B) -> B {
+        (key & self.compared) ^ self.flipped
+    }
+
+    #[inline(always)]
+    fn key(self, image: B) -> B {
+        image ^ self.flipped
+    }
+
+    #[inline(always)]
+    fn lost_bits(self, key: B) -> B {
+        key & !self.compared
+    }
+}
+
+/// Floats of any format.
+#[derive(Clone, Copy)]
+pub(crate) struct Float<B> {
+    infinity: B,
+    rest: Integer<B>,
+}
+
+impl<B: Bits> Float<B> {
+    #[inline(always)]
+    fn is_nan(self, key: B) -> bool {
+        (key & !B::TOP).signed_greater(self.infinity)
+    }
+
+    #[inline(always)]
+    fn ascending(self, key: B) -> B {
+        ((key | B::TOP) ^ B::mask(key > B::TOP)) | B::mask(self.is_nan(key))
+    }
+}
+
+impl<B: Bits> Codec for Float<B> {
+    type Bits = B;
+
+    fn new(order: Order) -> Self {
+        let KeyClass::Float { infinity } = order.key().class() else { unreachable!("the key is a float") };
+        Self { infinity: B::truncate(infinity), rest: Integer::new(order) }
+    }
+
+    #[inline(always)]
+    fn image(self, key: B) -> B {
+        self.rest.image(self.ascending(key))
+    }
+
+    #[inline(always)]
+    fn key(self, image: B) -> B {
+        let ascending = self.rest.key(image);
+        ascending ^ (B::TOP | B::mask(ascending < B::TOP))
+    }
+
+    #[inline(always)]
+    fn lost_bits(self, key: B) -> B {
+        B::mask(self.is_nan(key) | (key == B::TOP)) | !self.rest.compared
+    }
+}
+
+/// Bytes, of which all but zero are true.
+#[derive(Clone, Copy)]
+pub(crate) struct Bool(Integer<u8>);
+
+impl Codec for Bool {
+    type Bits = u8;
+
+    fn new(order: Order) -> Self {
+        Self(Integer::new(order))
+    }
+
+    #[inline(always)]
+    fn image(self, key: u8) -> u8 {
+        self.0.image(key.min(1))
+    }
+
+    #[inline(always)]
+    fn key(self, image: u8) -> u8 {
+        self.0.key(image)
+    }
+
+    #[inline(always)]
+    fn lost_bits(self, key: u8) -> u8 {
+        self.0.lost_bits(key)
+    }
+}

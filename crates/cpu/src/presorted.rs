@@ -1,0 +1,170 @@
+//! Recognises input that is already in order, or in reverse order.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::engine::Engine;
+use crate::isa::{InstructionSet, vectorized};
+use crate::items::{Column, Items, with_item};
+use crate::key::{Bits, Codec};
+use crate::team::Team;
+
+/// Neighbours are compared this many at a time, with one branch.
+const GROUP: usize = 128;
+
+/// This many keys are checked singly, before vectors or other threads. Unordered input nearly always shows by then.
+const PROBE: usize = 8;
+
+/// Threads look at each other's findings after this many keys.
+const STRETCH: usize = 1 << 14;
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `len` items if that takes only a copy or a reversal, and says whether it did.
+    ///
+    /// # Safety
+    /// Both have `len` items, at least one, and each column of `to` is `from`'s or overlaps nothing in use.
+    pub unsafe fn sort_if_ordered(self, team: Team, from: Items, to: Items, len: usize) -> bool {
+        let codec = self.codec;
+        // SAFETY: the caller's obligation. The keys are not read once the items start to move.
+        let keys = unsafe { from.keys.slice::<C::Bits>(len) };
+        if codec.image(keys[0]) <= codec.image(keys[len - 1]) {
+            let ascends = move |a, b| codec.image(a) <= codec.image(b);
+            let is_sorted = self.all_neighbours::<false>(team, keys, ascends);
+            if is_sorted {
+                // SAFETY: the caller's obligation.
+                unsafe { copy(team, from, to, len) };
+            }
+            return is_sorted;
+        }
+        // A reversal would swap ties, so they are allowed only where they cannot be told apart.
+        let descends = move |a, b| codec.image(a) > codec.image(b);
+        let is_reversed = if from.has_payload() {
+            self.all_neighbours::<true>(team, keys, descends)
+        } else {
+            self.all_neighbours::<false>(team, keys, move |a, b| descends(a, b) | (a == b))
+        };
+        if is_reversed {
+            // SAFETY: the caller's obligation; each task has its range and the mirror of it to itself.
+            team.for_each_chunk(len.div_ceil(2), |_, _, range| unsafe {
+                reverse(self.isa, from.keys, to.keys, len, range.start, range.len());
+                reverse(self.isa, from.payload, to.payload, len, range.start, range.len());
+            });
+        }
+        is_reversed
+    }
+
+    /// Whether every key is `in_order` with the next. That is a transitive relation, false of equal keys if `STRICT`.
+    fn all_neighbours<const STRICT: bool>(
+        self,
+        team: Team,
+        keys: &[C::Bits],
+        in_order: impl Fn(C::Bits, C::Bits) -> bool + Copy + Sync,
+    ) -> bool {
+        if !keys.windows(2).take(PROBE).all(|pair| in_order(pair[0], pair[1])) {
+            return false;
+        }
+        let (codec, failed) = (self.codec, AtomicBool::new(false));
+        team.for_each_chunk(keys.len() - 1, |_, _, range| {
+            for start in range.clone().step_by(STRETCH) {
+                let keys = &keys[start..=range.end.min(start + STRETCH)];
+                if failed.load(Ordering::Relaxed) || !vectorized!(self.isa, holds::<C, STRICT>(codec, keys, in_order)) {
+                    return failed.store(true, Ordering::Relaxed);
+                }
+            }
+        });
+        !failed.into_inner()
+    }
+}
+
+/// [`Engine::all_neighbours`] on one thread, for at least two keys.
+#[inline(always)]
+fn holds<C: Codec, const STRICT: bool>(
+    codec: C,
+    keys: &[C::Bits],
+    in_order: impl Fn(C::Bits, C::Bits) -> bool,
+) -> bool {
+    let Some(last_start) = keys.len().checked_sub(GROUP + 1) else { return never(keys, |a, b| !in_order(a, b)) };
+    for start in (0..last_start + GROUP).step_by(GROUP) {
+        let group = &keys[start.min(last_start)..][..=GROUP];
+        let (first, last) = (group[0], group[GROUP]);
+        // The bits of sorted keys nearly always run one way, which takes one instruction to check.
+        let holds = match (codec.is_monotone_between(first, last), last.signed_greater(first), STRICT) {
+            (false, ..) => never(group, |a, b| !in_order(a, b)),
+            (true, true, false) => never(group, |a, b| a.signed_greater(b)),
+            (true, false, false) => never(group, |a, b| b.signed_greater(a)),
+            (true, true, true) => never(group, |a, b| !b.signed_greater(a)),
+            (true, false, true) => never(group, |a, b| !a.signed_greater(b)),
+        };
+        if !(holds && in_order(first, last)) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Whether `test` is false of every key and the next.
+#[inline(always)]
+fn never<B: Bits>(keys: &[B], test: impl Fn(B, B) -> bool) -> bool {
+    let mut found = B::ZERO;
+    for at in 1..keys.len() {
+        found = found | B::mask(test(keys[at - 1], keys[at]));
+    }
+    found == B::ZERO
+}
+
+/// Copies `len` items with the whole team.
+///
+/// # Safety
+/// As for [`Items::copy`].
+pub(crate) unsafe fn copy(team: Team, from: Items, to: Items, len: usize) {
+    if from != to {
+        // SAFETY: the caller's obligation; the ranges are disjoint.
+        team.for_each_chunk(len, |_, _, range| unsafe {
+            from.skip(range.start).copy(to.skip(range.start), range.len())
+        });
+    }
+}
+
+/// Writes `count` items from `start`, and their mirror images, of the reversal of `len` items.
+///
+/// # Safety
+/// The columns have `len` items and are the same or disjoint. The range lies in the first half, middle included.
+unsafe fn reverse(isa: InstructionSet, from: Column, to: Column, len: usize, start: usize, count: usize) {
+    if !to.has_memory() {
+        return;
+    }
+    // SAFETY: the caller's obligation. Without the middle item, the two ranges are disjoint.
+    unsafe {
+        let paired = count.min((len / 2).saturating_sub(start));
+        let mirror = len - start - paired;
+        from.skip(start + paired).copy(to.skip(start + paired), count - paired);
+        if !from.has_memory() {
+            from.gather((mirror..mirror + paired).rev(), to.skip(start));
+            return from.gather((start..start + paired).rev(), to.skip(mirror));
+        }
+        // Fixed-size blocks are what the compiler turns into shuffles, since opaque items are not numbers to it.
+        with_item!(to.width(), Item => vectorized!(isa, {
+            const LANES: usize = 32 / size_of::<Item>();
+            let (from, to, blocked) = (from.ptr::<Item>(), to.ptr::<Item>(), paired / LANES * LANES);
+            (start..start + blocked).step_by(LANES).for_each(|at| swap_ends::<Item, LANES>(from, to, at, len - at - LANES));
+            (start + blocked..start + paired).for_each(|at| swap_ends::<Item, 1>(from, to, at, len - at - 1));
+        }), ());
+    }
+}
+
+/// Writes the `N` items at `front` to `back` in reverse, and those at `back` to `front`.
+///
+/// # Safety
+/// Both ranges are in both arrays.
+#[inline(always)]
+unsafe fn swap_ends<T: Copy, const N: usize>(from: *const T, to: *mut T, front: usize, back: usize) {
+    // SAFETY: the caller's obligation.
+    unsafe {
+        let (first, last) = (*from.add(front).cast::<[T; N]>(), *from.add(back).cast::<[T; N]>());
+        for at in 0..N {
+            *to.add(front + at) = last[N - 1 - at];
+        }
+        for at in 0..N {
+            *to.add(back + at) = first[N - 1 - at];
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! One fallible allocation that holds all of a sort's scratch.
+
+use std::alloc::{self, Layout};
+
+use ordina_core::{Error, Result};
+
+/// The alignment of every region.
+pub(crate) const CACHE_LINE: usize = 64;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Blocks from this size up ask for huge pages. Below it, clearing a whole page would cost more than the faults saved.
+const HUGE_BLOCK: usize = 2 * HUGE_PAGE;
+
+/// Hands out the offsets of regions in a block that is yet to be allocated.
+#[derive(Default)]
+pub(crate) struct Regions {
+    pub bytes: usize,
+}
+
+impl Regions {
+    /// An overflow saturates, and then fails to allocate.
+    pub fn add(&mut self, count: usize, item_bytes: usize) -> usize {
+        let offset = self.bytes;
+        let end = offset.saturating_add(count.saturating_mul(item_bytes));
+        self.bytes = end.checked_next_multiple_of(CACHE_LINE).unwrap_or(usize::MAX);
+        offset
+    }
+}
+
+/// Uninitialised memory.
+pub(crate) struct Scratch {
+    allocation: *mut u8,
+    layout: Layout,
+    start: *mut u8,
+}
+
+impl Scratch {
+    pub fn new(bytes: usize) -> Result<Self> {
+        // Aligning by hand keeps the allocator on its fast path, where it reuses pages that are already mapped.
+        let alignment = if bytes >= HUGE_BLOCK { HUGE_PAGE } else { CACHE_LINE };
+        let layout = bytes
+            .checked_add(alignment)
+            .and_then(|size| Layout::array::<u8>(size).ok())
+            .ok_or(Error::OutOfMemory { bytes })?;
+        // SAFETY: the size is not zero.
+        let allocation = unsafe { alloc::alloc(layout) };
+        if allocation.is_null() {
+            return Err(Error::OutOfMemory { bytes: layout.size() });
+        }
+        let start = allocation.map_addr(|address| address.next_multiple_of(alignment));
+        #[cfg(target_os = "linux")]
+        if alignment == HUGE_PAGE {
+            // SAFETY: the range is within the allocation. This is only advice, so a refusal does not matter.
+            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self { allocation, layout, start })
+    }
+
+    pub fn at(&self, offset: usize) -> *mut u8 {
+        self.start.wrapping_add(offset)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it with this layout.
+        unsafe { alloc::dealloc(self.allocation, self.layout) };
+    }
+}

@@ -1,0 +1,114 @@
+//! Sorts keys alone by counting them, where their range is narrow. No key moves: the output is written from the counts.
+
+use std::mem::MaybeUninit;
+
+use crate::digit::Digit;
+use crate::engine::Engine;
+use crate::extent::Extent;
+use crate::isa::vectorized;
+use crate::items::Column;
+use crate::key::{Bits, Codec};
+use crate::team::Team;
+
+/// Each run is started with a store of this many bytes, whatever its length, so that short runs cost no branch.
+const RUN_BYTES: usize = 32;
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `len` canonical keys with a counter for each image in `extent`.
+    ///
+    /// # Safety
+    /// Both columns have `len` keys, fewer than 2^32, which `extent` covers. `to` is `from` or overlaps nothing in use.
+    pub unsafe fn sort_by_tally(self, team: Team, extent: Extent<C::Bits>, from: Column, to: Column, len: usize) {
+        let digit = Digit::exact(extent);
+        // One worker adds up the histograms, so each must be worth that.
+        let counters = team.at_most(len / (4 * digit.bins));
+        let share = len.div_ceil(counters.size());
+        // SAFETY: the caller's obligation. Task `index` alone uses the memory of worker `index`, and leaves its counts
+        // at the start of that worker's buffer.
+        unsafe {
+            let keys = from.slice::<C::Bits>(len);
+            counters.run(counters.size(), |_, index| {
+                let keys = &keys[(index * share).min(len)..((index + 1) * share).min(len)];
+                self.histogram(counters.worker(index), &digit, keys, false);
+            });
+            let counts = |index| {
+                std::slice::from_raw_parts_mut(counters.worker(index).counts().as_mut_ptr().cast::<u32>(), digit.bins)
+            };
+            let total = counts(0);
+            for index in 1..counters.size() {
+                total.iter_mut().zip(counts(index)).for_each(|(total, more)| *total += *more);
+            }
+            self.write_images(team, extent, total.iter().map(|&count| count as usize), to, len);
+        }
+    }
+
+    /// Writes the canonical key of each image in `extent` as often as `counts` says.
+    ///
+    /// # Safety
+    /// As for [`Self::write_runs`].
+    pub unsafe fn write_images(
+        self,
+        team: Team,
+        extent: Extent<C::Bits>,
+        counts: impl Iterator<Item = usize> + Clone + Sync,
+        to: Column,
+        len: usize,
+    ) {
+        let (codec, shift) = (self.codec, extent.shift());
+        let runs =
+            counts.enumerate().map(move |(offset, count)| (codec.key(extent.image(offset as u32, shift)), count));
+        // SAFETY: the caller's obligation.
+        unsafe { self.write_runs(team, runs, to, len) }
+    }
+
+    /// Writes each key of `runs` as often as its count says.
+    ///
+    /// # Safety
+    /// `to` has room for `len` keys, which is the sum of the counts, and nothing else is using it.
+    pub unsafe fn write_runs(
+        self,
+        team: Team,
+        runs: impl Iterator<Item = (C::Bits, usize)> + Clone + Sync,
+        to: Column,
+        len: usize,
+    ) {
+        if !to.has_memory() {
+            return;
+        }
+        team.for_each_chunk(len, |_, _, range| {
+            // SAFETY: the caller's obligation; the ranges are disjoint.
+            let room = unsafe { to.skip(range.start).room(range.len()) };
+            let runs = runs.clone();
+            vectorized!(self.isa, expand(runs, range.start, room));
+        });
+    }
+}
+
+/// Fills `room` with the keys of `runs`, less the first `skipped`.
+#[inline(always)]
+fn expand<B: Bits>(mut runs: impl Iterator<Item = (B, usize)>, skipped: usize, room: &mut [MaybeUninit<B>]) {
+    let lanes = RUN_BYTES / size_of::<B>();
+    let (mut key, mut end) = (B::ZERO, 0);
+    while end <= skipped {
+        let Some((next, count)) = runs.next() else { return };
+        (key, end) = (next, end + count);
+    }
+    let (mut at, mut end) = (0, end - skipped);
+    while end + lanes <= room.len() {
+        loop {
+            room[at..at + lanes].fill(MaybeUninit::new(key));
+            at += lanes;
+            if at >= end {
+                break;
+            }
+        }
+        let Some((next, count)) = runs.next() else { return };
+        (key, at, end) = (next, end, end + count);
+    }
+    while at < room.len() {
+        let stop = end.min(room.len());
+        room[at..stop].fill(MaybeUninit::new(key));
+        let Some((next, count)) = runs.next() else { return };
+        (key, at, end) = (next, end, end + count);
+    }
+}

@@ -1,0 +1,172 @@
+//! The workers of a sort, each with memory of its own, and how they share out tasks.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use crate::items::{Column, Items};
+use crate::network;
+use crate::partition::BLOCK;
+use crate::scratch::Regions;
+use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
+
+/// A pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
+const CHUNKS_PER_WORKER: usize = 4;
+
+/// A region of a worker's memory: its offset in bytes, and its length in items.
+#[derive(Clone, Copy)]
+struct Region {
+    offset: usize,
+    len: usize,
+}
+
+/// Where each buffer lies in a worker's memory.
+pub(crate) struct WorkerLayout {
+    pub bytes: usize,
+    key_bytes: usize,
+    payload_bytes: usize,
+    words: [Region; 3],
+    stage: Region,
+    counts: Region,
+    digits: Region,
+    cursors: Region,
+    local: [Region; 2],
+}
+
+impl WorkerLayout {
+    /// The memory to sort any part of `len` items, with room in the cache for a bucket of `cached` of them.
+    pub fn new(len: usize, cached: usize, key_bytes: usize, payload_bytes: usize, tuning: &Tuning) -> Self {
+        let add = |regions: &mut Regions, len, item_bytes| Region { offset: regions.add(len, item_bytes), len };
+        // A worker counts keys or sorts a leaf, never both at once, so their buffers overlap.
+        let (mut counting, mut regions) = (Regions::default(), Regions::default());
+        let tally = if payload_bytes == 0 { len.min(MAX_TALLY) } else { 0 };
+        let counts = add(&mut counting, tally.max(2 * MAX_BINS), size_of::<u32>());
+        let leaf = len.min(tuning.max_leaf);
+        let words = [(); 3].map(|()| add(&mut regions, network::room(leaf), size_of::<u32>()));
+        let stage = add(&mut regions, leaf, key_bytes.max(payload_bytes));
+        regions.bytes = regions.bytes.max(counting.bytes);
+
+        let digits = add(&mut regions, cached.max(BLOCK), size_of::<u16>());
+        let cursors = add(&mut regions, CHUNKS_PER_WORKER * MAX_BINS, size_of::<usize>());
+        let local =
+            [key_bytes, payload_bytes].map(|bytes| add(&mut regions, if cached < len { cached } else { 0 }, bytes));
+        Self { bytes: regions.bytes, key_bytes, payload_bytes, words, stage, counts, digits, cursors, local }
+    }
+}
+
+/// One or more workers. Whoever holds a team has sole use of its memory, except during [`Team::run`].
+#[derive(Clone, Copy)]
+pub(crate) struct Team<'a> {
+    memory: Column,
+    layout: &'a WorkerLayout,
+    size: usize,
+}
+
+impl<'a> Team<'a> {
+    /// # Safety
+    /// `memory` is aligned to a cache line, has `layout.bytes` for each worker, and outlives the team.
+    pub unsafe fn new(memory: *mut u8, layout: &'a WorkerLayout, size: usize) -> Self {
+        Self { memory: Column::new(memory, layout.bytes), layout, size }
+    }
+
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    /// The first `size` workers, or all if there are fewer.
+    pub fn at_most(self, size: usize) -> Self {
+        Self { size: self.size.min(size).max(1), ..self }
+    }
+
+    pub fn worker(self, index: usize) -> Self {
+        assert!(index < self.size);
+        Self { memory: self.memory.skip(index), size: 1, ..self }
+    }
+
+    /// Runs tasks `0..count`, each on whichever worker is free.
+    #[inline]
+    pub fn run(self, count: usize, task: impl Fn(Team<'a>, usize) + Sync) {
+        if self.size == 1 {
+            (0..count).for_each(|index| task(self, index));
+        } else {
+            self.run_in_parallel(count, &task);
+        }
+    }
+
+    fn run_in_parallel(self, count: usize, task: &(dyn Fn(Team<'a>, usize) + Sync)) {
+        let next = AtomicUsize::new(0);
+        (0..self.size).into_par_iter().with_max_len(1).for_each(|worker| {
+            let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            claims.take_while(|&index| index < count).for_each(|index| task(self.worker(worker), index));
+        });
+    }
+
+    /// How many chunks a pass is cut into.
+    pub fn chunks(self) -> usize {
+        if self.size == 1 { 1 } else { self.size * CHUNKS_PER_WORKER }
+    }
+
+    /// Runs `task` on each chunk of `0..len`, with the chunk's number.
+    #[inline]
+    pub fn for_each_chunk(self, len: usize, task: impl Fn(Team<'a>, usize, Range<usize>) + Sync) {
+        let step = if self.size == 1 { len } else { len.div_ceil(self.chunks()) };
+        self.run(self.chunks(), |worker, chunk| {
+            task(worker, chunk, (chunk * step).min(len)..((chunk + 1) * step).min(len));
+        });
+    }
+
+    /// One position per bin for a chunk of a partition.
+    pub fn cursors(self, chunk: usize) -> *mut usize {
+        let first = self.worker(chunk / CHUNKS_PER_WORKER).address(self.layout.cursors).cast::<usize>();
+        first.wrapping_add(chunk % CHUNKS_PER_WORKER * MAX_BINS)
+    }
+
+    /// Room for a bucket of `len` items, if this is one worker and it has that much.
+    pub fn local(self, len: usize) -> Option<Items> {
+        let WorkerLayout { local: [keys, payload], key_bytes, payload_bytes, .. } = *self.layout;
+        let column = |region, width| Column::new(self.address(region), width);
+        let fits = self.size == 1 && len <= keys.len;
+        fits.then(|| Items { keys: column(keys, key_bytes), payload: column(payload, payload_bytes) })
+    }
+
+    /// Whether this is one worker, and it has room for `len` digits.
+    pub fn holds_digits(self, len: usize) -> bool {
+        self.size == 1 && len <= self.layout.digits.len
+    }
+
+    /// Room for one column of a leaf.
+    pub fn stage(self, width: usize) -> Column {
+        Column::new(self.address(self.layout.stage), width)
+    }
+
+    /// The sorting network's buffers.
+    ///
+    /// # Safety
+    /// No other reference to this part of the worker's memory is in use. The same goes for the two methods below.
+    pub unsafe fn words(self) -> [&'a mut [MaybeUninit<u32>]; 3] {
+        let [first, second, third] = self.layout.words;
+        // SAFETY: the caller's obligation.
+        unsafe { [self.buffer(first), self.buffer(second), self.buffer(third)] }
+    }
+
+    pub unsafe fn counts(self) -> &'a mut [MaybeUninit<u32>] {
+        // SAFETY: the caller's obligation.
+        unsafe { self.buffer(self.layout.counts) }
+    }
+
+    pub unsafe fn digits(self) -> &'a mut [MaybeUninit<u16>] {
+        // SAFETY: the caller's obligation.
+        unsafe { self.buffer(self.layout.digits) }
+    }
+
+    unsafe fn buffer<T>(self, region: Region) -> &'a mut [MaybeUninit<T>] {
+        // SAFETY: the layout sized the region for items of type `T`, and the caller has sole use of it.
+        unsafe { std::slice::from_raw_parts_mut(self.address(region).cast(), region.len) }
+    }
+
+    fn address(self, region: Region) -> *mut u8 {
+        self.memory.ptr::<u8>().wrapping_add(region.offset)
+    }
+}
