@@ -1,0 +1,167 @@
+//! Times Ordina's CPU sort beside the fastest Rust sorts, after checking every output.
+
+mod ours;
+mod peers;
+mod row;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use ordina_suite::patterns::Pattern;
+
+use crate::peers::{NAMES, Pair};
+use crate::row::Row;
+
+const USAGE: &str = "\
+usage: cpu-scoreboard [MODE] [OPTION=A,B,..]..
+modes:
+  table      a few common rows beside the peers (the default)
+  sweep      every pattern at many lengths beside the peers
+  alone      the table without the peers, for profiling
+  new        our sort and argsort into new arrays, to compare with numpy_peer.py
+options:
+  types=     u8 u16 u32 f32 u64 i64 f64 u32+u32 f32+u32 u64+u32
+  patterns=  all, or names such as Uniform and Below(256)
+  lens=      numbers such as 1000 and 1e7
+  threads=   the sizes of the rayon pools
+  ms=        the least time to spend on a row";
+
+/// A peer wins a row if it is faster by more than this share.
+const NOISE: f64 = 0.05;
+
+type Measure = fn(Row) -> Vec<f64>;
+
+/// Each type's name, its usual pattern, and how to time it in place and into new arrays.
+const TYPES: [(&str, Pattern, Measure, Measure); 10] = {
+    macro_rules! entry {
+        ($name:literal, $pattern:ident, $record:ty) => {
+            ($name, Pattern::$pattern, Row::in_place::<$record>, Row::new_arrays::<$record>)
+        };
+    }
+    [
+        entry!("u8", Uniform, u8),
+        entry!("u16", Uniform, u16),
+        entry!("u32", Uniform, u32),
+        entry!("f32", Normal, f32),
+        entry!("u64", Uniform, u64),
+        entry!("i64", Uniform, i64),
+        entry!("f64", Normal, f64),
+        entry!("u32+u32", Uniform, Pair<u32>),
+        entry!("f32+u32", Normal, Pair<f32>),
+        entry!("u64+u32", Uniform, Pair<u64>),
+    ]
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Peers,
+    Alone,
+    New,
+}
+
+struct Settings {
+    mode: Mode,
+    /// Indices into [`TYPES`].
+    types: Vec<usize>,
+    /// Empty for each type's usual pattern.
+    patterns: Vec<Pattern>,
+    lens: Vec<usize>,
+    threads: Vec<usize>,
+    time: Duration,
+}
+
+impl Settings {
+    fn new() -> Self {
+        let mut threads = vec![1, rayon::current_num_threads()];
+        threads.dedup();
+        Self {
+            mode: Mode::Peers,
+            types: (0..TYPES.len()).collect(),
+            patterns: Vec::new(),
+            lens: vec![1000, 100_000, 10_000_000],
+            threads,
+            time: Duration::from_millis(100),
+        }
+    }
+
+    /// Fails if `argument` is not understood.
+    fn apply(&mut self, argument: &str) -> Option<()> {
+        let (name, list) = argument.split_once('=').unwrap_or((argument, ""));
+        let each = list.split(',');
+        let number =
+            |text: &str| text.parse::<f64>().ok().filter(|&number| number >= 1.0).map(|number| number as usize);
+        let pattern = |name: &str| Pattern::ALL.into_iter().find(|pattern| format!("{pattern:?}") == name);
+        match name {
+            "table" => {}
+            "sweep" => {
+                self.patterns = Pattern::ALL.to_vec();
+                self.lens = vec![1000, 5000, 30_000, 200_000, 1_500_000];
+            }
+            "alone" => self.mode = Mode::Alone,
+            "new" => (self.mode, self.types, self.lens) = (Mode::New, vec![2, 3, 5], vec![10_000_000]),
+            "types" => self.types = each.map(|name| TYPES.iter().position(|it| it.0 == name)).collect::<Option<_>>()?,
+            "patterns" if list == "all" => self.patterns = Pattern::ALL.to_vec(),
+            "patterns" => self.patterns = each.map(pattern).collect::<Option<_>>()?,
+            "lens" => self.lens = each.map(number).collect::<Option<_>>()?,
+            "threads" => self.threads = each.map(number).collect::<Option<_>>()?,
+            "ms" => self.time = Duration::from_millis(number(list)? as u64),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Prints the rows of one pool, and returns the best peer's time over ours for each.
+    fn run(&self, threads: usize) -> Vec<f64> {
+        let mut ratios = Vec::new();
+        for (name, usual, in_place, new_arrays) in self.types.iter().map(|&index| TYPES[index]) {
+            for &pattern in if self.patterns.is_empty() { std::slice::from_ref(&usual) } else { &self.patterns } {
+                for &len in &self.lens {
+                    let row = Row { pattern, len, threads, with_peers: self.mode == Mode::Peers, time: self.time };
+                    let times = if self.mode == Mode::New { new_arrays(row) } else { in_place(row) };
+                    print!("{name:<8} {:<17} {len:>10} {threads:>7}", format!("{pattern:?}"));
+                    times.iter().for_each(|time| print!(" {time:>9.2}"));
+                    if row.with_peers {
+                        let ratio = times[1..].iter().copied().fold(f64::INFINITY, f64::min) / times[0];
+                        print!(" {ratio:>8.2}x{}", if is_loss(ratio) { "  loss" } else { "" });
+                        ratios.push(ratio);
+                    }
+                    println!();
+                }
+            }
+        }
+        ratios
+    }
+}
+
+fn is_loss(ratio: f64) -> bool {
+    ratio * (1.0 + NOISE) < 1.0
+}
+
+fn main() -> ExitCode {
+    let mut settings = Settings::new();
+    if let Some(argument) = std::env::args().skip(1).find(|argument| settings.apply(argument).is_none()) {
+        eprintln!("cannot understand `{argument}`\n{USAGE}");
+        return ExitCode::FAILURE;
+    }
+    println!("Median ns per item, {:?}", ordina_cpu::InstructionSet::best());
+    print!("{:<8} {:<17} {:>10} {:>7}", "type", "pattern", "items", "threads");
+    let columns = match settings.mode {
+        Mode::Peers => [&["ordina"][..], &NAMES, &["best/ours"]].concat(),
+        Mode::Alone => vec!["ordina"],
+        Mode::New => vec!["sort", "argsort"],
+    };
+    columns.iter().for_each(|column| print!(" {column:>9}"));
+    println!();
+
+    let mut ratios = Vec::new();
+    for &threads in &settings.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("the threads can be started");
+        ratios.extend(pool.install(|| settings.run(threads)));
+    }
+    if !ratios.is_empty() {
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let losses = ratios.iter().filter(|&&ratio| is_loss(ratio)).count();
+        println!("Geometric mean {mean:.2}x; a peer wins {losses} of {} rows", ratios.len());
+    }
+    ExitCode::SUCCESS
+}
