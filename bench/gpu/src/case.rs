@@ -71,7 +71,8 @@ fn parse(text: &str) -> Option<Case> {
         Some(exponent) => 1usize.checked_shl(exponent.parse().ok()?)?,
         None => len.parse().ok()?,
     };
-    let mut case = Case { key, value_bytes: value_bytes.parse().ok()?, pattern, len, end_bit: key.bits(), in_place: false };
+    let mut case =
+        Case { key, value_bytes: value_bytes.parse().ok()?, pattern, len, end_bit: key.bits(), in_place: false };
     for option in fields {
         match option {
             "in-place" => case.in_place = true,

@@ -86,7 +86,9 @@ impl Report<'_> {
 
     fn sizes(&mut self, case: Case) -> Result<()> {
         let lengths = (8..).flat_map(|exponent| [1 << exponent, (1 << exponent) * 10 / 7]);
-        lengths.take_while(|&len| len <= case.len).try_for_each(|len| self.case("", Case { len, ..case }, None).map(drop))
+        lengths
+            .take_while(|&len| len <= case.len)
+            .try_for_each(|len| self.case("", Case { len, ..case }, None).map(drop))
     }
 
     fn patterns(&mut self, case: Case) -> Result<()> {
@@ -99,9 +101,12 @@ impl Report<'_> {
         let (properties, stream) = (self.bench.properties(), self.bench.queue.stream().clone());
         let trial = self.bench.trial(case)?;
         let shape = trial.job()?.shape;
-        let tunings = fields.map(|tile| Ok((tile, with_tile(&properties, &shape, tile)?))).collect::<Result<Vec<_>>>()?;
+        let tunings =
+            fields.map(|tile| Ok((tile, with_tile(&properties, &shape, tile)?))).collect::<Result<Vec<_>>>()?;
         // Loading them together compiles them in parallel.
-        stream.enter()?.load(&tunings.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect::<Vec<_>>())?;
+        stream
+            .enter()?
+            .load(&tunings.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect::<Vec<_>>())?;
         println!("{case}");
         for (text, tuning) in tunings {
             let name = format!("  {text} ({}, {} items)", tuning.partition.items, tuning.finish.items);
@@ -122,7 +127,7 @@ fn with_tile(properties: &Properties, shape: &SortShape, text: &str) -> Result<T
             }
         };
         match part.split_at(1) {
-            ("e", n) => tuning.experiment = n.parse()?,
+            ("e", n) => tuning.cluster = n.parse()?,
             ("c", n) => tuning.census_after = n.parse()?,
             ("s", text) => tuning.scatter = tile(text)?,
             ("p", text) => tuning.partition = tile(text)?,
@@ -138,7 +143,10 @@ fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>
     let Trial { case, peer_ms, copy_ms, .. } = *trial;
     let is_float = matches!(case.key.class(), KeyClass::Float { .. });
     let may_have_nan = is_float
-        && matches!(case.pattern, Pattern::RandomBits | Pattern::SparseBits | Pattern::Corners | Pattern::Splats | Pattern::Edges);
+        && matches!(
+            case.pattern,
+            Pattern::RandomBits | Pattern::SparseBits | Pattern::Corners | Pattern::Splats | Pattern::Edges
+        );
     let ratio = peer_ms / outcome.ms;
     let copies = outcome.scratch_bytes as f64 / (case.key_column_bytes() + case.value_column_bytes()) as f64;
     let share = 100.0 * copy_ms / outcome.ms;

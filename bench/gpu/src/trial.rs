@@ -60,10 +60,12 @@ impl<'a> Bench<'a> {
             self.random = (self.generate(Pattern::RandomBits, KeyType::U64, 2, rounded)?, rounded);
         }
         let keys = self.generate(case.pattern, case.key, 1, bytes[0])?;
-        let columns = || Ok::<_, ordina_core::Error>(Columns([self.queue.allocate(bytes[0])?, self.queue.allocate(bytes[1])?]));
+        let columns =
+            || Ok::<_, ordina_core::Error>(Columns([self.queue.allocate(bytes[0])?, self.queue.allocate(bytes[1])?]));
         let (expected, sorted) = (columns()?, columns()?);
         let input = [keys.address(), self.random.0.address()];
-        let mut trial = Trial { bench: self, case, bytes, _keys: keys, input, expected, sorted, peer_ms: 0.0, copy_ms: 0.0 };
+        let mut trial =
+            Trial { bench: self, case, bytes, _keys: keys, input, expected, sorted, peer_ms: 0.0, copy_ms: 0.0 };
         trial.copy_ms = trial.median(|| trial.copy(trial.sorted.addresses(), input))?;
         trial.peer_ms = trial.time_peer()?;
         Ok(trial)
@@ -114,7 +116,8 @@ impl Trial<'_> {
         let (queue, job) = (&self.bench.queue, self.job()?);
         let scratch_bytes = sort::scratch_bytes(&job.shape, tuning)?;
         let memory = queue.allocate(scratch_bytes)?;
-        let scratch = Some(Span { address: ptr::without_provenance_mut(memory.address() as usize), len: scratch_bytes });
+        let scratch =
+            Some(Span { address: ptr::without_provenance_mut(memory.address() as usize), len: scratch_bytes });
         // SAFETY: the trial owns the job's arrays and the scratch, all on this stream.
         let ms = self.median(|| Ok(unsafe { sort::sort(queue.stream(), &job, tuning, scratch) }?))?;
 
@@ -124,7 +127,8 @@ impl Trial<'_> {
         let mut record = |name| queue.record().map(|event| events.push((name, event)));
         // SAFETY: as above.
         unsafe { sort::sort_observed(queue.stream(), &job, tuning, scratch, &mut record) }?;
-        let kernels = events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
+        let kernels =
+            events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
         Ok(Outcome { ms, kernels: kernels.collect::<Result<_>>()?, agrees: self.agrees()?, scratch_bytes })
     }
 

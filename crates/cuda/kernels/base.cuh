@@ -8,14 +8,26 @@ using u64 = unsigned long long;
 
 #define INLINE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(factor) PRAGMA(unroll factor)
+#define NO_UNROLL UNROLL_BY(1)
 
 template <int BYTES> struct UnsignedOf;
-template <> struct UnsignedOf<1> { using Type = u8; };
-template <> struct UnsignedOf<2> { using Type = u16; };
-template <> struct UnsignedOf<4> { using Type = u32; };
-template <> struct UnsignedOf<8> { using Type = u64; };
-template <> struct UnsignedOf<16> { using Type = uint4; };
+template <> struct UnsignedOf<1> {
+  using Type = u8;
+};
+template <> struct UnsignedOf<2> {
+  using Type = u16;
+};
+template <> struct UnsignedOf<4> {
+  using Type = u32;
+};
+template <> struct UnsignedOf<8> {
+  using Type = u64;
+};
+template <> struct UnsignedOf<16> {
+  using Type = uint4;
+};
 template <int BYTES> using Unsigned = typename UnsignedOf<BYTES>::Type;
 
 constexpr u32 ALL_LANES = 0xffffffff;
@@ -35,9 +47,20 @@ INLINE bool warp_has_items(u32 count) { return warp() * (32 * ITEMS) < count; }
 template <class T, class Padding> INLINE void pad(T (&items)[ITEMS], u32 count, Padding padding) {
   int left = count - place(0);
   if (left <= 32 * (ITEMS - 1)) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
+  UNROLL for (int row = 0; row < ITEMS; row++)
       if (left <= 32 * row)
         items[row] = padding(row);
+  }
+}
+
+// Sets each row to `load(place)`, where the padding repeats the tile's last place.
+template <class T, class Load> INLINE void load_rows(T (&items)[ITEMS], u32 count, Load load) {
+  if ((warp() + 1) * (32 * ITEMS) <= count) {
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      items[row] = load(u64(place(0)) + row * 32);
+  } else {
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      items[row] = load(min(place(row), count - 1));
   }
 }
 
@@ -53,7 +76,19 @@ INLINE int lowest_bit(u64 x) { return __ffsll(x) - 1; }
 
 template <class T> INLINE T divide_up(T dividend, T divisor) { return dividend / divisor + (dividend % divisor != 0); }
 
-INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+// Calls `use(load(index))` for `index` from `first` up to `end` in steps of `stride`, with BATCH loads in flight.
+template <int BATCH, class Load, class Use> INLINE void for_each_in_batches(u32 first, u32 end, u32 stride, Load load, Use use) {
+  NO_UNROLL for (; first < end; first += BATCH * stride) {
+    decltype(load(first)) loaded[BATCH];
+    UNROLL for (int i = 0; i < BATCH; i++)
+      loaded[i] = load(first + i * stride < end ? first + i * stride : first);
+    UNROLL for (int i = 0; i < BATCH; i++)
+      if (first + i * stride < end)
+        use(loaded[i]);
+  }
+}
+
+INLINE u32 shared_address(const void *pointer) { return __cvta_generic_to_shared(pointer); }
 
 // The block's dynamic shared memory. The assertion keeps Rust's size for it and the kernel's layout in step.
 template <class Layout> INLINE Layout &shared_memory() {

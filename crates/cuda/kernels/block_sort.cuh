@@ -17,6 +17,7 @@ constexpr u32 PLACE_MASK = (1 << PLACE_BITS) - 1;
 constexpr u32 LONGEST_BIN = 64;
 // Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
 constexpr int TIE_ROUNDS = 6;
+constexpr int LONG_TIE = 8;
 
 // Maps a tile's images onto 0..=range, in order. The two words of a wide image are narrowed separately, which
 // closes the gap in keys that were packed from two numbers.
@@ -175,8 +176,7 @@ private:
         rank = atomicAdd(&sorted.bins[rank], 1);
     }
     __syncthreads();
-    UNROLL for (int row = 0; row < ITEMS; row++)
-      sorted.tags[ranks[row]] = tags[row];
+    permute(sorted.tags, tags, ranks);
     __syncthreads();
     return longest;
   }
@@ -232,6 +232,10 @@ private:
     u32 *tags = sorted.tags + threadIdx.x * ITEMS;
     // One swap settles a lone pair. A pair at either end may be part of a longer tie in the next thread.
     u32 chained = ties & (ties << 1 | ties >> 1 | 1 | 1u << (ITEMS - 1));
+    // Keys that really are equal may tie at any length. If a long tie is out of order, more rounds would be wasted.
+    u32 long_ties = chained;
+    UNROLL for (int length = 1; length < LONG_TIE; length *= 2)
+      long_ties &= long_ties >> length;
     NO_UNROLL for (int round = 0; round < TIE_ROUNDS; round++, ties = chained) {
       u32 swapped = 0;
       NO_UNROLL for (int parity = 0; parity < 2; parity++) {
@@ -249,6 +253,8 @@ private:
       }
       if (!__syncthreads_or(swapped & chained))
         return true;
+      if (round == 0 && __syncthreads_or(long_ties != 0 && swapped != 0))
+        return false;
     }
     return false;
   }
@@ -274,10 +280,8 @@ private:
       }
       sorted.ranker.rank_stably(ranks, count, scan);
       __syncthreads();
-      if (active) {
-        UNROLL for (int row = 0; row < ITEMS; row++)
-          sorted.tags[ranks[row]] = places[row];
-      }
+      if (active)
+        permute(sorted.tags, places, ranks);
       __syncthreads();
       if (active) {
         UNROLL for (int row = 0; row < ITEMS; row++)

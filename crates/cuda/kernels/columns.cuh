@@ -27,7 +27,7 @@ struct Columns {
   Value *values;
 
   // The first read of an argsort makes the indices up.
-  template <bool IS_INPUT> INLINE Value value(Position at) const {
+  template <bool IS_INPUT> INLINE Value value(u64 at) const {
 #if INDEX_BYTES != 0
     if constexpr (IS_INPUT)
       return at;
@@ -39,7 +39,7 @@ struct Columns {
 };
 
 // Hopper's copy engine writes a tile out while the threads go on.
-constexpr bool HAS_BULK_STORES = FEATURE_LEVEL >= 90 && !(EXPERIMENT & 1);
+constexpr bool HAS_BULK_STORES = FEATURE_LEVEL >= 90;
 
 // The barrier between filling a `Staging` and storing it.
 INLINE void finish_staging() {
@@ -68,10 +68,10 @@ template <class T> struct alignas(128) Staging {
     if constexpr (HAS_BULK_STORES) {
       if (threadIdx.x == 0 && whole_begin < whole_end)
         asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(line + whole_begin),
-                     "r"(u32(__cvta_generic_to_shared(bytes + whole_begin))), "r"(whole_end - whole_begin)
+                     "r"(shared_address(bytes + whole_begin)), "r"(whole_end - whole_begin)
                      : "memory");
     } else {
-      UNROLL for (int step = 0; step * THREADS * 16 < sizeof(bytes); step++) {
+    UNROLL for (int step = 0; step * THREADS * 16 < sizeof(bytes); step++) {
         u32 at = (step * THREADS + threadIdx.x) * 16;
         if ((step > 0 || at >= whole_begin) && at < whole_end)
           *reinterpret_cast<uint4 *>(line + at) = *reinterpret_cast<const uint4 *>(bytes + at);

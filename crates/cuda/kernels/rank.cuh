@@ -51,7 +51,7 @@ union alignas(16) Ranker {
     if (warp_has_items(count))
       rank_within_warp(items);
     __syncthreads();
-    StartPair starts = scan_across_warps(scan);
+    StartPair starts = scan_across_warps(count, scan);
     __syncthreads();
     if (warp_has_items(count)) {
       UNROLL for (u32 &item : items)
@@ -101,11 +101,13 @@ private:
   }
 
   // Turns each warp's count of a digit into the place of its first such item. No half can carry into the other.
-  INLINE StartPair scan_across_warps(BlockScan<u32> &scan) {
+  INLINE StartPair scan_across_warps(u32 count, BlockScan<u32> &scan) {
+    // Testing at every fourth warp keeps several reads in flight, and still spares a short tile most of them.
+    auto is_needed = [&](int w) { return w % 4 != 0 || w * (32 * ITEMS) < count; };
     bool scans = threadIdx.x < RADIX / 2;
     u32 counts = 0;
     if (scans) {
-      UNROLL for (int w = 0; w < WARPS; w++)
+      UNROLL for (int w = 0; w < WARPS && is_needed(w); w++)
         counts += pairs_by_warp[w][threadIdx.x];
     }
     u32 even = counts & 0xffff;
@@ -113,7 +115,7 @@ private:
     StartPair starts = start | (start + even) << 16;
     if (scans) {
       u32 next = starts;
-      UNROLL for (int w = 0; w < WARPS; w++) {
+      UNROLL for (int w = 0; w < WARPS && is_needed(w); w++) {
         u32 of_warp = pairs_by_warp[w][threadIdx.x];
         pairs_by_warp[w][threadIdx.x] = next;
         next += of_warp;
@@ -122,6 +124,11 @@ private:
     return starts;
   }
 };
+
+template <class T> INLINE void permute(T *to, const T (&items)[ITEMS], const u32 (&ranks)[ITEMS]) {
+  UNROLL for (int row = 0; row < ITEMS; row++)
+    to[ranks[row]] = items[row];
+}
 
 // Calls `pass(shift)` for the fewest digits that cover the bits of `varying`, lowest first.
 template <class Bits, class Pass> INLINE void for_each_varying_digit(Bits varying, Pass pass) {

@@ -24,7 +24,7 @@ template <class Op, class T> INLINE T warp_reduce(T x) {
   if constexpr (FEATURE_LEVEL >= 80 && sizeof(T) == 4) {
     return Op::hardware(x);
   } else {
-    UNROLL for (int distance = 16; distance > 0; distance /= 2)
+  UNROLL for (int distance = 16; distance > 0; distance /= 2)
       x = Op::combine(x, __shfl_xor_sync(ALL_LANES, x, distance));
     return x;
   }

@@ -31,7 +31,7 @@ enum Method {
 
 impl Method {
     fn choose(shape: &SortShape, tuning: &Tuning) -> Self {
-        if shape.len <= tuning.finish_capacity() || tuning.experiment & 8 != 0 {
+        if shape.len <= tuning.lone_capacity() {
             Self::Levels
         } else if census::suits(shape, tuning) {
             Self::Census
@@ -78,10 +78,10 @@ pub fn kernels(shape: &SortShape, tuning: &Tuning) -> Vec<KernelSource> {
 
 /// The lengths after which a sort of these types launches other kernels, ascending.
 pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let mut lengths = vec![tuning.finish_capacity()];
+    let mut lengths = vec![tuning.lone_capacity()];
     if !digits::suits(shape) {
         lengths.extend((1..4).map(|levels| geometry::reach(levels, tuning)));
-    } else if tuning.census_after > tuning.finish_capacity() {
+    } else if tuning.census_after > tuning.lone_capacity() {
         lengths.push(tuning.census_after);
     }
     lengths

@@ -22,6 +22,8 @@ pub enum Pattern {
     FewValues(u64),
     /// Zipf-distributed draws from 2^22 scattered keys.
     Zipf,
+    /// Tight clusters of about 24 keys, scattered over the type's range: only their lowest bits tell them apart.
+    Clusters,
     /// One key.
     Constant,
     /// Ascending.
@@ -40,7 +42,7 @@ pub enum Pattern {
 
 impl Pattern {
     /// One of each kind.
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Uniform,
         Self::RandomBits,
         Self::Normal,
@@ -51,6 +53,7 @@ impl Pattern {
         Self::FewValues(5),
         Self::FewValues(20_000),
         Self::Zipf,
+        Self::Clusters,
         Self::Constant,
         Self::Sorted,
         Self::Reversed,
@@ -86,6 +89,7 @@ impl Pattern {
             Self::Below(bound) => from_number(key, (random % bound) as f64),
             Self::FewValues(count) => scattered(random % count),
             Self::Zipf => scattered((22.0 * fraction(random)).exp2() as u64),
+            Self::Clusters => scattered(random % (len as u64 / 24 + 1)) ^ random >> 60,
             Self::Constant => scattered(0),
             Self::NearlySorted if random.is_multiple_of(100) => from_fraction(key, fraction(random)),
             Self::Sorted | Self::NearlySorted => ramp(index),

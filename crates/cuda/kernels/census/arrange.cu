@@ -9,8 +9,9 @@ INLINE void find_ends(const Census &census) {
   __shared__ BlockScan<Position> scans[2];
   u32 rank = blockIdx.x * THREADS + threadIdx.x;
   Position earlier = 0;
-  _Pragma("unroll 16") for (u32 lower = threadIdx.x; lower < blockIdx.x * THREADS; lower += THREADS)
-    earlier += census.counts[census.pattern(lower)];
+  auto load = [&](u32 lower) { return census.counts[census.pattern(lower)]; };
+  for_each_in_batches<ITEMS>(threadIdx.x, blockIdx.x * THREADS, THREADS, load,
+                             [&](Position count) { earlier += count; });
   Position own = rank < PATTERNS ? census.counts[census.pattern(rank)] : 0;
   Position start = scans[0].sum(earlier).total + scans[1].sum(own).before;
   if (rank >= PATTERNS)
@@ -40,21 +41,26 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
   const Key *keys = census.keys + chunk * census.chunk_len;
   const u32 len = min(census.len - chunk * census.chunk_len, census.chunk_len);
   for (u32 batch = 0; batch < len; batch += CAPACITY) {
-    // Both ties are counted at once, one in each half of a word.
-    Key own[ITEMS] = {};
-    u32 first = batch + threadIdx.x * ITEMS, counts = 0;
-    auto tie_at = [&](int i) { return first + i < len ? tie_of(own[i]) : NO_TIE; };
-    UNROLL for (int i = 0; i < ITEMS; i++) {
-      own[i] = keys[min(first + i, len - 1)];
-      counts += (tie_at(i) == 0) + ((tie_at(i) == 1) << 16);
-    }
+    Key own[ITEMS];
+    u32 count = min(len - batch, CAPACITY);
+    load_rows(own, count, [&](u64 at) { return keys[batch + at]; });
+    // The padding is a key that ties with none. Both ties are counted at once, one in each half of a word.
+    pad(own, count, [](int) { return KEY_IS_FLOAT; });
+    u32 counts = 0;
+  UNROLL for (Key key : own)
+      counts += (tie_of(key) == 0) + ((tie_of(key) == 1) << 16);
     Prefix<u32> prefix = scan.sum(counts);
-    if (counts != 0) {
-      Key *to[TIES] = {next[0] + (prefix.before & 0xffff), next[1] + (prefix.before >> 16)};
-      UNROLL for (int i = 0; i < ITEMS; i++)
-        UNROLL for (int tie = 0; tie < TIES; tie++)
-          if (tie_at(i) == tie)
-            *to[tie]++ = own[i];
+    u32 before_warp = __shfl_sync(ALL_LANES, prefix.before, 0);
+    UNROLL for (int tie = 0; tie < TIES; tie++) {
+      u32 at = u16(before_warp >> 16 * tie);
+      if (__any_sync(ALL_LANES, u16(counts >> 16 * tie) != 0)) {
+        UNROLL for (Key key : own) {
+          u32 lanes = __ballot_sync(ALL_LANES, tie_of(key) == tie);
+          if (tie_of(key) == tie)
+            next[tie][at + __popc(lanes & ((1u << lane()) - 1))] = key;
+          at += __popc(lanes);
+        }
+      }
     }
     next[0] += prefix.total & 0xffff;
     next[1] += prefix.total >> 16;

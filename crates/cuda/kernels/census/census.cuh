@@ -48,13 +48,3 @@ struct Census {
     return flipped & SIGN_BIT ? flipped ^ SIGN_BIT : ~flipped;
   }
 };
-
-// Sixteen bytes of keys.
-constexpr int PACK_LEN = 16 / KEY_BYTES;
-union Pack {
-  uint4 bytes;
-  Key keys[PACK_LEN];
-};
-
-// How many keys from `keys` on come before the first whole pack, or `len` if that is fewer.
-INLINE u64 unaligned_head(const Key *keys, u64 len) { return min(-u64(keys) % 16 / KEY_BYTES, len); }

@@ -1,5 +1,6 @@
 // Writes one stretch of the sorted keys from their counts.
 #include "census/census.cuh"
+#include "packs.cuh"
 
 // Ranks of patterns, both included.
 struct Ranks {
@@ -18,13 +19,17 @@ template <int N> INLINE void find_ranks(u32 (&found)[N], const Census &census, P
   }
 }
 
-// The same for one position, by the whole block in two steps.
-INLINE u32 find_rank_together(const Census &census, Position at) {
-  static_assert(THREADS == 256, "each step settles one byte of the rank");
-  u32 rank = 0;
-  UNROLL for (u32 width = PATTERNS / THREADS; width > 0; width /= THREADS)
-    rank += width * __syncthreads_count(census.ends[rank + (threadIdx.x + 1) * width - 1] <= at);
-  return rank;
+// The same for the first and the last position of a stretch, by the whole block.
+INLINE Ranks find_ranks_together(const Census &census, Position first, Position last) {
+  static_assert(THREADS == 256, "each step settles one byte of a rank");
+  Ranks ranks = {};
+  UNROLL for (u32 width = PATTERNS / THREADS; width > 0; width /= THREADS) {
+    const Position *ends = census.ends + (threadIdx.x + 1) * width - 1;
+    bool low_is_later = ends[ranks.low] <= first, high_is_later = ends[ranks.high] <= last;
+    ranks.low += width * __syncthreads_count(low_is_later);
+    ranks.high += width * __syncthreads_count(high_is_later);
+  }
+  return ranks;
 }
 
 template <int N> INLINE void make_keys(Key (&keys)[N], const Census &census, Position first, Ranks among, bool has_twins) {
@@ -48,18 +53,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) fill(const Census 
   const Position first = Position(blockIdx.x) * (CAPACITY * PACK_LEN);
   const u32 len = min(Position(census.len) - first, Position(CAPACITY * PACK_LEN));
   const bool has_twins = HAS_TIES && *census.has_twins;
-  const Ranks among = {find_rank_together(census, first), find_rank_together(census, first + len - 1)};
+  const Ranks among = find_ranks_together(census, first, first + len - 1);
 
   Key *sorted = census.sorted + first;
-  const u32 head = unaligned_head(sorted, len), tail = head + (len - head) / PACK_LEN * PACK_LEN;
-  NO_UNROLL for (u32 at = head + threadIdx.x * PACK_LEN; at < tail; at += THREADS * PACK_LEN) {
+  const Packing packing(sorted, len);
+  NO_UNROLL for (u32 at = packing.begin + threadIdx.x * PACK_LEN; at < packing.end; at += THREADS * PACK_LEN) {
     Pack pack;
     make_keys(pack.keys, census, first + at, among, has_twins);
     *reinterpret_cast<uint4 *>(sorted + at) = pack.bytes;
   }
-  if (u32 at = threadIdx.x < head ? threadIdx.x : tail + threadIdx.x - head; at < len) {
+  packing.for_each_loose([&](u32 at) {
     Key key[1];
     make_keys(key, census, first + at, among, has_twins);
     sorted[at] = key[0];
-  }
+  });
 }

@@ -1,5 +1,6 @@
 // Counts one slice of the bit patterns in one chunk of keys.
 #include "census/census.cuh"
+#include "packs.cuh"
 #include "reduce.cuh"
 
 struct Shared {
@@ -14,29 +15,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) tally(const Census
 
   // The low bits choose the slice, because real keys are seldom spread evenly in the high ones.
   const u32 slice = blockIdx.x % SLICES;
-  auto count = [&](u32 key) {
+  const u64 first = blockIdx.x / SLICES * census.chunk_len;
+  for_each_key(census.keys + first, min(census.len - first, census.chunk_len), [&](u32 key) {
     if (key % SLICES == slice)
       atomicAdd(&counts[key / SLICES], 1);
-  };
-  const u64 first = blockIdx.x / SLICES * census.chunk_len;
-  const Key *keys = census.keys + first;
-  const u32 len = min(census.len - first, census.chunk_len);
-  const u32 head = unaligned_head(keys, len), packs = (len - head) / PACK_LEN, tail = head + packs * PACK_LEN;
-  if (threadIdx.x < head)
-    count(keys[threadIdx.x]);
-  if (threadIdx.x < len - tail)
-    count(keys[tail + threadIdx.x]);
-  for (u32 batch = threadIdx.x; batch < packs; batch += CAPACITY) {
-    uint4 own[ITEMS];
-    UNROLL for (int i = 0; i < ITEMS; i++)
-      own[i] = reinterpret_cast<const uint4 *>(keys + head)[min(batch + i * THREADS, packs - 1)];
-    UNROLL for (int i = 0; i < ITEMS; i++) {
-      if (batch + i * THREADS < packs) {
-        UNROLL for (Key key : Pack{own[i]}.keys)
-          count(key);
-      }
-    }
-  }
+  });
   __syncthreads();
 
   u32 tied[TIES] = {};
@@ -44,7 +27,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) tally(const Census
     if (u32 seen = counts[i]) {
       Key key = i * SLICES + slice;
       atomicAdd(&census.counts[key], Position(seen));
-      UNROLL for (int tie = 0; tie < TIES; tie++)
+  UNROLL for (int tie = 0; tie < TIES; tie++)
         tied[tie] += tie_of(key) == tie ? seen : 0;
       if (has_twin(key))
         *census.has_twins = 1;

@@ -22,20 +22,33 @@ INLINE Position destination_of_digit(const Pass &pass) {
   return scan.sum(total).before + before;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scatter(const Pass pass) {
+// Neighbouring tiles write the two parts of a sector at the ends of their runs. If one comes much later, L2 has
+// already written the sector back and must fetch it again. Writing in step takes a quarter off the pass.
+INLINE void wait_for_neighbours() {
+  if constexpr (CLUSTER > 1)
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;");
+}
+
+#if CLUSTER > 1
+#define IN_CLUSTERS __cluster_dims__(CLUSTER, 1, 1)
+#else
+#define IN_CLUSTERS
+#endif
+
+extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatter(const Pass pass) {
   // Added to an item's rank in the grouped tile, this gives its position.
   __shared__ Position offsets[RADIX];
   __shared__ BlockScan<u32> scan;
   Shared &shared = shared_memory<Shared>();
 
-  const Position first = Position(blockIdx.x) * pass.tile_len;
-  const u32 count = min(Position(pass.len) - first, Position(pass.tile_len));
-  const bool active = warp_has_items(count);
-  auto source = [&](int row) { return first + min(place(row), count - 1); };
+  // The last cluster may have blocks to spare. Its barrier does not wait for those that have left.
+  const u64 first = u64(blockIdx.x) * pass.tile_len;
+  if (first >= pass.len)
+    return;
+  const u32 count = min(pass.len - first, u64(pass.tile_len));
 
   Key keys[ITEMS];
-  UNROLL for (int row = 0; row < ITEMS; row++)
-    keys[row] = pass.from.keys[source(row)];
+  load_rows(keys, count, [&](u64 at) { return pass.from.keys[first + at]; });
   Position destination = destination_of_digit(pass);
   if (threadIdx.x < RADIX)
     offsets[threadIdx.x] = destination;
@@ -51,21 +64,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scatter(const Pass
   }
   __syncthreads();
 
-  if (active) {
-    Value values[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++) {
-      shared.keys[ranks[row]] = keys[row];
-      if constexpr (HAS_PAYLOAD)
-        values[row] = pass.from.value<READS_INPUT>(source(row));
-    }
+  if (warp_has_items(count)) {
+    permute(shared.keys, keys, ranks);
     if constexpr (HAS_PAYLOAD) {
-      UNROLL for (int row = 0; row < ITEMS; row++)
-        shared.values[ranks[row]] = values[row];
+      Value values[ITEMS];
+      load_rows(values, count, [&](u64 at) { return pass.from.value<READS_INPUT>(first + at); });
+      permute(shared.values, values, ranks);
     }
   }
   __syncthreads();
+  wait_for_neighbours();
 
-  _Pragma("unroll 6") for (u32 rank = threadIdx.x; rank < count; rank += THREADS) {
+  UNROLL_BY(6) for (u32 rank = threadIdx.x; rank < count; rank += THREADS) {
     Key key = shared.keys[rank];
     Position at = offsets[pass.order.image(key)] + rank;
     if (!HAS_PAYLOAD || pass.to.keys != nullptr)

@@ -12,7 +12,8 @@ struct Shared {
   alignas(16) Value values[HAS_PAYLOAD ? CAPACITY : 1];
 };
 
-template <class PlaceOfRank> INLINE void store(const Step &step, const Work &work, const Shared &shared, PlaceOfRank place_of) {
+template <class PlaceOfRank>
+INLINE void store(const Step &step, const Work &work, const Shared &shared, PlaceOfRank place_of) {
   bool stores_keys = step.returns_keys || work.finish == Finish::COPY_FOR_OVERFLOW;
   Key *keys = step.to.keys + work.destination;
   SortedValue *values = step.to.sorted_values() + work.destination;
@@ -27,8 +28,35 @@ template <class PlaceOfRank> INLINE void store(const Step &step, const Work &wor
   };
   if (first_rank < work.count)
     store_rank(first_rank);
-  _Pragma("unroll 4") for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
+  UNROLL_BY(4) for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
     store_rank(rank);
+}
+
+// From sm_80 on, whole aligned values go to shared memory without passing through registers.
+constexpr bool COPIES_VALUES =
+    FEATURE_LEVEL >= 80 && HAS_PAYLOAD && !READS_INPUT && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
+
+// Brings a warp's rows to shared memory, in input order, and returns the images of the thread's keys.
+INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Work &work, const Gather &gather) {
+  Key keys[ITEMS];
+  Value values[ITEMS];
+  UNROLL for (int row = 0; row < ITEMS; row++) {
+    Position at = READS_INPUT ? min(place(row), work.count - 1) : gather.position(shared.origins, row);
+    keys[row] = step.from.keys[at];
+    if constexpr (COPIES_VALUES)
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(shared.values + place(row))),
+                   "l"(step.from.values + at), "n"(sizeof(Value)));
+    else if constexpr (HAS_PAYLOAD)
+      values[row] = step.from.value<READS_INPUT>(at);
+  }
+  UNROLL for (int row = 0; row < ITEMS; row++) {
+    shared.keys[place(row)] = keys[row];
+    if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
+      shared.values[place(row)] = values[row];
+    images[row] = step.order.image(keys[row]);
+  }
+  if constexpr (COPIES_VALUES)
+    asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
 INLINE void finish_group(const Step &step, const Work work) {
@@ -36,41 +64,11 @@ INLINE void finish_group(const Step &step, const Work work) {
   __shared__ BlockSort block_sort;
   Shared &shared = shared_memory<Shared>();
 
-  if constexpr (!READS_INPUT) {
-    gather.locate(shared.origins, work, step.parent, step.experiment);
-#if FEATURE_LEVEL >= 90
-    if ((step.experiment & 2) && threadIdx.x == 0) {
-      u64 at = (u64(work.destination) + u64(work.tiles) * step.parent.tile_len) & ~15ull;
-      if (at + CAPACITY + 32 < step.len) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(step.from.keys + at), "r"(u32((work.count + 15) / 16 * 16 * sizeof(Key))));
-        if (HAS_PAYLOAD)
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(step.from.values + at), "r"(u32((work.count + 15) / 16 * 16 * sizeof(Value))));
-      }
-    }
-#endif
-  }
-  constexpr bool ASYNC = (EXPERIMENT & 2) && !READS_INPUT && HAS_PAYLOAD && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
+  if constexpr (!READS_INPUT)
+    gather.locate(shared.origins, work, step.parent);
   Image images[ITEMS] = {};
-  if (warp_has_items(work.count)) {
-    Key keys[ITEMS];
-    Value values[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++) {
-      Position at = READS_INPUT ? min(place(row), work.count - 1) : gather.position(shared.origins, row);
-      keys[row] = step.from.keys[at];
-      if constexpr (ASYNC)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(u32(__cvta_generic_to_shared(shared.values + place(row)))), "l"(step.from.values + at), "n"(sizeof(Value)));
-      else if constexpr (HAS_PAYLOAD)
-        values[row] = step.from.value<READS_INPUT>(at);
-    }
-    UNROLL for (int row = 0; row < ITEMS; row++) {
-      shared.keys[place(row)] = keys[row];
-      if constexpr (HAS_PAYLOAD && !ASYNC)
-        shared.values[place(row)] = values[row];
-      images[row] = step.order.image(keys[row]);
-    }
-  }
-  if constexpr (ASYNC)
-    asm volatile("cp.async.wait_all;" ::: "memory");
+  if (warp_has_items(work.count))
+    load(images, shared, step, work, gather);
   // The sort reuses the origins' memory. A warp's rows of the two coincide, unless positions are wider than tags.
   if constexpr (sizeof(Position) == sizeof(u32))
     __syncwarp();

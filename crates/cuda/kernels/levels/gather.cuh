@@ -10,7 +10,7 @@ using Origins = Position[CAPACITY];
 class Gather {
 public:
   // Ends with a barrier.
-  INLINE void locate(Origins &origins, const Work &work, const Level &parent, u32 experiment) {
+  INLINE void locate(Origins &origins, const Work &work, const Level &parent) {
     if (threadIdx.x < CAPACITY / 32)
       run_heads[threadIdx.x] = threadIdx.x == work.count / 32 ? 1 | 1u << work.count % 32 : 1;
     // The padding reads the array's first items, which always exist.
@@ -22,10 +22,7 @@ public:
       u32 tile = batch + threadIdx.x, start = 0, len = 0;
       if (tile < work.tiles) {
         start = parent.start(work.first_tile + tile, work.first_bucket);
-        const u16 *end = &parent.start(work.first_tile + tile, work.end_bucket);
-        len = *end - start;
-        if (experiment & 1)
-          prefetch(end + (parent.tile_stride == 1 ? 3 * parent.bucket_stride : 600 * parent.tile_stride));
+        len = parent.start(work.first_tile + tile, work.end_bucket) - start;
       }
       Prefix<u32> prefix = scan.sum(len);
       Position run_begin = seen + prefix.before;
@@ -45,6 +42,16 @@ public:
     return (origins + (warp() * ITEMS + row) * 32)[highest_bit(heads_so_far)] + place(row);
   }
 
+  // Sets each row to `item_at(position)`. The input is in one piece, and needs no `locate`.
+  template <class T, class ItemAt> INLINE void load(T (&items)[ITEMS], const Origins &origins, const Work &work, ItemAt item_at) const {
+    if constexpr (READS_INPUT) {
+      load_rows(items, work.count, [&](u64 at) { return item_at(work.destination + at); });
+    } else {
+      UNROLL for (int row = 0; row < ITEMS; row++)
+        items[row] = item_at(position(origins, row));
+    }
+  }
+
 private:
   // One thread marks a run of up to this length, and its whole warp a longer one.
   static constexpr u32 SHORT_RUN = 256;
@@ -55,8 +62,8 @@ private:
       atomicOr(&run_heads[head / 32], 1u << head % 32);
       origins[head] = origin;
     }
-    if (len <= SHORT_RUN) {
-      NO_UNROLL for (u32 at = (head | 31) + 1; at < tail && len > 0; at += 32)
+    if (len > 0 && len <= SHORT_RUN) {
+      NO_UNROLL for (u32 at = (head | 31) + 1; at < tail; at += 32)
         origins[at] = origin;
     }
     for (u32 owners = __ballot_sync(ALL_LANES, len > SHORT_RUN); owners != 0; owners &= owners - 1) {

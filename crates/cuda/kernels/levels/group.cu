@@ -44,12 +44,14 @@ INLINE void find_edges(Position *edges, const Level &level, const Segment &segme
   u32 first = threadIdx.x % READERS * AT_ONCE;
   if (first < segment.buckets && segment.buckets > 1) {
     Position sums[AT_ONCE] = {};
-    _Pragma("unroll 8") for (u32 tile = threadIdx.x / READERS; tile < level.tiles(segment); tile += AT_ONCE) {
-      uint4 starts = *reinterpret_cast<const uint4 *>(&level.start(segment.first_tile + tile, first));
+    auto load = [&](u32 tile) {
+      return *reinterpret_cast<const uint4 *>(&level.start(segment.first_tile + tile, first));
+    };
+    for_each_in_batches<10>(threadIdx.x / READERS, level.tiles(segment), AT_ONCE, load, [&](uint4 starts) {
       u32 pairs[] = {starts.x, starts.y, starts.z, starts.w};
-      UNROLL for (int i = 0; i < AT_ONCE; i++)
+    UNROLL for (int i = 0; i < AT_ONCE; i++)
         sums[i] += u16(pairs[i / 2] >> i % 2 * 16);
-    }
+    });
     UNROLL for (int i = 0; i < AT_ONCE; i++)
       if (first + i < segment.buckets)
         atomicAdd(&edges[first + i], sums[i]);

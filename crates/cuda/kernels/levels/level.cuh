@@ -55,8 +55,13 @@ struct Level {
   // Bucket b of a segment holds the images from splitter b - 1 up to, but without, splitter b.
   INLINE Image *splitters(u32 segment) const { return all_splitters + u64(segment) * most_buckets; }
   // Where a bucket starts within a tile. The bucket after the last starts at the tile's end.
-  INLINE u16 &start(u32 tile, u32 bucket) const { return all_starts[u64(tile) * tile_stride + u64(bucket) * bucket_stride]; }
+  INLINE u16 &start(u32 tile, u32 bucket) const {
+    return all_starts[u64(tile) * tile_stride + u64(bucket) * bucket_stride];
+  }
   INLINE u32 tiles(const Segment &segment) const { return divide_up(segment.len, Position(tile_len)); }
+  // The number of the tile that segment `index` has at `position`. A segment has at most one tile more than the
+  // multiples of `tile_len` that it crosses, so each has room for its own, and none needs to know the others' counts.
+  INLINE u32 tile_at(Position position, u32 index) const { return position / tile_len + index; }
 
   // Whether all the keys of a bucket tie, whatever the sample missed.
   INLINE bool is_constant(u32 segment, u32 bucket, const Order &order) const {
@@ -91,5 +96,4 @@ struct Step {
   u32 group_len;       // Buckets are merged up to this length.
   u32 finish_capacity; // The most that one block can finish.
   u32 returns_keys;
-  u32 experiment;
 };

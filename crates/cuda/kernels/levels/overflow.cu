@@ -6,7 +6,8 @@
 static_assert(THREADS == RADIX, "one thread keeps each digit's cursor");
 
 // A stable pass on the digit that `digit_of` takes from a key.
-template <class DigitOf> INLINE void radix_pass(const Columns &result, const Columns &scratch, Range range, DigitOf digit_of) {
+template <class DigitOf>
+INLINE void radix_pass(const Columns &result, const Columns &scratch, Range range, DigitOf digit_of) {
   __shared__ Position cursors[RADIX];
   __shared__ StartPair start_pairs[RADIX / 2];
   __shared__ Ranker ranker;
@@ -25,7 +26,7 @@ template <class DigitOf> INLINE void radix_pass(const Columns &result, const Col
   for (Position first = range.start; first < end; first += CAPACITY) {
     u32 count = min(end - first, Position(CAPACITY)), ranks[ITEMS];
     Key keys[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++) {
+  UNROLL for (int row = 0; row < ITEMS; row++) {
       keys[row] = place(row) < count ? result.keys[first + place(row)] : 0;
       ranks[row] = place(row) < count ? digit_of(keys[row]) : PADDING_DIGIT;
     }

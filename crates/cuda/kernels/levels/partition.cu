@@ -52,10 +52,10 @@ struct SplitterTree {
   }
 };
 
-INLINE Work work_of_block(const Step &step, u32 tile) {
+INLINE Work work_of_block(const Step &step) {
   if constexpr (!READS_INPUT)
-    return step.level.work[tile];
-  Work work = {Position(tile) * step.level.tile_len};
+    return step.level.work[blockIdx.x];
+  Work work = {Position(blockIdx.x) * step.level.tile_len};
   work.count = min(Position(step.len) - work.destination, Position(step.level.tile_len));
   return work;
 }
@@ -89,26 +89,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   __shared__ BlockScan<u32> scan;
   Shared &shared = shared_memory<Shared>();
 
-  const u32 tile = blockIdx.x;
-  if (!READS_INPUT && (step.experiment & 1) && threadIdx.x == 0)
-    prefetch(step.level.work + tile + 600);
-  const Work work = work_of_block(step, tile);
+  const Work work = work_of_block(step);
   const u32 count = work.count;
   if (count == 0)
     return;
   const Segment segment = step.level.segments[work.segment];
   const bool active = warp_has_items(count);
-  auto source = [&](int row) {
-    return READS_INPUT ? work.destination + min(place(row), count - 1) : gather.position(shared.origins, row);
-  };
 
   if constexpr (!READS_INPUT)
-    gather.locate(shared.origins, work, step.parent, step.experiment);
+    gather.locate(shared.origins, work, step.parent);
   Key keys[ITEMS] = {};
-  if (active) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
-      keys[row] = step.from.keys[source(row)];
-  }
+  if (active)
+    gather.load(keys, shared.origins, work, [&](u64 at) { return step.from.keys[at]; });
   if (segment.has_splitters) {
     tree.load(step.level.splitters(work.segment), segment.buckets);
     __syncthreads();
@@ -134,28 +126,23 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   } else {
     starts = shared.ranker.rank_loosely(ranks, count, scan);
   }
-  publish(starts, step.level, tile, segment.buckets);
+  publish(starts, step.level, blockIdx.x, segment.buckets);
   __syncthreads();
 
   // The values are on their way while the keys go out.
   Key *keys_out = step.to.keys + work.destination;
   Value values[ITEMS] = {};
   if (active) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
-      shared.keys.items(keys_out)[ranks[row]] = keys[row];
-    if constexpr (HAS_PAYLOAD) {
-      UNROLL for (int row = 0; row < ITEMS; row++)
-        values[row] = step.from.value<READS_INPUT>(source(row));
-    }
+    permute(shared.keys.items(keys_out), keys, ranks);
+    if constexpr (HAS_PAYLOAD)
+      gather.load(values, shared.origins, work, [&](u64 at) { return step.from.value<READS_INPUT>(at); });
   }
   finish_staging();
   shared.keys.store(keys_out, count);
   if constexpr (HAS_PAYLOAD) {
     Value *values_out = step.to.values + work.destination;
-    if (active) {
-      UNROLL for (int row = 0; row < ITEMS; row++)
-        shared.values.items(values_out)[ranks[row]] = values[row];
-    }
+    if (active)
+      permute(shared.values.items(values_out), values, ranks);
     finish_staging();
     shared.values.store(values_out, count);
   }

@@ -24,11 +24,11 @@ struct Sample {
   INLINE Sample(Position len, Position least_stretch, u64 seed)
       : stretch(max(least_stretch, divide_up<Position>(len, CAPACITY))), count(len / stretch), seed(seed) {}
 
-  // Which item of the segment is number `index` of the sample.
+  // Which item of the segment is number `index` of the sample. Past the sample's end, none is.
   INLINE Position item(u32 index) const {
     u64 random = (seed + index) * 0x9e3779b97f4a7c15;
     random = (random ^ random >> 32) * 0xbf58476d1ce4e5b9;
-    return index * stretch + Position(__umul64hi(random, stretch));
+    return index < count ? index * stretch + Position(__umul64hi(random, stretch)) : ~Position(0);
   }
 };
 
@@ -39,22 +39,27 @@ INLINE Segment inherit(const Step &step, u32 parent_index, u32 bucket) {
   if (bucket < parent.buckets) {
     __shared__ BlockScan<Position> scans[2];
     Position start = 0, end = 0;
-    _Pragma("unroll 8") for (u32 tile = threadIdx.x; tile < step.parent.tiles(parent); tile += THREADS) {
-      start += step.parent.start(parent.first_tile + tile, bucket);
-      end += step.parent.start(parent.first_tile + tile, bucket + 1);
-    }
+    for_each_in_batches<16>(
+        threadIdx.x, step.parent.tiles(parent), THREADS,
+        [&](u32 tile) {
+          return uint2{step.parent.start(parent.first_tile + tile, bucket),
+                       step.parent.start(parent.first_tile + tile, bucket + 1)};
+        },
+        [&](uint2 run) {
+          start += run.x;
+          end += run.y;
+        });
     segment.start = parent.start + scans[0].sum(start).total;
     segment.len = scans[1].sum(end - start).total;
     segment.is_constant = step.parent.is_constant(parent_index, bucket, step.order);
   }
-  // A segment has at most one tile more than the tile boundaries that it crosses, so this leaves room for all.
-  segment.first_tile = segment.start / step.level.tile_len + blockIdx.x;
+  segment.first_tile = step.level.tile_at(segment.start, blockIdx.x);
   return segment;
 }
 
 // Describes the segment's tiles but for their sources, and marks the rest of its room as unused.
 INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
-  u32 room = (segment.start + segment.len) / level.tile_len + blockIdx.x + 1 - segment.first_tile;
+  u32 room = level.tile_at(segment.start + segment.len, blockIdx.x + 1) - segment.first_tile;
   for (u32 tile = threadIdx.x; tile < room; tile += THREADS) {
     Position first = min(Position(tile) * level.tile_len, segment.len);
     Work work = {segment.start + first};
@@ -66,29 +71,32 @@ INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
   }
 }
 
-// Calls `visit(tile, start, before, len)` for each run of a bucket that has items: `len` items at `start` in that tile
-// of the parent, with `before` items in the runs before them.
+// RUN_BATCH consecutive runs of one bucket, and how many items the runs before them hold.
+struct Runs {
+  u32 first_tile; // Counted from the parent's first.
+  u32 starts[RUN_BATCH], lens[RUN_BATCH];
+  Position before;
+};
+
+// Calls `visit` with every batch of a bucket's runs that has items. Ends with a barrier.
 template <class Visit> INLINE void walk_runs(const Level &level, const Segment &parent, u32 bucket, Visit visit) {
   __shared__ BlockScan<u32> scan;
   u32 tiles = level.tiles(parent);
   Position seen = 0;
   NO_UNROLL for (u32 batch = 0; batch < tiles; batch += THREADS * RUN_BATCH) {
-    u32 first = batch + threadIdx.x * RUN_BATCH, starts[RUN_BATCH], lens[RUN_BATCH], total = 0;
+    Runs runs = {batch + threadIdx.x * RUN_BATCH};
+    u32 total = 0;
     UNROLL for (int i = 0; i < RUN_BATCH; i++) {
-      starts[i] = lens[i] = 0;
-      if (first + i < tiles) {
-        starts[i] = level.start(parent.first_tile + first + i, bucket);
-        lens[i] = level.start(parent.first_tile + first + i, bucket + 1) - starts[i];
-      }
-      total += lens[i];
+      u32 tile = parent.first_tile + min(runs.first_tile + i, tiles - 1);
+      runs.starts[i] = level.start(tile, bucket);
+      runs.lens[i] = level.start(tile, bucket + 1);
     }
+    UNROLL for (int i = 0; i < RUN_BATCH; i++)
+      total += runs.lens[i] = runs.first_tile + i < tiles ? runs.lens[i] - runs.starts[i] : 0;
     Prefix<u32> prefix = scan.sum(total);
-    Position before = seen + prefix.before;
-    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
-      if (lens[i] > 0)
-        visit(first + i, starts[i], before, lens[i]);
-      before += lens[i];
-    }
+    runs.before = seen + prefix.before;
+    if (total > 0)
+      visit(runs);
     seen += prefix.total;
     __syncthreads();
   }
@@ -98,20 +106,25 @@ template <class Visit> INLINE void walk_runs(const Level &level, const Segment &
 INLINE void locate(const Step &step, const Segment &segment, const Segment parent, u32 bucket, const Sample &sample,
                    Position *positions) {
   Work *work = step.level.work + segment.first_tile;
-  Position tile_len = step.level.tile_len;
-  // A run is no longer than a tile, so at most one tile starts in it.
-  walk_runs(step.parent, parent, bucket, [&](u32 parent_tile, u32 start, Position before, u32 len) {
-    Position source = parent.start + Position(parent_tile) * step.parent.tile_len, end = before + len;
-    u32 tile = (end - 1) / tile_len;
-    if (tile * tile_len >= before) {
-      work[tile].source = source;
-      work[tile].first_tile = parent.first_tile + parent_tile;
-      work[tile].skip = tile * tile_len - before;
-    }
-    for (u32 index = before / sample.stretch; index < sample.count && index * sample.stretch < end; index++) {
-      Position within = sample.item(index) - before;
-      if (within < len)
-        positions[index] = source + start + within;
+  const Position tile_len = step.level.tile_len;
+  walk_runs(step.parent, parent, bucket, [&](const Runs &runs) {
+    Position before = runs.before;
+    u32 next_tile = divide_up(before, tile_len), next_sample = before / sample.stretch;
+    Position sampled = sample.item(next_sample);
+    if (sampled < before)
+      sampled = sample.item(++next_sample);
+    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
+      Position source = parent.start + (runs.first_tile + i) * tile_len, end = before + runs.lens[i];
+      // A run is no longer than a tile, so at most one tile starts in it.
+      if (next_tile * tile_len < end) {
+        work[next_tile].source = source;
+        work[next_tile].first_tile = parent.first_tile + runs.first_tile + i;
+        work[next_tile].skip = next_tile * tile_len - before;
+        next_tile++;
+      }
+      NO_UNROLL for (; sampled < end; sampled = sample.item(++next_sample))
+        positions[next_sample] = source + runs.starts[i] + (sampled - before);
+      before = end;
     }
   });
   u32 tiles = step.level.tiles(segment), parent_end = parent.first_tile + step.parent.tiles(parent);

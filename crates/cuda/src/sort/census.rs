@@ -12,7 +12,7 @@ pub const STAGES: &[Stage] = &[Stage::Tally, Stage::Arrange, Stage::Fill];
 /// In the tally and the fill, an item is a pack of 16 bytes.
 pub const TALLY: Tile = Tile::new(1024, 4, 1);
 pub const ARRANGE: Tile = Tile::new(1024, 16, 1);
-pub const FILL: Tile = Tile::new(256, 8, 4);
+pub const FILL: Tile = Tile::new(256, 4, 4);
 const PACK_BYTES: usize = 16;
 /// A block counts in 32 bits.
 const LONGEST_CHUNK: usize = 1 << 31;

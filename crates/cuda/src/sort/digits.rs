@@ -2,16 +2,16 @@
 
 use ordina_core::{Result, SortShape};
 
-use super::Tuning;
 use super::call::{Call, Columns, Order};
 use super::kernels::Stage;
 use super::scratch::{Carver, planned_len};
+use super::{Tile, Tuning};
 
 pub const DIGIT_BITS: u32 = 8;
 /// One thread sums each chunk.
 pub const MOST_CHUNKS: usize = 1024;
-/// The blocks of the counting kernel on each multiprocessor.
-pub const COUNTING_BLOCKS: usize = 3;
+/// One thread for each digit, and an item is a pack of 16 bytes.
+pub const COUNT: Tile = Tile::new(1 << DIGIT_BITS, 5, 6);
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -54,7 +54,7 @@ impl Plan {
     pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
         let tile_len = tuning.tile_len(tuning.scatter, planned_len(shape.len));
         let tiles = shape.len.div_ceil(tile_len);
-        let most_chunks = (tuning.multiprocessors * COUNTING_BLOCKS).min(MOST_CHUNKS).min(tiles);
+        let most_chunks = (tuning.multiprocessors * COUNT.blocks).min(MOST_CHUNKS).min(tiles);
         let tiles_per_chunk = tiles.div_ceil(most_chunks);
         let most_digits = 1 << shape.order.bits().div_ceil(scatters(shape).len() as u32);
         let pass = Pass {
@@ -90,7 +90,11 @@ impl Plan {
             (pass.order, pass.digits) = (Order::of_digit(shape.order, shift, bits), 1 << bits);
             (pass.from, pass.to) = (pass.to, if passes_left == 1 { last_to } else { self.columns });
             let tiles = shape.len.div_ceil(pass.tile_len as usize);
-            for (stage, blocks) in [(Stage::Count, pass.chunks as usize), (Stage::Sum, 1 << bits), (scatter, tiles)] {
+            for (stage, blocks) in [
+                (Stage::Count, pass.chunks as usize),
+                (Stage::Sum, 1 << bits),
+                (scatter, tiles.next_multiple_of(call.tuning.cluster)),
+            ] {
                 // SAFETY: `Pass` mirrors these kernels' argument, and they touch only the job's arrays and the scratch.
                 unsafe { call.launch(stage, blocks, &pass) }?;
             }

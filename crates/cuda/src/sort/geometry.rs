@@ -46,7 +46,7 @@ pub struct Geometry {
 pub fn reach(levels: u32, tuning: &Tuning) -> usize {
     let buckets = (tuning.most_buckets as f64).powi(levels as i32);
     match levels {
-        0 => tuning.finish_capacity(),
+        0 => tuning.lone_capacity(),
         1 => class_end_below((buckets * tuning.bucket_room as f64 / FEWEST_LONE_BUCKETS_PER_GROUP) as usize),
         _ => class_end_below((buckets * tuning.bucket_room as f64 * FILL * SPARE / FEWEST_BUCKETS_PER_GROUP) as usize),
     }
@@ -61,7 +61,10 @@ impl Geometry {
     pub fn new(len: usize, depth: u32, tuning: &Tuning) -> Self {
         let tile_len = tuning.tile_len(tuning.partition, len);
         // Merged groups are uneven, and fill about two thirds of their limit at worst.
-        let group_len = (tuning.share_of_block(tuning.finish, len) * 3 / 2).min(tuning.finish_capacity());
+        let spread = tuning.share_of_block(tuning.finish, len) * 3 / 2;
+        let mergeable =
+            (len as f64 / (tuning.most_buckets as f64).powi(depth as i32) * FEWEST_LONE_BUCKETS_PER_GROUP) as usize;
+        let group_len = spread.max(mergeable).min(tuning.finish_capacity());
         let last_share_len = ((tuning.bucket_room * group_len / tuning.finish_capacity()) as f64 * FILL) as usize;
 
         let upper_fan = upper_fan(len.div_ceil(last_share_len), depth, tuning);
@@ -81,7 +84,7 @@ impl Geometry {
             (segments, segment_len) = (segments.saturating_mul(most_buckets), share_len);
         }
 
-        let most_overflows = len / tuning.finish_capacity();
+        let most_overflows = len.div_ceil(tuning.finish_capacity());
         // Two neighbouring groups of a segment are together longer than `group_len`, and a long one comes in pieces.
         let most_groups = 2 * len.div_ceil(group_len) + levels.last().map_or(0, |last| last.segments) + most_overflows;
         Self { levels, tile_len, group_len, most_groups, most_overflows }

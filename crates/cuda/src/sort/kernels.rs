@@ -24,6 +24,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "block_sort.cuh",
     "columns.cuh",
     "key.cuh",
+    "packs.cuh",
     "rank.cuh",
     "reduce.cuh",
     "census/census.cuh",
@@ -67,7 +68,9 @@ impl Stage {
             Self::Overflow => ("overflow", kernel_file!("levels/overflow.cu")),
             Self::Count => ("count", kernel_file!("digits/count.cu")),
             Self::Sum => ("sum", kernel_file!("digits/sum.cu")),
-            Self::ScatterOnly | Self::ScatterFirst | Self::ScatterLast => ("scatter", kernel_file!("digits/scatter.cu")),
+            Self::ScatterOnly | Self::ScatterFirst | Self::ScatterLast => {
+                ("scatter", kernel_file!("digits/scatter.cu"))
+            }
             Self::Tally => ("tally", kernel_file!("census/tally.cu")),
             Self::Arrange => ("arrange", kernel_file!("census/arrange.cu")),
             Self::Fill => ("fill", kernel_file!("census/fill.cu")),
@@ -79,7 +82,10 @@ impl Stage {
     }
 
     fn reads_input(self) -> bool {
-        matches!(self, Self::PlanInput | Self::PartitionInput | Self::FinishInput | Self::ScatterOnly | Self::ScatterFirst)
+        matches!(
+            self,
+            Self::PlanInput | Self::PartitionInput | Self::FinishInput | Self::ScatterOnly | Self::ScatterFirst
+        )
     }
 
     /// The other kernels are shared between payloads.
@@ -123,7 +129,7 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
             (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512)
         }
         Stage::Tally => ((size_of::<u32>() << key.bits()) / census::slices(key, tuning), 512),
-        Stage::Group | Stage::Overflow | Stage::Count | Stage::Sum | Stage::Arrange | Stage::Fill => (0, 0),
+        _ => (0, 0),
     };
     SharedBytes { dynamic, fixed }
 }
@@ -154,10 +160,11 @@ impl<'a> Program<'a> {
         match stage {
             Stage::PlanInput | Stage::Plan => self.tuning.plan,
             Stage::PartitionInput | Stage::Partition => self.tuning.partition,
-            Stage::FinishInput | Stage::Finish => self.tuning.finish,
+            Stage::FinishInput => self.tuning.lone,
+            Stage::Finish => self.tuning.finish,
             Stage::Group => Tile::new(radix, 1, 1),
             Stage::Overflow => Tile::new(radix, 6, 2),
-            Stage::Count => Tile { blocks: digits::COUNTING_BLOCKS.min(self.tuning.scatter.blocks + 1), ..self.tuning.scatter },
+            Stage::Count => digits::COUNT,
             Stage::Sum => Tile::new(digits::MOST_CHUNKS, 1, 1),
             Stage::ScatterOnly | Stage::ScatterFirst | Stage::ScatterLast => self.tuning.scatter,
             Stage::Tally => census::TALLY,
@@ -193,7 +200,7 @@ impl<'a> Program<'a> {
             ("VALUE_BYTES", value_bytes),
             ("VALUE_ALIGNMENT", value_alignment),
             ("INDEX_BYTES", index_bytes),
-            ("EXPERIMENT", if moves_items { tuning.experiment as usize >> 8 } else { 0 }),
+            ("CLUSTER", tuning.cluster),
         ];
         let infinity = if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 };
         let defines = defines.into_iter().map(|(name, value)| (name, value as u64)).chain([("KEY_INFINITY", infinity)]);

@@ -47,7 +47,6 @@ struct Step {
     group_len: u32,
     finish_capacity: u32,
     returns_keys: u32,
-    experiment: u32,
 }
 
 pub fn stages(shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
@@ -84,7 +83,7 @@ impl Plan {
         let work_bytes = 4 * position_bytes + 16;
         let levels = geometry.levels.iter().enumerate().map(|(index, level)| {
             let (tiles, row_len) = (geometry.tiles(index, len), (level.most_buckets + 1).next_multiple_of(8));
-            let by_tile = index + 1 == geometry.levels.len() || tuning.experiment & 4 != 0;
+            let by_tile = index + 1 == geometry.levels.len();
             let (tile_stride, bucket_stride) = if by_tile { (row_len, 1) } else { (1, tiles) };
             Level {
                 segments: carver.take(level.segments * SEGMENT_BYTES),
@@ -116,7 +115,8 @@ impl Plan {
     /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
         let (geometry, shape, tuning) = (&self.geometry, call.job.shape, call.tuning);
-        let result = if shape.returns_keys { call.result() } else { Columns { keys: self.declined_keys, ..call.result() } };
+        let result =
+            if shape.returns_keys { call.result() } else { Columns { keys: self.declined_keys, ..call.result() } };
         let mut step = Step {
             order: Order::new(shape.order),
             from: call.input(),
@@ -129,7 +129,6 @@ impl Plan {
             group_len: geometry.group_len as u32,
             finish_capacity: tuning.finish_capacity() as u32,
             returns_keys: shape.returns_keys.into(),
-            experiment: tuning.experiment & 0xff,
             ..Step::default()
         };
         // SAFETY: `Step` mirrors these kernels' argument, and they touch only the job's arrays and the plan's scratch.

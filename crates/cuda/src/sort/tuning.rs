@@ -36,12 +36,15 @@ pub struct Tuning {
     pub finish: Tile,
     /// The blocks of a radix pass.
     pub scatter: Tile,
+    /// The block that sorts a short input alone.
+    pub(super) lone: Tile,
     pub(super) plan: Tile,
     /// A counting sort's fixed costs pay only after this many keys.
     pub census_after: usize,
     /// The counters that one block of a counting sort holds.
     pub(super) census_counters: usize,
-    pub experiment: u32,
+    /// How many blocks of a radix pass write in step. Before Hopper, blocks cannot wait for each other.
+    pub cluster: usize,
     /// The newest architecture whose instructions the kernels may use.
     pub(super) feature_level: u32,
     pub(super) position_bytes: usize,
@@ -58,6 +61,8 @@ pub struct Tuning {
 
 /// A level ranks by this many bits, and keeps the highest number for a tile's padding.
 pub const BUCKET_BITS: u32 = 9;
+/// Each level keeps two bytes for every bucket of every tile. This holds all levels' to a tenth of the data.
+const TILE_BYTES_PER_BUCKET: usize = 72;
 /// Shorter work would keep more multiprocessors busy, but save less than its fixed costs.
 const SHORTEST_WORK: usize = 2048;
 /// Positions run past the last item by less than a tile, and must not wrap.
@@ -74,26 +79,27 @@ impl Tuning {
     fn with_positions(device: &Properties, shape: &SortShape, position_bytes: usize) -> Self {
         let key_bytes = shape.order.key().bytes().max(4);
         let (partition, finish) = match (key_bytes, payload_bytes(shape, position_bytes).next_multiple_of(4)) {
-            (4, 0) => (Tile::new(512, 18, 2), Tile::new(384, 18, 3)),
+            (4, 0) => (Tile::new(512, 22, 2), Tile::new(384, 18, 3)),
             (4, 4) => (Tile::new(512, 18, 2), Tile::new(384, 14, 3)),
-            (4, 8) => (Tile::new(512, 14, 2), Tile::new(256, 18, 3)),
-            (8, 0) => (Tile::new(512, 14, 2), Tile::new(256, 22, 3)),
-            (8, 4) => (Tile::new(512, 14, 2), Tile::new(256, 18, 3)),
-            (8, 8) => (Tile::new(512, 12, 2), Tile::new(512, 10, 2)),
-            _ => (Tile::new(384, 12, 2), Tile::new(384, 12, 2)),
+            (4, 8) | (8, 4) => (Tile::new(512, 12, 2), Tile::new(384, 10, 3)),
+            (8, 0) => (Tile::new(512, 14, 2), Tile::new(256, 20, 3)),
+            (8, 8) => (Tile::new(512, 8, 2), Tile::new(384, 10, 2)),
+            (4, _) => (Tile::new(384, 12, 2), Tile::new(384, 10, 2)),
+            _ => (Tile::new(384, 10, 2), Tile::new(320, 10, 2)),
         };
         let tuning = Self {
             partition,
             finish,
+            lone: Tile::new(if device.shared_bytes_per_block < ROOM_FOR_TWO_BLOCKS { 512 } else { 1024 }, 10, 1),
             plan: Tile::new(512, 12, 2),
             scatter: partition,
-            census_after: if shape.order.key().bytes() == 1 { 0 } else { 1 << 19 },
+            census_after: if shape.order.key().bytes() == 1 { 1 << 20 } else { 1 << 21 },
             census_counters: 1 << (device.shared_bytes_per_block / size_of::<u32>() - 256).ilog2(),
-            experiment: 0,
+            cluster: if device.architecture >= 90 { 4 } else { 1 },
             feature_level: device.architecture,
             position_bytes,
             multiprocessors: device.multiprocessors as usize,
-            most_buckets: (1 << BUCKET_BITS) - 1,
+            most_buckets: 0,
             bucket_room: 0,
             longest_work: usize::MAX,
             seed: None,
@@ -114,18 +120,26 @@ impl Tuning {
             }
             tile
         };
-        let scatter = fit(Stage::ScatterOnly, self.scatter);
+        let (scatter, lone) = (fit(Stage::ScatterOnly, self.scatter), fit(Stage::FinishInput, self.lone));
         (self.plan, self.partition, self.finish) =
             (fit(Stage::Plan, self.plan), fit(Stage::Partition, self.partition), fit(Stage::Finish, self.finish));
-        self.scatter = scatter;
+        (self.scatter, self.lone) = (scatter, lone);
         self.bucket_room = self.finish_capacity();
+        let tile_bytes = self.partition.capacity() * (shape.order.key().bytes().max(4) + self.payload_bytes(shape));
+        self.most_buckets = (tile_bytes / TILE_BYTES_PER_BUCKET).min((1 << BUCKET_BITS) - 1);
         self
     }
 
     /// Tunings that force each path on short inputs, for tests. The first is the default with a fixed sample.
     pub fn variants(device: &Properties, shape: &SortShape) -> Vec<(&'static str, Self)> {
         let seeded = |tuning| Self { seed: Some(shape.len as u64), ..tuning };
-        let short_work = |tuning, len, most_buckets| Self { longest_work: len, bucket_room: len, most_buckets, census_after: 0, ..tuning };
+        let short_work = |tuning, len, most_buckets| Self {
+            longest_work: len,
+            bucket_room: len,
+            most_buckets,
+            census_after: 0,
+            ..tuning
+        };
         let default = seeded(Self::new(device, shape));
         let turing = Properties {
             architecture: 75,
@@ -156,6 +170,10 @@ impl Tuning {
     /// A short input gets short tiles, of whole warps, so that every multiprocessor has some.
     pub(super) fn tile_len(&self, tile: Tile, len: usize) -> usize {
         self.share_of_block(tile, len).next_multiple_of(32 * tile.items).min(tile.capacity()).min(self.longest_work)
+    }
+
+    pub(super) fn lone_capacity(&self) -> usize {
+        self.lone.capacity().min(self.longest_work)
     }
 
     pub(super) fn finish_capacity(&self) -> usize {
