@@ -44,19 +44,8 @@ pub(crate) struct Bucket {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts a whole input.
+    /// Sorts `bucket` by the method that suits its keys.
     ///
-    /// # Safety
-    /// As for [`Self::sort_bucket`].
-    pub unsafe fn sort(self, team: Team, all: Bucket) {
-        // SAFETY: the caller's obligation.
-        unsafe {
-            if !self.sort_if_ordered(team, all.from, all.to, all.len) {
-                self.sort_bucket(team, all);
-            }
-        }
-    }
-
     /// # Safety
     /// The bucket is not empty, its arrays have `len` items, and nothing else is using them or the team.
     pub unsafe fn sort_bucket(self, team: Team, bucket: Bucket) {
@@ -94,6 +83,9 @@ impl<C: Codec> Engine<C> {
     /// A digit that suits a sample of `keys`, unless their range looks so narrow that it is worth measuring.
     #[inline(never)]
     fn sampled_digit(self, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
+        if C::Bits::MAX.into() < MAX_TALLY as u64 {
+            return None;
+        }
         let sample = Sample::new(self.codec, keys);
         let is_wide = sample.extent.span() >= MAX_TALLY as u64;
         is_wide.then(|| self.refine(keys, |bins| Digit::sampled(&sample, bins)))

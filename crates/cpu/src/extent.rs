@@ -87,14 +87,13 @@ impl<B: Bits> Extent<B> {
         self.least.wrapping_add(B::truncate(offset.into()) << shift)
     }
 
-    /// The lowest run of constant bits between varying ones, and the extent of the images once it is closed.
-    ///
-    /// Keys packed from two fields, such as the ends of an edge, have one above the lower field.
-    pub fn without_hole(self) -> (Self, Hole<B>) {
+    /// If offsets need more than `bits` bits: the lowest run of constant bits between varying ones, and the extent of
+    /// the images once it is closed. Keys packed from two fields, such as the ends of an edge, have such a hole.
+    pub fn fitted(self, bits: u32) -> (Self, Hole<B>) {
         let varying = self.varying.into();
         let start = self.shift() + (varying >> self.shift()).trailing_ones();
         let above = varying.checked_shr(start).unwrap_or(0);
-        if above == 0 {
+        if above == 0 || self.span() >> bits == 0 {
             return (self, Hole { below: B::ZERO, len: 0 });
         }
         let hole = Hole { below: !(B::MAX << start), len: above.trailing_zeros() };

@@ -35,11 +35,12 @@ struct Leaf<'a, B> {
 impl<C: Codec> Engine<C> {
     /// Whether so many keys would share the top bits that their words hold that another partition beats mending them.
     pub fn is_crowded(self, keys: &[C::Bits], extent: Extent<C::Bits>, is_alone: bool) -> bool {
-        if keys.len() <= self.tuning.always_leaf() || (is_alone && fits_words(extent)) {
+        if keys.len() <= self.tuning.always_leaf() || (is_alone && fits_words(extent, 0)) {
             return false;
         }
-        let (extent, hole) = extent.without_hole();
-        let shift = extent.shift_to_fit(u32::BITS - keys.len().next_power_of_two().ilog2());
+        let key_bits = u32::BITS - keys.len().next_power_of_two().ilog2();
+        let (extent, hole) = extent.fitted(key_bits);
+        let shift = extent.shift_to_fit(key_bits);
         if shift == extent.shift() {
             return false;
         }
@@ -57,13 +58,19 @@ impl<C: Codec> Engine<C> {
         let codec = self.codec;
         // SAFETY: the caller's obligation. The keys are not read once `to.keys` may have replaced them.
         let (keys, [unsorted, sorted, run]) = unsafe { (from.keys.slice::<C::Bits>(len), worker.words()) };
-        if !from.has_payload() && fits_words(extent) {
-            let (shift, buffer) = (extent.shift(), &mut *unsorted);
+        let shift = extent.shift();
+        let rebuild = |words: &[u32], position_bits: u32| {
+            // SAFETY: the caller's obligation; this is called only if the keys are not declined.
+            let to = unsafe { to.keys.room(len) };
+            vectorized!(self.isa, {
+                map_into(words, to, |word, _| codec.key(extent.image(word >> position_bits, shift)));
+            });
+        };
+        if !from.has_payload() && fits_words(extent, 0) {
+            let buffer = &mut *unsorted;
             vectorized!(self.isa, _ = map_into(keys, buffer, |key, _| extent.offset(codec.image(key), shift) as u32));
-            // SAFETY: `len` words have just been written, and `to` has room.
-            let (words, to) = unsafe { (network::sort(self.isa, unsorted, len, sorted), to.keys.room(len)) };
-            vectorized!(self.isa, _ = map_into(words, to, |word, _| codec.key(extent.image(word, shift))));
-            return;
+            // SAFETY: `len` words have just been written.
+            return rebuild(unsafe { network::sort(self.isa, unsorted, len, sorted) }, 0);
         }
 
         let position_mask = (len.next_power_of_two() - 1) as u32;
@@ -75,7 +82,9 @@ impl<C: Codec> Engine<C> {
             let gathered = |from: Column, to: Column| {
                 if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
             };
-            if to.keys.has_memory() || !is_exact {
+            if to.keys.has_memory() && fits_words(extent, position_mask.count_ones()) {
+                rebuild(words, position_mask.count_ones());
+            } else if to.keys.has_memory() || !is_exact {
                 let ranked = gathered(from.keys, to.keys);
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
@@ -103,7 +112,7 @@ impl<C: Codec> Engine<C> {
         to: &mut [MaybeUninit<u32>],
     ) -> bool {
         let (codec, position_bits) = (self.codec, position_mask.count_ones());
-        let (extent, hole) = extent.without_hole();
+        let (extent, hole) = extent.fitted(u32::BITS - position_bits);
         let shift = extent.shift_to_fit(u32::BITS - position_bits);
         let words = vectorized!(self.isa, {
             map_into(keys, to, |key, at| {
@@ -118,7 +127,7 @@ impl<C: Codec> Engine<C> {
 
     /// Finishes sorting `ranked`, the keys in the order of `words`, and keeps the words' positions in step.
     ///
-    /// Each level of recursion settles at least 18 more bits of the keys.
+    /// Each level of recursion settles at least 19 more bits of the keys.
     fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits]) {
         let (codec, mask, len) = (self.codec, leaf.position_mask, words.len());
         // Keys before `settled` are final, and their words may have been repacked. Keys before `next` are in order.
@@ -160,9 +169,9 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-/// Whether keys with `extent` can be turned into words and back.
-fn fits_words<B: Bits>(extent: Extent<B>) -> bool {
-    extent.is_canonical() && extent.span() <= u32::MAX.into()
+/// Whether keys with `extent` can be turned into words and back, with `position_bits` to spare.
+fn fits_words<B: Bits>(extent: Extent<B>, position_bits: u32) -> bool {
+    extent.is_canonical() && extent.span() <= (u32::MAX >> position_bits).into()
 }
 
 /// Finds the first [`GROUP`] of keys in which one sorts after the next. Returns where it starts, and a bit for each such.

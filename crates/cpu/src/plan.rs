@@ -46,56 +46,66 @@ pub(crate) fn plan_team(
     (workers, layout(tuning.cached.min(affordable).min(len / LARGE_BUCKET_SHARE)))
 }
 
-/// Allocates the job's scratch and runs it.
+/// Runs `job` with the engine for its key type.
 ///
 /// # Safety
 /// As for [`crate::sort`].
 pub(crate) unsafe fn run(job: &SortJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
-    let SortShape { len, order, returns_keys, .. } = job.shape;
-    let (key_bytes, payload_bytes) = widths(&job.shape);
-    if len == 0 || (!returns_keys && payload_bytes == 0) {
-        return Ok(());
+    let order = job.shape.order;
+    macro_rules! run_as {
+        ($codec:ty) => {
+            Engine { codec: <$codec>::new(order), isa, tuning }.run(job)
+        };
     }
-    // Asking for the number of threads starts the global pool, which a short sort can do without.
-    let threads = if tuning.workers(len) > 1 { rayon::current_num_threads().min(tuning.workers(len)) } else { 1 };
-    let (workers, layout) = plan_team(len, key_bytes, payload_bytes, threads, &tuning);
-
-    let mut regions = Regions::default();
-    let team = regions.add(workers, layout.bytes);
-    let spare_keys = regions.add(len, key_bytes);
-    let spare_payload = regions.add(len, payload_bytes);
-    let declined_keys = regions.add(if returns_keys { 0 } else { len }, key_bytes);
-    let scratch = Scratch::new(regions.bytes)?;
-
-    let items =
-        |keys, payload| Items { keys: Column::new(keys, key_bytes), payload: Column::new(payload, payload_bytes) };
-    let from = items(job.keys, job.values);
-    let to = items(job.sorted_keys, job.sorted_payload);
-    let spare = items(scratch.at(spare_keys), scratch.at(spare_payload));
-    let output = if returns_keys { to } else { items(scratch.at(declined_keys), job.sorted_payload) };
-    // A large sort partitions straight into its output where it can, so that most of its scratch is never touched.
-    let next = if len > tuning.cached { output.unless(from, spare) } else { spare };
-    let all = Bucket { len, from, next, after: output.unless(next, spare), to, may_sample: true, is_local: false };
-
-    // SAFETY: the scratch was sized for the team and the spare columns. The job's checks make each output its own input
-    // or disjoint from every array, and the caller lends them all.
+    // SAFETY: the caller's obligation, and each codec has its key's width.
     unsafe {
-        let team = Team::new(scratch.at(team), &layout, workers);
-        macro_rules! sort_as {
-            ($codec:ty) => {
-                Engine { codec: <$codec>::new(order), isa, tuning }.sort(team, all)
-            };
-        }
-        match (order.key().class(), key_bytes) {
-            (KeyClass::Bool, _) => sort_as!(Bool),
-            (KeyClass::Float { .. }, 2) => sort_as!(Float<u16>),
-            (KeyClass::Float { .. }, 4) => sort_as!(Float<u32>),
-            (KeyClass::Float { .. }, _) => sort_as!(Float<u64>),
-            (_, 1) => sort_as!(Integer<u8>),
-            (_, 2) => sort_as!(Integer<u16>),
-            (_, 4) => sort_as!(Integer<u32>),
-            _ => sort_as!(Integer<u64>),
+        match (order.key().class(), order.key().bytes()) {
+            (KeyClass::Bool, _) => run_as!(Bool),
+            (KeyClass::Float { .. }, 2) => run_as!(Float<u16>),
+            (KeyClass::Float { .. }, 4) => run_as!(Float<u32>),
+            (KeyClass::Float { .. }, _) => run_as!(Float<u64>),
+            (_, 1) => run_as!(Integer<u8>),
+            (_, 2) => run_as!(Integer<u16>),
+            (_, 4) => run_as!(Integer<u32>),
+            _ => run_as!(Integer<u64>),
         }
     }
-    Ok(())
+}
+
+impl<C: Codec> Engine<C> {
+    /// # Safety
+    /// As for [`crate::sort`], and the codec has the width of the job's keys.
+    unsafe fn run(self, job: &SortJob) -> Result<()> {
+        let (SortShape { len, returns_keys, .. }, tuning) = (job.shape, &self.tuning);
+        let (key_bytes, payload_bytes) = widths(&job.shape);
+        if len == 0 || (!returns_keys && payload_bytes == 0) {
+            return Ok(());
+        }
+        let items =
+            |keys, payload| Items { keys: Column::new(keys, key_bytes), payload: Column::new(payload, payload_bytes) };
+        let (from, to) = (items(job.keys, job.values), items(job.sorted_keys, job.sorted_payload));
+        // Asking for the number of threads starts the global pool, which a short sort can do without.
+        let threads = if tuning.workers(len) > 1 { rayon::current_num_threads().min(tuning.workers(len)) } else { 1 };
+        // SAFETY: the job's checks make each output its own input or disjoint from every array, and the caller lends them.
+        if unsafe { self.sort_if_ordered(Team::without_memory(threads), from, to, len) } {
+            return Ok(());
+        }
+
+        let (workers, layout) = plan_team(len, key_bytes, payload_bytes, threads, tuning);
+        let mut regions = Regions::default();
+        let team = regions.add(workers, layout.bytes);
+        let spare_keys = regions.add(len, key_bytes);
+        let spare_payload = regions.add(len, payload_bytes);
+        let declined_keys = regions.add(if returns_keys { 0 } else { len }, key_bytes);
+        let scratch = Scratch::new(regions.bytes)?;
+
+        let spare = items(scratch.at(spare_keys), scratch.at(spare_payload));
+        let output = if returns_keys { to } else { items(scratch.at(declined_keys), job.sorted_payload) };
+        // A large sort partitions straight into its output where it can, so that most of its scratch is never touched.
+        let next = if len > tuning.cached { output.unless(from, spare) } else { spare };
+        let all = Bucket { len, from, next, after: output.unless(next, spare), to, may_sample: true, is_local: false };
+        // SAFETY: as above, and the scratch was sized for the team and the spare columns.
+        unsafe { self.sort_bucket(Team::new(scratch.at(team), &layout, workers), all) };
+        Ok(())
+    }
 }

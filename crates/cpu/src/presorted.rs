@@ -6,6 +6,7 @@ use crate::engine::Engine;
 use crate::isa::{InstructionSet, vectorized};
 use crate::items::{Column, Items, with_item};
 use crate::key::{Bits, Codec};
+use crate::partition::read_ahead;
 use crate::team::Team;
 
 /// Neighbours are compared this many at a time, with one branch.
@@ -85,6 +86,7 @@ fn holds<C: Codec, const STRICT: bool>(
     let Some(last_start) = keys.len().checked_sub(GROUP + 1) else { return never(keys, |a, b| !in_order(a, b)) };
     for start in (0..last_start + GROUP).step_by(GROUP) {
         let group = &keys[start.min(last_start)..][..=GROUP];
+        read_ahead(&group[..GROUP]);
         let (first, last) = (group[0], group[GROUP]);
         // The bits of sorted keys nearly always run one way, which takes one instruction to check.
         let holds = match (codec.is_monotone_between(first, last), last.signed_greater(first), STRICT) {
@@ -141,7 +143,7 @@ unsafe fn reverse(isa: InstructionSet, from: Column, to: Column, len: usize, sta
             from.gather((mirror..mirror + paired).rev(), to.skip(start));
             return from.gather((start..start + paired).rev(), to.skip(mirror));
         }
-        // Fixed-size blocks are what the compiler turns into shuffles, since opaque items are not numbers to it.
+        // The compiler turns the reversal of a fixed-size block into a shuffle.
         with_item!(to.width(), Item => vectorized!(isa, {
             const LANES: usize = 32 / size_of::<Item>();
             let (from, to, blocked) = (from.ptr::<Item>(), to.ptr::<Item>(), paired / LANES * LANES);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::items::{Column, Items};
 use crate::network;
 use crate::partition::BLOCK;
-use crate::scratch::Regions;
+use crate::scratch::{CACHE_LINE, Regions};
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
 /// A pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
@@ -69,6 +69,23 @@ impl<'a> Team<'a> {
     /// `memory` is aligned to a cache line, has `layout.bytes` for each worker, and outlives the team.
     pub unsafe fn new(memory: *mut u8, layout: &'a WorkerLayout, size: usize) -> Self {
         Self { memory: Column::new(memory, layout.bytes), layout, size }
+    }
+
+    /// Workers whose buffers are all empty.
+    pub fn without_memory(size: usize) -> Self {
+        const NONE: Region = Region { offset: 0, len: 0 };
+        static LAYOUT: WorkerLayout = WorkerLayout {
+            bytes: 0,
+            key_bytes: 0,
+            payload_bytes: 0,
+            words: [NONE; 3],
+            stage: NONE,
+            counts: NONE,
+            digits: NONE,
+            cursors: NONE,
+            local: [NONE; 2],
+        };
+        Self { memory: Column::new(std::ptr::without_provenance(CACHE_LINE), 0), layout: &LAYOUT, size }
     }
 
     pub fn size(self) -> usize {

@@ -13,7 +13,7 @@ mod vector;
 use std::mem::MaybeUninit;
 
 use self::vector::{Portable, Vector};
-use crate::isa::{self, InstructionSet, Level};
+use crate::isa::{self, InstructionSet};
 
 /// The lanes of the widest vector.
 const MAX_LANES: usize = 16;
@@ -47,9 +47,9 @@ pub(crate) unsafe fn sort<'a>(
     unsafe {
         match isa.level() {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => run!(with_avx2, std::arch::x86_64::__m256i),
+            isa::Level::Avx2 => run!(with_avx2, std::arch::x86_64::__m256i),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => run!(with_avx512, std::arch::x86_64::__m512i),
+            isa::Level::Avx512 => run!(with_avx512, std::arch::x86_64::__m512i),
             _ => run!(with_baseline, Portable),
         }
         std::slice::from_raw_parts_mut(to, len)

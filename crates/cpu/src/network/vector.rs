@@ -19,27 +19,31 @@ pub(super) trait Vector: Copy {
     unsafe fn blend(self, other: Self, bit: usize) -> Self;
 }
 
-/// Four lanes, which the compiler maps to the target's baseline vectors.
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-pub(super) struct Portable([u32; 4]);
+/// Four lanes in the target's baseline vectors, such as NEON's. A plain array compiles mostly to scalar code.
+pub(super) type Portable = wide::u32x4;
 
 impl Vector for Portable {
     const LANES: usize = 4;
 
     #[inline(always)]
     unsafe fn min_max(self, other: Self) -> (Self, Self) {
-        (Self(from_fn(|i| self.0[i].min(other.0[i]))), Self(from_fn(|i| self.0[i].max(other.0[i]))))
+        if cfg!(all(target_feature = "sse2", not(target_feature = "sse4.1"))) {
+            // SSE2 has no `min` or `max` for these lanes.
+            let swap = (self ^ other) & self.simd_gt(other);
+            return (self ^ swap, other ^ swap);
+        }
+        (self.min(other), self.max(other))
     }
 
     #[inline(always)]
     unsafe fn swap_lanes(self, distance: usize) -> Self {
-        Self(from_fn(|i| self.0[i ^ distance]))
+        Self::new(from_fn(|lane| self.to_array()[lane ^ distance]))
     }
 
     #[inline(always)]
     unsafe fn blend(self, other: Self, bit: usize) -> Self {
-        Self(from_fn(|i| if i & bit == 0 { self.0[i] } else { other.0[i] }))
+        let mask = Self::new(from_fn(|lane| if lane & bit == 0 { 0 } else { u32::MAX }));
+        self & !mask | other & mask
     }
 }
 
