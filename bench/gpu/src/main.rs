@@ -6,8 +6,8 @@ mod trial;
 
 use std::process::ExitCode;
 
-use ordina_core::{KeyClass, SortShape};
-use ordina_cuda::runtime::{Device, Properties, Stream};
+use ordina_core::KeyClass;
+use ordina_cuda::runtime::{Device, Stream};
 use ordina_cuda::sort::{self, Tile, Tuning};
 use ordina_suite::patterns::Pattern;
 
@@ -22,10 +22,12 @@ Runs its words in order; with none, `rows`.
   CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place
   sizes=CASE       its types and pattern at lengths from 2^8 up to its own, on and between powers of two
   patterns=CASE    its types and length in every pattern
-  tiles=CASE/TILE/TILE...
-                   that case under each tile shape, such as 512x18x2: threads, items, blocks per multiprocessor
+  tiles=CASE/TILES/TILES...
+                   that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
+                   threads, items and blocks per multiprocessor of the partition (p), finish (f) or scatter (s)
   kernels          from here on, print each kernel's time in microseconds too
-`copy` is the share of copy bandwidth that one trip through memory in our time would use.";
+`copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
+copies of the keys and values.";
 
 struct Report<'a> {
     bench: Bench<'a>,
@@ -101,41 +103,38 @@ impl Report<'_> {
         let (properties, stream) = (self.bench.properties(), self.bench.queue.stream().clone());
         let trial = self.bench.trial(case)?;
         let shape = trial.job()?.shape;
-        let tunings =
-            fields.map(|tile| Ok((tile, with_tile(&properties, &shape, tile)?))).collect::<Result<Vec<_>>>()?;
+        let choices = fields.map(|text| {
+            let asked = with_tiles(Tuning::new(&properties, &shape), text)?;
+            let tuning = asked.fitted(&properties, &shape);
+            let tiles = |tuning: Tuning| [tuning.partition, tuning.finish, tuning.scatter];
+            Ok((format!("  {text}{}", if tiles(tuning) == tiles(asked) { "" } else { " (shrunk to fit)" }), tuning))
+        });
+        let choices = choices.collect::<Result<Vec<_>>>()?;
         // Loading them together compiles them in parallel.
-        stream
-            .enter()?
-            .load(&tunings.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect::<Vec<_>>())?;
+        let sources: Vec<_> = choices.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect();
+        stream.enter()?.load(&sources)?;
         println!("{case}");
-        for (text, tuning) in tunings {
-            let name = format!("  {text} ({}, {} items)", tuning.partition.items, tuning.finish.items);
+        for (name, tuning) in choices {
             self.all_agree &= print_line(&name, &trial, &trial.time_ours(&tuning)?, None, true);
         }
         Ok(())
     }
 }
 
-/// The default tuning, with the partition's and the finish's tiles as near to `text` as shared memory allows.
-fn with_tile(properties: &Properties, shape: &SortShape, text: &str) -> Result<Tuning> {
-    let mut tuning = Tuning::new(properties, shape);
-    for part in text.split(':') {
-        let tile = |text: &str| -> Result<Tile> {
-            match text.split('x').map(str::parse).collect::<std::result::Result<Vec<_>, _>>().as_deref() {
-                Ok(&[threads, items, blocks]) if blocks > 0 => Ok(Tile::new(threads, items, blocks)),
-                _ => Err(format!("`{text}` is not a tile; one looks like 512x18x2").into()),
-            }
+/// `tuning`, but with the tiles that `text` names.
+fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
+    for part in text.split(':').filter(|&part| part != "default") {
+        let (kernel, sizes) = part.split_at_checked(1).unwrap_or_default();
+        let sizes: Vec<usize> = sizes.split('x').map_while(|size| size.parse().ok().filter(|&size| size > 0)).collect();
+        let (tile, threads, items, blocks) = match (kernel, sizes.as_slice()) {
+            ("p", &[threads, items, blocks]) => (&mut tuning.partition, threads, items, blocks),
+            ("f", &[threads, items, blocks]) => (&mut tuning.finish, threads, items, blocks),
+            ("s", &[threads, items, blocks]) => (&mut tuning.scatter, threads, items, blocks),
+            _ => return Err(format!("`{part}` is not a tile; one looks like p512x18x2").into()),
         };
-        match part.split_at(1) {
-            ("e", n) => tuning.cluster = n.parse()?,
-            ("c", n) => tuning.census_after = n.parse()?,
-            ("s", text) => tuning.scatter = tile(text)?,
-            ("p", text) => tuning.partition = tile(text)?,
-            ("f", text) => tuning.finish = tile(text)?,
-            _ => (tuning.partition, tuning.finish) = (tile(part)?, tile(part)?),
-        }
+        *tile = Tile::new(threads, items, blocks);
     }
-    Ok(tuning.fitted(properties, shape))
+    Ok(tuning)
 }
 
 /// Returns whether the result is acceptable. CUB orders NaNs by their bits, so it is no judge of inputs that have them.
@@ -161,7 +160,7 @@ fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>
     }
     if shows_kernels {
         line += " |";
-        line.extend(outcome.kernels.iter().map(|(kernel, ms)| format!(" {} {:.0}", &kernel[..2], ms * 1e3)));
+        line.extend(outcome.kernels.iter().map(|(kernel, ms)| format!(" {kernel} {:.0}", ms * 1e3)));
     }
     println!("{line}");
     outcome.agrees || may_have_nan

@@ -37,9 +37,16 @@ constexpr int CAPACITY = THREADS * ITEMS;
 
 INLINE u32 lane() { return threadIdx.x % 32; }
 INLINE u32 warp() { return threadIdx.x / 32; }
+INLINE u32 lower_lanes() { return (1u << lane()) - 1; }
+
+// On Hopper a kernel may start before the one ahead of it has ended, so each must call this before it touches memory.
+INLINE void await_previous_kernel() {
+  if constexpr (FEATURE_LEVEL >= 90)
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
 
 // Each warp holds ITEMS consecutive rows of 32 items. This is the place in the tile of a thread's item in `row`.
-INLINE u32 place(int row) { return warp() * (32 * ITEMS) + lane() + row * 32; }
+INLINE u32 place(int row) { return threadIdx.x + warp() * (32 * ITEMS - 32) + row * 32; }
 INLINE bool warp_has_items(u32 count) { return warp() * (32 * ITEMS) < count; }
 
 // A warp that has any items works on all its rows, which keeps the loops free of tests. This sets the rows past the
@@ -75,6 +82,18 @@ INLINE int lowest_bit(u32 x) { return __ffs(x) - 1; }
 INLINE int lowest_bit(u64 x) { return __ffsll(x) - 1; }
 
 template <class T> INLINE T divide_up(T dividend, T divisor) { return dividend / divisor + (dividend % divisor != 0); }
+
+// The last index in `low..=high` whose entry is at most `limit`. The entry at `low` is taken to be.
+template <class T> INLINE u32 last_at_most(const T *ascending, u32 low, u32 high, T limit) {
+  while (low < high) {
+    u32 middle = (low + high + 1) / 2;
+    if (ascending[middle] <= limit)
+      low = middle;
+    else
+      high = middle - 1;
+  }
+  return low;
+}
 
 // Calls `use(load(index))` for `index` from `first` up to `end` in steps of `stride`, with BATCH loads in flight.
 template <int BATCH, class Load, class Use> INLINE void for_each_in_batches(u32 first, u32 end, u32 stride, Load load, Use use) {

@@ -15,6 +15,9 @@ constexpr int PLACE_BITS = CAPACITY <= 1 << 12 ? 12 : CAPACITY <= 1 << 13 ? 13 :
 constexpr u32 PLACE_MASK = (1 << PLACE_BITS) - 1;
 // A round of swaps costs one instruction per item and a radix pass about fifty, and crowded keys need two or more.
 constexpr u32 LONGEST_BIN = 64;
+// Where tags drop bits, a long bin is likely a long tie, which may need radix passes after all. If those would be few,
+// it is cheaper to go straight to them.
+constexpr u32 LONGEST_BIN_OF_TIES = 20;
 // Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
 constexpr int TIE_ROUNDS = 6;
 constexpr int LONG_TIE = 8;
@@ -84,8 +87,10 @@ public:
       tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
 
     u32 greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
-    u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag);
-    if (longest_bin <= LONGEST_BIN) {
+    bool may_be_wasted = dropped_bits > 0 && bit_length(narrowing.range) <= 4 * DIGIT_BITS;
+    u32 bin_limit = may_be_wasted ? LONGEST_BIN_OF_TIES : LONGEST_BIN;
+    u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag, bin_limit);
+    if (longest_bin <= bin_limit) {
       u32 ties = order_bins(sorted, count, longest_bin, dropped_bits > 0);
       if (dropped_bits == 0) {
         __syncthreads();
@@ -129,8 +134,8 @@ private:
     return narrowing;
   }
 
-  // Returns the length of the longest bin. If that is over LONGEST_BIN, the tags have not been moved.
-  INLINE u32 drop_into_bins(SortedPlaces &sorted, u32 (&tags)[ITEMS], u32 count, u32 greatest_tag) {
+  // Returns the length of the longest bin. If that is over `bin_limit`, the tags have not been moved.
+  INLINE u32 drop_into_bins(SortedPlaces &sorted, u32 (&tags)[ITEMS], u32 count, u32 greatest_tag, u32 bin_limit) {
     // The last factor outweighs the rounding, so that no tag reaches bin `count`. The padding has the bins from there.
     u32 scale = __fdividef(count * 0x1p32f, greatest_tag + 1.0f) * (1 - 0x1p-20f);
     bool active = warp_has_items(count);
@@ -158,7 +163,7 @@ private:
     greatest[0].add(longest);
     u32 start = scan.sum(total).before;
     longest = greatest[0].result();
-    if (longest > LONGEST_BIN)
+    if (longest > bin_limit)
       return longest;
     UNROLL for (int i = 0; i < CHUNKS; i++) {
       Chunk chunk = own_bins[i];
@@ -265,9 +270,11 @@ private:
     for (u32 at = threadIdx.x; at < count; at += THREADS)
       bits |= distance(at);
     varying.add(bits);
-    u32 places[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++)
-      places[row] = place(row);
+    // The ranking uses the memory of `sorted`, so the places wait in registers, two in each.
+    u32 place_pairs[ITEMS / 2];
+    UNROLL for (int row = 0; row < ITEMS; row += 2)
+      place_pairs[row / 2] = place(row) + (place(row + 1) << 16);
+    auto held_place = [&](int row) { return __byte_perm(place_pairs[row / 2], 0, row % 2 == 0 ? 0x4410 : 0x4432); };
     __syncthreads();
 
     bool active = warp_has_items(count);
@@ -275,17 +282,19 @@ private:
       u32 ranks[ITEMS] = {};
       if (active) {
         UNROLL for (int row = 0; row < ITEMS; row++)
-          ranks[row] = u32(distance(places[row]) >> shift) % RADIX;
+          ranks[row] = u32(distance(held_place(row)) >> shift) % RADIX;
         pad(ranks, count, [](int) { return PADDING_DIGIT; });
       }
       sorted.ranker.rank_stably(ranks, count, scan);
       __syncthreads();
-      if (active)
-        permute(sorted.tags, places, ranks);
-      __syncthreads();
       if (active) {
         UNROLL for (int row = 0; row < ITEMS; row++)
-          places[row] = sorted.tags[place(row)];
+          sorted.tags[ranks[row]] = row % 2 == 0 ? place_pairs[row / 2] : place_pairs[row / 2] >> 16;
+      }
+      __syncthreads();
+      if (active) {
+        UNROLL for (int row = 0; row < ITEMS; row += 2)
+          place_pairs[row / 2] = __byte_perm(sorted.tags[place(row)], sorted.tags[place(row + 1)], 0x5410);
       }
       __syncthreads();
     });

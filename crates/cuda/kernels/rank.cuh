@@ -87,11 +87,11 @@ union alignas(16) Ranker {
 private:
   // Puts in each item's high half how many earlier items of its warp have its digit.
   INLINE void rank_within_warp(u32 (&items)[ITEMS]) {
-    u32 lower_lanes = (1u << lane()) - 1, higher_lanes = ~1u << lane();
+    const u32 higher_lanes = ~1u << lane();
     UNROLL for (u32 &item : items) {
       u32 same = lanes_with_same(item);
       u16 &counter = by_warp[warp()][item];
-      u32 earlier = counter + __popc(same & lower_lanes);
+      u32 earlier = counter + __popc(same & lower_lanes());
       __syncwarp();
       if ((same & higher_lanes) == 0)
         counter = earlier + 1;

@@ -17,6 +17,6 @@ mod stream;
 pub use compiler::{KernelSource, compile, compile_cached};
 pub use device::{Device, Properties};
 pub use event::Event;
-pub use kernel::Kernel;
+pub use kernel::{Kernel, Start};
 pub use memory::Allocation;
 pub use stream::{Queue, Stream};

@@ -4,6 +4,7 @@
 mod call;
 mod census;
 mod digits;
+mod enumerate;
 mod geometry;
 mod kernels;
 mod levels;
@@ -13,7 +14,7 @@ mod tuning;
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};
 
 use crate::runtime::{KernelSource, Stream};
-use call::Call;
+use call::{Call, Columns};
 use kernels::{Program, Stage};
 use scratch::Carver;
 pub use tuning::{Tile, Tuning};
@@ -21,6 +22,8 @@ pub use tuning::{Tile, Tuning};
 /// The ways to sort.
 #[derive(Clone, Copy)]
 enum Method {
+    /// A comparison of every key with every other, for short inputs.
+    Enumerate,
     /// A sample sort, which makes one trip through memory per level and one more to finish.
     Levels,
     /// One or two radix passes, for keys with few bits.
@@ -31,8 +34,8 @@ enum Method {
 
 impl Method {
     fn choose(shape: &SortShape, tuning: &Tuning) -> Self {
-        if shape.len <= tuning.lone_capacity() {
-            Self::Levels
+        if shape.len <= tuning.enumerate_up_to {
+            Self::Enumerate
         } else if census::suits(shape, tuning) {
             Self::Census
         } else if digits::suits(shape) {
@@ -44,6 +47,7 @@ impl Method {
 
     fn stages(self, shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
         match self {
+            Self::Enumerate => enumerate::STAGES,
             Self::Levels => levels::stages(shape, tuning),
             Self::Digits => digits::stages(shape),
             Self::Census => census::STAGES,
@@ -53,6 +57,7 @@ impl Method {
     fn scratch_bytes(self, shape: &SortShape, tuning: &Tuning) -> Result<usize> {
         let mut carver = Carver::new(shape, 0)?;
         match self {
+            Self::Enumerate => _ = enumerate::Plan::new(shape, tuning, &mut carver),
             Self::Levels => drop(levels::Plan::new(shape, tuning, &mut carver)),
             Self::Digits => _ = digits::Plan::new(shape, tuning, &mut carver),
             Self::Census => _ = census::Plan::new(shape, tuning, &mut carver),
@@ -78,10 +83,11 @@ pub fn kernels(shape: &SortShape, tuning: &Tuning) -> Vec<KernelSource> {
 
 /// The lengths after which a sort of these types launches other kernels, ascending.
 pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let mut lengths = vec![tuning.lone_capacity()];
+    let mut lengths = vec![tuning.enumerate_up_to];
     if !digits::suits(shape) {
-        lengths.extend((1..4).map(|levels| geometry::reach(levels, tuning)));
-    } else if tuning.census_after > tuning.lone_capacity() {
+        lengths
+            .extend((1..4).map(|levels| geometry::reach(levels, tuning)).filter(|&len| len > tuning.enumerate_up_to));
+    } else if tuning.census_after > tuning.enumerate_up_to {
         lengths.push(tuning.census_after);
     }
     lengths
@@ -122,11 +128,14 @@ pub unsafe fn sort_observed(
 
     let queue = stream.enter()?;
     let mut call = Call::new(&queue, job, tuning, method.stages(shape, tuning), launched)?;
-    let pooled = queue.allocate(if scratch.is_some() { 0 } else { needed })?;
+    // For the shortest sorts the pool would be a good part of the time, and most of them need no scratch.
+    let is_needless = matches!(method, Method::Enumerate) && call.columns_in_place() == Columns::default();
+    let pooled = queue.allocate(if scratch.is_some() || is_needless { 0 } else { needed })?;
     let carver = &mut Carver::new(shape, scratch.map_or(pooled.address(), |scratch| scratch.address.addr() as u64))?;
     // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
     unsafe {
         match method {
+            Method::Enumerate => enumerate::Plan::new(shape, tuning, carver).enqueue(&mut call),
             Method::Levels => levels::Plan::new(shape, tuning, carver).enqueue(&mut call),
             Method::Digits => digits::Plan::new(shape, tuning, carver).enqueue(&mut call),
             Method::Census => census::Plan::new(shape, tuning, carver).enqueue(&mut call),

@@ -57,7 +57,7 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
         UNROLL for (Key key : own) {
           u32 lanes = __ballot_sync(ALL_LANES, tie_of(key) == tie);
           if (tie_of(key) == tie)
-            next[tie][at + __popc(lanes & ((1u << lane()) - 1))] = key;
+            next[tie][at + __popc(lanes & lower_lanes())] = key;
           at += __popc(lanes);
         }
       }
@@ -69,6 +69,7 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) arrange(const Census census) {
+  await_previous_kernel();
   if (blockIdx.x < SUMMING_BLOCKS)
     find_ends(census);
   else if (HAS_TIES && *census.has_twins)

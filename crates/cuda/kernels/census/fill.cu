@@ -50,6 +50,7 @@ template <int N> INLINE void make_keys(Key (&keys)[N], const Census &census, Pos
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) fill(const Census census) {
+  await_previous_kernel();
   const Position first = Position(blockIdx.x) * (CAPACITY * PACK_LEN);
   const u32 len = min(Position(census.len) - first, Position(CAPACITY * PACK_LEN));
   const bool has_twins = HAS_TIES && *census.has_twins;

@@ -8,6 +8,7 @@ struct Shared {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) tally(const Census census) {
+  await_previous_kernel();
   u32 *counts = shared_memory<Shared>().counts;
   for (u32 i = threadIdx.x; i < SLICE_PATTERNS; i += THREADS)
     counts[i] = 0;

@@ -6,6 +6,7 @@ static_assert(THREADS == 1 << DIGIT_BITS, "one thread keeps each digit's count")
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) count(const Pass pass) {
   __shared__ u32 counts[THREADS];
+  await_previous_kernel();
   const u32 digit = threadIdx.x;
   counts[digit] = 0;
 

@@ -39,6 +39,7 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
   // Added to an item's rank in the grouped tile, this gives its position.
   __shared__ Position offsets[RADIX];
   __shared__ BlockScan<u32> scan;
+  await_previous_kernel();
   Shared &shared = shared_memory<Shared>();
 
   // The last cluster may have blocks to spare. Its barrier does not wait for those that have left.

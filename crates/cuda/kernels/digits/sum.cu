@@ -4,6 +4,7 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sum(const Pass pass) {
   __shared__ BlockScan<Position> scan;
+  await_previous_kernel();
   Position *count = pass.before_chunk + threadIdx.x * pass.digits + blockIdx.x;
   Prefix<Position> prefix = scan.sum(threadIdx.x < pass.chunks ? *count : 0);
   if (threadIdx.x < pass.chunks)

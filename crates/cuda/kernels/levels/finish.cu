@@ -1,5 +1,4 @@
 // The last trip: each block gathers a group of buckets, sorts it in shared memory, and writes it to its final place.
-// An input that fits one block comes straight here.
 #include "block_sort.cuh"
 #include "levels/gather.cuh"
 
@@ -34,20 +33,24 @@ INLINE void store(const Step &step, const Work &work, const Shared &shared, Plac
 
 // From sm_80 on, whole aligned values go to shared memory without passing through registers.
 constexpr bool COPIES_VALUES =
-    FEATURE_LEVEL >= 80 && HAS_PAYLOAD && !READS_INPUT && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
+    FEATURE_LEVEL >= 80 && HAS_PAYLOAD && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
 
 // Brings a warp's rows to shared memory, in input order, and returns the images of the thread's keys.
-INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Work &work, const Gather &gather) {
+INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Gather &gather) {
+  Position positions[ITEMS];
+  gather.find(positions, shared.origins);
   Key keys[ITEMS];
   Value values[ITEMS];
   UNROLL for (int row = 0; row < ITEMS; row++) {
-    Position at = READS_INPUT ? min(place(row), work.count - 1) : gather.position(shared.origins, row);
-    keys[row] = step.from.keys[at];
-    if constexpr (COPIES_VALUES)
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(shared.values + place(row))),
-                   "l"(step.from.values + at), "n"(sizeof(Value)));
-    else if constexpr (HAS_PAYLOAD)
-      values[row] = step.from.value<READS_INPUT>(at);
+    keys[row] = step.from.keys[positions[row]];
+    if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
+      values[row] = step.from.values[positions[row]];
+  }
+  if constexpr (COPIES_VALUES) {
+    u32 to = shared_address(shared.values + place(0));
+    UNROLL for (int row = 0; row < ITEMS; row++)
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + row * 32 * u32(sizeof(Value))),
+                   "l"(step.from.values + positions[row]), "n"(sizeof(Value)));
   }
   UNROLL for (int row = 0; row < ITEMS; row++) {
     shared.keys[place(row)] = keys[row];
@@ -59,16 +62,15 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
     asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
-INLINE void finish_group(const Step &step, const Work work) {
+INLINE void finish_group(const Step &step, const Work &work) {
   __shared__ Gather gather;
   __shared__ BlockSort block_sort;
   Shared &shared = shared_memory<Shared>();
 
-  if constexpr (!READS_INPUT)
-    gather.locate(shared.origins, work, step.parent);
+  gather.locate(shared.origins, work, step.parent);
   Image images[ITEMS] = {};
   if (warp_has_items(work.count))
-    load(images, shared, step, work, gather);
+    load(images, shared, step, gather);
   // The sort reuses the origins' memory. A warp's rows of the two coincide, unless positions are wider than tags.
   if constexpr (sizeof(Position) == sizeof(u32))
     __syncwarp();
@@ -85,11 +87,7 @@ INLINE void finish_group(const Step &step, const Work work) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) finish(const Step step) {
-  if constexpr (READS_INPUT) {
-    Work whole = {};
-    whole.count = step.len;
-    return finish_group(step, whole);
-  }
+  await_previous_kernel();
   // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. While a block works
   // on one, its last warp fetches the next and claims the one after that.
   __shared__ Work fetched[2];

@@ -6,6 +6,8 @@
 // For each place that starts a run or a row: its position in the source, less the place. Other entries are unused.
 using Origins = Position[CAPACITY];
 
+static_assert(ITEMS % 2 == 0 && ITEMS <= 32, "rows are looked up two at a time, and one thread clears each");
+
 // It lives in shared memory.
 class Gather {
 public:
@@ -36,10 +38,14 @@ public:
     }
   }
 
-  // The source position of the thread's item in `row`.
-  INLINE Position position(const Origins &origins, int row) const {
-    u32 heads_so_far = run_heads[warp() * ITEMS + row] & ~(~1u << lane());
-    return (origins + (warp() * ITEMS + row) * 32)[highest_bit(heads_so_far)] + place(row);
+  // The source positions of the thread's items. Finding them all before any load keeps the lookups in flight together.
+  INLINE void find(Position (&positions)[ITEMS], const Origins &origins) const {
+    const uint2 *heads = reinterpret_cast<const uint2 *>(run_heads + warp() * ITEMS);
+    const Position *own_origins = origins + warp() * (32 * ITEMS);
+    UNROLL for (int row = 0; row < ITEMS; row++) {
+      u32 heads_so_far = (row % 2 == 0 ? heads[row / 2].x : heads[row / 2].y) & ~(~1u << lane());
+      positions[row] = (own_origins + row * 32)[highest_bit(heads_so_far)] + place(0) + row * 32;
+    }
   }
 
   // Sets each row to `item_at(position)`. The input is in one piece, and needs no `locate`.
@@ -47,8 +53,10 @@ public:
     if constexpr (READS_INPUT) {
       load_rows(items, work.count, [&](u64 at) { return item_at(work.destination + at); });
     } else {
+      Position positions[ITEMS];
+      find(positions, origins);
       UNROLL for (int row = 0; row < ITEMS; row++)
-        items[row] = item_at(position(origins, row));
+        items[row] = item_at(positions[row]);
     }
   }
 

@@ -3,18 +3,6 @@
 #include "levels/level.cuh"
 #include "reduce.cuh"
 
-// The last index in `low..=high` whose entry is at most `limit`. The entry at `low` is taken to be.
-template <class T> INLINE u32 last_at_most(const T *ascending, u32 low, u32 high, T limit) {
-  while (low < high) {
-    u32 middle = (low + high + 1) / 2;
-    if (ascending[middle] <= limit)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return low;
-}
-
 // Whether this thread's bucket starts a group, when each group ends at its `end` and the next starts there.
 // Following that chain would be serial, so each round doubles the length of every jump.
 INLINE bool starts_group(u32 end, u32 buckets) {
@@ -65,6 +53,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step s
   __shared__ u16 ends[THREADS];
   __shared__ Finish finishes[THREADS];
   __shared__ BlockScan<u32> scan;
+  await_previous_kernel();
 
   const Level &level = step.parent;
   const Segment segment = level.segments[blockIdx.x];

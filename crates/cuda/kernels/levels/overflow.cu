@@ -57,6 +57,7 @@ INLINE void radix_pass(const Columns &result, const Columns &scratch, Range rang
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) overflow(const Step step) {
   __shared__ Reduction<AnyBit, Image> varying;
+  await_previous_kernel();
   for (u32 index = blockIdx.x; index < step.tally->overflows; index += gridDim.x) {
     const Range range = step.overflows[index];
     const Key *keys = step.to.keys + range.start;

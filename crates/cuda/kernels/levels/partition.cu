@@ -87,6 +87,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   __shared__ Gather gather;
   __shared__ SplitterTree tree;
   __shared__ BlockScan<u32> scan;
+  await_previous_kernel();
   Shared &shared = shared_memory<Shared>();
 
   const Work work = work_of_block(step);

@@ -3,8 +3,9 @@
 #include "block_sort.cuh"
 #include "levels/level.cuh"
 
-// Runs that a thread reads at once while its block walks a bucket.
-constexpr int RUN_BATCH = 8;
+// A bucket's runs are searched a batch at a time, with this many read by each thread.
+constexpr int RUNS_PER_THREAD = ITEMS < 8 ? ITEMS : 8;
+constexpr u32 RUN_BATCH = THREADS * RUNS_PER_THREAD;
 
 struct Shared {
   union {
@@ -12,7 +13,10 @@ struct Shared {
     u32 bucket_counts[RADIX];
     SortedPlaces sorted;
   };
-  Key keys[CAPACITY];
+  union {
+    u32 items_before[RUN_BATCH];
+    Key keys[CAPACITY];
+  };
 };
 
 // One item from each stretch of the segment. The seed changes with every call, so no input can be built to fool it.
@@ -24,11 +28,11 @@ struct Sample {
   INLINE Sample(Position len, Position least_stretch, u64 seed)
       : stretch(max(least_stretch, divide_up<Position>(len, CAPACITY))), count(len / stretch), seed(seed) {}
 
-  // Which item of the segment is number `index` of the sample. Past the sample's end, none is.
+  // Which item of the segment is number `index` of the sample.
   INLINE Position item(u32 index) const {
     u64 random = (seed + index) * 0x9e3779b97f4a7c15;
     random = (random ^ random >> 32) * 0xbf58476d1ce4e5b9;
-    return index < count ? index * stretch + Position(__umul64hi(random, stretch)) : ~Position(0);
+    return index * stretch + Position(__umul64hi(random, stretch));
   }
 };
 
@@ -39,16 +43,14 @@ INLINE Segment inherit(const Step &step, u32 parent_index, u32 bucket) {
   if (bucket < parent.buckets) {
     __shared__ BlockScan<Position> scans[2];
     Position start = 0, end = 0;
-    for_each_in_batches<16>(
-        threadIdx.x, step.parent.tiles(parent), THREADS,
-        [&](u32 tile) {
-          return uint2{step.parent.start(parent.first_tile + tile, bucket),
-                       step.parent.start(parent.first_tile + tile, bucket + 1)};
-        },
-        [&](uint2 run) {
-          start += run.x;
-          end += run.y;
-        });
+    auto run_in = [&](u32 tile) {
+      return uint2{step.parent.start(parent.first_tile + tile, bucket),
+                   step.parent.start(parent.first_tile + tile, bucket + 1)};
+    };
+    for_each_in_batches<16>(threadIdx.x, step.parent.tiles(parent), THREADS, run_in, [&](uint2 run) {
+      start += run.x;
+      end += run.y;
+    });
     segment.start = parent.start + scans[0].sum(start).total;
     segment.len = scans[1].sum(end - start).total;
     segment.is_constant = step.parent.is_constant(parent_index, bucket, step.order);
@@ -71,63 +73,51 @@ INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
   }
 }
 
-// RUN_BATCH consecutive runs of one bucket, and how many items the runs before them hold.
-struct Runs {
-  u32 first_tile; // Counted from the parent's first.
-  u32 starts[RUN_BATCH], lens[RUN_BATCH];
-  Position before;
-};
-
-// Calls `visit` with every batch of a bucket's runs that has items. Ends with a barrier.
-template <class Visit> INLINE void walk_runs(const Level &level, const Segment &parent, u32 bucket, Visit visit) {
+// Sets `items_before` for a batch of the bucket's runs, and returns how many items they hold. Ends with a barrier.
+INLINE u32 index_runs(u32 *items_before, const Level &level, u32 first_tile, u32 tiles, u32 bucket) {
   __shared__ BlockScan<u32> scan;
-  u32 tiles = level.tiles(parent);
-  Position seen = 0;
-  NO_UNROLL for (u32 batch = 0; batch < tiles; batch += THREADS * RUN_BATCH) {
-    Runs runs = {batch + threadIdx.x * RUN_BATCH};
-    u32 total = 0;
-    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
-      u32 tile = parent.first_tile + min(runs.first_tile + i, tiles - 1);
-      runs.starts[i] = level.start(tile, bucket);
-      runs.lens[i] = level.start(tile, bucket + 1);
-    }
-    UNROLL for (int i = 0; i < RUN_BATCH; i++)
-      total += runs.lens[i] = runs.first_tile + i < tiles ? runs.lens[i] - runs.starts[i] : 0;
-    Prefix<u32> prefix = scan.sum(total);
-    runs.before = seen + prefix.before;
-    if (total > 0)
-      visit(runs);
-    seen += prefix.total;
-    __syncthreads();
+  u32 lens[RUNS_PER_THREAD], total = 0;
+  UNROLL for (int i = 0; i < RUNS_PER_THREAD; i++) {
+    u32 run = threadIdx.x * RUNS_PER_THREAD + i, tile = first_tile + min(run, tiles - 1);
+    u32 len = level.start(tile, bucket + 1) - level.start(tile, bucket);
+    total += lens[i] = run < tiles ? len : 0;
   }
+  Prefix<u32> prefix = scan.sum(total);
+  UNROLL for (int i = 0; i < RUNS_PER_THREAD; i++) {
+    items_before[threadIdx.x * RUNS_PER_THREAD + i] = prefix.before;
+    prefix.before += lens[i];
+  }
+  __syncthreads();
+  return prefix.total;
 }
 
 // Finds where each tile of the segment starts and ends among the parent's runs, and where the sampled items lie.
 INLINE void locate(const Step &step, const Segment &segment, const Segment parent, u32 bucket, const Sample &sample,
-                   Position *positions) {
+                   Shared &shared) {
   Work *work = step.level.work + segment.first_tile;
   const Position tile_len = step.level.tile_len;
-  walk_runs(step.parent, parent, bucket, [&](const Runs &runs) {
-    Position before = runs.before;
-    u32 next_tile = divide_up(before, tile_len), next_sample = before / sample.stretch;
-    Position sampled = sample.item(next_sample);
-    if (sampled < before)
-      sampled = sample.item(++next_sample);
-    UNROLL for (int i = 0; i < RUN_BATCH; i++) {
-      Position source = parent.start + (runs.first_tile + i) * tile_len, end = before + runs.lens[i];
-      // A run is no longer than a tile, so at most one tile starts in it.
-      if (next_tile * tile_len < end) {
-        work[next_tile].source = source;
-        work[next_tile].first_tile = parent.first_tile + runs.first_tile + i;
-        work[next_tile].skip = next_tile * tile_len - before;
-        next_tile++;
-      }
-      NO_UNROLL for (; sampled < end; sampled = sample.item(++next_sample))
-        positions[next_sample] = source + runs.starts[i] + (sampled - before);
-      before = end;
+  const u32 runs = step.parent.tiles(parent);
+  u32 next_tile = threadIdx.x, next_sample = threadIdx.x;
+  Position seen = 0;
+  NO_UNROLL for (u32 batch = 0; batch < runs && seen < segment.len; batch += RUN_BATCH) {
+    const u32 first_tile = parent.first_tile + batch, last_run = min(runs - batch, RUN_BATCH) - 1;
+    const Position source = parent.start + batch * tile_len;
+    const Position end = seen + index_runs(shared.items_before, step.parent, first_tile, last_run + 1, bucket);
+    for (; next_tile * u64(tile_len) < end; next_tile += THREADS) {
+      u32 item = next_tile * tile_len - seen, run = last_at_most(shared.items_before, 0, last_run, item);
+      work[next_tile].source = source + run * tile_len;
+      work[next_tile].first_tile = first_tile + run;
+      work[next_tile].skip = item - shared.items_before[run];
     }
-  });
-  u32 tiles = step.level.tiles(segment), parent_end = parent.first_tile + step.parent.tiles(parent);
+    for (; next_sample < sample.count && sample.item(next_sample) < end; next_sample += THREADS) {
+      u32 item = sample.item(next_sample) - seen, run = last_at_most(shared.items_before, 0, last_run, item);
+      u32 in_tile = step.parent.start(first_tile + run, bucket) + item - shared.items_before[run];
+      shared.positions[next_sample] = source + run * tile_len + in_tile;
+    }
+    seen = end;
+    __syncthreads();
+  }
+  u32 tiles = step.level.tiles(segment), parent_end = parent.first_tile + runs;
   for (u32 tile = threadIdx.x; tile < tiles; tile += THREADS)
     work[tile].tiles = (tile + 1 < tiles ? work[tile + 1].first_tile + 1 : parent_end) - work[tile].first_tile;
 }
@@ -175,8 +165,28 @@ INLINE void choose_splitters(Image *splitters, u32 buckets, const Shared &shared
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step step) {
+// Loads the sample, and chooses between an even split and splitters.
+INLINE void choose_split(Segment &segment, const Step &step, const Sample &sample, u32 splitter_buckets, Shared &shared) {
   __shared__ BlockSort block_sort;
+  Key keys[ITEMS] = {};
+  Image images[ITEMS];
+  UNROLL for (int row = 0; row < ITEMS; row++)
+    if (place(row) < sample.count)
+      keys[row] = step.from.keys[READS_INPUT ? sample.item(place(row)) : shared.positions[place(row)]];
+  UNROLL for (int row = 0; row < ITEMS; row++) {
+    shared.keys[place(row)] = keys[row];
+    images[row] = step.order.image(keys[row]);
+  }
+  if (split_evenly(segment, images, sample.count, shared.bucket_counts))
+    return;
+  segment.has_splitters = true;
+  segment.buckets = splitter_buckets;
+  block_sort.sort(shared.sorted, images, shared.keys, sample.count, step.order);
+  choose_splitters(step.level.splitters(blockIdx.x), segment.buckets, shared, sample.count, step.order);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step step) {
+  await_previous_kernel();
   Shared &shared = shared_memory<Shared>();
   const Level &level = step.level;
 
@@ -185,7 +195,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
   if constexpr (READS_INPUT) {
     if (threadIdx.x == 0)
       *step.tally = {};
-    segment.is_constant = step.order.mask == 0;
   } else {
     parent = blockIdx.x / step.parent.most_buckets;
     bucket = blockIdx.x % step.parent.most_buckets;
@@ -197,28 +206,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
     // Even buckets fill a share best if a whole number of them make one. Uneven ones do so if they are short.
     u64 shares = divide_up(u64(segment.len), level.share_len), most = level.most_buckets;
     u64 whole_per_share = min(max(most / shares, 2ull), u64(level.buckets_per_share));
-    segment.buckets = segment.is_constant || shares == 1 ? 1 : min(shares * whole_per_share, most);
-    Sample sample(segment.len, segment.buckets > 1 ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
+    bool splits = !segment.is_constant && shares > 1;
+    segment.buckets = splits ? min(shares * whole_per_share, most) : 1;
+    Sample sample(segment.len, splits ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
     if constexpr (!READS_INPUT)
-      locate(step, segment, step.parent.segments[parent], bucket, sample, shared.positions);
-
-    if (segment.buckets > 1) {
-      Key keys[ITEMS] = {};
-      Image images[ITEMS];
-      UNROLL for (int row = 0; row < ITEMS; row++)
-        if (place(row) < sample.count)
-          keys[row] = step.from.keys[READS_INPUT ? sample.item(place(row)) : shared.positions[place(row)]];
-      UNROLL for (int row = 0; row < ITEMS; row++) {
-        shared.keys[place(row)] = keys[row];
-        images[row] = step.order.image(keys[row]);
-      }
-      segment.has_splitters = !split_evenly(segment, images, sample.count, shared.bucket_counts);
-      if (segment.has_splitters) {
-        segment.buckets = min(shares * level.buckets_per_share, most);
-        block_sort.sort(shared.sorted, images, shared.keys, sample.count, step.order);
-        choose_splitters(level.splitters(blockIdx.x), segment.buckets, shared, sample.count, step.order);
-      }
-    }
+      locate(step, segment, step.parent.segments[parent], bucket, sample, shared);
+    if (splits)
+      choose_split(segment, step, sample, min(shares * level.buckets_per_share, most), shared);
   }
   if (threadIdx.x == 0)
     level.segments[blockIdx.x] = segment;

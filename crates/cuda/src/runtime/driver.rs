@@ -8,8 +8,8 @@ use ordina_core::{Error, Result};
 /// The oldest CUDA whose driver exports every function that cudarc may look up, which panics on a missing one.
 const OLDEST_MAJOR_VERSION: u32 = 12;
 
-/// The major version of the newest CUDA that the driver supports. Until this succeeds, any cudarc call may panic.
-pub(super) fn major_version() -> Result<u32> {
+/// The newest CUDA that the driver supports, as 12030 for 12.3. Until this succeeds, any cudarc call may panic.
+pub(super) fn version() -> Result<u32> {
     static VERSION: LazyLock<Result<u32>> = LazyLock::new(|| {
         // SAFETY: loading NVIDIA's library has no preconditions.
         if !unsafe { sys::is_culib_present() } {
@@ -19,7 +19,7 @@ pub(super) fn major_version() -> Result<u32> {
         // SAFETY: the library is present, and this call needs no `cuInit`.
         unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(unusable)?;
         match version as u32 / 1000 {
-            major @ OLDEST_MAJOR_VERSION.. => Ok(major),
+            OLDEST_MAJOR_VERSION.. => Ok(version as u32),
             major => Err(Error::NoDriver { reason: format!("the installed one stops at CUDA {major}") }),
         }
     });
@@ -28,7 +28,7 @@ pub(super) fn major_version() -> Result<u32> {
 
 /// Starts the driver and counts the GPUs that it sees.
 pub(super) fn device_count() -> Result<usize> {
-    major_version()?;
+    version()?;
     match result::init().and_then(|()| result::device::get_count()) {
         Ok(count) => Ok(count as usize),
         Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),

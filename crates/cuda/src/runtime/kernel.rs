@@ -15,6 +15,19 @@ use super::{Device, Queue};
 /// The compiler recurses deeply, so its threads get what a main thread has.
 const COMPILER_STACK_BYTES: usize = 8 << 20;
 
+/// Graphs can record an early start from CUDA 12.3 on.
+const EARLY_STARTS_SINCE: u32 = 12030;
+
+/// When a kernel may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// After the stream's earlier work.
+    InOrder,
+    /// While the kernel before it ends, which hides part of the launch. It needs sm_90, and the kernel must run
+    /// `griddepcontrol.wait` before it touches memory.
+    Early,
+}
+
 /// A kernel on one device, valid for the life of the process.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
@@ -84,13 +97,37 @@ impl Queue<'_> {
     /// # Safety
     ///
     /// `kernel` must come from this device, `T` must have the layout of its parameter, and the memory that it will
-    /// touch must be the caller's when the stream gets there.
+    /// touch must be the caller's when the stream gets there. To start early, it must keep [`Start::Early`]'s rule.
     #[inline]
-    pub unsafe fn launch<T: Copy>(&self, kernel: &Kernel, blocks: u32, threads: u32, argument: &T) -> Result<()> {
-        let (grid, block) = ((blocks, 1, 1), (threads, 1, 1));
+    pub unsafe fn launch<T: Copy>(
+        &self,
+        kernel: &Kernel,
+        blocks: u32,
+        threads: u32,
+        start: Start,
+        argument: &T,
+    ) -> Result<()> {
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: kernel.shared_bytes,
+            hStream: self.raw(),
+            attrs: &mut early,
+            numAttrs: (start == Start::Early && driver::version()? >= EARLY_STARTS_SINCE).into(),
+        };
         let mut parameters = [ptr::from_ref(argument).cast_mut().cast()];
         // SAFETY: the caller vouches for the kernel and its argument, which the driver copies before it returns.
-        unsafe { result::launch_kernel(kernel.function, grid, block, kernel.shared_bytes, self.raw(), &mut parameters) }
+        unsafe { sys::cuLaunchKernelEx(&config, kernel.function, parameters.as_mut_ptr(), ptr::null_mut()) }
+            .result()
             .or_failed_to("launch a kernel")
     }
 }

@@ -49,7 +49,7 @@ impl NvrtcFile {
     }
 
     fn newest_in(folders: &[String]) -> Result<Self, String> {
-        let newest_major = driver::major_version().unwrap_or(u32::MAX);
+        let newest_major = driver::version().map_or(u32::MAX, |version| version / 1000);
         let paths = folders.iter().flat_map(|folder| matches(&format!("{folder}/{LIBRARY}*")));
         let (usable, unusable): (Vec<_>, Vec<_>) = paths.filter_map(|path| Self::at(&path).ok()).partition(|file| {
             file.version().first().is_some_and(|major| (OLDEST_MAJOR_VERSION..=newest_major).contains(major))

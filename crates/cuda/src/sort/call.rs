@@ -4,7 +4,7 @@ use ordina_core::{KeyClass, Result, SortJob};
 
 use super::Tuning;
 use super::kernels::{Kernels, Program, Stage};
-use crate::runtime::Queue;
+use crate::runtime::{Queue, Start};
 
 /// Mirrors `Order` in `kernels/key.cuh`.
 #[derive(Clone, Copy, Default)]
@@ -32,7 +32,7 @@ impl Order {
 }
 
 /// Mirrors `Columns` in `kernels/columns.cuh`. As in every kernel argument, pointers are device addresses.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Columns {
     pub keys: u64,
@@ -46,6 +46,7 @@ pub struct Call<'a> {
     pub tuning: &'a Tuning,
     program: Program<'a>,
     kernels: Kernels,
+    follows_kernel: bool,
     launched: &'a mut dyn FnMut(&'static str) -> Result<()>,
 }
 
@@ -58,7 +59,7 @@ impl<'a> Call<'a> {
         launched: &'a mut dyn FnMut(&'static str) -> Result<()>,
     ) -> Result<Self> {
         let program = Program::new(&job.shape, tuning, job.values.addr() | job.sorted_payload.addr());
-        Ok(Self { queue, job, tuning, program, kernels: program.load(queue, stages)?, launched })
+        Ok(Self { queue, job, tuning, program, kernels: program.load(queue, stages)?, follows_kernel: false, launched })
     }
 
     pub fn input(&self) -> Columns {
@@ -70,13 +71,32 @@ impl<'a> Call<'a> {
         Columns { keys: self.job.sorted_keys.addr() as u64, values: self.job.sorted_payload.addr() as u64 }
     }
 
+    /// The result's columns that are their own input. The others are null.
+    pub fn columns_in_place(&self) -> Columns {
+        let (input, result) = (self.input(), self.result());
+        let if_same = |input, result| if input == result { result } else { 0 };
+        Columns { keys: if_same(input.keys, result.keys), values: if_same(input.values, result.values) }
+    }
+
+    /// Where a kernel that reads the input can write: the result, but `scratch` for a column that is sorted in place.
+    pub fn result_avoiding_input(&self, scratch: Columns) -> Columns {
+        let (in_place, result) = (self.columns_in_place(), self.result());
+        Columns {
+            keys: if in_place.keys == 0 { result.keys } else { scratch.keys },
+            values: if in_place.values == 0 { result.values } else { scratch.values },
+        }
+    }
+
     /// # Safety
     ///
     /// As for [`Queue::launch`].
     pub unsafe fn launch<T: Copy>(&mut self, stage: Stage, blocks: usize, argument: &T) -> Result<()> {
         let threads = self.program.tile(stage).threads;
-        // SAFETY: the caller's obligations are the same, and the kernel was loaded through this queue.
-        unsafe { self.queue.launch(&self.kernels[&stage], blocks as u32, threads as u32, argument) }?;
+        let start = if self.follows_kernel && self.tuning.feature_level >= 90 { Start::Early } else { Start::InOrder };
+        // SAFETY: the caller's obligations are the same. The kernel was loaded through this queue, and at this feature
+        // level it awaits the one before it.
+        unsafe { self.queue.launch(&self.kernels[&stage], blocks as u32, threads as u32, start, argument) }?;
+        self.follows_kernel = true;
         (self.launched)(stage.name())
     }
 }

@@ -76,12 +76,7 @@ impl Plan {
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
         let (shape, input, result) = (call.job.shape, call.input(), call.result());
         let scatters = scatters(&shape);
-        // A lone pass cannot write over what it reads, so a column that is sorted in place goes by way of scratch.
-        let detour = |from, to, scratch| if scatters.len() == 1 && from == to { scratch } else { to };
-        let last_to = Columns {
-            keys: detour(input.keys, result.keys, self.columns.keys),
-            values: detour(input.values, result.values, self.columns.values),
-        };
+        let last_to = if scatters.len() == 1 { call.result_avoiding_input(self.columns) } else { result };
 
         let (mut pass, mut shift) = (Pass { to: input, ..self.pass }, 0);
         for (index, &scatter) in scatters.iter().enumerate() {

@@ -32,8 +32,7 @@ pub struct LevelGeometry {
     pub sample_stretch: usize,
 }
 
-/// The shape of a sort. It has no levels if one block can do it all.
-#[derive(Default)]
+/// The shape of a sort.
 pub struct Geometry {
     pub levels: Vec<LevelGeometry>,
     pub tile_len: usize,
@@ -45,20 +44,19 @@ pub struct Geometry {
 /// The longest input that takes this many levels.
 pub fn reach(levels: u32, tuning: &Tuning) -> usize {
     let buckets = (tuning.most_buckets as f64).powi(levels as i32);
-    match levels {
-        0 => tuning.lone_capacity(),
-        1 => class_end_below((buckets * tuning.bucket_room as f64 / FEWEST_LONE_BUCKETS_PER_GROUP) as usize),
-        _ => class_end_below((buckets * tuning.bucket_room as f64 * FILL * SPARE / FEWEST_BUCKETS_PER_GROUP) as usize),
-    }
+    let fewest_per_group =
+        if levels == 1 { FEWEST_LONE_BUCKETS_PER_GROUP } else { FEWEST_BUCKETS_PER_GROUP / (FILL * SPARE) };
+    class_end_below((buckets / fewest_per_group * tuning.bucket_room as f64) as usize)
 }
 
 /// The number of levels that a sort of `len` items takes.
 pub fn depth(len: usize, tuning: &Tuning) -> u32 {
-    (0..).find(|&levels| len <= reach(levels, tuning)).expect("the reach grows past every length that has scratch")
+    (1..).find(|&levels| len <= reach(levels, tuning)).expect("the reach grows past every length that has scratch")
 }
 
 impl Geometry {
-    pub fn new(len: usize, depth: u32, tuning: &Tuning) -> Self {
+    pub fn new(len: usize, tuning: &Tuning) -> Self {
+        let depth = depth(len, tuning);
         let tile_len = tuning.tile_len(tuning.partition, len);
         // Merged groups are uneven, and fill about two thirds of their limit at worst.
         let spread = tuning.share_of_block(tuning.finish, len) * 3 / 2;
@@ -79,7 +77,9 @@ impl Geometry {
             // Below the first level, segments differ in length, and the long ones need more buckets.
             let buckets = segment_len.div_ceil(share_len) * buckets_per_share;
             let most_buckets = (buckets * if level == 0 { 1 } else { 2 }).min(tuning.most_buckets);
-            let sample_stretch = (share_len / buckets_per_share / samples_per_bucket).max(1);
+            // Where groups are shorter than a block, their buckets have that much more room for error.
+            let room = if level + 1 == depth { tuning.bucket_room } else { share_len };
+            let sample_stretch = (room / buckets_per_share / samples_per_bucket).max(1);
             levels.push(LevelGeometry { segments, share_len, buckets_per_share, most_buckets, sample_stretch });
             (segments, segment_len) = (segments.saturating_mul(most_buckets), share_len);
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use ordina_core::{KeyClass, KeyType, PayloadType, Result, SortShape};
 
 use super::tuning::BUCKET_BITS;
-use super::{Tile, Tuning, census, digits};
+use super::{Tile, Tuning, census, digits, enumerate};
 use crate::runtime::{Kernel, KernelSource, Queue};
 
 macro_rules! kernel_file {
@@ -29,6 +29,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "reduce.cuh",
     "census/census.cuh",
     "digits/pass.cuh",
+    "enumerate/move.cuh",
     "levels/gather.cuh",
     "levels/level.cuh"
 ];
@@ -36,12 +37,13 @@ const HEADERS: &[(&str, &str)] = headers![
 /// One kernel. The `Input` forms read the caller's array, where the others gather from a level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
+    Enumerate,
+    Copy,
     PlanInput,
     Plan,
     PartitionInput,
     Partition,
     Group,
-    FinishInput,
     Finish,
     Overflow,
     Count,
@@ -63,8 +65,10 @@ impl Stage {
         match self {
             Self::PlanInput | Self::Plan => ("plan", kernel_file!("levels/plan.cu")),
             Self::PartitionInput | Self::Partition => ("partition", kernel_file!("levels/partition.cu")),
+            Self::Enumerate => ("enumerate", kernel_file!("enumerate/enumerate.cu")),
+            Self::Copy => ("copy", kernel_file!("enumerate/copy.cu")),
             Self::Group => ("group", kernel_file!("levels/group.cu")),
-            Self::FinishInput | Self::Finish => ("finish", kernel_file!("levels/finish.cu")),
+            Self::Finish => ("finish", kernel_file!("levels/finish.cu")),
             Self::Overflow => ("overflow", kernel_file!("levels/overflow.cu")),
             Self::Count => ("count", kernel_file!("digits/count.cu")),
             Self::Sum => ("sum", kernel_file!("digits/sum.cu")),
@@ -82,16 +86,13 @@ impl Stage {
     }
 
     fn reads_input(self) -> bool {
-        matches!(
-            self,
-            Self::PlanInput | Self::PartitionInput | Self::FinishInput | Self::ScatterOnly | Self::ScatterFirst
-        )
+        matches!(self, Self::PlanInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst)
     }
 
     /// The other kernels are shared between payloads.
     fn moves_payload(self) -> bool {
         use Stage::*;
-        self.is_scatter() || matches!(self, PartitionInput | Partition | FinishInput | Finish | Overflow)
+        self.is_scatter() || matches!(self, Enumerate | Copy | PartitionInput | Partition | Finish | Overflow)
     }
 
     fn digit_bits(self) -> u32 {
@@ -120,11 +121,13 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
     let ranker = tile.threads / 32 * radix * size_of::<u16>();
     let (line, gather, block_sort) = (128, capacity / 8 + 160, 2 * tile.threads + 256);
     let (dynamic, fixed) = match stage {
-        Stage::PlanInput | Stage::Plan => (ranker.max(positions) + keys, block_sort + 1024),
+        Stage::PlanInput | Stage::Plan => {
+            (ranker.max(positions) + keys.max(capacity * size_of::<u32>()), block_sort + 1024)
+        }
         Stage::PartitionInput | Stage::Partition => {
             (ranker.max(keys + line) + positions.max(values) + line, gather + radix * key.bytes().max(4) + 288)
         }
-        Stage::FinishInput | Stage::Finish => (ranker.max(positions) + keys + values.max(16), gather + block_sort),
+        Stage::Finish => (ranker.max(positions) + keys + values.max(16), gather + block_sort),
         Stage::ScatterOnly | Stage::ScatterFirst | Stage::ScatterLast => {
             (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512)
         }
@@ -160,7 +163,8 @@ impl<'a> Program<'a> {
         match stage {
             Stage::PlanInput | Stage::Plan => self.tuning.plan,
             Stage::PartitionInput | Stage::Partition => self.tuning.partition,
-            Stage::FinishInput => self.tuning.lone,
+            Stage::Enumerate => enumerate::ENUMERATE,
+            Stage::Copy => enumerate::COPY,
             Stage::Finish => self.tuning.finish,
             Stage::Group => Tile::new(radix, 1, 1),
             Stage::Overflow => Tile::new(radix, 6, 2),

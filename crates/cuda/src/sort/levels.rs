@@ -1,4 +1,4 @@
-//! The sample sort, for keys of more than 16 bits and for all that fit one block. `kernels/levels/level.cuh` explains
+//! The sample sort, for keys of more than 16 bits. `kernels/levels/level.cuh` explains
 //! it, and documents the structs that are mirrored here.
 
 use std::hash::{BuildHasher, RandomState};
@@ -52,14 +52,12 @@ struct Step {
 pub fn stages(shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
     use Stage::*;
     match geometry::depth(shape.len, tuning) {
-        0 => &[FinishInput],
         1 => &[PlanInput, PartitionInput, Group, Finish, Overflow],
         _ => &[PlanInput, PartitionInput, Plan, Partition, Group, Finish, Overflow],
     }
 }
 
 /// A geometry, and the addresses of its scratch.
-#[derive(Default)]
 pub struct Plan {
     geometry: Geometry,
     columns: Columns,
@@ -73,12 +71,8 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
-        let depth = geometry::depth(shape.len, tuning);
-        if depth == 0 {
-            return Self::default();
-        }
         let len = planned_len(shape.len);
-        let geometry = Geometry::new(len, depth, tuning);
+        let geometry = Geometry::new(len, tuning);
         let (key_bytes, position_bytes) = (shape.order.key().bytes(), tuning.position_bytes);
         let work_bytes = 4 * position_bytes + 16;
         let levels = geometry.levels.iter().enumerate().map(|(index, level)| {
@@ -120,7 +114,6 @@ impl Plan {
         let mut step = Step {
             order: Order::new(shape.order),
             from: call.input(),
-            to: result,
             tally: self.tally,
             groups: self.groups,
             overflows: self.overflows,
@@ -133,9 +126,6 @@ impl Plan {
         };
         // SAFETY: `Step` mirrors these kernels' argument, and they touch only the job's arrays and the plan's scratch.
         let mut launch = |stage, blocks, step: &Step| unsafe { call.launch(stage, blocks, step) };
-        let Some(last) = geometry.levels.last() else {
-            return launch(Stage::FinishInput, 1, &step);
-        };
 
         // The levels write to the result and to scratch in turn, the last one to scratch. The first may write over the
         // input, because it puts each tile back where it was.
@@ -149,7 +139,7 @@ impl Plan {
             (step.parent, step.from) = (step.level, step.to);
         }
         step.to = result;
-        launch(Stage::Group, last.segments, &step)?;
+        launch(Stage::Group, geometry.levels[self.levels.len() - 1].segments, &step)?;
         launch(Stage::Finish, geometry.most_groups.min(tuning.multiprocessors * tuning.finish.blocks), &step)?;
         launch(Stage::Overflow, geometry.most_overflows.min(2 * tuning.multiprocessors), &step)
     }

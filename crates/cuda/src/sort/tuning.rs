@@ -2,6 +2,7 @@
 
 use ordina_core::{PayloadType, SortShape};
 
+use super::digits;
 use super::kernels::{self, Stage};
 use crate::runtime::Properties;
 
@@ -10,7 +11,7 @@ use crate::runtime::Properties;
 pub struct Tile {
     /// Threads in a block.
     pub threads: usize,
-    /// Items that each thread holds.
+    /// Items that each thread holds. The partition and the finish need an even number.
     pub items: usize,
     /// Blocks that share a multiprocessor, which limits each one's registers and shared memory.
     pub blocks: usize,
@@ -32,27 +33,28 @@ impl Tile {
 pub struct Tuning {
     /// The blocks that group tiles by bucket.
     pub partition: Tile,
-    /// The blocks that sort groups of buckets. Their `items` must be even.
+    /// The blocks that sort groups of buckets.
     pub finish: Tile,
     /// The blocks of a radix pass.
     pub scatter: Tile,
-    /// The block that sorts a short input alone.
-    pub(super) lone: Tile,
+    /// The blocks that sample a segment. Their capacity is the largest sample.
     pub(super) plan: Tile,
+    /// The longest input whose keys are all compared with each other.
+    pub(super) enumerate_up_to: usize,
     /// A counting sort's fixed costs pay only after this many keys.
-    pub census_after: usize,
+    pub(super) census_after: usize,
     /// The counters that one block of a counting sort holds.
     pub(super) census_counters: usize,
-    /// How many blocks of a radix pass write in step. Before Hopper, blocks cannot wait for each other.
-    pub cluster: usize,
+    /// How many blocks of a radix pass write in step. Two are 11% slower than four, and eight are no faster.
+    pub(super) cluster: usize,
     /// The newest architecture whose instructions the kernels may use.
     pub(super) feature_level: u32,
     pub(super) position_bytes: usize,
     pub(super) multiprocessors: usize,
     /// The most buckets that a segment is split into.
-    pub most_buckets: usize,
+    pub(super) most_buckets: usize,
     /// The length that the last level's buckets must stay under. Only a test sets it above the finish's capacity.
-    pub bucket_room: usize,
+    pub(super) bucket_room: usize,
     /// Shortens tiles and groups, so that a test reaches deep levels with few items.
     pub(super) longest_work: usize,
     /// Fixes the sample, so that a test can be replayed.
@@ -67,8 +69,6 @@ const TILE_BYTES_PER_BUCKET: usize = 72;
 const SHORTEST_WORK: usize = 2048;
 /// Positions run past the last item by less than a tile, and must not wrap.
 const LONGEST_FOR_32_BITS: usize = u32::MAX as usize - (1 << 16);
-/// With less shared memory than this on a multiprocessor, one large block beats two small ones.
-const ROOM_FOR_TWO_BLOCKS: usize = 160 << 10;
 
 impl Tuning {
     /// The best tuning known for this device and these types.
@@ -78,7 +78,11 @@ impl Tuning {
 
     fn with_positions(device: &Properties, shape: &SortShape, position_bytes: usize) -> Self {
         let key_bytes = shape.order.key().bytes().max(4);
-        let (partition, finish) = match (key_bytes, payload_bytes(shape, position_bytes).next_multiple_of(4)) {
+        let payload_bytes = payload_bytes(shape, position_bytes).next_multiple_of(4);
+        // The fastest on an H100 at 2^28 items. Three finishing blocks hide each other's barriers better than two. No
+        // shape takes all the shared memory, because what is left is L1 and bounds the loads in flight: filling it
+        // slows a gather by 10 to 25%.
+        let (partition, finish) = match (key_bytes, payload_bytes) {
             (4, 0) => (Tile::new(512, 22, 2), Tile::new(384, 18, 3)),
             (4, 4) => (Tile::new(512, 18, 2), Tile::new(384, 14, 3)),
             (4, 8) | (8, 4) => (Tile::new(512, 12, 2), Tile::new(384, 10, 3)),
@@ -90,9 +94,9 @@ impl Tuning {
         let tuning = Self {
             partition,
             finish,
-            lone: Tile::new(if device.shared_bytes_per_block < ROOM_FOR_TWO_BLOCKS { 512 } else { 1024 }, 10, 1),
+            enumerate_up_to: (device.multiprocessors as usize * comparisons_per_multiprocessor(shape)).isqrt(),
             plan: Tile::new(512, 12, 2),
-            scatter: partition,
+            scatter: if key_bytes + payload_bytes <= 12 { Tile::new(512, 14, 2) } else { partition },
             census_after: if shape.order.key().bytes() == 1 { 1 << 20 } else { 1 << 21 },
             census_counters: 1 << (device.shared_bytes_per_block / size_of::<u32>() - 256).ilog2(),
             cluster: if device.architecture >= 90 { 4 } else { 1 },
@@ -107,23 +111,28 @@ impl Tuning {
         tuning.fitted(device, shape)
     }
 
-    /// Shrinks each tile until its blocks fit the device's shared memory.
+    /// Makes each tile fit the device's shared memory, first with fewer blocks and then with fewer items.
     pub fn fitted(mut self, device: &Properties, shape: &SortShape) -> Self {
         let fit = |stage, mut tile: Tile| {
-            if device.shared_bytes_per_multiprocessor < ROOM_FOR_TWO_BLOCKS {
-                tile.blocks = 1;
+            let is_too_large = |tile: Tile| {
+                // The driver reserves 1 KiB of each block's share.
+                let share = (device.shared_bytes_per_multiprocessor / tile.blocks).saturating_sub(1024);
+                kernels::shared_bytes(stage, tile, shape, &self).total() > share.min(device.shared_bytes_per_block)
+            };
+            while tile.blocks > 1 && is_too_large(tile) {
+                tile.blocks -= 1;
             }
-            // The driver reserves 1 KiB of each block's share.
-            let room = (device.shared_bytes_per_multiprocessor / tile.blocks - 1024).min(device.shared_bytes_per_block);
-            while tile.items > 2 && kernels::shared_bytes(stage, tile, shape, &self).total() > room {
+            while tile.items > 2 && is_too_large(tile) {
                 tile.items -= 2;
             }
             tile
         };
-        let (scatter, lone) = (fit(Stage::ScatterOnly, self.scatter), fit(Stage::FinishInput, self.lone));
-        (self.plan, self.partition, self.finish) =
-            (fit(Stage::Plan, self.plan), fit(Stage::Partition, self.partition), fit(Stage::Finish, self.finish));
-        (self.scatter, self.lone) = (scatter, lone);
+        [self.plan, self.partition, self.finish, self.scatter] = [
+            fit(Stage::Plan, self.plan),
+            fit(Stage::Partition, self.partition),
+            fit(Stage::Finish, self.finish),
+            fit(Stage::ScatterOnly, self.scatter),
+        ];
         self.bucket_room = self.finish_capacity();
         let tile_bytes = self.partition.capacity() * (shape.order.key().bytes().max(4) + self.payload_bytes(shape));
         self.most_buckets = (tile_bytes / TILE_BYTES_PER_BUCKET).min((1 << BUCKET_BITS) - 1);
@@ -135,6 +144,7 @@ impl Tuning {
         let seeded = |tuning| Self { seed: Some(shape.len as u64), ..tuning };
         let short_work = |tuning, len, most_buckets| Self {
             longest_work: len,
+            enumerate_up_to: len,
             bucket_room: len,
             most_buckets,
             census_after: 0,
@@ -153,7 +163,10 @@ impl Tuning {
             ("many_tiles", short_work(default, 40, default.most_buckets)),
             ("overflowing", Self { bucket_room: 16 * default.bucket_room, ..default }),
             ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
-            ("turing", Self { most_buckets: 12, census_after: 0, ..seeded(Self::new(&turing, shape)) }),
+            (
+                "turing",
+                Self { most_buckets: 12, enumerate_up_to: 2000, census_after: 0, ..seeded(Self::new(&turing, shape)) },
+            ),
         ]
     }
 
@@ -172,10 +185,6 @@ impl Tuning {
         self.share_of_block(tile, len).next_multiple_of(32 * tile.items).min(tile.capacity()).min(self.longest_work)
     }
 
-    pub(super) fn lone_capacity(&self) -> usize {
-        self.lone.capacity().min(self.longest_work)
-    }
-
     pub(super) fn finish_capacity(&self) -> usize {
         self.finish.capacity().min(self.longest_work)
     }
@@ -186,5 +195,16 @@ fn payload_bytes(shape: &SortShape, position_bytes: usize) -> usize {
         PayloadType::None => 0,
         PayloadType::Values(bytes) => bytes,
         PayloadType::Indices(_) => position_bytes,
+    }
+}
+
+/// What enumerating may cost before the other methods' launches are cheaper. Radix passes have the fewest of those,
+/// and wide keys take two instructions to compare.
+fn comparisons_per_multiprocessor(shape: &SortShape) -> usize {
+    match shape.order.bits().div_ceil(digits::DIGIT_BITS) {
+        _ if shape.order.key().bytes() == 8 => 1 << 20,
+        0 | 1 => 1 << 20,
+        2 => 3 << 19,
+        _ => 1 << 21,
     }
 }

@@ -186,7 +186,7 @@ fn odd_addresses(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
 fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
     let thresholds = backend.thresholds(types);
     let deeper = thresholds[1..].iter().copied().filter(|&len| len < 40_000.min(200 * thresholds[0]));
-    let lengths = [thresholds[0] - 1, 2 * thresholds[0] + 5].into_iter().chain(deeper.map(|len| len + 1));
-    let cases = cross(types, lengths, &[Pattern::Corners, Pattern::SparseBits], random);
+    let lengths = [thresholds[0].min(700) - 1, thresholds[0] + 105].into_iter().chain(deeper.map(|len| len + 1));
+    let cases = cross(types, lengths, &[Pattern::Corners, Pattern::Clusters], random);
     cases.into_iter().map(|case| Case { guard: 0, ..case }).collect()
 }

@@ -7,7 +7,7 @@ use std::{ptr, thread};
 use cudarc::driver::{CudaContext, result};
 use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, Stream, ViewMut};
-use ordina_cuda::runtime::{self, KernelSource};
+use ordina_cuda::runtime::{self, KernelSource, Start};
 use ordina_suite::patterns::Pattern;
 
 use crate::api::{ASCENDING, draw, new_stream, sorted};
@@ -49,7 +49,7 @@ impl Gate {
         unsafe {
             let flags = result::malloc_host(size_of::<[u32; 2]>(), 0)?;
             flags.cast::<[u32; 2]>().write([0; 2]);
-            queue.launch(&kernel, 1, 1, &flags)?;
+            queue.launch(&kernel, 1, 1, Start::InOrder, &flags)?;
             Ok(Self { flags: &*flags.cast() })
         }
     }
