@@ -13,10 +13,10 @@ static_assert(ITEMS % 2 == 0 && ITEMS <= 32, "swaps pair up a thread's items, an
 
 constexpr int PLACE_BITS = CAPACITY <= 1 << 12 ? 12 : CAPACITY <= 1 << 13 ? 13 : CAPACITY <= 1 << 14 ? 14 : 15;
 constexpr u32 PLACE_MASK = (1 << PLACE_BITS) - 1;
-// A round of swaps costs one instruction per item and a radix pass about fifty, and crowded keys need two or more.
-constexpr u32 LONGEST_BIN = 64;
-// Where tags drop bits, a long bin is likely a long tie, which may need radix passes after all. If those would be few,
-// it is cheaper to go straight to them.
+// Ordering a bin takes one round of swaps for each of its tags, and a radix pass costs about this many rounds.
+constexpr u32 ROUNDS_PER_PASS = 16;
+constexpr u32 MOST_PASSES_WEIGHED = 4;
+// Where tags drop bits, a longer bin is likely a long tie, which may need radix passes after all.
 constexpr u32 LONGEST_BIN_OF_TIES = 20;
 // Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
 constexpr int TIE_ROUNDS = 6;
@@ -55,6 +55,13 @@ INLINE void order_pair(u32 &low, u32 &high) {
   low = least;
 }
 
+INLINE u32 longest_bin_worth_ordering(Image range, int dropped_bits) {
+  u32 passes = divide_up(bit_length(range), DIGIT_BITS);
+  if (dropped_bits > 0 && passes <= MOST_PASSES_WEIGHED)
+    return LONGEST_BIN_OF_TIES;
+  return min(passes, MOST_PASSES_WEIGHED) * ROUNDS_PER_PASS;
+}
+
 // The sort's large array, which a kernel may use for something else before the sort.
 union alignas(16) SortedPlaces {
   u32 tags[CAPACITY];
@@ -87,8 +94,7 @@ public:
       tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
 
     u32 greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
-    bool may_be_wasted = dropped_bits > 0 && bit_length(narrowing.range) <= 4 * DIGIT_BITS;
-    u32 bin_limit = may_be_wasted ? LONGEST_BIN_OF_TIES : LONGEST_BIN;
+    u32 bin_limit = longest_bin_worth_ordering(narrowing.range, dropped_bits);
     u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag, bin_limit);
     if (longest_bin <= bin_limit) {
       u32 ties = order_bins(sorted, count, longest_bin, dropped_bits > 0);

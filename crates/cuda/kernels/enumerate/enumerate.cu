@@ -8,15 +8,14 @@ struct alignas(16) Images {
   Image of[16 / sizeof(Image)];
 };
 
-// Counting in floating point leaves the integer pipe to the comparisons. Left to itself, the compiler would add to a
-// copy and then choose.
-INLINE void count_if(float &count, bool condition) {
-  asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p add.f32 %0, %0, 1.0; }" : "+f"(count) : "r"(u32(condition)));
+// Left to itself, the compiler adds to a copy and then chooses, which is three instructions instead of two.
+INLINE void count_if(u32 &count, bool condition) {
+  asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p add.u32 %0, %0, 1; }" : "+r"(count) : "r"(u32(condition)));
 }
 
 // How many of the 32 images in a row are less than `own`. Every lane reads the same ones, which is a broadcast.
 INLINE u32 count_less(const Image *row, Image own) {
-  float less = 0;
+  u32 less = 0;
   UNROLL for (int i = 0; i < 32 * sizeof(Image) / sizeof(Images); i++) {
     const Images images = reinterpret_cast<const Images *>(row)[i];
     UNROLL for (Image image : images.of)

@@ -83,11 +83,11 @@ impl Tuning {
         // shape takes all the shared memory, because what is left is L1 and bounds the loads in flight: filling it
         // slows a gather by 10 to 25%.
         let (partition, finish) = match (key_bytes, payload_bytes) {
-            (4, 0) => (Tile::new(512, 22, 2), Tile::new(384, 18, 3)),
+            (4, 0) => (Tile::new(512, 22, 2), Tile::new(256, 22, 3)),
             (4, 4) => (Tile::new(512, 18, 2), Tile::new(384, 14, 3)),
-            (4, 8) | (8, 4) => (Tile::new(512, 12, 2), Tile::new(384, 10, 3)),
+            (4, 8) | (8, 4) => (Tile::new(512, 12, 2), Tile::new(256, 14, 3)),
             (8, 0) => (Tile::new(512, 14, 2), Tile::new(256, 20, 3)),
-            (8, 8) => (Tile::new(512, 8, 2), Tile::new(384, 10, 2)),
+            (8, 8) => (Tile::new(384, 14, 2), Tile::new(384, 10, 2)),
             (4, _) => (Tile::new(384, 12, 2), Tile::new(384, 10, 2)),
             _ => (Tile::new(384, 10, 2), Tile::new(320, 10, 2)),
         };
@@ -202,9 +202,9 @@ fn payload_bytes(shape: &SortShape, position_bytes: usize) -> usize {
 /// and wide keys take two instructions to compare.
 fn comparisons_per_multiprocessor(shape: &SortShape) -> usize {
     match shape.order.bits().div_ceil(digits::DIGIT_BITS) {
+        0 | 1 => 1 << 19,
+        2 => 1 << 20,
         _ if shape.order.key().bytes() == 8 => 1 << 20,
-        0 | 1 => 1 << 20,
-        2 => 3 << 19,
-        _ => 1 << 21,
+        _ => 3 << 19,
     }
 }
