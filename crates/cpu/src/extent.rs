@@ -112,6 +112,7 @@ impl<C: Codec> Engine<C> {
     pub fn extent(self, team: Team, keys: &[C::Bits]) -> Extent<C::Bits> {
         let reference = self.codec.image(keys[0]);
         let of = |keys| self.extent_of(keys, reference);
+        let team = team.at_most(self.tuning.scanners(size_of_val(keys)));
         if team.size() == 1 {
             return of(keys);
         }

@@ -86,8 +86,9 @@ impl<C: Codec> Engine<C> {
         let (from, to) = (items(job.keys, job.values), items(job.sorted_keys, job.sorted_payload));
         // Asking for the number of threads starts the global pool, which a short sort can do without.
         let threads = if tuning.workers(len) > 1 { rayon::current_num_threads().min(tuning.workers(len)) } else { 1 };
-        // SAFETY: the job's checks make each output its own input or disjoint from every array, and the caller lends them.
-        if unsafe { self.sort_if_ordered(Team::without_memory(threads), from, to, len) } {
+        let scanners = Team::without_memory(threads.min(tuning.scanners(len * (key_bytes + payload_bytes))));
+        // SAFETY: the job's checks make each output its own input or disjoint from every array.
+        if unsafe { self.sort_if_ordered(scanners, from, to, len) } {
             return Ok(());
         }
 

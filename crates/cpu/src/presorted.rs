@@ -147,7 +147,9 @@ unsafe fn reverse(isa: InstructionSet, from: Column, to: Column, len: usize, sta
         with_item!(to.width(), Item => vectorized!(isa, {
             const LANES: usize = 32 / size_of::<Item>();
             let (from, to, blocked) = (from.ptr::<Item>(), to.ptr::<Item>(), paired / LANES * LANES);
-            (start..start + blocked).step_by(LANES).for_each(|at| swap_ends::<Item, LANES>(from, to, at, len - at - LANES));
+            for at in (start..start + blocked).step_by(LANES) {
+                swap_ends::<Item, LANES>(from, to, at, len - at - LANES);
+            }
             (start + blocked..start + paired).for_each(|at| swap_ends::<Item, 1>(from, to, at, len - at - 1));
         }), ());
     }

@@ -75,7 +75,7 @@ impl<C: Codec> Engine<C> {
         if !to.has_memory() {
             return;
         }
-        team.for_each_chunk(len, |_, _, range| {
+        team.at_most(self.tuning.scanners(len * to.width())).for_each_chunk(len, |_, _, range| {
             // SAFETY: the caller's obligation; the ranges are disjoint.
             let room = unsafe { to.skip(range.start).room(range.len()) };
             let runs = runs.clone();

@@ -20,7 +20,7 @@ pub fn run() -> ExitCode {
     let tests: [(&str, Test); 3] = [
         ("network", network_sorts_every_length),
         ("tiny_thresholds", |isa| check_cases(isa, Some(TINY), 2000, 10_000)),
-        ("real_thresholds", |isa| check_cases(isa, None, 200, 150_000)),
+        ("real_thresholds", |isa| check_cases(isa, None, 400, 130_000)),
     ];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, move || {

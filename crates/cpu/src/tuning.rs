@@ -8,6 +8,9 @@ pub(crate) const MAX_BINS: usize = 1024;
 /// The most distinct images that a tally counts: all that a 16-bit digit can tell apart.
 pub(crate) const MAX_TALLY: usize = 1 << 16;
 
+/// A plain scan covers about this many bytes in the time that a pass takes for one item.
+pub(crate) const SCAN_BYTES: usize = 16;
+
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
@@ -59,6 +62,11 @@ impl Tuning {
     /// The most workers that `len` items can keep busy.
     pub fn workers(&self, len: usize) -> usize {
         if len < self.min_parallel() { 1 } else { len / self.grain }
+    }
+
+    /// The most workers that a plain scan of `bytes` can keep busy.
+    pub fn scanners(&self, bytes: usize) -> usize {
+        self.workers(bytes / SCAN_BYTES)
     }
 
     /// The longest bucket that one pass turns into leaves, even if some bins get twice their share.
