@@ -3,11 +3,12 @@
 import statistics
 import sys
 import timeit
+from functools import partial
 
 import numpy as np
 
 items = int(float(sys.argv[1])) if len(sys.argv) > 1 else 10_000_000
-sorts = {"sort": np.sort, "argsort": lambda keys: np.argsort(keys, kind="stable")}
+sorts = {"sort": np.sort, "argsort": partial(np.argsort, kind="stable")}
 random = np.random.default_rng(0)
 inputs = {
     "u32 Uniform": random.integers(0, 2**32, items, np.uint32),
@@ -17,5 +18,5 @@ inputs = {
 print(f"Median ns per item, NumPy {np.__version__}, {items} items")
 for name, keys in inputs.items():
     for sort in sys.argv[2:] or sorts:
-        seconds = statistics.median(timeit.repeat(lambda: sorts[sort](keys), number=1, repeat=3))
+        seconds = statistics.median(timeit.repeat(partial(sorts[sort], keys), number=1, repeat=3))
         print(f"{name:<12} {sort:<8} {seconds * 1e9 / items:8.2f}", flush=True)

@@ -1,4 +1,4 @@
-//! The sorts that ours is compared with. They sort in place, need not be stable, and take pairs as one array of records.
+//! The sorts that ours is compared with. They sort in place, need not be stable, and take pairs as records.
 
 use std::cmp::Ordering;
 
