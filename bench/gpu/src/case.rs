@@ -44,6 +44,20 @@ pub const SCOREBOARD: &[(&str, &str, f64)] = &[
     ("A13", "u32+4,Uniform,2^26,in-place", 1.1),
 ];
 
+/// The sweep times each of these at every length up to its own, and in every pattern at `SWEPT_LENGTHS`.
+pub const SWEEP: &[&str] = &[
+    "u32,Uniform,2^30",
+    "u32+4,Uniform,2^30",
+    "f32,Normal,2^26",
+    "f32+4,Normal,2^26",
+    "f64,Normal,2^26",
+    "u64+4,Uniform,2^26",
+    "bf16,Normal,2^26",
+    "bf16+4,Normal,2^26",
+    "u8+4,Uniform,2^26",
+];
+pub const SWEPT_LENGTHS: [usize; 4] = [4_000, 300_000, 3_000_000, 50_000_000];
+
 impl Case {
     pub fn key_column_bytes(&self) -> usize {
         self.len * self.key.bytes()

@@ -11,7 +11,7 @@ use ordina_cuda::runtime::{Device, Stream};
 use ordina_cuda::sort::{self, Tile, Tuning};
 use ordina_suite::patterns::Pattern;
 
-use case::{Case, SCOREBOARD};
+use case::{Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS};
 use trial::{Bench, Outcome, Trial};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -19,6 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: gpu-scoreboard [WORD...]
 Runs its words in order; with none, `rows`.
   rows             the scoreboard
+  sweep            several types over all lengths and patterns, then a summary of each
   CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place
   sizes=CASE       its types and pattern at lengths from 2^8 up to its own, on and between powers of two
   patterns=CASE    its types and length in every pattern
@@ -28,6 +29,9 @@ Runs its words in order; with none, `rows`.
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
 copies of the keys and values.";
+
+/// A ratio from here to 1 is within the noise of a tie.
+const NOISE_FLOOR: f64 = 0.95;
 
 struct Report<'a> {
     bench: Bench<'a>,
@@ -58,9 +62,10 @@ fn run() -> Result<ExitCode> {
     for word in &words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("rows", "") => report.rows()?,
+            ("sweep", "") => report.sweep()?,
             ("kernels", "") => report.shows_kernels = true,
-            ("sizes", case) => report.sizes(case.parse()?)?,
-            ("patterns", case) => report.patterns(case.parse()?)?,
+            ("sizes", case) => drop(report.cases(sizes(case.parse()?))?),
+            ("patterns", case) => drop(report.cases(patterns(case.parse()?))?),
             ("tiles", list) => report.tiles(list)?,
             _ => drop(report.case("", word.parse()?, None)?),
         }
@@ -77,24 +82,30 @@ impl Report<'_> {
         Ok(trial.peer_ms / outcome.ms)
     }
 
+    fn cases(&mut self, cases: impl Iterator<Item = Case>) -> Result<Vec<(f64, Case)>> {
+        cases.map(|case| Ok((self.case("", case, None)?, case))).collect()
+    }
+
     fn rows(&mut self) -> Result<()> {
-        let mut logarithms = 0.0;
-        for &(name, case, bar) in SCOREBOARD {
-            logarithms += self.case(name, case.parse()?, Some(bar))?.ln();
-        }
-        println!("geometric mean {:.2}", (logarithms / SCOREBOARD.len() as f64).exp());
+        let ratios = SCOREBOARD.iter().map(|&(name, case, bar)| self.case(name, case.parse()?, Some(bar)));
+        println!("geometric mean {:.2}", geometric_mean(&ratios.collect::<Result<Vec<_>>>()?));
         Ok(())
     }
 
-    fn sizes(&mut self, case: Case) -> Result<()> {
-        let lengths = (8..).flat_map(|exponent| [1 << exponent, (1 << exponent) * 10 / 7]);
-        lengths
-            .take_while(|&len| len <= case.len)
-            .try_for_each(|len| self.case("", Case { len, ..case }, None).map(drop))
-    }
-
-    fn patterns(&mut self, case: Case) -> Result<()> {
-        Pattern::ALL.into_iter().try_for_each(|pattern| self.case("", Case { pattern, ..case }, None).map(drop))
+    fn sweep(&mut self) -> Result<()> {
+        let mut summaries = Vec::new();
+        for text in SWEEP {
+            let case: Case = text.parse()?;
+            let patterned = SWEPT_LENGTHS.into_iter().flat_map(|len| patterns(Case { len, ..case }));
+            let mut points = self.cases(sizes(case).chain(patterned))?;
+            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let ratios: Vec<_> = points.iter().map(|point| point.0).collect();
+            let (count, mean, (worst, at)) = (points.len(), geometric_mean(&ratios), points[0]);
+            let slower = ratios.partition_point(|&ratio| ratio < NOISE_FLOOR);
+            summaries.push(format!("{count} points, mean {mean:.2}, {slower} slower, worst {worst:.2} at {at}"));
+        }
+        println!("{}", summaries.join("\n"));
+        Ok(())
     }
 
     fn tiles(&mut self, list: &str) -> Result<()> {
@@ -119,6 +130,19 @@ impl Report<'_> {
         }
         Ok(())
     }
+}
+
+fn sizes(case: Case) -> impl Iterator<Item = Case> {
+    let lengths = (8..).flat_map(|exponent| [1 << exponent, (1 << exponent) * 10 / 7]);
+    lengths.take_while(move |&len| len <= case.len).map(move |len| Case { len, ..case })
+}
+
+fn patterns(case: Case) -> impl Iterator<Item = Case> {
+    Pattern::ALL.into_iter().map(move |pattern| Case { pattern, ..case })
+}
+
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }
 
 /// `tuning`, but with the tiles that `text` names.
@@ -152,7 +176,7 @@ fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>
     let mut line = format!("{name:44} {:8.4} {peer_ms:8.4} {ratio:6.2} {share:4.0}% {copies:6.2}x", outcome.ms);
     match bar {
         Some(bar) => line += &format!("  {} {bar}", if ratio >= bar { "meets" } else { "MISSES" }),
-        None if ratio < 0.95 => line += "  SLOWER",
+        None if ratio < NOISE_FLOOR => line += "  SLOWER",
         None => {}
     }
     if !outcome.agrees {

@@ -40,7 +40,7 @@ pub enum Error {
     #[error("out of memory: could not allocate {bytes} bytes")]
     OutOfMemory { bytes: usize },
 
-    /// The caller's scratch is smaller than the size query said.
+    /// The caller's scratch is too small. `needed` is what the size query says.
     #[error("`scratch` has {bytes} bytes, but {needed} are needed")]
     ScratchTooSmall { bytes: usize, needed: usize },
 
@@ -55,6 +55,10 @@ pub enum Error {
     /// The range of a view is reversed or reaches past its array.
     #[error("`range` is {start}..{end}, but it needs start <= end <= {len}, the length of the array")]
     OutOfRange { start: usize, end: usize, len: usize },
+
+    /// A safe conversion was given the per-thread default stream, which is another stream on every thread.
+    #[error("`stream` is the per-thread default stream, which cannot be shared; create a stream instead")]
+    PerThreadStream,
 
     /// The call cannot be made while a stream is being captured into a CUDA graph. It enqueued nothing.
     #[error("{operation} is not possible while the stream is being captured into a CUDA graph")]

@@ -18,12 +18,13 @@ INLINE u32 lanes_with_same(u32 digit) {
   u32 high_bits = digit >> 5;
   auto agreeing = [&](int bit) {
     u32 lanes;
-    asm volatile("{ .reg .pred set;"
-                 "  and.b32 %0, %1, %2;"
-                 "  setp.ne.u32 set, %0, 0;"
-                 "  vote.sync.ballot.b32 %0, set, 0xffffffff;"
-                 "  @!set mad.lo.u32 %0, %0, %3, %3; }"
-                 : "=&r"(lanes)
+    asm volatile("{ .reg .pred set; .reg .b32 word;"
+                 "  and.b32 word, %1, %2;"
+                 "  setp.ne.u32 set, word, 0;"
+                 "  vote.sync.ballot.b32 word, set, 0xffffffff;"
+                 "  @!set mad.lo.u32 word, word, %3, %3;"
+                 "  mov.b32 %0, word; }"
+                 : "=r"(lanes)
                  : "r"(bit < 5 ? digit : high_bits), "r"(1 << bit % 5), "r"(minus_one));
     return lanes;
   };

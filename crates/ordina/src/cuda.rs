@@ -21,8 +21,8 @@
 //! # Graphs
 //!
 //! A call can be captured into a CUDA graph and replayed on new data. Under capture, an array's stream is left alone
-//! unless it is being captured too, so order each replay against it yourself. Keep the arrays alive until the last
-//! replay ends.
+//! unless it is being captured too, so order each replay against it yourself. A graph holds bare addresses, so
+//! whoever launches it must keep its arrays alive and unborrowed until the last replay ends.
 
 mod buffer;
 #[cfg(feature = "cudarc-019")]

@@ -4,6 +4,7 @@ use ordina_core::{IndexType, KeyType};
 
 /// Keeps other crates from implementing [`Key`] and [`Index`], whose claims the back ends trust.
 pub trait Described<As> {
+    #[doc(hidden)]
     const TYPE: As;
 }
 

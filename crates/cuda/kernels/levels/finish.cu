@@ -89,7 +89,7 @@ INLINE void finish_group(const Step &step, const Work &work) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) finish(const Step step) {
   await_previous_kernel();
   // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. While a block works
-  // on one, its last warp fetches the next and claims the one after that.
+  // on one, its last thread fetches the next and claims the one after that.
   __shared__ Work fetched[2];
   __shared__ u32 claimed[2];
   const u32 groups = step.tally->groups;

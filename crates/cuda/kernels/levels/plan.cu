@@ -19,7 +19,8 @@ struct Shared {
   };
 };
 
-// One item from each stretch of the segment. The seed changes with every call, so no input can be built to fool it.
+// One item from each stretch of the segment. Each call, or captured graph, has its own random seed, so no input can be
+// built to fool it.
 struct Sample {
   Position stretch;
   u32 count;

@@ -39,7 +39,12 @@ impl KernelSource {
 
 /// Compiles `source` to a cubin for `architecture`, such as 90 for sm_90.
 pub fn compile(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
-    let cubin = Nvrtc::get()?.compile(source, &source.options(architecture));
+    let nvrtc = Nvrtc::get()?;
+    if !nvrtc.knows(architecture) {
+        let reason = format!("{} is too old for sm_{architecture}", NvrtcFile::get()?.path.display());
+        return Err(Error::NoCompiler { reason });
+    }
+    let cubin = nvrtc.compile(source, &source.options(architecture));
     cubin.map_err(|log| Error::Compile { kernel: source.name, architecture, log })
 }
 

@@ -25,8 +25,6 @@ pub struct Properties {
     pub shared_bytes_per_block: usize,
     /// The shared memory that the blocks on one multiprocessor divide.
     pub shared_bytes_per_multiprocessor: usize,
-    /// The size of the L2 cache.
-    pub l2_bytes: usize,
 }
 
 impl Properties {
@@ -43,7 +41,6 @@ impl Properties {
             shared_bytes_per_block: read(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             shared_bytes_per_multiprocessor: read(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?
                 as usize,
-            l2_bytes: read(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
         })
     }
 }

@@ -90,7 +90,8 @@ impl Drop for CurrentContext {
 
 /// Runs `setup`, whose driver calls a graph capture on any thread would otherwise refuse.
 ///
-/// Capture forbids calls whose effect a replay would miss. Ours make things that outlive every replay.
+/// Capture forbids calls whose effect a replay would miss. Ours make things that outlive every replay, or are in
+/// stream order, where they join that stream's capture or concern none.
 pub(super) fn despite_capture<T>(setup: impl FnOnce() -> Result<T>) -> Result<T> {
     let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: `mode` is a valid mode, and the driver writes another.

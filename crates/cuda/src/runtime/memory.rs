@@ -58,7 +58,8 @@ impl Drop for Allocation {
             && let Ok(queue) = self.stream.enter()
         {
             // SAFETY: the address came from the pool, on this stream, and is freed once.
-            let _ = unsafe { result::free_async(self.address, queue.raw()) };
+            let free = || unsafe { result::free_async(self.address, queue.raw()) }.or_failed_to("free memory");
+            let _ = driver::despite_capture(free);
         }
     }
 }
@@ -66,7 +67,7 @@ impl Drop for Allocation {
 impl Queue<'_> {
     /// Takes memory from the pool for this stream's later work. Under capture, the graph allocates it at each replay.
     pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
-        let address = if bytes == 0 { 0 } else { self.take_from_pool(bytes)? };
+        let address = if bytes == 0 { 0 } else { driver::despite_capture(|| self.take_from_pool(bytes))? };
         Ok(Allocation { stream: self.stream().clone(), address })
     }
 

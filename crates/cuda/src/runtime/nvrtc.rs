@@ -21,6 +21,8 @@ pub(super) struct Nvrtc {
     compile: unsafe extern "C" fn(Program, c_int, *const Text) -> Status,
     destroy: unsafe extern "C" fn(*mut Program) -> Status,
     describe: unsafe extern "C" fn(Status) -> Text,
+    count_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
+    list_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
     cubin: Output,
     log: Output,
     _libraries: (Library, Option<Library>),
@@ -53,6 +55,8 @@ impl Nvrtc {
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
                 describe: *library.get("nvrtcGetErrorString")?,
+                count_architectures: *library.get("nvrtcGetNumSupportedArchs")?,
+                list_architectures: *library.get("nvrtcGetSupportedArchs")?,
                 cubin: Output { size: *library.get("nvrtcGetCUBINSize")?, read: *library.get("nvrtcGetCUBIN")? },
                 log: Output {
                     size: *library.get("nvrtcGetProgramLogSize")?,
@@ -61,6 +65,18 @@ impl Nvrtc {
                 _libraries: (library, builtins),
             })
         }
+    }
+
+    /// Whether this version can compile for `architecture`.
+    pub fn knows(&self, architecture: u32) -> bool {
+        let mut count = 0;
+        // SAFETY: it writes one integer. If it fails, the list stays empty.
+        unsafe { (self.count_architectures)(&mut count) };
+        let mut known = vec![0; count as usize];
+        // SAFETY: it writes as many integers as it counted.
+        !known.is_empty()
+            && unsafe { (self.list_architectures)(known.as_mut_ptr()) } == 0
+            && known.contains(&(architecture as c_int))
     }
 
     /// Returns the cubin, or else the compiler's log.

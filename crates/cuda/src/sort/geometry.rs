@@ -1,4 +1,4 @@
-//! How many levels a sort has, and how finely each one splits. It depends on the length alone.
+//! How many levels a sort has, and how finely each one splits. None of it depends on the keys.
 
 use super::Tuning;
 use super::scratch::class_end_below;

@@ -11,7 +11,7 @@ use crate::runtime::Properties;
 pub struct Tile {
     /// Threads in a block.
     pub threads: usize,
-    /// Items that each thread holds. The partition and the finish need an even number.
+    /// Items that each thread holds. The sample sort needs an even number.
     pub items: usize,
     /// Blocks that share a multiprocessor, which limits each one's registers and shared memory.
     pub blocks: usize,
@@ -115,9 +115,10 @@ impl Tuning {
     pub fn fitted(mut self, device: &Properties, shape: &SortShape) -> Self {
         let fit = |stage, mut tile: Tile| {
             let is_too_large = |tile: Tile| {
-                // The driver reserves 1 KiB of each block's share.
-                let share = (device.shared_bytes_per_multiprocessor / tile.blocks).saturating_sub(1024);
-                kernels::shared_bytes(stage, tile, shape, &self).total() > share.min(device.shared_bytes_per_block)
+                // What one block cannot have is reserved by the driver, and so for every block.
+                let reserved = device.shared_bytes_per_multiprocessor - device.shared_bytes_per_block;
+                let bytes = kernels::shared_bytes(stage, tile, shape, &self).total() + reserved;
+                bytes * tile.blocks > device.shared_bytes_per_multiprocessor
             };
             while tile.blocks > 1 && is_too_large(tile) {
                 tile.blocks -= 1;
@@ -154,7 +155,7 @@ impl Tuning {
         let turing = Properties {
             architecture: 75,
             shared_bytes_per_block: 64 << 10,
-            shared_bytes_per_multiprocessor: 65 << 10,
+            shared_bytes_per_multiprocessor: 64 << 10,
             ..*device
         };
         vec![

@@ -14,7 +14,7 @@ use crate::{Array, ArrayMut, Error, Result};
 /// An array that owns GPU memory, from a stream-ordered pool.
 ///
 /// Dropping it frees the memory once its stream has finished with it, without waiting. Do not drop one while its stream
-/// is being captured, unless that capture made it.
+/// is being captured: that is an error in CUDA, and the memory is lost.
 #[derive(Debug)]
 pub struct Buffer<T> {
     // Freed on `stream`, so dropped before it.
@@ -57,6 +57,8 @@ impl<T: Copy> Buffer<T> {
     where
         T: Zeroable,
     {
+        // Under capture the buffer would have neither memory nor zeros until the graph was launched.
+        stream.inner.enter()?.refuse_capture("making a buffer")?;
         let buffer = Self::uninitialised(stream, len)?;
         // SAFETY: these are the bytes that were just allocated on this stream.
         unsafe { stream.inner.enter()?.zero(buffer.address, len * size_of::<T>()) }?;

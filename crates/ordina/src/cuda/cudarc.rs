@@ -12,7 +12,10 @@ use super::{Device, Gpu, Stream};
 use crate::array::{Loan, Receipt};
 use crate::{Array, ArrayMut, Error, Result};
 
-/// Shares the stream, and keeps it alive. It must be on a primary context, as those of `CudaContext::new` are.
+const PER_THREAD_STREAM: usize = 2;
+
+/// Shares the stream, and keeps it alive. It must be on a primary context, as those of `CudaContext::new` are, and
+/// not the per-thread default stream.
 impl TryFrom<&Arc<CudaStream>> for Stream {
     type Error = Error;
 
@@ -21,7 +24,10 @@ impl TryFrom<&Arc<CudaStream>> for Stream {
         if !context.is_primary() {
             return Err(Error::ForeignContext { device: context.ordinal() });
         }
-        // SAFETY: the stream is on the primary context, and `_owner` keeps it alive.
+        if stream.cu_stream().addr() == PER_THREAD_STREAM {
+            return Err(Error::PerThreadStream);
+        }
+        // SAFETY: the stream is the same on every thread and on the primary context, and `_owner` keeps it alive.
         let borrowed = unsafe { Self::from_raw(&Device::new(context.ordinal())?, stream.cu_stream().cast()) };
         Ok(Self { _owner: Some(stream.clone()), ..borrowed })
     }
@@ -54,7 +60,14 @@ fn lend<'a>(
     let (address, record) = borrow(unsafe { &*Arc::as_ptr(&owner) });
     drop(restores_context);
     let loan = device_loan(address, len, &stream);
-    Ok(Loan { _receipt: Some(Box::new(Tracking { record: Some(record), stream })), ..loan })
+    let loan = Loan { _receipt: Some(Box::new(Tracking { record: Some(record), stream })), ..loan };
+    // cudarc notes a failure to wait for the array's earlier users, and carries on.
+    owner.context().check_err().map_err(|error| Error::Cuda {
+        action: "wait for a cudarc array's earlier users",
+        code: error.0 as u32,
+        message: error.to_string(),
+    })?;
+    Ok(loan)
 }
 
 macro_rules! readable {

@@ -16,6 +16,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("gpu/graphs/replay_with_the_pool", &needs, || replay(false));
     suite.test("gpu/graphs/replay_with_scratch", &needs, || replay(true));
     suite.test("gpu/graphs/refusals_spare_the_capture", &needs, refusals_spare_the_capture);
+    suite.test("gpu/graphs/other_threads_sort_meanwhile", &needs, other_threads_sort_meanwhile);
 }
 
 /// Captures in the strictest mode, in which a forbidden call on any thread ruins the graph.
@@ -67,6 +68,7 @@ fn refusals_spare_the_capture() -> Outcome {
     let mut refusals = Vec::new();
     let graph = capture(&theirs, || {
         refusals.extend([keys.to_vec().err(), stream.synchronize().err(), Buffer::from_slice(&stream, &[1]).err()]);
+        refusals.push(Buffer::<bool>::zeros(&stream, 1).err());
         refusals.push(cuda::sort(&outside, &mut keys, ASCENDING).err());
         Ok(cuda::sort(&stream, &mut keys, ASCENDING)?)
     })?;
@@ -74,5 +76,21 @@ fn refusals_spare_the_capture() -> Outcome {
     assert_eq!(keys.to_vec()?, [3, 1, 2]);
     graph.launch()?;
     assert_eq!(keys.to_vec()?, [1, 2, 3]);
+    Ok(())
+}
+
+/// A capture in global mode restricts every thread, though the other's stream and arrays have nothing to do with it.
+fn other_threads_sort_meanwhile() -> Outcome {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let (stream, outside) = (Stream::try_from(&theirs)?, new_stream()?);
+    let mut captured = Buffer::from_slice(&stream, &[3u32, 1, 2])?;
+    let mut meanwhile = Buffer::from_slice(&outside, &[6u32, 4, 5])?;
+    let graph = capture(&theirs, || {
+        let sort_outside = || cuda::sort(&outside, &mut meanwhile, ASCENDING);
+        std::thread::scope(|scope| scope.spawn(sort_outside).join().expect("the sort does not panic"))?;
+        Ok(cuda::sort(&stream, &mut captured, ASCENDING)?)
+    })?;
+    graph.launch()?;
+    assert_eq!((captured.to_vec()?, meanwhile.to_vec()?), (vec![1, 2, 3], vec![4, 5, 6]));
     Ok(())
 }

@@ -10,30 +10,18 @@ use crate::case::{Types, label, shape};
 use crate::harness::{Need, Suite};
 use crate::sorts::PAYLOADS;
 
-pub const H100: Properties = gpu(90, 132, 227, 228, 50);
+pub const H100: Properties = gpu(90, 132, 227, 228);
 
 /// The T4, the A100, the H100, the B200 and the RTX 5090.
-pub const ARCHITECTURES: [Properties; 5] = [
-    gpu(75, 40, 64, 64, 4),
-    gpu(80, 108, 163, 164, 40),
-    H100,
-    gpu(100, 148, 227, 228, 126),
-    gpu(120, 170, 99, 100, 96),
-];
+pub const ARCHITECTURES: [Properties; 5] =
+    [gpu(75, 40, 64, 64), gpu(80, 108, 163, 164), H100, gpu(100, 148, 227, 228), gpu(120, 170, 99, 100)];
 
-const fn gpu(
-    architecture: u32,
-    multiprocessors: u32,
-    block_kib: usize,
-    multiprocessor_kib: usize,
-    l2_mib: usize,
-) -> Properties {
+const fn gpu(architecture: u32, multiprocessors: u32, block_kib: usize, multiprocessor_kib: usize) -> Properties {
     Properties {
         architecture,
         multiprocessors,
         shared_bytes_per_block: block_kib << 10,
         shared_bytes_per_multiprocessor: multiprocessor_kib << 10,
-        l2_bytes: l2_mib << 20,
     }
 }
 

@@ -152,6 +152,7 @@ fn cudarc_views_are_arrays() -> Outcome {
     let mut sorted_keys = Buffer::zeros(&stream, 3)?;
     cuda::sort_pairs(&stream, (&keys.slice(1..), &mut sorted_keys), &mut values.slice_mut(..3), ASCENDING)?;
     assert_eq!((sorted_keys.to_vec()?, theirs.clone_dtoh(&values)?), (vec![10, 20, 30], vec![1, 2, 3, 0]));
+    assert_eq!(Stream::try_from(&theirs.context().per_thread_stream()).err(), Some(ordina::Error::PerThreadStream));
     Ok(())
 }
 

@@ -18,6 +18,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("toolchain/no_gpu", &[], || run_child("finds_no_gpu", &[("CUDA_VISIBLE_DEVICES", "".as_ref())]));
     suite.test("toolchain/no_nvrtc", &[], no_nvrtc);
     suite.test("toolchain/errors_carry_the_log", &[Need::Nvrtc], errors_carry_the_log);
+    suite.test("toolchain/newer_gpu_asks_for_a_newer_nvrtc", &[Need::Nvrtc], newer_gpu_asks_for_a_newer_nvrtc);
     suite.test("toolchain/cache_survives_damage", &[Need::Nvrtc], cache_survives_damage);
     suite.test("toolchain/cache_tells_kernels_apart", &[Need::Nvrtc], cache_tells_kernels_apart);
 }
@@ -60,6 +61,12 @@ fn finds_no_nvrtc() -> Outcome {
 fn errors_carry_the_log() -> Outcome {
     let error = compile(&KernelSource { defines: vec![], ..kernel() }, 90).expect_err("a macro is missing");
     assert!(matches!(&error, Error::Compile { kernel: "store", log, .. } if log.contains("SECOND")), "{error}");
+    Ok(())
+}
+
+fn newer_gpu_asks_for_a_newer_nvrtc() -> Outcome {
+    let error = compile(&kernel(), 990).expect_err("no NVRTC knows it");
+    assert!(matches!(&error, Error::NoCompiler { reason } if reason.contains("too old for sm_990")), "{error}");
     Ok(())
 }
 
