@@ -1,4 +1,6 @@
-// Integer types, and the shape of a block. Rust defines THREADS, ITEMS and SHARED_BYTES for every kernel.
+// Integer types, the shape of a block, and the loops over it.
+//
+// Macros in capitals that no header defines, such as THREADS and KEY_BYTES, come from Rust's `sort/kernels.rs`.
 #pragma once
 
 using u8 = unsigned char;
@@ -54,7 +56,8 @@ INLINE bool warp_has_items(u32 count) { return warp() * (32 * ITEMS) < count; }
 template <class T, class Padding> INLINE void pad(T (&items)[ITEMS], u32 count, Padding padding) {
   int left = count - place(0);
   if (left <= 32 * (ITEMS - 1)) {
-  UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       if (left <= 32 * row)
         items[row] = padding(row);
   }
@@ -63,10 +66,12 @@ template <class T, class Padding> INLINE void pad(T (&items)[ITEMS], u32 count, 
 // Sets each row to `load(place)`, where the padding repeats the tile's last place.
 template <class T, class Load> INLINE void load_rows(T (&items)[ITEMS], u32 count, Load load) {
   if ((warp() + 1) * (32 * ITEMS) <= count) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       items[row] = load(u64(place(0)) + row * 32);
   } else {
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       items[row] = load(min(place(row), count - 1));
   }
 }
@@ -96,12 +101,16 @@ template <class T> INLINE u32 last_at_most(const T *ascending, u32 low, u32 high
 }
 
 // Calls `use(load(index))` for `index` from `first` up to `end` in steps of `stride`, with BATCH loads in flight.
-template <int BATCH, class Load, class Use> INLINE void for_each_in_batches(u32 first, u32 end, u32 stride, Load load, Use use) {
-  NO_UNROLL for (; first < end; first += BATCH * stride) {
+template <int BATCH, class Load, class Use>
+INLINE void for_each_in_batches(u32 first, u32 end, u32 stride, Load load, Use use) {
+  NO_UNROLL
+  for (; first < end; first += BATCH * stride) {
     decltype(load(first)) loaded[BATCH];
-    UNROLL for (int i = 0; i < BATCH; i++)
+    UNROLL
+    for (int i = 0; i < BATCH; i++)
       loaded[i] = load(first + i * stride < end ? first + i * stride : first);
-    UNROLL for (int i = 0; i < BATCH; i++)
+    UNROLL
+    for (int i = 0; i < BATCH; i++)
       if (first + i * stride < end)
         use(loaded[i]);
   }

@@ -20,6 +20,7 @@ constexpr u32 MOST_PASSES_WEIGHED = 4;
 constexpr u32 LONGEST_BIN_OF_TIES = 20;
 // Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
 constexpr int TIE_ROUNDS = 6;
+// A tie of more keys than this is unlikely to settle in those rounds, unless it is in order already.
 constexpr int LONG_TIE = 8;
 
 // Maps a tile's images onto 0..=range, in order. The two words of a wide image are narrowed separately, which
@@ -35,6 +36,13 @@ struct Narrowing {
       return Image(u32(u64(image) >> 32) - least_high) << low_bits | low;
     return low;
   }
+
+  // The inverse, for a range of under 32 bits.
+  INLINE Image image(u32 distance) const {
+    if constexpr (sizeof(Image) == 8)
+      return u64(least_high + (distance >> low_bits)) << 32 | (least_low + (distance & ((1u << low_bits) - 1)));
+    return least_low + distance;
+  }
 };
 
 // A part of a thread's ITEMS consecutive words. The widest access that ITEMS allows has no bank conflicts.
@@ -45,7 +53,8 @@ struct alignas(4 * CHUNK_WORDS) Chunk {
 };
 
 INLINE void copy_words(u32 *to, const u32 *from) {
-  UNROLL for (int i = 0; i < CHUNKS; i++)
+  UNROLL
+  for (int i = 0; i < CHUNKS; i++)
     reinterpret_cast<Chunk *>(to)[i] = reinterpret_cast<const Chunk *>(from)[i];
 }
 
@@ -73,24 +82,33 @@ union alignas(16) SortedPlaces {
   INLINE u32 operator[](u32 rank) const { return tags[rank] & PLACE_MASK; }
 };
 
+struct SortOutcome {
+  Narrowing narrowing;
+  bool tags_hold_distances; // Above its place, each sorted tag has all of its key's distance.
+};
+
 // The sort's small arrays, and its phases. It lives in shared memory.
 class BlockSort {
 public:
   // `images` are those of the thread's own places. `keys` need not be visible to other threads yet, and other
   // warps may still be using their own rows of `sorted`. Ends with a barrier.
-  INLINE void sort(SortedPlaces &sorted, Image (&images)[ITEMS], const Key *keys, u32 count, const Order &order) {
-    UNROLL for (int i = 0; i < CHUNKS; i++)
+  INLINE SortOutcome sort(SortedPlaces &sorted, Image (&images)[ITEMS], const Key *keys, u32 count,
+                          const Order &order) {
+    UNROLL
+    for (int i = 0; i < CHUNKS; i++)
       sorted.own_chunks()[i] = {};
     Narrowing narrowing = measure(images, count);
     if (narrowing.range == 0) {
-      UNROLL for (int row = 0; row < ITEMS; row++)
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
         sorted.tags[place(row)] = place(row);
       __syncthreads();
-      return;
+      return {narrowing, true};
     }
     int dropped_bits = max(bit_length(narrowing.range) + PLACE_BITS - 32, 0);
     u32 tags[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
 
     u32 greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
@@ -100,12 +118,13 @@ public:
       u32 ties = order_bins(sorted, count, longest_bin, dropped_bits > 0);
       if (dropped_bits == 0) {
         __syncthreads();
-        return;
+        return {narrowing, true};
       }
       if (settle_ties(sorted, ties, keys, order))
-        return;
+        return {narrowing, false};
     }
     radix_sort(sorted, keys, count, order, narrowing);
+    return {narrowing, false};
   }
 
 private:
@@ -120,9 +139,11 @@ private:
     bool active = warp_has_items(count);
     Image real_image = __shfl_sync(ALL_LANES, images[0], 0);
     pad(images, count, [&](int) { return real_image; });
-    UNROLL for (int word = 0; word < WORDS; word++) {
+    UNROLL
+    for (int word = 0; word < WORDS; word++) {
       u32 low = ~0u, high = 0;
-      UNROLL for (Image image : images) {
+      UNROLL
+      for (Image image : images) {
         low = min(low, u32(u64(image) >> 32 * word));
         high = max(high, u32(u64(image) >> 32 * word));
       }
@@ -146,22 +167,26 @@ private:
     u32 scale = __fdividef(count * 0x1p32f, greatest_tag + 1.0f) * (1 - 0x1p-20f);
     bool active = warp_has_items(count);
     u32 ranks[ITEMS];
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       ranks[row] = __umulhi(tags[row], scale);
     pad(ranks, count, place);
     pad(tags, count, [](int) { return ~0u; });
 
     Chunk *own_bins = sorted.own_chunks();
     if (active) {
-      UNROLL for (u32 &bin : ranks)
+      UNROLL
+      for (u32 &bin : ranks)
         atomicAdd(&sorted.bins[bin], 1);
     }
     __syncthreads();
 
     u32 total = 0, longest = 0;
-    UNROLL for (int i = 0; i < CHUNKS; i++) {
+    UNROLL
+    for (int i = 0; i < CHUNKS; i++) {
       Chunk lengths = own_bins[i];
-      UNROLL for (u32 length : lengths.words) {
+      UNROLL
+      for (u32 length : lengths.words) {
         total += length;
         longest = max(longest, length);
       }
@@ -171,9 +196,11 @@ private:
     longest = greatest[0].result();
     if (longest > bin_limit)
       return longest;
-    UNROLL for (int i = 0; i < CHUNKS; i++) {
+    UNROLL
+    for (int i = 0; i < CHUNKS; i++) {
       Chunk chunk = own_bins[i];
-      UNROLL for (u32 &word : chunk.words) {
+      UNROLL
+      for (u32 &word : chunk.words) {
         u32 length = word;
         word = start;
         start += length;
@@ -183,7 +210,8 @@ private:
     __syncthreads();
 
     if (active) {
-      UNROLL for (u32 &rank : ranks)
+      UNROLL
+      for (u32 &rank : ranks)
         rank = atomicAdd(&sorted.bins[rank], 1);
     }
     __syncthreads();
@@ -214,13 +242,16 @@ private:
     u32 first_rank = threadIdx.x * ITEMS, round = 0;
     alignas(16) u32 tags[ITEMS];
     copy_words(tags, sorted.tags + first_rank);
-    NO_UNROLL for (;; round++) {
-      UNROLL for (int i = 0; i < ITEMS; i += 2)
+    NO_UNROLL
+    for (;; round++) {
+      UNROLL
+      for (int i = 0; i < ITEMS; i += 2)
         order_pair(tags[i], tags[i + 1]);
       if (2 * round + 1 >= longest_bin)
         break;
       uint2 around = neighbours(tags[0], tags[ITEMS - 1], round);
-      UNROLL for (int i = 1; i < ITEMS - 1; i += 2)
+      UNROLL
+      for (int i = 1; i < ITEMS - 1; i += 2)
         order_pair(tags[i], tags[i + 1]);
       tags[0] = max(tags[0], around.x);
       tags[ITEMS - 1] = min(tags[ITEMS - 1], around.y);
@@ -230,7 +261,8 @@ private:
       return 0;
 
     u32 following = neighbours(tags[0], tags[ITEMS - 1], round).y, ties = 0;
-    UNROLL for (int i = 0; i < ITEMS; i++)
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
       if ((tags[i] ^ (i + 1 < ITEMS ? tags[(i + 1) % ITEMS] : following)) <= PLACE_MASK)
         ties |= 1u << i;
     // The padding ties with itself.
@@ -245,11 +277,14 @@ private:
     u32 chained = ties & (ties << 1 | ties >> 1 | 1 | 1u << (ITEMS - 1));
     // Keys that really are equal may tie at any length. If a long tie is out of order, more rounds would be wasted.
     u32 long_ties = chained;
-    UNROLL for (int length = 1; length < LONG_TIE; length *= 2)
+    UNROLL
+    for (int length = 1; length < LONG_TIE; length *= 2)
       long_ties &= long_ties >> length;
-    NO_UNROLL for (int round = 0; round < TIE_ROUNDS; round++, ties = chained) {
+    NO_UNROLL
+    for (int round = 0; round < TIE_ROUNDS; round++, ties = chained) {
       u32 swapped = 0;
-      NO_UNROLL for (int parity = 0; parity < 2; parity++) {
+      NO_UNROLL
+      for (int parity = 0; parity < 2; parity++) {
         if (parity == 1)
           __syncthreads();
         for (u32 pairs = ties & 0x55555555u << parity; pairs != 0; pairs &= pairs - 1) {
@@ -270,7 +305,8 @@ private:
     return false;
   }
 
-  INLINE void radix_sort(SortedPlaces &sorted, const Key *keys, u32 count, const Order &order, const Narrowing &narrowing) {
+  INLINE void radix_sort(SortedPlaces &sorted, const Key *keys, u32 count, const Order &order,
+                         const Narrowing &narrowing) {
     auto distance = [&](u32 at) { return narrowing.distance(order.image(keys[at])); };
     Image bits = 0;
     for (u32 at = threadIdx.x; at < count; at += THREADS)
@@ -278,7 +314,8 @@ private:
     varying.add(bits);
     // The ranking uses the memory of `sorted`, so the places wait in registers, two in each.
     u32 place_pairs[ITEMS / 2];
-    UNROLL for (int row = 0; row < ITEMS; row += 2)
+    UNROLL
+    for (int row = 0; row < ITEMS; row += 2)
       place_pairs[row / 2] = place(row) + (place(row + 1) << 16);
     auto held_place = [&](int row) { return __byte_perm(place_pairs[row / 2], 0, row % 2 == 0 ? 0x4410 : 0x4432); };
     __syncthreads();
@@ -287,19 +324,22 @@ private:
     for_each_varying_digit(varying.result(), [&](int shift) {
       u32 ranks[ITEMS] = {};
       if (active) {
-        UNROLL for (int row = 0; row < ITEMS; row++)
+        UNROLL
+        for (int row = 0; row < ITEMS; row++)
           ranks[row] = u32(distance(held_place(row)) >> shift) % RADIX;
         pad(ranks, count, [](int) { return PADDING_DIGIT; });
       }
       sorted.ranker.rank_stably(ranks, count, scan);
       __syncthreads();
       if (active) {
-        UNROLL for (int row = 0; row < ITEMS; row++)
+        UNROLL
+        for (int row = 0; row < ITEMS; row++)
           sorted.tags[ranks[row]] = row % 2 == 0 ? place_pairs[row / 2] : place_pairs[row / 2] >> 16;
       }
       __syncthreads();
       if (active) {
-        UNROLL for (int row = 0; row < ITEMS; row += 2)
+        UNROLL
+        for (int row = 0; row < ITEMS; row += 2)
           place_pairs[row / 2] = __byte_perm(sorted.tags[place(row)], sorted.tags[place(row + 1)], 0x5410);
       }
       __syncthreads();

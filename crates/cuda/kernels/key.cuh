@@ -34,6 +34,20 @@ struct Order {
       bits = is_nan(bits) ? ~Image(0) : bits > SIGN_BIT ? ~bits : bits | SIGN_BIT;
     return ((bits >> begin) ^ Image(flip)) & Image(mask);
   }
+
+  // Whether each image from `least` to `greatest` belongs to one key alone.
+  INLINE bool is_invertible(Image least, Image greatest) const {
+    auto is_within = [&](Key tied) { return least <= image(tied) && image(tied) <= greatest; };
+    return is_whole_key && !(KEY_IS_FLOAT && (is_within(0) || is_within(~Key(0))));
+  }
+
+  // The key with an image that `is_invertible`.
+  INLINE Key key(Image image) const {
+    Image bits = image ^ Image(flip);
+    if constexpr (KEY_IS_FLOAT)
+      bits = bits & SIGN_BIT ? bits ^ SIGN_BIT : ~bits;
+    return bits;
+  }
 };
 
 // Whether `key` ties with a key that has other bits, so that their order shows even in a sort of keys alone.

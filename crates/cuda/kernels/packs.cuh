@@ -29,7 +29,8 @@ template <class Use> INLINE void for_each_key(const Key *keys, u32 len, Use use)
   auto load = [&](u32 pack) { return reinterpret_cast<const uint4 *>(keys + packing.begin)[pack]; };
   for_each_in_batches<ITEMS>(threadIdx.x, (packing.end - packing.begin) / PACK_LEN, THREADS, load, [&](uint4 bytes) {
     const Pack pack = {bytes};
-  UNROLL for (Key key : pack.keys)
+    UNROLL
+    for (Key key : pack.keys)
       use(key);
   });
   packing.for_each_loose([&](u32 index) { use(keys[index]); });

@@ -29,7 +29,8 @@ INLINE u32 lanes_with_same(u32 digit) {
     return lanes;
   };
   u32 lanes = agreeing(0);
-  UNROLL for (int bit = 1; bit < DIGIT_BITS; bit++)
+  UNROLL
+  for (int bit = 1; bit < DIGIT_BITS; bit++)
     lanes &= agreeing(bit);
   return lanes;
 }
@@ -46,7 +47,8 @@ union alignas(16) Ranker {
 
   // Items with one digit keep their order.
   INLINE StartPair rank_stably(u32 (&items)[ITEMS], u32 count, BlockScan<u32> &scan) {
-    UNROLL for (int i = 0; i < RADIX / 256; i++)
+    UNROLL
+    for (int i = 0; i < RADIX / 256; i++)
       reinterpret_cast<uint4 *>(by_warp[warp()])[i * 32 + lane()] = {};
     __syncwarp();
     if (warp_has_items(count))
@@ -55,7 +57,8 @@ union alignas(16) Ranker {
     StartPair starts = scan_across_warps(count, scan);
     __syncthreads();
     if (warp_has_items(count)) {
-      UNROLL for (u32 &item : items)
+      UNROLL
+      for (u32 &item : items)
         item = by_warp[warp()][item & 0xffff] + (item >> 16);
     }
     return starts;
@@ -69,7 +72,8 @@ union alignas(16) Ranker {
       *pair = {};
     __syncthreads();
     if (warp_has_items(count)) {
-      UNROLL for (u32 &item : items)
+      UNROLL
+      for (u32 &item : items)
         item += atomicAdd(&by_block[item], 1) << 16;
     }
     __syncthreads();
@@ -79,7 +83,8 @@ union alignas(16) Ranker {
       *pair = {start, start + counts.x};
     __syncthreads();
     if (warp_has_items(count)) {
-      UNROLL for (u32 &item : items)
+      UNROLL
+      for (u32 &item : items)
         item = by_block[item & 0xffff] + (item >> 16);
     }
     return start | (start + counts.x) << 16;
@@ -89,7 +94,8 @@ private:
   // Puts in each item's high half how many earlier items of its warp have its digit.
   INLINE void rank_within_warp(u32 (&items)[ITEMS]) {
     const u32 higher_lanes = ~1u << lane();
-    UNROLL for (u32 &item : items) {
+    UNROLL
+    for (u32 &item : items) {
       u32 same = lanes_with_same(item);
       u16 &counter = by_warp[warp()][item];
       u32 earlier = counter + __popc(same & lower_lanes());
@@ -108,7 +114,8 @@ private:
     bool scans = threadIdx.x < RADIX / 2;
     u32 counts = 0;
     if (scans) {
-      UNROLL for (int w = 0; w < WARPS && is_needed(w); w++)
+      UNROLL
+      for (int w = 0; w < WARPS && is_needed(w); w++)
         counts += pairs_by_warp[w][threadIdx.x];
     }
     u32 even = counts & 0xffff;
@@ -116,7 +123,8 @@ private:
     StartPair starts = start | (start + even) << 16;
     if (scans) {
       u32 next = starts;
-      UNROLL for (int w = 0; w < WARPS && is_needed(w); w++) {
+      UNROLL
+      for (int w = 0; w < WARPS && is_needed(w); w++) {
         u32 of_warp = pairs_by_warp[w][threadIdx.x];
         pairs_by_warp[w][threadIdx.x] = next;
         next += of_warp;
@@ -127,13 +135,15 @@ private:
 };
 
 template <class T> INLINE void permute(T *to, const T (&items)[ITEMS], const u32 (&ranks)[ITEMS]) {
-  UNROLL for (int row = 0; row < ITEMS; row++)
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
     to[ranks[row]] = items[row];
 }
 
 // Calls `pass(shift)` for the fewest digits that cover the bits of `varying`, lowest first.
 template <class Bits, class Pass> INLINE void for_each_varying_digit(Bits varying, Pass pass) {
-  NO_UNROLL while (varying != 0) {
+  NO_UNROLL
+  while (varying != 0) {
     int shift = lowest_bit(varying);
     pass(shift);
     varying &= ~(Bits(RADIX - 1) << shift);

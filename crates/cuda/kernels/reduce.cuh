@@ -24,14 +24,16 @@ template <class Op, class T> INLINE T warp_reduce(T x) {
   if constexpr (FEATURE_LEVEL >= 80 && sizeof(T) == 4) {
     return Op::hardware(x);
   } else {
-  UNROLL for (int distance = 16; distance > 0; distance /= 2)
+    UNROLL
+    for (int distance = 16; distance > 0; distance /= 2)
       x = Op::combine(x, __shfl_xor_sync(ALL_LANES, x, distance));
     return x;
   }
 }
 
 template <class T> INLINE T warp_inclusive_sum(T x) {
-  UNROLL for (int distance = 1; distance < 32; distance *= 2) {
+  UNROLL
+  for (int distance = 1; distance < 32; distance *= 2) {
     T lower = __shfl_up_sync(ALL_LANES, x, distance);
     if (lane() >= distance)
       x += lower;

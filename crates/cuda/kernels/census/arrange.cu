@@ -47,14 +47,17 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
     // The padding is a key that ties with none. Both ties are counted at once, one in each half of a word.
     pad(own, count, [](int) { return KEY_IS_FLOAT; });
     u32 counts = 0;
-  UNROLL for (Key key : own)
+    UNROLL
+    for (Key key : own)
       counts += (tie_of(key) == 0) + ((tie_of(key) == 1) << 16);
     Prefix<u32> prefix = scan.sum(counts);
     u32 before_warp = __shfl_sync(ALL_LANES, prefix.before, 0);
-    UNROLL for (int tie = 0; tie < TIES; tie++) {
+    UNROLL
+    for (int tie = 0; tie < TIES; tie++) {
       u32 at = u16(before_warp >> 16 * tie);
       if (__any_sync(ALL_LANES, u16(counts >> 16 * tie) != 0)) {
-        UNROLL for (Key key : own) {
+        UNROLL
+        for (Key key : own) {
           u32 lanes = __ballot_sync(ALL_LANES, tie_of(key) == tie);
           if (tie_of(key) == tie)
             next[tie][at + __popc(lanes & lower_lanes())] = key;

@@ -28,7 +28,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) tally(const Census
     if (u32 seen = counts[i]) {
       Key key = i * SLICES + slice;
       atomicAdd(&census.counts[key], Position(seen));
-  UNROLL for (int tie = 0; tie < TIES; tie++)
+      UNROLL
+      for (int tie = 0; tie < TIES; tie++)
         tied[tie] += tie_of(key) == tie ? seen : 0;
       if (has_twin(key))
         *census.has_twins = 1;

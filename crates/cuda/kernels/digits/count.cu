@@ -11,7 +11,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) count(const Pass p
   counts[digit] = 0;
 
   u64 tile = u64(blockIdx.x) * pass.tiles_per_chunk, end_tile = tile + pass.tiles_per_chunk;
-  NO_UNROLL for (; tile < end_tile && tile * pass.tile_len < pass.len; tile++) {
+  NO_UNROLL
+  for (; tile < end_tile && tile * pass.tile_len < pass.len; tile++) {
     if (digit < pass.digits)
       pass.before_in_chunk[tile * pass.digits + digit] = counts[digit];
     __syncthreads();

@@ -55,7 +55,8 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
     offsets[threadIdx.x] = destination;
 
   u32 ranks[ITEMS];
-  UNROLL for (int row = 0; row < ITEMS; row++)
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
     ranks[row] = pass.order.image(keys[row]);
   pad(ranks, count, [](int) { return PADDING_DIGIT; });
   StartPair starts = shared.ranker.rank_stably(ranks, count, scan);
@@ -76,7 +77,8 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
   __syncthreads();
   wait_for_neighbours();
 
-  UNROLL_BY(6) for (u32 rank = threadIdx.x; rank < count; rank += THREADS) {
+  UNROLL_BY(6)
+  for (u32 rank = threadIdx.x; rank < count; rank += THREADS) {
     Key key = shared.keys[rank];
     Position at = offsets[pass.order.image(key)] + rank;
     if (!HAS_PAYLOAD || pass.to.keys != nullptr)

@@ -16,9 +16,11 @@ INLINE void count_if(u32 &count, bool condition) {
 // How many of the 32 images in a row are less than `own`. Every lane reads the same ones, which is a broadcast.
 INLINE u32 count_less(const Image *row, Image own) {
   u32 less = 0;
-  UNROLL for (int i = 0; i < 32 * sizeof(Image) / sizeof(Images); i++) {
+  UNROLL
+  for (int i = 0; i < 32 * sizeof(Image) / sizeof(Images); i++) {
     const Images images = reinterpret_cast<const Images *>(row)[i];
-    UNROLL for (Image image : images.of)
+    UNROLL
+    for (Image image : images.of)
       count_if(less, image < own);
   }
   return less;
@@ -39,14 +41,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) enumerate(const Mo
   // In an earlier row, all keys go before but the greater ones. Inverting both sides finds those with the same test.
   auto inversion = [&](u32 row) { return row < own_row ? ~Image(0) : 0; };
   u32 before = 0;
-  NO_UNROLL for (u32 first_row = warp(); first_row < rows; first_row += WARPS * ITEMS) {
-    UNROLL for (int i = 0; i < ITEMS; i++) {
+  NO_UNROLL
+  for (u32 first_row = warp(); first_row < rows; first_row += WARPS * ITEMS) {
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
       u32 row = first_row + i * WARPS, place = row * 32 + lane();
       Image image = move.order.image(move.from.keys[min(place, move.len - 1)]);
       staged[warp()][i][lane()] = place < move.len ? image ^ inversion(row) : ~Image(0);
     }
     __syncwarp();
-    NO_UNROLL for (u32 i = 0, row = first_row; i < ITEMS && row < rows; i++, row += WARPS) {
+    NO_UNROLL
+    for (u32 i = 0, row = first_row; i < ITEMS && row < rows; i++, row += WARPS) {
       u32 less = count_less(staged[warp()][i], own ^ inversion(row));
       before += row < own_row ? 32 - less : less;
     }
@@ -58,7 +63,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) enumerate(const Mo
     return;
 
   u32 rank = __popc(__match_any_sync(ALL_LANES, own) & lower_lanes());
-  UNROLL for (int w = 0; w < WARPS; w++)
+  UNROLL
+  for (int w = 0; w < WARPS; w++)
     rank += counts[w][lane()];
   if (own_place < move.len && move.to.keys != nullptr)
     move.to.keys[rank] = key;

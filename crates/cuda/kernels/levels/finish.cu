@@ -11,23 +11,30 @@ struct Shared {
   alignas(16) Value values[HAS_PAYLOAD ? CAPACITY : 1];
 };
 
-template <class PlaceOfRank>
-INLINE void store(const Step &step, const Work &work, const Shared &shared, PlaceOfRank place_of) {
+struct Ranked {
+  Key key;
+  u32 place;
+};
+
+// Writes the group out, given the item that has each rank.
+template <class ItemOfRank>
+INLINE void store(const Step &step, const Work &work, const Shared &shared, ItemOfRank item_of) {
   bool stores_keys = step.returns_keys || work.finish == Finish::COPY_FOR_OVERFLOW;
   Key *keys = step.to.keys + work.destination;
   SortedValue *values = step.to.sorted_values() + work.destination;
   // Shifting the threads against the ranks makes each warp write whole lines.
   u32 first_rank = threadIdx.x - u32(work.destination % 32);
   auto store_rank = [&](int rank) {
-    u32 at = place_of(rank);
+    Ranked item = item_of(rank);
     if (stores_keys)
-      keys[rank] = shared.keys[at];
+      keys[rank] = item.key;
     if constexpr (HAS_PAYLOAD)
-      values[rank] = shared.values[at];
+      values[rank] = shared.values[item.place];
   };
   if (first_rank < work.count)
     store_rank(first_rank);
-  UNROLL_BY(4) for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
+  UNROLL_BY(4)
+  for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
     store_rank(rank);
 }
 
@@ -41,18 +48,21 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
   gather.find(positions, shared.origins);
   Key keys[ITEMS];
   Value values[ITEMS];
-  UNROLL for (int row = 0; row < ITEMS; row++) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
     keys[row] = step.from.keys[positions[row]];
     if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
       values[row] = step.from.values[positions[row]];
   }
   if constexpr (COPIES_VALUES) {
     u32 to = shared_address(shared.values + place(0));
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + row * 32 * u32(sizeof(Value))),
                    "l"(step.from.values + positions[row]), "n"(sizeof(Value)));
   }
-  UNROLL for (int row = 0; row < ITEMS; row++) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
     shared.keys[place(row)] = keys[row];
     if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
       shared.values[place(row)] = values[row];
@@ -77,12 +87,19 @@ INLINE void finish_group(const Step &step, const Work &work) {
   else
     __syncthreads();
 
-  if (work.finish == Finish::SORT) {
-    block_sort.sort(shared.sorted, images, shared.keys, work.count, step.order);
-    store(step, work, shared, [&](u32 rank) { return shared.sorted[rank]; });
-  } else {
+  if (work.finish != Finish::SORT) {
     __syncthreads();
-    store(step, work, shared, [](u32 rank) { return rank; });
+    return store(step, work, shared, [&](u32 rank) { return Ranked{shared.keys[rank], rank}; });
+  }
+  const SortOutcome outcome = block_sort.sort(shared.sorted, images, shared.keys, work.count, step.order);
+  const Narrowing &narrowing = outcome.narrowing;
+  // Shared memory limits this kernel, so rebuilding a key from its tag is cheaper than fetching it from its place.
+  if (outcome.tags_hold_distances && step.order.is_invertible(narrowing.image(0), narrowing.image(narrowing.range))) {
+    store(step, work, shared, [&](u32 rank) {
+      return Ranked{step.order.key(narrowing.image(shared.sorted.tags[rank] >> PLACE_BITS)), shared.sorted[rank]};
+    });
+  } else {
+    store(step, work, shared, [&](u32 rank) { return Ranked{shared.keys[shared.sorted[rank]], shared.sorted[rank]}; });
   }
 }
 

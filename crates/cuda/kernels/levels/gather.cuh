@@ -20,7 +20,8 @@ public:
     if (threadIdx.x < ITEMS && padding < CAPACITY)
       origins[padding] = -Position(padding);
     Position seen = 0, end = work.skip + work.count;
-    NO_UNROLL for (u32 batch = 0; batch < work.tiles && seen < end; batch += THREADS) {
+    NO_UNROLL
+    for (u32 batch = 0; batch < work.tiles && seen < end; batch += THREADS) {
       u32 tile = batch + threadIdx.x, start = 0, len = 0;
       if (tile < work.tiles) {
         start = parent.start(work.first_tile + tile, work.first_bucket);
@@ -42,20 +43,23 @@ public:
   INLINE void find(Position (&positions)[ITEMS], const Origins &origins) const {
     const uint2 *heads = reinterpret_cast<const uint2 *>(run_heads + warp() * ITEMS);
     const Position *own_origins = origins + warp() * (32 * ITEMS);
-    UNROLL for (int row = 0; row < ITEMS; row++) {
+    UNROLL
+    for (int row = 0; row < ITEMS; row++) {
       u32 heads_so_far = (row % 2 == 0 ? heads[row / 2].x : heads[row / 2].y) & ~(~1u << lane());
       positions[row] = (own_origins + row * 32)[highest_bit(heads_so_far)] + place(0) + row * 32;
     }
   }
 
   // Sets each row to `item_at(position)`. The input is in one piece, and needs no `locate`.
-  template <class T, class ItemAt> INLINE void load(T (&items)[ITEMS], const Origins &origins, const Work &work, ItemAt item_at) const {
+  template <class T, class ItemAt>
+  INLINE void load(T (&items)[ITEMS], const Origins &origins, const Work &work, ItemAt item_at) const {
     if constexpr (READS_INPUT) {
       load_rows(items, work.count, [&](u64 at) { return item_at(work.destination + at); });
     } else {
       Position positions[ITEMS];
       find(positions, origins);
-      UNROLL for (int row = 0; row < ITEMS; row++)
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
         items[row] = item_at(positions[row]);
     }
   }
@@ -71,14 +75,16 @@ private:
       origins[head] = origin;
     }
     if (len > 0 && len <= SHORT_RUN) {
-      NO_UNROLL for (u32 at = (head | 31) + 1; at < tail; at += 32)
+      NO_UNROLL
+      for (u32 at = (head | 31) + 1; at < tail; at += 32)
         origins[at] = origin;
     }
     for (u32 owners = __ballot_sync(ALL_LANES, len > SHORT_RUN); owners != 0; owners &= owners - 1) {
       int owner = lowest_bit(owners);
       u32 run_head = __shfl_sync(ALL_LANES, head, owner), run_tail = __shfl_sync(ALL_LANES, tail, owner);
       Position run_origin = __shfl_sync(ALL_LANES, origin, owner);
-      NO_UNROLL for (u32 at = (run_head | 31) + 1 + 32 * lane(); at < run_tail; at += 32 * 32)
+      NO_UNROLL
+      for (u32 at = (run_head | 31) + 1 + 32 * lane(); at < run_tail; at += 32 * 32)
         origins[at] = run_origin;
     }
   }

@@ -37,10 +37,12 @@ INLINE void find_edges(Position *edges, const Level &level, const Segment &segme
     };
     for_each_in_batches<10>(threadIdx.x / READERS, level.tiles(segment), AT_ONCE, load, [&](uint4 starts) {
       u32 pairs[] = {starts.x, starts.y, starts.z, starts.w};
-    UNROLL for (int i = 0; i < AT_ONCE; i++)
+      UNROLL
+      for (int i = 0; i < AT_ONCE; i++)
         sums[i] += u16(pairs[i / 2] >> i % 2 * 16);
     });
-    UNROLL for (int i = 0; i < AT_ONCE; i++)
+    UNROLL
+    for (int i = 0; i < AT_ONCE; i++)
       if (first + i < segment.buckets)
         atomicAdd(&edges[first + i], sums[i]);
   }
@@ -64,7 +66,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step s
   find_edges(edges, level, segment);
 
   // A bucket that is longer than a block's capacity is a group alone, and is copied in several pieces.
-  u32 end = bucket < buckets ? last_at_most(edges, bucket + 1, buckets, Position(edges[bucket] + step.group_len)) : buckets;
+  u32 end =
+      bucket < buckets ? last_at_most(edges, bucket + 1, buckets, Position(edges[bucket] + step.group_len)) : buckets;
   Position len = starts_group(end, buckets) ? edges[end] - edges[bucket] : 0;
   Position capacity = step.finish_capacity;
   Finish finish = len > capacity ? Finish::COPY_FOR_OVERFLOW : Finish::SORT;

@@ -26,7 +26,8 @@ INLINE void radix_pass(const Columns &result, const Columns &scratch, Range rang
   for (Position first = range.start; first < end; first += CAPACITY) {
     u32 count = min(end - first, Position(CAPACITY)), ranks[ITEMS];
     Key keys[ITEMS];
-  UNROLL for (int row = 0; row < ITEMS; row++) {
+    UNROLL
+    for (int row = 0; row < ITEMS; row++) {
       keys[row] = place(row) < count ? result.keys[first + place(row)] : 0;
       ranks[row] = place(row) < count ? digit_of(keys[row]) : PADDING_DIGIT;
     }
@@ -34,7 +35,8 @@ INLINE void radix_pass(const Columns &result, const Columns &scratch, Range rang
     if (threadIdx.x < RADIX / 2)
       start_pairs[threadIdx.x] = pair;
     __syncthreads();
-    UNROLL for (int row = 0; row < ITEMS; row++) {
+    UNROLL
+    for (int row = 0; row < ITEMS; row++) {
       if (place(row) < count) {
         u32 digit = digit_of(keys[row]);
         Position to = cursors[digit] + ranks[row] - starts[digit];

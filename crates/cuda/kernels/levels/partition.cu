@@ -1,5 +1,6 @@
 // One trip through memory: each block gathers a tile, groups it by bucket, and writes it back in one piece.
 #include "levels/gather.cuh"
+#include "levels/staging.cuh"
 #include "rank.cuh"
 
 // More lanes than this on one digit make shared-memory atomics slower than ballots.
@@ -32,21 +33,26 @@ struct SplitterTree {
 
   INLINE void search(u32 (&found)[ITEMS], const Key (&keys)[ITEMS], u32 buckets, const Order &order) const {
     int depth = bit_length(buckets - 1);
-    UNROLL for (int first = 0; first < ITEMS; first += SEARCH_BATCH) {
+    UNROLL
+    for (int first = 0; first < ITEMS; first += SEARCH_BATCH) {
       int batch = min(SEARCH_BATCH, ITEMS - first);
       Image images[SEARCH_BATCH];
       u32 offsets[SEARCH_BATCH]; // In bytes, which saves a multiplication at each step.
-      UNROLL for (int i = 0; i < batch; i++) {
+      UNROLL
+      for (int i = 0; i < batch; i++) {
         images[i] = order.image(keys[first + i]);
         offsets[i] = (images[i] >= nodes[1] ? 3 : 2) * sizeof(Image);
       }
-      NO_UNROLL for (int step = 1; step < depth; step++) {
-        UNROLL for (int i = 0; i < batch; i++) {
+      NO_UNROLL
+      for (int step = 1; step < depth; step++) {
+        UNROLL
+        for (int i = 0; i < batch; i++) {
           Image splitter = *reinterpret_cast<const Image *>(reinterpret_cast<const u8 *>(nodes) + offsets[i]);
           offsets[i] = 2 * offsets[i] + (images[i] >= splitter ? u32(sizeof(Image)) : 0);
         }
       }
-      UNROLL for (int i = 0; i < batch; i++)
+      UNROLL
+      for (int i = 0; i < batch; i++)
         found[first + i] = min(offsets[i] / u32(sizeof(Image)) - (1u << depth), buckets - 1);
     }
   }
@@ -67,7 +73,8 @@ INLINE bool needs_stable_ranks(const Key (&keys)[ITEMS], u32 first_digit, u32 co
   bool needed = false;
   if (warp_has_items(count)) {
     needed = __popc(lanes_with_same(first_digit)) > CROWDED_LANES;
-    UNROLL for (Key key : keys)
+    UNROLL
+    for (Key key : keys)
       needed |= has_twin(key);
   }
   return __syncthreads_or(needed);
@@ -112,7 +119,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
     if (segment.has_splitters) {
       tree.search(ranks, keys, segment.buckets, step.order);
     } else {
-      UNROLL for (int row = 0; row < ITEMS; row++)
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
         ranks[row] = segment.even_bucket(step.order.image(keys[row]));
     }
     pad(ranks, count, [](int) { return PADDING_DIGIT; });
@@ -120,7 +128,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
 
   StartPair starts = count << 16;
   if (segment.buckets == 1) {
-    UNROLL for (int row = 0; row < ITEMS; row++)
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
       ranks[row] = place(row);
   } else if (needs_stable_ranks(keys, ranks[0], count, step.order)) {
     starts = shared.ranker.rank_stably(ranks, count, scan);

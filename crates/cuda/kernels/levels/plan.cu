@@ -78,13 +78,15 @@ INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
 INLINE u32 index_runs(u32 *items_before, const Level &level, u32 first_tile, u32 tiles, u32 bucket) {
   __shared__ BlockScan<u32> scan;
   u32 lens[RUNS_PER_THREAD], total = 0;
-  UNROLL for (int i = 0; i < RUNS_PER_THREAD; i++) {
+  UNROLL
+  for (int i = 0; i < RUNS_PER_THREAD; i++) {
     u32 run = threadIdx.x * RUNS_PER_THREAD + i, tile = first_tile + min(run, tiles - 1);
     u32 len = level.start(tile, bucket + 1) - level.start(tile, bucket);
     total += lens[i] = run < tiles ? len : 0;
   }
   Prefix<u32> prefix = scan.sum(total);
-  UNROLL for (int i = 0; i < RUNS_PER_THREAD; i++) {
+  UNROLL
+  for (int i = 0; i < RUNS_PER_THREAD; i++) {
     items_before[threadIdx.x * RUNS_PER_THREAD + i] = prefix.before;
     prefix.before += lens[i];
   }
@@ -100,7 +102,8 @@ INLINE void locate(const Step &step, const Segment &segment, const Segment paren
   const u32 runs = step.parent.tiles(parent);
   u32 next_tile = threadIdx.x, next_sample = threadIdx.x;
   Position seen = 0;
-  NO_UNROLL for (u32 batch = 0; batch < runs && seen < segment.len; batch += RUN_BATCH) {
+  NO_UNROLL
+  for (u32 batch = 0; batch < runs && seen < segment.len; batch += RUN_BATCH) {
     const u32 first_tile = parent.first_tile + batch, last_run = min(runs - batch, RUN_BATCH) - 1;
     const Position source = parent.start + batch * tile_len;
     const Position end = seen + index_runs(shared.items_before, step.parent, first_tile, last_run + 1, bucket);
@@ -129,7 +132,8 @@ INLINE bool split_evenly(Segment &segment, const Image (&images)[ITEMS], u32 cou
   __shared__ Reduction<Least, Image> least;
   __shared__ Reduction<Greatest, Image> greatest;
   Image low = ~Image(0), high = 0;
-  UNROLL for (int row = 0; row < ITEMS; row++) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
     if (place(row) < count) {
       low = min(low, images[row]);
       high = max(high, images[row]);
@@ -150,7 +154,8 @@ INLINE bool split_evenly(Segment &segment, const Image (&images)[ITEMS], u32 cou
   // A fair bucket's count is Poisson, and passes this limit about once in 20,000 times.
   float mean = float(count) / segment.buckets;
   u32 limit = min(mean + 4.5f * sqrtf(mean), count * 0.9f), fullest = 0;
-  UNROLL for (int row = 0; row < ITEMS; row++)
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
     if (place(row) < count)
       fullest = max(fullest, atomicAdd(&bucket_counts[segment.even_bucket(images[row])], 1) + 1);
   return !__syncthreads_or(fullest > limit);
@@ -167,14 +172,17 @@ INLINE void choose_splitters(Image *splitters, u32 buckets, const Shared &shared
 }
 
 // Loads the sample, and chooses between an even split and splitters.
-INLINE void choose_split(Segment &segment, const Step &step, const Sample &sample, u32 splitter_buckets, Shared &shared) {
+INLINE void choose_split(Segment &segment, const Step &step, const Sample &sample, u32 splitter_buckets,
+                         Shared &shared) {
   __shared__ BlockSort block_sort;
   Key keys[ITEMS] = {};
   Image images[ITEMS];
-  UNROLL for (int row = 0; row < ITEMS; row++)
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
     if (place(row) < sample.count)
       keys[row] = step.from.keys[READS_INPUT ? sample.item(place(row)) : shared.positions[place(row)]];
-  UNROLL for (int row = 0; row < ITEMS; row++) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
     shared.keys[place(row)] = keys[row];
     images[row] = step.order.image(keys[row]);
   }

@@ -31,7 +31,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "digits/pass.cuh",
     "enumerate/move.cuh",
     "levels/gather.cuh",
-    "levels/level.cuh"
+    "levels/level.cuh",
+    "levels/staging.cuh"
 ];
 
 /// One kernel. The `Input` forms read the caller's array, where the others gather from a level.
