@@ -26,7 +26,7 @@ mod tuning;
 use engine::COUNTING_DENSITY;
 pub use isa::InstructionSet;
 use ordina_core::{Result, SortJob, SortShape};
-use tuning::{MAX_TALLY, SCAN_BYTES, Tuning};
+use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 
 /// Sorts with the best instruction set, on the caller's rayon pool.
 ///
@@ -55,7 +55,7 @@ pub fn thresholds(shape: &SortShape) -> Vec<usize> {
     let leaves = [tuning.always_leaf(), tuning.max_leaf];
     let (key_bytes, payload_bytes) = plan::widths(shape);
     let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| tuning.min_parallel() * SCAN_BYTES / bytes);
-    let passes = [tuning.min_parallel(), tuning.cached, tuning.max_single_pass()];
+    let passes = [tuning.min_parallel(), tuning.min_parallel() * COUNTED_KEYS, tuning.cached, tuning.max_single_pass()];
     // The lengths from which 8-bit and 16-bit keys that take every value are counted.
     let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, MAX_TALLY];
     let mut lengths = [&leaves[..], &scans, &passes, &counted].concat();

@@ -21,7 +21,7 @@ impl<C: Codec> Engine<C> {
     pub unsafe fn sort_by_tally(self, team: Team, extent: Extent<C::Bits>, from: Column, to: Column, len: usize) {
         let digit = Digit::exact(extent);
         // One worker adds up the histograms, so each must be worth that.
-        let counters = team.at_most(len / (4 * digit.bins));
+        let counters = team.at_most(len / (4 * digit.bins)).at_most(self.tuning.counters(len));
         let share = len.div_ceil(counters.size());
         // SAFETY: the caller's obligation. Task `index` alone uses the memory of worker `index`, and leaves its counts
         // at the start of that worker's buffer.

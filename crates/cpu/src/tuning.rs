@@ -11,6 +11,9 @@ pub(crate) const MAX_TALLY: usize = 1 << 16;
 /// A plain scan covers about this many bytes in the time that a pass takes for one item.
 pub(crate) const SCAN_BYTES: usize = 16;
 
+/// About this many keys are counted in that time.
+pub(crate) const COUNTED_KEYS: usize = 4;
+
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
@@ -37,8 +40,8 @@ impl Tuning {
             max_leaf: 8192,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
             leaf: 512,
-            // A bucket and its copy fit a 512 KiB L2 cache.
-            bucket: (256 << 10) / item_bytes,
+            // Fewer bins in the pass through memory outweigh leaving L2: an argsort takes a fifth less than at 256 KiB.
+            bucket: (768 << 10) / item_bytes,
             // A core's share of the L3 cache. Within it, keeping the digits between count and scatter saves up to 0.8.
             cached: (4 << 20) / item_bytes,
             // About 100 microseconds, which is several times the cost of waking a thread.
@@ -62,6 +65,11 @@ impl Tuning {
     /// The most workers that `len` items can keep busy.
     pub fn workers(&self, len: usize) -> usize {
         if len < self.min_parallel() { 1 } else { len / self.grain }
+    }
+
+    /// The most workers that counting `len` keys can keep busy.
+    pub fn counters(&self, len: usize) -> usize {
+        self.workers(len / COUNTED_KEYS)
     }
 
     /// The most workers that a plain scan of `bytes` can keep busy.
