@@ -29,6 +29,27 @@ INLINE void wait_for_neighbours() {
     asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;");
 }
 
+INLINE void write(const Pass &pass, Position at, Key key, Value value) {
+  if (!HAS_PAYLOAD || pass.to.keys != nullptr)
+    pass.to.keys[at] = key;
+  if constexpr (HAS_PAYLOAD && WRITES_RESULT)
+    pass.to.sorted_values()[at] = value;
+  else if constexpr (HAS_PAYLOAD)
+    pass.to.values[at] = value;
+}
+
+// A tile with one digit, as most are in sorted or few-valued keys, is one run already.
+INLINE void copy_run(const Pass &pass, const Key (&keys)[ITEMS], u64 first, u32 count, Position destination) {
+  Value values[ITEMS] = {};
+  if constexpr (HAS_PAYLOAD)
+    load_rows(values, count, [&](u64 at) { return pass.from.value<READS_INPUT>(first + at); });
+  wait_for_neighbours();
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
+    if (place(row) < count)
+      write(pass, destination + place(row), keys[row], values[row]);
+}
+
 #if CLUSTER > 1
 #define IN_CLUSTERS __cluster_dims__(CLUSTER, 1, 1)
 #else
@@ -50,14 +71,19 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
 
   Key keys[ITEMS];
   load_rows(keys, count, [&](u64 at) { return pass.from.keys[first + at]; });
+  const u32 first_digit = pass.order.image(pass.from.keys[first]);
   Position destination = destination_of_digit(pass);
   if (threadIdx.x < RADIX)
     offsets[threadIdx.x] = destination;
 
-  u32 ranks[ITEMS];
+  u32 ranks[ITEMS], differing = 0;
   UNROLL
-  for (int row = 0; row < ITEMS; row++)
+  for (int row = 0; row < ITEMS; row++) {
     ranks[row] = pass.order.image(keys[row]);
+    differing |= ranks[row] ^ first_digit;
+  }
+  if (!__syncthreads_or(differing))
+    return copy_run(pass, keys, first, count, offsets[first_digit]);
   pad(ranks, count, [](int) { return PADDING_DIGIT; });
   StartPair starts = shared.ranker.rank_stably(ranks, count, scan);
   if (threadIdx.x < RADIX / 2) {
@@ -81,11 +107,6 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
   for (u32 rank = threadIdx.x; rank < count; rank += THREADS) {
     Key key = shared.keys[rank];
     Position at = offsets[pass.order.image(key)] + rank;
-    if (!HAS_PAYLOAD || pass.to.keys != nullptr)
-      pass.to.keys[at] = key;
-    if constexpr (HAS_PAYLOAD && WRITES_RESULT)
-      pass.to.sorted_values()[at] = shared.values[rank];
-    else if constexpr (HAS_PAYLOAD)
-      pass.to.values[at] = shared.values[rank];
+    write(pass, at, key, shared.values[HAS_PAYLOAD ? rank : 0]);
   }
 }
