@@ -59,6 +59,9 @@ impl<C: Codec> Engine<C> {
             if (bucket.may_sample || !is_leaf) && self.sort_if_few(team, &bucket) {
                 return;
             }
+            if self.sort_if_dense(team, &bucket) {
+                return;
+            }
             let sample = || if bucket.may_sample { self.sampled_digit(keys) } else { None };
             let digit = if !is_leaf && let Some(digit) = sample() {
                 digit
@@ -106,14 +109,20 @@ impl<C: Codec> Engine<C> {
             self.partition(team, digit, from, bucket.next, len, ends);
             let ends = merge_short_bins(ends, self.tuning.leaf);
             let part = |index: usize| self.part(&bucket, if index == 0 { 0 } else { ends[index - 1] }, ends[index]);
-            // A part that could leave the other workers idle is sorted by all of them together.
-            let share = if team.size() == 1 { len } else { (len / team.chunks()).max(self.tuning.min_parallel()) };
+            if team.size() == 1 {
+                return (0..ends.len()).for_each(|index| self.sort_bucket(team, part(index)));
+            }
+            // A part that would leave the other workers idle is sorted by all of them together. That wakes them three
+            // times, so it is kept for parts near a worker's whole share.
+            let share = (len / team.size() * 2 / 3).max(self.tuning.min_parallel());
             for large in (0..ends.len()).map(part).filter(|part| part.len > share) {
                 self.sort_bucket(team.at_most(self.tuning.workers(large.len)), large);
             }
-            team.run(ends.len(), |worker, index| {
-                let part = part(index);
-                if part.len <= share {
+            // The longer of the other parts go first, so that the short ones even out the workers' loads.
+            let short = share / 8;
+            team.run(2 * ends.len(), |worker, turn| {
+                let part = part(turn % ends.len());
+                if part.len <= share && (part.len > short) == (turn < ends.len()) {
                     self.sort_bucket(worker, part);
                 }
             });

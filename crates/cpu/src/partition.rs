@@ -106,7 +106,7 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-fn zeroed(counts: &mut [MaybeUninit<u32>]) -> &mut [u32] {
+pub(crate) fn zeroed(counts: &mut [MaybeUninit<u32>]) -> &mut [u32] {
     counts.fill(MaybeUninit::new(0));
     // SAFETY: they have just been initialised.
     unsafe { std::slice::from_raw_parts_mut(counts.as_mut_ptr().cast(), counts.len()) }

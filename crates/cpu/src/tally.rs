@@ -3,12 +3,14 @@
 use std::mem::MaybeUninit;
 
 use crate::digit::Digit;
-use crate::engine::Engine;
+use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
 use crate::isa::vectorized;
 use crate::items::Column;
 use crate::key::{Bits, Codec};
+use crate::partition::zeroed;
 use crate::team::Team;
+use crate::tuning::{MAX_BINS, MAX_TALLY};
 
 /// Each run is started with a store of this many bytes, whatever its length, so that short runs cost no branch.
 const RUN_BYTES: usize = 32;
@@ -20,26 +22,71 @@ impl<C: Codec> Engine<C> {
     /// Both columns have `len` keys, fewer than 2^32, which `extent` covers. `to` is `from` or overlaps nothing in use.
     pub unsafe fn sort_by_tally(self, team: Team, extent: Extent<C::Bits>, from: Column, to: Column, len: usize) {
         let digit = Digit::exact(extent);
-        // One worker adds up the histograms, so each must be worth that.
-        let counters = team.at_most(len / (4 * digit.bins)).at_most(self.tuning.counters(len));
-        let share = len.div_ceil(counters.size());
-        // SAFETY: the caller's obligation. Task `index` alone uses the memory of worker `index`, and leaves its counts
-        // at the start of that worker's buffer.
+        // SAFETY: the caller's obligation.
         unsafe {
-            let keys = from.slice::<C::Bits>(len);
-            counters.run(counters.size(), |_, index| {
-                let keys = &keys[(index * share).min(len)..((index + 1) * share).min(len)];
-                self.histogram(counters.worker(index), &digit, keys, false);
-            });
-            let counts = |index| {
-                std::slice::from_raw_parts_mut(counters.worker(index).counts().as_mut_ptr().cast::<u32>(), digit.bins)
-            };
-            let total = counts(0);
-            for index in 1..counters.size() {
-                total.iter_mut().zip(counts(index)).for_each(|(total, more)| *total += *more);
-            }
-            self.write_images(team, extent, total.iter().map(|&count| count as usize), to, len);
+            let count = |worker, keys: &[C::Bits]| _ = self.histogram(worker, &digit, keys, false);
+            let counts = self.count_together(team, from.slice(len), digit.bins, count);
+            self.write_images(team, extent, counts.iter().map(|&count| count as usize), to, len);
         }
+    }
+
+    /// Sorts many 16-bit integers alone by counting them as they are, which spares measuring and mapping them. Says
+    /// whether it did.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    pub unsafe fn sort_if_dense(self, team: Team, &Bucket { len, from, to, .. }: &Bucket) -> bool {
+        let codec = self.codec;
+        let is_whole_u16 = size_of::<C::Bits>() == size_of::<u16>() && codec.lost_bits(C::Bits::MAX) == C::Bits::ZERO;
+        if !is_whole_u16 || from.has_payload() || !(MAX_TALLY..=u32::MAX as usize).contains(&len) {
+            return false;
+        }
+        // SAFETY: the caller's obligation. A worker of a sort this long has a counter for every key.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            // A narrow range is counted faster in several histograms, which only a measured one has room for.
+            let probes = self.probe(keys).map(|key| codec.image(key).into());
+            if probes[probes.len() - 1] - probes[0] < MAX_BINS as u64 / 2 {
+                return false;
+            }
+            let counts = self.count_together(team, keys, MAX_TALLY, |worker, keys| {
+                let counts = zeroed(&mut worker.counts()[..MAX_TALLY]);
+                keys.iter().for_each(|&key| counts[usize::from(key.into() as u16)] += 1);
+            });
+            let keys = (0..MAX_TALLY as u64).map(move |image| codec.key(C::Bits::truncate(image)));
+            self.write_runs(team, keys.map(|key| (key, counts[key.into() as usize] as usize)), to.keys, len);
+        }
+        true
+    }
+
+    /// Shares `keys` among workers, and returns the sum of their histograms.
+    ///
+    /// # Safety
+    /// `count` leaves `bins` counts at the start of its worker's counts, and nothing else is using the team.
+    unsafe fn count_together<'a>(
+        self,
+        team: Team<'a>,
+        keys: &[C::Bits],
+        bins: usize,
+        count: impl Fn(Team<'a>, &[C::Bits]) + Sync,
+    ) -> &'a [u32] {
+        let len = keys.len();
+        // One worker adds up the histograms, so each must be worth that.
+        let counters = team.at_most(len / (4 * bins)).at_most(self.tuning.counters(len));
+        let share = len.div_ceil(counters.size());
+        // Task `index` alone uses the memory of worker `index`.
+        counters.run(counters.size(), |_, index| {
+            count(counters.worker(index), &keys[(index * share).min(len)..((index + 1) * share).min(len)]);
+        });
+        // SAFETY: the caller's obligation, and each worker's counts are borrowed once.
+        let counts = |index| unsafe {
+            std::slice::from_raw_parts_mut(counters.worker(index).counts().as_mut_ptr().cast::<u32>(), bins)
+        };
+        let total = counts(0);
+        for index in 1..counters.size() {
+            total.iter_mut().zip(counts(index)).for_each(|(total, more)| *total += *more);
+        }
+        total
     }
 
     /// Writes the canonical key of each image in `extent` as often as `counts` says.
