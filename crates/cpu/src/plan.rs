@@ -105,8 +105,11 @@ impl<C: Codec> Engine<C> {
         // A large sort partitions straight into its output where it can, so that most of its scratch is never touched.
         let next = if len > tuning.cached { output.unless(from, spare) } else { spare };
         let all = Bucket { len, from, next, after: output.unless(next, spare), to, may_sample: true, is_local: false };
+        let (tuning, chunks) = if workers > 1 { tuning.shared(len, len / workers) } else { (*tuning, 1) };
         // SAFETY: as above, and the scratch was sized for the team and the spare columns.
-        unsafe { self.sort_bucket(Team::new(scratch.at(team), &layout, workers), all) };
+        unsafe {
+            Self { tuning, ..self }.sort_bucket(Team::new(scratch.at(team), &layout, workers).with_chunks(chunks), all)
+        };
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::partition::BLOCK;
 use crate::scratch::{CACHE_LINE, Regions};
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
-/// A pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
+/// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
 const CHUNKS_PER_WORKER: usize = 4;
 
 /// A region of a worker's memory: its offset in bytes, and its length in items.
@@ -62,13 +62,14 @@ pub(crate) struct Team<'a> {
     memory: Column,
     layout: &'a WorkerLayout,
     size: usize,
+    chunks_per_worker: usize,
 }
 
 impl<'a> Team<'a> {
     /// # Safety
     /// `memory` is aligned to a cache line, has `layout.bytes` for each worker, and outlives the team.
     pub unsafe fn new(memory: *mut u8, layout: &'a WorkerLayout, size: usize) -> Self {
-        Self { memory: Column::new(memory, layout.bytes), layout, size }
+        Self { memory: Column::new(memory, layout.bytes), layout, size, chunks_per_worker: CHUNKS_PER_WORKER }
     }
 
     /// Workers whose buffers are all empty.
@@ -85,7 +86,13 @@ impl<'a> Team<'a> {
             cursors: NONE,
             local: [NONE; 2],
         };
-        Self { memory: Column::new(std::ptr::without_provenance(CACHE_LINE), 0), layout: &LAYOUT, size }
+        let memory = Column::new(std::ptr::without_provenance(CACHE_LINE), 0);
+        Self { memory, layout: &LAYOUT, size, chunks_per_worker: CHUNKS_PER_WORKER }
+    }
+
+    /// The same workers, with at most this many chunks of a pass for each.
+    pub fn with_chunks(self, per_worker: usize) -> Self {
+        Self { chunks_per_worker: per_worker.clamp(1, CHUNKS_PER_WORKER), ..self }
     }
 
     pub fn size(self) -> usize {
@@ -122,7 +129,7 @@ impl<'a> Team<'a> {
 
     /// How many chunks a pass is cut into.
     pub fn chunks(self) -> usize {
-        if self.size == 1 { 1 } else { self.size * CHUNKS_PER_WORKER }
+        if self.size == 1 { 1 } else { self.size * self.chunks_per_worker }
     }
 
     /// Runs `task` on each chunk of `0..len`, with the chunk's number.

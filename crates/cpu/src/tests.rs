@@ -12,7 +12,8 @@ use crate::tuning::Tuning;
 use crate::{InstructionSet, network, plan};
 
 /// Sizes so small that a few thousand items reach every method, several levels deep and in parallel.
-const TINY: Tuning = Tuning { max_leaf: 80, leaf: 16, bucket: 100, cached: 300, grain: 70, min_bins: 8, max_bins: 16 };
+const TINY: Tuning =
+    Tuning { max_leaf: 80, leaf: 16, bucket: 100, cached: 300, grain: 70, min_bins: 8, max_bins: 16, even_bins: 16 };
 
 /// Runs each test on each instruction set, and reports those that this CPU lacks as ignored.
 pub fn run() -> ExitCode {

@@ -14,6 +14,10 @@ pub(crate) const SCAN_BYTES: usize = 16;
 /// About this many keys are counted in that time.
 pub(crate) const COUNTED_KEYS: usize = 4;
 
+/// A thread should write this many items in a row to a bin. Threads fight over the cache lines where their pieces
+/// meet: on Xeon, six of them scatter 200,000 pairs in 670 microseconds with pieces of 37, and 460 with pieces of 300.
+const SHORTEST_PIECE: usize = 300;
+
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
@@ -30,6 +34,8 @@ pub(crate) struct Tuning {
     pub min_bins: usize,
     /// Two bins must remain for a heavy key.
     pub max_bins: usize,
+    /// The most bins for evenly spread keys, which is lower when threads have little each.
+    pub even_bins: usize,
 }
 
 impl Tuning {
@@ -49,6 +55,7 @@ impl Tuning {
             // Fewer are no cheaper to scatter to, and split skewed keys badly.
             min_bins: 128,
             max_bins: MAX_BINS - 2,
+            even_bins: MAX_BINS,
         }
     }
 
@@ -86,6 +93,13 @@ impl Tuning {
     pub fn bins(&self, len: usize) -> usize {
         // More bins slow the scatter and longer leaves slow the network, so both grow with the square root.
         let bins = if len <= self.max_single_pass() { len.isqrt() / 2 } else { len / self.bucket };
-        bins.clamp(self.min_bins, self.max_bins)
+        bins.clamp(self.min_bins, self.max_bins).min(self.even_bins)
+    }
+
+    /// The tuning for threads that each have `share` of `len` items, and the number of chunks to cut a share into.
+    pub fn shared(self, len: usize, share: usize) -> (Self, usize) {
+        let pieces = share / SHORTEST_PIECE;
+        let tuning = Self { even_bins: pieces.max(self.min_bins / 2), ..self };
+        (tuning, pieces / tuning.bins(len))
     }
 }
