@@ -12,6 +12,30 @@ pub enum Error {
     #[error("`{argument}` has {len} items, but {expected} are needed")]
     LengthMismatch { argument: &'static str, len: usize, expected: usize },
 
+    /// Two arrays that must have one shape do not.
+    #[error("`{argument}` has shape {shape:?}, but {expected:?} is needed")]
+    ShapeMismatch { argument: &'static str, shape: Box<[usize]>, expected: Box<[usize]> },
+
+    /// An array has too few axes or too many.
+    #[error("`{argument}` has {rank} axes, but it needs at least {least} and at most {most}")]
+    Rank { argument: &'static str, rank: usize, least: usize, most: usize },
+
+    /// The array has no such axis.
+    #[error("`axis` is {axis}, which is out of range for an array with {rank} axes")]
+    Axis { axis: isize, rank: usize },
+
+    /// An output's items may share memory with each other, as they do along an axis with a stride of zero.
+    #[error("`{argument}` cannot be written: a stride of {stride} bytes on axis {axis} lets its items overlap")]
+    SelfOverlap { argument: &'static str, axis: usize, stride: isize },
+
+    /// A segmented sort was given no offsets at all.
+    #[error("`offsets` is empty, but S segments need S + 1 offsets")]
+    NoOffsets,
+
+    /// An offset is negative, less than the one before it, or past the end. This is the first such.
+    #[error("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within 0..={len}")]
+    Offset { index: usize, offset: i64, len: usize },
+
     /// The bit range is reversed or reaches past the key.
     #[error("`bits` is {begin}..{end}, but it needs start <= end <= {width}, the width of the key")]
     BitRange { begin: u32, end: u32, width: u32 },
@@ -28,8 +52,8 @@ pub enum Error {
     #[error("`{output}` overlaps `{other}`; an output may only be exactly its own input")]
     Overlap { output: &'static str, other: &'static str },
 
-    /// An array does not start at a multiple of its alignment.
-    #[error("`{argument}` starts at {address:#x}, which is not a multiple of {alignment}")]
+    /// An array has an item that is not at a multiple of its alignment.
+    #[error("`{argument}` has an item at {address:#x}, which is not a multiple of {alignment}")]
     Misaligned { argument: &'static str, address: usize, alignment: usize },
 
     /// An array is longer than the address space.

@@ -6,12 +6,18 @@ mod error;
 mod key;
 mod options;
 mod order;
+mod rows;
+mod segments;
 mod sort;
 mod span;
+mod strided;
 
 pub use error::{Error, Result};
 pub use key::{IndexType, KeyClass, KeyType};
 pub use options::SortOptions;
 pub use order::Order;
+pub use rows::{AxisArguments, RowsJob, resolve_axis};
+pub use segments::{SegmentArguments, SegmentsJob};
 pub use sort::{Payload, PayloadType, SortArguments, SortJob, SortShape};
 pub use span::Span;
+pub use strided::{Dim, Dims, MAX_RANK, Rows, Strided};

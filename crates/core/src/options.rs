@@ -2,18 +2,37 @@
 
 use std::ops::Range;
 
-/// How a sort compares keys. The default is ascending, on the whole key.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How a sort compares keys, and along which axis. The default is ascending, on the whole key, along the last axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct SortOptions {
     pub(crate) descending: bool,
     pub(crate) bits: Option<(u32, u32)>,
+    pub(crate) axis: Option<isize>,
+}
+
+impl Default for SortOptions {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl SortOptions {
-    /// Ascending, on the whole key.
+    /// Ascending, on the whole key, along the last axis.
     pub const fn new() -> Self {
-        Self { descending: false, bits: None }
+        Self { descending: false, bits: None, axis: Some(-1) }
+    }
+
+    /// Sorts each line along this axis on its own. Negative axes count from the last, which is -1.
+    pub const fn axis(mut self, axis: isize) -> Self {
+        self.axis = Some(axis);
+        self
+    }
+
+    /// Sorts all the items as one line, taken in row-major order. The outputs then have one axis.
+    pub const fn flatten(mut self) -> Self {
+        self.axis = None;
+        self
     }
 
     /// Puts the greatest key first. The sort stays stable: NaNs lead, and ties keep their input order.

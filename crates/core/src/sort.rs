@@ -1,11 +1,11 @@
 //! The flat sort with its types erased, and the checks on its arguments.
 
-use crate::span::Extent;
+use crate::span::{Extent, check_overlaps};
 use crate::{Error, IndexType, KeyType, Order, Result, SortOptions, Span};
 
 /// What travels with the keys.
 #[derive(Clone, Copy, Debug)]
-pub enum Payload {
+pub enum Payload<Array = Span> {
     /// Nothing: the keys are sorted alone.
     None,
     /// Opaque items, which need no alignment.
@@ -13,17 +13,28 @@ pub enum Payload {
         /// The size of one item.
         bytes: usize,
         /// The items in input order.
-        input: Span,
+        input: Array,
         /// Receives the items in sorted order. It may be `input` itself.
-        output: Span,
+        output: Array,
     },
     /// Each key's position in the input.
     Indices {
         /// The type of `output`'s items.
         index: IndexType,
         /// Receives the positions in sorted order.
-        output: Span,
+        output: Array,
     },
+}
+
+impl<Array> Payload<Array> {
+    /// The payload without its addresses.
+    pub fn erased(&self) -> PayloadType {
+        match *self {
+            Self::None => PayloadType::None,
+            Self::Values { bytes, .. } => PayloadType::Values(bytes),
+            Self::Indices { index, .. } => PayloadType::Indices(index),
+        }
+    }
 }
 
 /// A [`Payload`] without its addresses.
@@ -105,11 +116,12 @@ pub struct SortJob {
 impl SortArguments {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<SortJob> {
-        let (payload, values, sorted_payload) = match self.payload {
-            Payload::None => (PayloadType::None, None, None),
-            Payload::Values { bytes, input, output } => (PayloadType::Values(bytes), Some(input), Some(output)),
-            Payload::Indices { index, output } => (PayloadType::Indices(index), None, Some(output)),
+        let (values, sorted_payload) = match self.payload {
+            Payload::None => (None, None),
+            Payload::Values { input, output, .. } => (Some(input), Some(output)),
+            Payload::Indices { output, .. } => (None, Some(output)),
         };
+        let payload = self.payload.erased();
         let shape = SortShape::new(self.keys.len, self.key, payload, self.sorted_keys.is_some(), self.options)?;
         self.check_memory()?;
         let address = |span: Option<Span>| span.map_or(std::ptr::null_mut(), |span| span.address);
@@ -134,22 +146,8 @@ impl SortArguments {
             }
             Payload::Indices { index, output } => (None, Some(aligned("indices", output, index.bytes())?)),
         };
-
-        let pairs = [
-            (sorted_keys, keys, true),
-            (sorted_payload, values, true),
-            (sorted_keys, values, false),
-            (sorted_payload, keys, false),
-            (sorted_payload, sorted_keys, false),
-        ];
-        for (output, other, is_own_input) in pairs {
-            if let (Some(output), Some(other)) = (output, other)
-                && output.overlaps(other)
-                && !(is_own_input && output.starts_with(other))
-            {
-                return Err(Error::Overlap { output: output.name, other: other.name });
-            }
-        }
-        Ok(())
+        let is_same = |input: Option<Extent>, output| input.zip(output).is_some_and(|(a, b)| a.starts_with(b));
+        let in_place = [is_same(keys, sorted_keys), is_same(values, sorted_payload)];
+        check_overlaps([keys, sorted_keys, values, sorted_payload], in_place)
     }
 }

@@ -1,5 +1,7 @@
 //! Contiguous arrays with their type erased.
 
+use std::ops::Range;
+
 use crate::{Error, Result};
 
 /// A contiguous array in host or device memory. It owns nothing, and its item size comes from the call.
@@ -34,11 +36,31 @@ impl Extent {
         Ok(Self { name, start, end })
     }
 
+    pub fn of_bytes(name: &'static str, bytes: Range<usize>) -> Self {
+        Self { name, start: bytes.start, end: bytes.end }
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
     }
 
     pub fn starts_with(self, other: Self) -> bool {
         self.start == other.start
+    }
+}
+
+/// Checks that no output overlaps another array, but for the keys or the values being sorted in place.
+pub(crate) fn check_overlaps(extents: [Option<Extent>; 4], [keys_in_place, values_in_place]: [bool; 2]) -> Result<()> {
+    let [keys, sorted_keys, values, sorted_payload] = extents;
+    let pairs = [
+        (sorted_keys, keys.filter(|_| !keys_in_place)),
+        (sorted_payload, values.filter(|_| !values_in_place)),
+        (sorted_keys, values),
+        (sorted_payload, keys),
+        (sorted_payload, sorted_keys),
+    ];
+    match pairs.into_iter().filter_map(|(output, other)| output.zip(other)).find(|(a, b)| a.overlaps(*b)) {
+        Some((output, other)) => Err(Error::Overlap { output: output.name, other: other.name }),
+        None => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
 //! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few` and `tally` are short cuts.
 
+mod batch;
 mod digit;
 mod engine;
 mod extent;
@@ -23,6 +24,7 @@ mod team;
 mod tests;
 mod tuning;
 
+pub use batch::{sort_rows, sort_segments};
 use engine::COUNTING_DENSITY;
 pub use isa::InstructionSet;
 use ordina_core::{Result, SortJob, SortShape};

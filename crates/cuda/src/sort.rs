@@ -8,7 +8,9 @@ mod enumerate;
 mod geometry;
 mod kernels;
 mod levels;
+pub mod rows;
 mod scratch;
+pub mod segments;
 mod tuning;
 
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};

@@ -1,0 +1,176 @@
+//! Sorts along an axis with their types erased, and the checks on their arguments.
+
+use std::cmp::Reverse;
+
+use crate::span::{Extent, check_overlaps};
+use crate::{Error, KeyType, Payload, Result, Rows, SortJob, SortOptions, SortShape, Strided};
+
+/// A sort along an axis as its caller gave it.
+#[derive(Clone, Copy, Debug)]
+pub struct AxisArguments<'a> {
+    /// The type of the keys.
+    pub key: KeyType,
+    /// The keys, each aligned to its size.
+    pub keys: Strided<'a>,
+    /// Receives the sorted keys, unless they are declined. It may be `keys` itself.
+    pub sorted_keys: Option<Strided<'a>>,
+    /// What travels with the keys. Values have the keys' shape, and indices count along the axis.
+    pub payload: Payload<Strided<'a>>,
+    /// How keys compare, and the axis.
+    pub options: SortOptions,
+}
+
+/// Rows to sort one by one, whose arguments have passed every check.
+///
+/// Each array has `rows` rows of `shape.len` items. No two items of an output share memory, and an output either
+/// equals its own input or overlaps no other array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RowsJob {
+    /// The sort of one row.
+    pub shape: SortShape,
+    /// The number of rows. It is 0 if there are no items.
+    pub rows: usize,
+    /// The keys in input order.
+    pub keys: Rows,
+    /// The sorted keys, unless they are declined.
+    pub sorted_keys: Option<Rows>,
+    /// The values in input order, if the payload is values.
+    pub values: Option<Rows>,
+    /// The sorted values or the indices, if there is a payload.
+    pub sorted_payload: Option<Rows>,
+}
+
+impl RowsJob {
+    /// The arrays that the job has.
+    pub fn arrays(&self) -> impl Iterator<Item = &Rows> + Clone {
+        [Some(&self.keys), self.sorted_keys.as_ref(), self.values.as_ref(), self.sorted_payload.as_ref()]
+            .into_iter()
+            .flatten()
+    }
+
+    /// The flat sort of as many items as all the rows have.
+    pub fn whole(&self) -> SortShape {
+        SortShape { len: self.rows * self.shape.len, ..self.shape }
+    }
+
+    /// Whether the job would write nothing.
+    pub fn is_idle(&self) -> bool {
+        self.rows == 0 || (self.sorted_keys.is_none() && self.sorted_payload.is_none())
+    }
+
+    /// The flat sort of one row, if that is contiguous in every array.
+    #[inline]
+    pub fn flat(&self, row: usize) -> Option<SortJob> {
+        let address = |rows: &Option<Rows>| rows.as_ref().map_or(std::ptr::null_mut(), |rows| rows.row(row));
+        self.arrays().all(Rows::has_contiguous_rows).then(|| SortJob {
+            shape: self.shape,
+            keys: self.keys.row(row),
+            sorted_keys: address(&self.sorted_keys),
+            values: address(&self.values),
+            sorted_payload: address(&self.sorted_payload),
+        })
+    }
+}
+
+/// The axis that `axis` names in an array of `rank` axes. An array without axes is taken to have one.
+pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
+    let axes = rank.max(1) as isize;
+    if (-axes..axes).contains(&axis) { Ok(axis.rem_euclid(axes) as usize) } else { Err(Error::Axis { axis, rank }) }
+}
+
+/// One argument, with what the checks need to know of it.
+#[derive(Clone, Copy)]
+struct Operand<'a> {
+    name: &'static str,
+    array: Strided<'a>,
+    item_bytes: usize,
+    alignment: usize,
+    is_output: bool,
+}
+
+impl Operand<'_> {
+    fn check(&self, expected: &[usize]) -> Result<Extent> {
+        let Self { name: argument, array, item_bytes, .. } = *self;
+        match (array.shape, expected) {
+            (shape, expected) if shape == expected => {}
+            (&[len], &[expected]) => return Err(Error::LengthMismatch { argument, len, expected }),
+            (shape, _) => {
+                return Err(Error::ShapeMismatch { argument, shape: shape.into(), expected: expected.into() });
+            }
+        }
+        let extent = array.extent(argument, item_bytes, self.alignment)?;
+        if self.is_output {
+            array.check_writable(argument, item_bytes)?;
+        }
+        Ok(extent)
+    }
+
+    fn rows(&self, axis: Option<usize>, outer_axes: &[usize]) -> Rows {
+        let Self { array, item_bytes, .. } = *self;
+        let inner = axis.map_or_else(|| array.dims().collect(), |axis| [array.dim(axis)].into_iter().collect());
+        Rows {
+            address: array.address,
+            item_bytes,
+            outer: outer_axes.iter().map(|&axis| array.dim(axis)).collect(),
+            inner,
+        }
+    }
+}
+
+impl AxisArguments<'_> {
+    /// Checks the arguments, without touching the memory that they point to.
+    pub fn check(self) -> Result<RowsJob> {
+        let (lens, items) = (self.keys.shape, self.keys.len("keys", self.key.bytes())?);
+        let named_axis = self.options.axis.map(|axis| resolve_axis(axis, lens.len())).transpose()?;
+        let axis = named_axis.filter(|_| !lens.is_empty());
+        let len = axis.map_or(items, |axis| lens[axis]);
+        let shape = SortShape::new(len, self.key, self.payload.erased(), self.sorted_keys.is_some(), self.options)?;
+
+        let operands = self.operands();
+        let output_lens = if named_axis.is_some() { lens } else { &[items] };
+        let mut extents = [None; 4];
+        for (extent, operand) in extents.iter_mut().zip(&operands) {
+            let check = |operand: Operand| operand.check(if operand.is_output { output_lens } else { lens });
+            *extent = operand.map(check).transpose()?;
+        }
+        let outer_axes = axis.map_or_else(Vec::new, |axis| outer_axes(&operands, axis));
+        let [keys, sorted_keys, values, sorted_payload] = operands.map(|operand| {
+            let operand = operand?;
+            let empty = || Rows::dense(operand.array.address, operand.item_bytes, 0, 0);
+            Some(if items == 0 { empty() } else { operand.rows(axis, &outer_axes) })
+        });
+        check_overlaps(extents, [keys == sorted_keys, values == sorted_payload])?;
+        let keys = keys.expect("there are always keys");
+        Ok(RowsJob { shape, rows: items.checked_div(len).unwrap_or(0), keys, sorted_keys, values, sorted_payload })
+    }
+
+    /// The keys, the sorted keys, the values and the sorted payload.
+    fn operands(&self) -> [Option<Operand<'_>>; 4] {
+        let input =
+            |name, array, item_bytes, alignment| Operand { name, array, item_bytes, alignment, is_output: false };
+        let output =
+            |name, array, bytes, alignment| Operand { is_output: true, ..input(name, array, bytes, alignment) };
+        let key_bytes = self.key.bytes();
+        let (values, sorted_payload) = match self.payload {
+            Payload::None => (None, None),
+            Payload::Values { bytes, input: from, output: to } => {
+                (Some(input("values", from, bytes, 1)), Some(output("sorted values", to, bytes, 1)))
+            }
+            Payload::Indices { index, output: to } => (None, Some(output("indices", to, index.bytes(), index.bytes()))),
+        };
+        let sorted_keys = self.sorted_keys.map(|array| output("sorted keys", array, key_bytes, key_bytes));
+        [Some(input("keys", self.keys, key_bytes, key_bytes)), sorted_keys, values, sorted_payload]
+    }
+}
+
+/// The other axes, in an order that makes consecutive rows neighbours in the array that needs it most: the first whose
+/// rows are not contiguous, since it can only be read or written well several rows at a time.
+fn outer_axes(operands: &[Option<Operand<'_>>; 4], axis: usize) -> Vec<usize> {
+    let mut operands = operands.iter().flatten();
+    let keys = operands.clone().next().expect("there are always keys");
+    let leader = operands.find(|operand| operand.array.strides[axis] != operand.item_bytes as isize).unwrap_or(keys);
+    let mut axes: Vec<_> = (0..leader.array.shape.len()).filter(|&other| other != axis).collect();
+    axes.sort_by_key(|&other| Reverse(leader.array.strides[other].unsigned_abs()));
+    axes
+}
