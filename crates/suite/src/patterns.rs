@@ -38,10 +38,13 @@ pub enum Pattern {
     Edges,
     /// Half normal, half from the type's corners: both zeros, NaNs of both signs, infinities and extremes.
     Corners,
+    /// A language model's scores: coarse enough to tie, with long runs masked to -inf and a rare corner. Which share is
+    /// masked depends on the seed.
+    Logits,
 }
 
 impl Pattern {
-    /// One of each kind.
+    /// One of each kind, but for [`Self::Logits`], which is meant for rows.
     pub const ALL: [Self; 18] = [
         Self::Uniform,
         Self::RandomBits,
@@ -102,6 +105,11 @@ impl Pattern {
             Self::Edges => random & 0x000f_ffff_000f_ffff,
             Self::Corners if random & 1 == 0 => corner(key, random >> 1),
             Self::Corners => Self::Normal.draw(key, !seed, index, len),
+            Self::Logits if random.is_multiple_of(997) => corner(key, mix(random)),
+            Self::Logits if mix(!seed ^ (index / (len / 23 + 1)) as u64) % 8 <= seed % 8 => {
+                from_number(key, f64::NEG_INFINITY)
+            }
+            Self::Logits => from_number(key, (normal(random) * 48.0).round() / if is_float(key) { 16.0 } else { 1.0 }),
         }
     }
 }

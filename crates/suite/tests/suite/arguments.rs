@@ -5,7 +5,7 @@ use std::ptr;
 
 use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
-use ordina_core::{IndexType, KeyType, Payload, SortArguments, Span};
+use ordina_core::{AxisArguments, IndexType, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided};
 
 use crate::api::{ASCENDING, Api, new_stream, on_both};
 use crate::harness::{Need, Outcome, Suite};
@@ -13,6 +13,9 @@ use crate::harness::{Need, Outcome, Suite};
 pub fn register(suite: &mut Suite) {
     on_both(suite, "arguments/are_checked", &[], are_checked);
     suite.test("arguments/addresses_are_checked", &[], addresses_are_checked);
+    suite.test("arguments/rows/shapes_are_checked", &[], shapes_are_checked);
+    suite.test("arguments/rows/strides_are_checked", &[], strides_are_checked);
+    suite.test("arguments/segments/offsets_are_checked", &[], offsets_are_checked);
     suite.test("gpu/arguments/buffers_check_theirs", &[Need::Gpu], buffers_check_theirs);
     suite.test("gpu/arguments/small_scratch_is_refused", &[Need::Gpu], small_scratch_is_refused);
     suite.test("gpu/arguments/other_device_is_refused", &[Need::SecondGpu], other_device_is_refused);
@@ -54,6 +57,98 @@ fn addresses_are_checked() -> Outcome {
     assert_eq!(alone(1 << 62, 0, 0), Some(Error::TooLong { argument: "keys", len: 1 << 62 }));
     assert_eq!(indices((1 << 31) - 1, 1 << 40), None);
     assert_eq!(indices(1 << 31, 1 << 40), Some(Error::IndexOverflow { len: 1 << 31 }));
+    Ok(())
+}
+
+fn strided<'a>(address: usize, shape: &'a [usize], strides: &'a [isize]) -> Strided<'a> {
+    Strided { address: ptr::without_provenance_mut(address), shape, strides }
+}
+
+fn keys_alone<'a>(keys: Strided<'a>, sorted_keys: Strided<'a>) -> AxisArguments<'a> {
+    let (key, payload) = (KeyType::U32, Payload::None);
+    AxisArguments { key, keys, sorted_keys: Some(sorted_keys), payload, options: ASCENDING }
+}
+
+fn shapes_are_checked() -> Outcome {
+    let (matrix, scalar) = (strided(400, &[2, 3], &[12, 4]), strided(400, &[], &[]));
+    let check = |keys, sorted_keys, options| AxisArguments { options, ..keys_alone(keys, sorted_keys) }.check().err();
+    for (array, rank, bad) in [(matrix, 2, [-3, 2, isize::MIN]), (scalar, 0, [-2, 1, 3])] {
+        assert_eq!([-1, 0].map(|axis| check(array, array, ASCENDING.axis(axis))), [None, None]);
+        for axis in bad {
+            assert_eq!(check(array, array, ASCENDING.axis(axis)), Some(Error::Axis { axis, rank }));
+        }
+    }
+
+    let mismatch = |shape: &[usize], expected: &[usize]| {
+        Some(Error::ShapeMismatch { argument: "sorted keys", shape: shape.into(), expected: expected.into() })
+    };
+    assert_eq!(check(matrix, strided(800, &[3, 2], &[8, 4]), ASCENDING), mismatch(&[3, 2], &[2, 3]));
+    assert_eq!(check(matrix, strided(800, &[6], &[4]), ASCENDING), mismatch(&[6], &[2, 3]));
+    assert_eq!(check(matrix, matrix, ASCENDING.flatten()), mismatch(&[2, 3], &[6]));
+    assert_eq!(check(matrix, strided(400, &[6], &[4]), ASCENDING.flatten()), None);
+
+    let deep = strided(400, &[1; 65], &[4; 65]);
+    assert_eq!(check(deep, deep, ASCENDING), Some(Error::Rank { argument: "keys", rank: 65, least: 0, most: 64 }));
+    let (huge, empty) = (strided(400, &[1 << 40; 2], &[0; 2]), strided(1, &[usize::MAX, 0, usize::MAX], &[1; 3]));
+    assert!(matches!(check(huge, huge, ASCENDING), Some(Error::TooLong { argument: "keys", .. })));
+    assert_eq!(check(empty, empty, ASCENDING), None);
+
+    // Only the sorted axis must fit 32-bit indices.
+    let (keys, output) = (strided(400, &[1 << 31, 2], &[0, 0]), strided(800, &[1 << 31, 2], &[8, 4]));
+    let payload = Payload::Indices { index: IndexType::I32, output };
+    let argsort =
+        |options| AxisArguments { sorted_keys: None, payload, options, ..keys_alone(keys, keys) }.check().err();
+    assert_eq!([argsort(ASCENDING), argsort(ASCENDING.axis(0))], [None, Some(Error::IndexOverflow { len: 1 << 31 })]);
+    Ok(())
+}
+
+fn strides_are_checked() -> Outcome {
+    let square = |address, strides| strided(address, &[3, 3], strides);
+    let (keys, elsewhere) = (square(400, &[12, 4]), square(800, &[12, 4]));
+    let check = |keys, sorted_keys| keys_alone(keys, sorted_keys).check().err();
+
+    let overlap = Some(Error::Overlap { output: "sorted keys", other: "keys" });
+    assert_eq!([keys, square(436, &[12, 4]), square(396, &[-12, -4])].map(|to| check(keys, to)), [const { None }; 3]);
+    // Transposed, shifted, reversed, and reaching back into the last key.
+    for to in [square(400, &[4, 12]), square(404, &[12, 4]), square(432, &[-12, -4]), square(464, &[-12, -4])] {
+        assert_eq!(check(keys, to), overlap);
+    }
+    // The stride of an axis with one item says nothing about the array.
+    assert_eq!(check(strided(400, &[1, 3], &[0, 4]), strided(400, &[1, 3], &[7, 4])), None);
+
+    let folded = |axis, stride| Some(Error::SelfOverlap { argument: "sorted keys", axis, stride });
+    assert_eq!(check(square(400, &[0, 0]), elsewhere), None);
+    assert_eq!(check(keys, square(800, &[0, 4])), folded(0, 0));
+    assert_eq!(check(keys, square(800, &[4, -8])), folded(1, -8));
+    assert_eq!(check(square(400, &[4, 0]), square(400, &[4, 0])), folded(1, 0));
+
+    let misaligned = |address| Some(Error::Misaligned { argument: "keys", address, alignment: 4 });
+    assert_eq!(check(square(402, &[12, 4]), elsewhere), misaligned(402));
+    assert_eq!(check(square(400, &[13, 4]), elsewhere), misaligned(413));
+    for strides in [&[isize::MAX - 3, 4], &[isize::MIN, 4], &[-400, 4]] {
+        assert_eq!(check(square(400, strides), elsewhere), Some(Error::TooLong { argument: "keys", len: 9 }));
+    }
+    Ok(())
+}
+
+fn offsets_are_checked() -> Outcome {
+    let (keys, sorted_keys) = (strided(400, &[10], &[4]), strided(800, &[10], &[4]));
+    let check = |arrays, offsets| {
+        SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true }.check().err()
+    };
+    let with = |offsets| check(keys_alone(keys, sorted_keys), offsets);
+    let rank = |argument, rank| Some(Error::Rank { argument, rank, least: 1, most: 1 });
+
+    assert_eq!([with(strided(400, &[3], &[8])), with(strided(840, &[1], &[8]))], [None, None]);
+    assert_eq!(with(strided(80, &[0], &[8])), Some(Error::NoOffsets));
+    assert_eq!(with(strided(80, &[], &[])), rank("offsets", 0));
+    assert_eq!(
+        with(strided(84, &[3], &[8])),
+        Some(Error::Misaligned { argument: "offsets", address: 84, alignment: 8 })
+    );
+    assert_eq!(with(strided(848, &[3], &[-8])), Some(Error::Overlap { output: "sorted keys", other: "offsets" }));
+    let matrix = strided(400, &[2, 5], &[20, 4]);
+    assert_eq!(check(keys_alone(matrix, matrix), strided(80, &[3], &[8])), rank("keys", 2));
     Ok(())
 }
 

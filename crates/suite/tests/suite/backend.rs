@@ -1,17 +1,25 @@
 //! Running a case on one instruction set or one GPU tuning, below the typed API.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::LazyLock;
 
+use fastrand::Rng;
 use ordina_core::{KeyType, PayloadType, SortShape, Span};
 use ordina_cpu::InstructionSet;
 use ordina_cuda::runtime::{Allocation, Device, Properties, Queue, Stream};
-use ordina_cuda::sort::{self, Tuning};
+use ordina_cuda::sort::Tuning;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::case::{ARRAY_NAMES, Arrays, Case, Guarded, Types, shape};
-use crate::harness::{Need, Outcome};
+use crate::case::{Arrays, Guarded, Subject, Types, shape};
+use crate::harness::{Need, Outcome, Suite, number_in};
+use crate::job::Job;
 use crate::kernels::H100;
+
+pub type Thresholds = fn(&SortShape, &Tuning) -> Vec<usize>;
+
+const FAILURES_SHOWN: usize = 2;
 
 /// One thread, a count that divides nothing evenly, and more than many machines have cores.
 static POOLS: LazyLock<[ThreadPool; 3]> =
@@ -38,7 +46,17 @@ impl Backend {
         }
     }
 
-    pub fn needs(self) -> Vec<Need> {
+    /// How the names of its tests of rows or of segments begin, such as `gpu/rows/deep`.
+    pub fn name_for(self, kind: &str) -> String {
+        self.name().replacen('/', &format!("/{kind}/"), 1)
+    }
+
+    /// Whether it is a GPU tuning other than the default, and so meets fewer types.
+    pub fn is_variant(self) -> bool {
+        matches!(self, Self::Gpu(_, false))
+    }
+
+    fn needs(self) -> Vec<Need> {
         match self {
             Self::Cpu(_, Some(_)) => vec![],
             Self::Cpu(name, None) => vec![Need::Lacking(name)],
@@ -46,37 +64,75 @@ impl Backend {
         }
     }
 
-    /// The lengths at which the plan changes.
-    pub fn thresholds(self, types: Types) -> Vec<usize> {
+    /// The lengths at which the plan changes, where `on_gpu` gives them for the kind of call.
+    pub fn thresholds(self, types: Types, on_gpu: Thresholds) -> Vec<usize> {
         let shape = shape(types, 0);
         match self {
             Self::Cpu(..) => ordina_cpu::thresholds(&shape),
-            Self::Gpu(name, _) => {
-                sort::thresholds(&shape, &variant(name, Device::new(0).unwrap().properties(), &shape))
-            }
+            Self::Gpu(name, _) => on_gpu(&shape, &variant(name, Device::new(0).unwrap().properties(), &shape)),
         }
     }
 
-    /// Compares every byte of every array with the oracle's, inputs and guards included.
-    pub fn check(self, case: &Case) -> Outcome {
-        let before = case.arrays();
-        let expected = case.expected(&before);
-        let compare = |after: Arrays, how: &str| -> Outcome {
-            for ((after, expected), name) in after.iter().zip(&expected).zip(ARRAY_NAMES) {
-                if let Some(difference) = after.difference(expected, case.len) {
-                    return Err(format!("{name}, {how}: {difference}").into());
-                }
+    /// Registers a test of the cases that `draw` makes from a seed.
+    pub fn add_test<S: Subject>(
+        self,
+        suite: &mut Suite,
+        name: String,
+        draw: impl FnOnce(&mut Rng) -> Vec<S> + Send + 'static,
+    ) {
+        suite.test(name.clone(), &self.needs(), move || {
+            let (seed, only) = (number_in("ORDINA_SEED").unwrap_or(0), number_in("ORDINA_CASE"));
+            let mut hasher = DefaultHasher::new();
+            (&name, seed).hash(&mut hasher);
+            let cases = (0..).zip(draw(&mut Rng::with_seed(hasher.finish())));
+            let chosen: Vec<_> = cases.filter(|&(rank, _)| only.is_none_or(|only| only == rank)).collect();
+            assert!(!chosen.is_empty(), "no case to run");
+            // Which cases fail says much about why, so all of them run.
+            let failures: Vec<_> =
+                chosen.iter().filter_map(|(rank, case)| Some((rank, case, self.fault(case)?))).collect();
+            let Some((first, ..)) = failures.first() else { return Ok(()) };
+            let mut report = String::new();
+            for (rank, case, fault) in failures.iter().take(FAILURES_SHOWN) {
+                report += &format!("case {rank}: {case:?}\n{fault}\n");
             }
-            Ok(())
-        };
+            let (failed, all) = (failures.len(), chosen.len());
+            let ranks: Vec<_> = failures.iter().map(|failure| failure.0).take(40).collect();
+            report += &format!("{failed} of {all} cases failed: {ranks:?}\n");
+            Err(format!("{report}replay with ORDINA_SEED={seed} ORDINA_CASE={first} and --exact {name}").into())
+        });
+    }
+
+    fn fault(self, subject: &impl Subject) -> Option<String> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.check(subject))).unwrap_or_else(|_| Err("panicked".into()));
+        outcome.err().map(|failure| failure.message().unwrap_or_default().into())
+    }
+
+    /// Compares every byte of every array with the oracle's, inputs and guards included.
+    fn check(self, subject: &impl Subject) -> Outcome {
+        let before = subject.arrays();
+        let judge = subject.judge(&before);
         match self {
             Self::Cpu(_, set) => POOLS.iter().try_for_each(|pool| {
-                let after = pool.install(|| on_cpu(case, set.expect("the test needs it"), before.clone()))?;
-                compare(after, &format!("on {} threads", pool.current_num_threads()))
+                let mut arrays = before.clone();
+                let returned = pool.install(|| {
+                    let addresses: Vec<_> = arrays.iter_mut().map(|array| array.inside_mut().as_mut_ptr()).collect();
+                    // SAFETY: the arrays were made for this case, and nothing else uses them.
+                    unsafe { subject.job(&addresses)?.run(set.expect("the test needs it")) }
+                });
+                verdict(judge(returned, &arrays), &format!("on {} threads", pool.current_num_threads()))
             }),
-            Self::Gpu(name, _) => compare(on_gpu(case, name, before)?, "on the GPU"),
+            Self::Gpu(name, _) => {
+                let stream = Stream::new(&Device::new(0)?)?;
+                let call = GpuCall::new(&stream, subject, before.clone(), name)?;
+                let returned = call.enqueue();
+                verdict(judge(returned, &call.download()?), "on the GPU")
+            }
         }
     }
+}
+
+pub fn verdict(faults: Vec<String>, how: &str) -> Outcome {
+    if faults.is_empty() { Ok(()) } else { Err(format!("  {how}:\n  {}", faults.join("\n  ")).into()) }
 }
 
 fn variant(name: &str, device: &Properties, shape: &SortShape) -> Tuning {
@@ -84,36 +140,50 @@ fn variant(name: &str, device: &Properties, shape: &SortShape) -> Tuning {
     found.expect("every shape has the same variants").1
 }
 
-fn on_cpu(case: &Case, set: InstructionSet, mut arrays: Arrays) -> Outcome<Arrays> {
-    let job = case.job(arrays.each_mut().map(|array| array.inside_mut().as_mut_ptr()))?;
-    // SAFETY: the arrays were made for this case, and nothing else uses them.
-    unsafe { ordina_cpu::sort_with(&job, set) }?;
-    Ok(arrays)
+/// A case's arrays on the GPU, with scratch of exactly the size asked for if the case brings its own.
+pub struct GpuCall<'a> {
+    stream: &'a Stream,
+    arrays: Vec<Uploaded>,
+    scratch: Option<Uploaded>,
+    job: Job,
+    tuning: Tuning,
 }
 
-fn on_gpu(case: &Case, tuning: &str, arrays: Arrays) -> Outcome<Arrays> {
-    let stream = Stream::new(&Device::new(0)?)?;
-    let queue = stream.enter()?;
-    let [a, b, c, d] = arrays.map(|array| Uploaded::new(&queue, array));
-    let arrays = [a?, b?, c?, d?];
-    let job = case.job(arrays.each_ref().map(|array| array.span().address))?;
-    let tuning = variant(tuning, stream.device().properties(), &job.shape);
-
-    let bytes = sort::scratch_bytes(&job.shape, &tuning)?;
-    let garbage = case.scratch_skip.map(|skipped| Guarded::noise(bytes, case.guard, skipped, case.seed));
-    let scratch = garbage.clone().map(|garbage| Uploaded::new(&queue, garbage)).transpose()?;
-    // SAFETY: the arrays and the scratch are separate allocations on this stream, made for this case.
-    unsafe { sort::sort(&stream, &job, &tuning, scratch.as_ref().map(Uploaded::span)) }?;
-
-    if let Some((scratch, garbage)) = scratch.zip(garbage) {
-        let mut after = scratch.download(&queue)?;
-        after.inside_mut().copy_from_slice(garbage.inside());
-        if let Some(difference) = after.difference(&garbage, bytes) {
-            return Err(format!("scratch: {difference}").into());
-        }
+impl<'a> GpuCall<'a> {
+    pub fn new(stream: &'a Stream, subject: &impl Subject, arrays: Arrays, tuning: &str) -> Outcome<Self> {
+        let (queue, case) = (stream.enter()?, subject.case());
+        let arrays = arrays.into_iter().map(|array| Uploaded::new(&queue, array)).collect::<Outcome<Vec<_>>>()?;
+        let job = subject.job(&arrays.iter().map(|array| array.span().address).collect::<Vec<_>>())?;
+        let tuning = variant(tuning, stream.device().properties(), &job.whole());
+        let bytes = job.scratch_bytes(&tuning)?;
+        let garbage = case.scratch_skip.map(|skipped| Guarded::noise(bytes, case.guard, skipped, case.seed));
+        let scratch = garbage.map(|garbage| Uploaded::new(&queue, garbage)).transpose()?;
+        Ok(Self { stream, arrays, scratch, job, tuning })
     }
-    let [a, b, c, d] = arrays.map(|array| array.download(&queue));
-    Ok([a?, b?, c?, d?])
+
+    pub fn enqueue(&self) -> ordina::Result<()> {
+        // SAFETY: the arrays and the scratch are separate allocations on this stream, made for this job.
+        unsafe { self.job.enqueue(self.stream, &self.tuning, self.scratch.as_ref().map(Uploaded::span)) }
+    }
+
+    /// Overwrites the arrays with those of a case that has the same layout.
+    pub fn refill(&self, arrays: &Arrays) -> Outcome {
+        let queue = self.stream.enter()?;
+        self.arrays.iter().zip(arrays).try_for_each(|(uploaded, array)| uploaded.write(&queue, array))
+    }
+
+    /// The arrays as they are now. It fails if the guards of the scratch have changed.
+    pub fn download(&self) -> Outcome<Arrays> {
+        let queue = self.stream.enter()?;
+        if let Some(scratch) = &self.scratch {
+            let (mut after, garbage) = (scratch.read(&queue)?, &scratch.host);
+            after.inside_mut().copy_from_slice(garbage.inside());
+            if let Some(difference) = after.difference(garbage, garbage.inside.len()) {
+                return Err(format!("scratch: {difference}").into());
+            }
+        }
+        self.arrays.iter().map(|array| array.read(&queue)).collect()
+    }
 }
 
 /// An array in an allocation of its own, whose ends compute-sanitizer can see.
@@ -124,10 +194,9 @@ struct Uploaded {
 
 impl Uploaded {
     fn new(queue: &Queue<'_>, host: Guarded) -> Outcome<Self> {
-        let device = queue.allocate(host.whole().len())?;
-        // SAFETY: the allocation is new, and as long as the source.
-        unsafe { queue.upload(device.address(), host.whole()) }?;
-        Ok(Self { host, device })
+        let uploaded = Self { device: queue.allocate(host.whole().len())?, host };
+        uploaded.write(queue, &uploaded.host)?;
+        Ok(uploaded)
     }
 
     fn span(&self) -> Span {
@@ -135,9 +204,16 @@ impl Uploaded {
         Span { address, len: self.host.inside.len() }
     }
 
-    fn download(mut self, queue: &Queue<'_>) -> Outcome<Guarded> {
+    fn write(&self, queue: &Queue<'_>, array: &Guarded) -> Outcome {
+        assert_eq!(array.whole().len(), self.host.whole().len());
+        // SAFETY: the allocation is as long as the source.
+        Ok(unsafe { queue.upload(self.device.address(), array.whole()) }?)
+    }
+
+    fn read(&self, queue: &Queue<'_>) -> Outcome<Guarded> {
+        let mut array = self.host.clone();
         // SAFETY: the allocation is as long as the destination, and initialised.
-        unsafe { queue.download(self.host.whole_mut(), self.device.address()) }?;
-        Ok(self.host)
+        unsafe { queue.download(array.whole_mut(), self.device.address()) }?;
+        Ok(array)
     }
 }

@@ -1,10 +1,13 @@
 //! One sort as plain data, with its arrays before and after.
 
+use std::fmt::Debug;
 use std::ops::Range;
 
-use ordina_core::{KeyType, Payload, PayloadType, Result, SortArguments, SortJob, SortOptions, SortShape, Span};
+use ordina_core::{KeyType, Payload, PayloadType, Result, SortArguments, SortOptions, SortShape, Span};
 use ordina_suite::oracle;
 use ordina_suite::patterns::Pattern;
+
+use crate::job::Job;
 
 pub type Types = (KeyType, PayloadType);
 
@@ -35,9 +38,24 @@ pub struct Case {
     pub guard: usize,
 }
 
-/// The keys, the sorted keys, the values, and the sorted values or indices. Those that a case does not use are empty.
-pub type Arrays = [Guarded; 4];
-pub const ARRAY_NAMES: [&str; 4] = ["keys", "sorted keys", "values", "sorted payload"];
+/// The arrays in the order of [`ARRAY_NAMES`]. Those that a case does not use are empty, and only segments have offsets.
+pub type Arrays = Vec<Guarded>;
+pub const ARRAY_NAMES: [&str; 5] = ["keys", "sorted keys", "values", "sorted payload", "offsets"];
+
+/// A call of any kind that a back end can be checked on.
+pub trait Subject: Debug + Sync {
+    /// What every kind of call has.
+    fn case(&self) -> &Case;
+
+    /// The arrays before the call. Outputs and values are noise.
+    fn arrays(&self) -> Arrays;
+
+    /// The job on arrays that start at these addresses.
+    fn job(&self, addresses: &[*mut u8]) -> Result<Job>;
+
+    /// Works out the right answer from `before`. The result lists the faults in what a call returned and left.
+    fn judge(&self, before: &Arrays) -> impl Fn(Result<()>, &Arrays) -> Vec<String>;
+}
 
 impl Case {
     /// Draws the direction, the placement and the alignment from `random`.
@@ -59,13 +77,13 @@ impl Case {
         }
     }
 
-    fn options(&self) -> SortOptions {
+    pub fn options(&self) -> SortOptions {
         let options = SortOptions::new().descending(self.descending);
         self.bits.clone().map_or(options, |bits| options.bits(bits))
     }
 
     /// Which of [`Arrays`] receive the keys and the payload.
-    fn outputs(&self) -> (Option<usize>, usize) {
+    pub fn outputs(&self) -> (Option<usize>, usize) {
         let keys = match self.sorted_keys {
             Place::Input => Some(0),
             Place::Separate => Some(1),
@@ -74,22 +92,35 @@ impl Case {
         (keys, if self.values_in_place && matches!(self.types.1, PayloadType::Values(_)) { 2 } else { 3 })
     }
 
-    /// The arrays before the sort. All but the keys are noise.
-    pub fn arrays(&self) -> Arrays {
+    /// The size of each array's items, or 0 if the case does not use it.
+    pub fn item_bytes(&self) -> [usize; 4] {
         let (key, payload) = (self.types.0.bytes(), payload_bytes(self.types.1));
         let (sorted_keys, sorted_payload) = self.outputs();
         let used = [true, sorted_keys == Some(1), matches!(self.types.1, PayloadType::Values(_)), sorted_payload == 3];
-        let mut arrays: Arrays = std::array::from_fn(|array| {
-            let (item, extra) = if array < 2 { (key, 0) } else { (payload, self.skipped_bytes[array - 2]) };
-            let bytes = if used[array] { self.len * item } else { 0 };
-            Guarded::noise(bytes, self.guard, self.skipped_items[array] * item + extra, self.seed ^ array as u64)
-        });
-        self.pattern.fill(self.types.0, !self.seed, arrays[0].inside_mut());
-        arrays
+        std::array::from_fn(|array| usize::from(used[array]) * if array < 2 { key } else { payload })
+    }
+
+    /// Room of these sizes for the four arrays, with the case's guards and alignment.
+    pub fn noise(&self, bytes: [usize; 4]) -> Arrays {
+        let (items, extra) = (self.item_bytes(), [0, 0, self.skipped_bytes[0], self.skipped_bytes[1]]);
+        let skipped = |array: usize| self.skipped_items[array] * items[array] + extra[array];
+        (0..4).map(|array| Guarded::noise(bytes[array], self.guard, skipped(array), self.seed ^ array as u64)).collect()
+    }
+
+    /// Picks the sorted keys and the payload from descriptions of the four arrays.
+    pub fn roles<A: Copy>(&self, arrays: [A; 4]) -> (Option<A>, Payload<A>) {
+        let (sorted_keys, sorted_payload) = self.outputs();
+        let output = arrays[sorted_payload];
+        let payload = match self.types.1 {
+            PayloadType::None => Payload::None,
+            PayloadType::Values(bytes) => Payload::Values { bytes, input: arrays[2], output },
+            PayloadType::Indices(index) => Payload::Indices { index, output },
+        };
+        (sorted_keys.map(|array| arrays[array]), payload)
     }
 
     /// What `before` must hold after the sort.
-    pub fn expected(&self, before: &Arrays) -> Arrays {
+    fn expected(&self, before: &Arrays) -> Arrays {
         let order = oracle::argsort(self.types.0, before[0].inside(), self.descending, self.bits.clone());
         let mut after = before.clone();
         let mut gather = |to: usize, from: &[u8], width: usize| {
@@ -111,19 +142,35 @@ impl Case {
         }
         after
     }
+}
 
-    /// The job on arrays that start at these addresses.
-    pub fn job(&self, addresses: [*mut u8; 4]) -> Result<SortJob> {
-        let spans = addresses.map(|address| Span { address, len: self.len });
-        let (sorted_keys, sorted_payload) = self.outputs();
-        let output = spans[sorted_payload];
-        let payload = match self.types.1 {
-            PayloadType::None => Payload::None,
-            PayloadType::Values(bytes) => Payload::Values { bytes, input: spans[2], output },
-            PayloadType::Indices(index) => Payload::Indices { index, output },
-        };
-        let sorted_keys = sorted_keys.map(|array| spans[array]);
-        SortArguments { key: self.types.0, keys: spans[0], sorted_keys, payload, options: self.options() }.check()
+impl Subject for Case {
+    fn case(&self) -> &Case {
+        self
+    }
+
+    fn arrays(&self) -> Arrays {
+        let mut arrays = self.noise(self.item_bytes().map(|item| item * self.len));
+        self.pattern.fill(self.types.0, !self.seed, arrays[0].inside_mut());
+        arrays
+    }
+
+    fn job(&self, addresses: &[*mut u8]) -> Result<Job> {
+        let spans = std::array::from_fn(|array| Span { address: addresses[array], len: self.len });
+        let (sorted_keys, payload) = self.roles(spans);
+        let arguments =
+            SortArguments { key: self.types.0, keys: spans[0], sorted_keys, payload, options: self.options() };
+        arguments.check().map(Job::Flat)
+    }
+
+    fn judge(&self, before: &Arrays) -> impl Fn(Result<()>, &Arrays) -> Vec<String> {
+        let expected = self.expected(before);
+        move |returned, after| {
+            let differences = after.iter().zip(&expected).zip(ARRAY_NAMES).filter_map(|((after, expected), name)| {
+                Some(format!("{name}: {}", after.difference(expected, self.len)?))
+            });
+            returned.map_or_else(|error| vec![error.to_string()], |()| differences.collect())
+        }
     }
 }
 
@@ -148,6 +195,11 @@ pub fn label((key, payload): Types) -> String {
         PayloadType::Indices(index) => format!("{key:?}+{index:?}"),
     }
     .to_lowercase()
+}
+
+/// An item's bits.
+pub fn hex(item: &[u8]) -> String {
+    item.iter().rev().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// An array between two stretches of noise.
@@ -199,7 +251,6 @@ impl Guarded {
         let (last, first) = (item(wrong.clone().next_back()?), item(wrong.next()?));
         let show = |array: &Self| {
             let items = array.inside().chunks(width).skip(first).take(4);
-            let hex = |item: &[u8]| item.iter().rev().map(|byte| format!("{byte:02x}")).collect::<String>();
             items.map(hex).collect::<Vec<_>>().join(" ")
         };
         Some(format!("{count} bytes differ in items {first}..={last}: got {}, not {}", show(self), show(expected)))

@@ -4,12 +4,19 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, CudaGraph, CudaStream};
+use fastrand::Rng;
 use ordina::Error;
 use ordina::cuda::{self, Buffer, ScratchQuery, Stream};
+use ordina_cuda::runtime;
 use ordina_suite::patterns::Pattern;
 
 use crate::api::{ASCENDING, draw, new_stream};
+use crate::backend::{GpuCall, verdict};
+use crate::batch::{Batch, Lines};
+use crate::case::Subject;
 use crate::harness::{Need, Outcome, Suite};
+use crate::rows::{ARGSORT, LENGTHS, PAIRS, dense};
+use crate::segments::{offsets_of, pareto, segmented};
 
 pub fn register(suite: &mut Suite) {
     let needs = [Need::Gpu, Need::Solitude];
@@ -17,6 +24,9 @@ pub fn register(suite: &mut Suite) {
     suite.test("gpu/graphs/replay_with_scratch", &needs, || replay(true));
     suite.test("gpu/graphs/refusals_spare_the_capture", &needs, refusals_spare_the_capture);
     suite.test("gpu/graphs/other_threads_sort_meanwhile", &needs, other_threads_sort_meanwhile);
+    suite.test("gpu/rows/graphs/replay", &needs, replay_rows);
+    suite.test("gpu/segments/graphs/replay", &needs, replay_segments);
+    suite.test("gpu/segments/graphs/checking_is_refused", &needs, checking_is_refused);
 }
 
 /// Captures in the strictest mode, in which a forbidden call on any thread ruins the graph.
@@ -92,5 +102,75 @@ fn other_threads_sort_meanwhile() -> Outcome {
     })?;
     graph.launch()?;
     assert_eq!((captured.to_vec()?, meanwhile.to_vec()?), (vec![1, 2, 3], vec![4, 5, 6]));
+    Ok(())
+}
+
+/// A stream that cudarc captures, and the same one for the back end.
+fn shared_stream() -> Outcome<(Arc<CudaStream>, runtime::Stream)> {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    // SAFETY: the stream is on the first GPU's primary context, and callers keep both for as long as they use either.
+    let ours = unsafe { runtime::Stream::from_raw(&runtime::Device::new(0)?, theirs.cu_stream().cast()) };
+    Ok((theirs, ours))
+}
+
+/// Captures `batch` with the pool and with its own scratch, and replays it on each `change` of its data.
+fn replay_batch(mut batch: Batch, mut change: impl FnMut(&mut Batch, usize)) -> Outcome {
+    let (theirs, stream) = shared_stream()?;
+    for scratch_skip in [None, Some(0)] {
+        batch.case.scratch_skip = scratch_skip;
+        let call = GpuCall::new(&stream, &batch, batch.arrays(), "default")?;
+        let graph = capture(&theirs, || Ok(call.enqueue()?))?;
+        for round in 0..3 {
+            change(&mut batch, round);
+            let before = batch.arrays();
+            call.refill(&before)?;
+            graph.launch()?;
+            verdict(batch.judge(&before)(Ok(()), &call.download()?), &format!("replay {round} of {batch:?}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn replay_rows() -> Outcome {
+    let random = &mut Rng::with_seed(0);
+    let mut batches = Vec::from(LENGTHS.map(|len| dense(ARGSORT, 3 + 9_000 / len, len, random)));
+    batches.extend(LENGTHS.map(|len| Batch::new(PAIRS, &[len, 2], Lines::Axis(0), random)));
+    batches.into_iter().try_for_each(|batch| replay_batch(batch, |batch, _| batch.patterns.rotate_left(3)))
+}
+
+/// The lengths change so much that each replay needs other methods than the last.
+fn replay_segments() -> Outcome {
+    const COUNT: usize = 2_000;
+    const LEN: usize = 200_000;
+    let random = &mut Rng::with_seed(0);
+    let mut batch = segmented(PAIRS, &[LEN / COUNT; COUNT], [0, 0], random);
+    offsets_of(&mut batch).checked = false;
+    replay_batch(batch, |batch, round| {
+        let mut lengths = pareto(COUNT, [5_000, 20, 0][round], random);
+        lengths[7] = [3_001, 90_001, 9][round];
+        let mut values = offsets_of(&mut segmented(PAIRS, &lengths, [round, 0], random)).values.clone();
+        values.iter_mut().for_each(|offset| *offset = (*offset).min(LEN as i64));
+        offsets_of(batch).values = values;
+        batch.patterns.rotate_left(3);
+    })
+}
+
+fn checking_is_refused() -> Outcome {
+    let (theirs, stream) = shared_stream()?;
+    let mut batch = segmented(PAIRS, &LENGTHS, [1, 1], &mut Rng::with_seed(0));
+    offsets_of(&mut batch).checked = true;
+    let before = batch.arrays();
+    let call = GpuCall::new(&stream, &batch, before.clone(), "default")?;
+    let mut returned = Ok(());
+    let graph = capture(&theirs, || {
+        returned = call.enqueue();
+        Ok(())
+    })?;
+    assert!(matches!(returned, Err(Error::Capturing { .. })), "{returned:?}");
+    let mut nodes = 0;
+    // SAFETY: the graph is alive, and with no array given the driver only counts.
+    unsafe { cudarc::driver::sys::cuGraphGetNodes(graph.cu_graph(), std::ptr::null_mut(), &mut nodes) }.result()?;
+    assert_eq!(nodes, 0);
+    assert!(call.download()?.iter().zip(&before).all(|(after, before)| after.whole() == before.whole()));
     Ok(())
 }

@@ -7,7 +7,7 @@ use ordina_cuda::runtime::{KernelSource, Properties, compile_cached};
 use ordina_cuda::sort::{self, Tuning};
 
 use crate::case::{Types, label, shape};
-use crate::harness::{Need, Suite};
+use crate::harness::{Need, Outcome, Suite};
 use crate::sorts::PAYLOADS;
 
 pub const H100: Properties = gpu(90, 132, 227, 228);
@@ -32,14 +32,8 @@ pub fn register(suite: &mut Suite) {
         if sources.is_empty() {
             return;
         }
-        suite.test(format!("compile/sm_{}/{name}", device.architecture), &[Need::Nvrtc], move || {
-            for source in sources {
-                assert!(source.shared_bytes <= device.shared_bytes_per_block, "{} wants too much", source.name);
-                compile_cached(&source, device.architecture)
-                    .map_err(|error| format!("{error}\n{:?}", source.defines))?;
-            }
-            Ok(())
-        });
+        let name = format!("compile/sm_{}/{name}", device.architecture);
+        suite.test(name, &[Need::Nvrtc], move || compile(&device, sources));
     };
 
     // The whole product would take hours. Every architecture gets the usual pair, the widest, and narrow keys with and
@@ -65,6 +59,14 @@ pub fn register(suite: &mut Suite) {
         }
     }
     add(H100, "odd_addresses".into(), unaligned);
+}
+
+pub fn compile(device: &Properties, sources: impl IntoIterator<Item = KernelSource>) -> Outcome {
+    for source in sources {
+        assert!(source.shared_bytes <= device.shared_bytes_per_block, "{} wants too much", source.name);
+        compile_cached(&source, device.architecture).map_err(|error| format!("{error}\n{:?}", source.defines))?;
+    }
+    Ok(())
 }
 
 fn at_every_depth(types: Types, tuning: &Tuning) -> Vec<KernelSource> {

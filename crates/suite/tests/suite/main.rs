@@ -9,12 +9,18 @@
 mod api;
 mod arguments;
 mod backend;
+mod batch;
 mod case;
 mod graphs;
 mod harness;
+mod job;
 mod kernels;
 mod known;
+mod layout;
 mod memory;
+mod plans;
+mod rows;
+mod segments;
 mod sorts;
 mod streams;
 mod toolchain;
@@ -22,6 +28,9 @@ mod toolchain;
 fn main() -> std::process::ExitCode {
     let mut suite = harness::Suite::default();
     sorts::register(&mut suite);
+    rows::register(&mut suite);
+    segments::register(&mut suite);
+    plans::register(&mut suite);
     known::register(&mut suite);
     arguments::register(&mut suite);
     memory::register(&mut suite);

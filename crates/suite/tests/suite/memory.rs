@@ -35,7 +35,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// One copy of the items, plus 10%, plus 16 MiB, and another copy of keys that are declined.
-fn limit(key: KeyType, payload: PayloadType, len: usize, returns_keys: bool) -> usize {
+pub fn limit(key: KeyType, payload: PayloadType, len: usize, returns_keys: bool) -> usize {
     let copy = len * (key.bytes() + payload_bytes(payload));
     copy + copy / 10 + (16 << 20) + if returns_keys { 0 } else { len * key.bytes() }
 }

@@ -1,17 +1,17 @@
 //! The flat sort against the oracle, on every back end.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use fastrand::Rng;
 use ordina_core::IndexType;
 use ordina_core::KeyType::{self, *};
 use ordina_core::PayloadType::{self, Indices, Values};
+use ordina_cuda::sort;
 use ordina_suite::patterns::Pattern;
 
 use crate::backend::Backend;
 use crate::case::{Case, Place, Types, label};
-use crate::harness::{Suite, number_in};
+use crate::harness::Suite;
 
 pub const PAYLOADS: [PayloadType; 8] = [
     PayloadType::None,
@@ -42,7 +42,8 @@ const LENGTHS: [usize; 3] = [777, 30_011, 150_001];
 pub fn register(suite: &mut Suite) {
     for backend in Backend::all() {
         let mut add = |group: &str, types: Types, cases: fn(Backend, Types, &mut Rng) -> Vec<Case>| {
-            add_test(suite, format!("{}/{group}/{}", backend.name(), label(types)), backend, types, cases);
+            let name = format!("{}/{group}/{}", backend.name(), label(types));
+            backend.add_test(suite, name, move |random| cases(backend, types, random));
         };
         for types in MAIN_TYPES {
             add("thresholds", types, thresholds);
@@ -52,7 +53,7 @@ pub fn register(suite: &mut Suite) {
         if matches!(backend, Backend::Gpu(..)) {
             MAIN_TYPES.iter().for_each(|&types| add("sanitize", types, for_the_sanitizer));
         }
-        if matches!(backend, Backend::Gpu(_, false)) {
+        if backend.is_variant() {
             add("bits", MAIN_TYPES[2], bit_ranges);
             continue;
         }
@@ -73,29 +74,6 @@ pub fn register(suite: &mut Suite) {
         }
         [2, 4, 8, 16].into_iter().for_each(|bytes| add("odd_addresses", (U32, Values(bytes)), odd_addresses));
     }
-}
-
-fn add_test(
-    suite: &mut Suite,
-    name: String,
-    backend: Backend,
-    types: Types,
-    cases: fn(Backend, Types, &mut Rng) -> Vec<Case>,
-) {
-    suite.test(name.clone(), &backend.needs(), move || {
-        let (seed, only) = (number_in("ORDINA_SEED").unwrap_or(0), number_in("ORDINA_CASE"));
-        let mut hasher = DefaultHasher::new();
-        (&name, seed).hash(&mut hasher);
-        let cases = cases(backend, types, &mut Rng::with_seed(hasher.finish()));
-        let chosen: Vec<_> = (0..).zip(cases).filter(|&(rank, _)| only.is_none_or(|only| only == rank)).collect();
-        assert!(!chosen.is_empty(), "no case to run");
-        chosen.into_iter().try_for_each(|(rank, case)| {
-            backend.check(&case).map_err(|failure| {
-                let replay = format!("ORDINA_SEED={seed} ORDINA_CASE={rank} and the arguments --exact {name}");
-                format!("{}\n{case:?}\nreplay with {replay}", failure.message().unwrap_or_default()).into()
-            })
-        })
-    });
 }
 
 /// Every length with every pattern.
@@ -123,7 +101,7 @@ fn patterns(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
 
 fn thresholds(backend: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
     let mut cases = Vec::new();
-    for threshold in backend.thresholds(types).into_iter().filter(|&threshold| threshold <= LONGEST) {
+    for threshold in backend.thresholds(types, sort::thresholds).into_iter().filter(|&threshold| threshold <= LONGEST) {
         let patterns = [Pattern::Corners, Pattern::Uniform, Pattern::Zipf, Pattern::Reversed];
         let count = if threshold < 200_000 { patterns.len() } else { 1 };
         cases.extend(cross(types, threshold.saturating_sub(1)..=threshold + 1, &patterns[..count], random));
@@ -157,17 +135,23 @@ fn placements(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
     cases
 }
 
-fn bit_ranges(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
-    let width = types.0.bits();
+/// Empty ranges, those that touch an end of the key, and inner ones.
+pub fn bit_ranges_of(key: KeyType, random: &mut Rng) -> Vec<Range<u32>> {
+    let width = key.bits();
     let start = random.u32(..width);
     let empty = [0..0, 3..3, width..width];
     let ends = [0..width, 0..1, width - 1..width, 0..width - 1, 1..width];
     let inner = [0..width * 45 / 64, 2..7, width / 2..width, start..random.u32(start..=width)];
+    empty.into_iter().chain(ends).chain(inner).collect()
+}
+
+fn bit_ranges(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
+    let ranges = bit_ranges_of(types.0, random);
     let cases = |bits: Range<u32>| {
         let cases = cross(types, [777, 70_001], &[Pattern::Corners, Pattern::RandomBits], random);
         cases.into_iter().map(move |case| Case { bits: Some(bits.clone()), ..case })
     };
-    empty.into_iter().chain(ends).chain(inner).flat_map(cases).collect()
+    ranges.into_iter().flat_map(cases).collect()
 }
 
 /// Values whose type is less aligned than it is large, such as `[u8; 8]` or `[u64; 2]`.
@@ -184,7 +168,7 @@ fn odd_addresses(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
 
 /// Few blocks on every path. There are no guards, so that a stray read leaves its allocation.
 fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
-    let thresholds = backend.thresholds(types);
+    let thresholds = backend.thresholds(types, sort::thresholds);
     let deeper = thresholds[1..].iter().copied().filter(|&len| len < 40_000.min(200 * thresholds[0]));
     let lengths = [thresholds[0].min(700) - 1, thresholds[0] + 105].into_iter().chain(deeper.map(|len| len + 1));
     let cases = cross(types, lengths, &[Pattern::Corners, Pattern::Clusters], random);
