@@ -18,5 +18,6 @@ pub use compiler::{KernelSource, compile, compile_cached};
 pub use device::{Device, Properties};
 pub use event::Event;
 pub use kernel::{Kernel, Start};
+pub use locate::{nvrtc_path, search_python_packages};
 pub use memory::Allocation;
 pub use stream::{Queue, Stream};

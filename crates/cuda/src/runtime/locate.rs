@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::SystemTime;
 
 use ordina_core::{Error, Result};
@@ -22,6 +22,19 @@ const LIBRARY_FOLDERS: [&str; 4] = ["lib64", "lib", "lib/*-linux-gnu", "lib/pyth
 const LIBRARY: &str = "libnvrtc.so.";
 const BUILTINS: &str = "libnvrtc-builtins.so.";
 const OLDEST_MAJOR_VERSION: u32 = 12;
+
+static PYTHON_PACKAGES: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Names the folders that Python imports packages from, to be searched for pip's NVRTC. Only the first call counts, and
+/// only before the first kernel is loaded.
+pub fn search_python_packages(folders: Vec<PathBuf>) {
+    PYTHON_PACKAGES.get_or_init(|| folders);
+}
+
+/// The NVRTC that compiles this process's kernels. Asking does not load it.
+pub fn nvrtc_path() -> Result<&'static Path> {
+    Ok(&NvrtcFile::get()?.path)
+}
 
 /// One copy of NVRTC. Its hash changes when the file is replaced.
 #[derive(Hash)]
@@ -88,7 +101,9 @@ fn search_folders() -> Vec<String> {
     let pattern = |path: PathBuf| path.is_absolute().then(|| escape(&path));
     let prefixes = prefixes.filter_map(pattern).chain(SYSTEM_PREFIXES.map(String::from));
     let under_prefixes = prefixes.flat_map(|prefix| LIBRARY_FOLDERS.map(|folder| format!("{prefix}/{folder}")));
-    listed("LD_LIBRARY_PATH").into_iter().filter_map(pattern).chain(under_prefixes).collect()
+    let packages = PYTHON_PACKAGES.get().into_iter().flatten().cloned().filter_map(pattern);
+    let in_packages = packages.map(|folder| format!("{folder}/nvidia/*/lib"));
+    listed("LD_LIBRARY_PATH").into_iter().filter_map(pattern).chain(in_packages).chain(under_prefixes).collect()
 }
 
 fn version_in_name(path: &Path, stem: &str) -> Vec<u32> {

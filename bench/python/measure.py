@@ -1,0 +1,81 @@
+"""Checking and timing one point."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import torch
+
+import contenders
+import inputs
+import ordina
+from points import Point
+
+# Shorter samples would be mostly the clock's own time.
+SHORTEST_SAMPLE = 50e-6
+# A call this long is steady enough to be timed once.
+SLOW_CALL = 0.5
+# CUDA blocks a host that is about a thousand launches ahead, and PyTorch makes several per call.
+UNAWAITED_CALLS = 100
+
+
+def compile_kernels(points: Iterable[Point]) -> None:
+    """Compiles on every core at once what the points would otherwise compile one by one."""
+
+    def run(point: Point) -> None:
+        keys = torch.empty(point.shape, dtype=inputs.DTYPES[point.dtype], device="cuda")
+        offsets = torch.tensor([0, len(keys)], device="cuda") if point.segments else None
+        contenders.ours(point, inputs.Input(keys, offsets)).call()
+
+    def shrunk(point: Point) -> Point:
+        shape = point.shape
+        if len(shape) == 2 and point.axis == -1:
+            shape = (min(shape[0], max(1, (1 << 25) // shape[1])), shape[1])
+        return replace(point, group="", pattern="", bar=None, shape=shape)
+
+    # Neighbours share their kernels, so each thread starts in another part of the list.
+    distinct = list(dict.fromkeys(shrunk(point) for point in points if point.device == "cuda"))
+    threads = ordina.get_num_threads()
+    stride = math.ceil(len(distinct) / threads)
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(stride):
+            for point in distinct[first::stride]:
+                # A failure comes again when its point is measured, and is reported there.
+                pool.submit(run, point)
+
+
+def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float]:
+    """The median seconds of Ordina and of each peer that can take part, once their results agree."""
+    data = inputs.make(point)
+    ours = contenders.ours(point, data)
+    entries = {name: entry for name in peers if (entry := contenders.PEERS[name](point, data))}
+    our_result = ours.read(ours.call())
+    for name, entry in entries.items():
+        for what, our, their in zip(("values", "indices"), our_result, entry.read(entry.call()), strict=True):
+            if our is not None and their is not None and not torch.equal(our, their.to(our.dtype)):
+                raise ValueError(f"WRONG: our {what} are not {name}'s")
+    del our_result
+    return {name: _median(point, entry.call, seconds) for name, entry in {"ours": ours, **entries}.items()}
+
+
+def _median(point: Point, call: Callable[[], Any], seconds: float) -> float:
+    is_gpu = point.device == "cuda"
+    wait = torch.cuda.current_stream().synchronize if is_gpu else lambda: None
+
+    def sample(calls: int) -> float:
+        wait()
+        start = perf_counter()
+        for _ in range(calls):
+            call()
+        if not point.is_host_time:
+            wait()
+        return (perf_counter() - start) / calls
+
+    first = sample(1)
+    calls = UNAWAITED_CALLS if point.is_host_time else 1 if is_gpu else math.ceil(SHORTEST_SAMPLE / first)
+    count = max(3 if first < SLOW_CALL else 1, min(51, int(seconds / (first * calls))))
+    return statistics.median([first, *(sample(calls) for _ in range(count - 1))])

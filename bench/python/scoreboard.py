@@ -1,0 +1,125 @@
+"""Times Ordina beside its peers from Python, after checking that their results agree. It needs PyTorch.
+
+usage: scoreboard.py [WORD...]
+
+  B  B1 ... B12  B24    the GPU's rows; B includes `memory`. The default is B with a GPU, and C without.
+  C  C1  C2  C3         the CPU's rows
+  memory  first         B1's peak memory; a process's first call, with an empty kernel cache and with a full one
+  sweep                 all of: lengths counts dtypes axis0 patterns llm segments
+  gpu  cpu              where sweeps run. The default is the GPU if there is one.
+  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th point.
+  only=TEXT,TEXT        the points that have all of these in their description, such as only=bf16,sort
+  every=N               every Nth point of each sweep
+  threads=N             CPU threads for Ordina and PyTorch, in the rows too
+  time=X                measure for X times as long
+"""
+
+import itertools
+import statistics
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from time import perf_counter
+
+import torch
+
+import contenders
+import limits
+import measure
+import ordina
+import points
+from points import Device, Point
+
+# How long to time each contender, on a row and on a point of a sweep.
+SECONDS = {"cuda": (0.05, 0.003), "cpu": (1.5, 0.05)}
+# A peer that is ahead by less than this is within the noise.
+TIE = 0.95
+# JAX compiles for every shape.
+JAX_EVERY = 16
+SETTINGS = {"only": "", "every": "1", "threads": "0", "time": "1"}
+
+
+def select(words: set[str], settings: dict[str, str]) -> Iterator[Point]:
+    yield from (point for point in points.rows() if words & {point.group, point.group[0]})
+    devices: list[Device] = []
+    if "gpu" in words or ("cpu" not in words and torch.cuda.is_available()):
+        devices.append("cuda")
+    if "cpu" in words or not devices:
+        devices.append("cpu")
+    for device, (name, sweep) in itertools.product(devices, points.SWEEPS.items()):
+        if words & {name, "sweep"}:
+            yield from itertools.islice(sweep(device), 0, None, int(settings["every"]))
+
+
+def report(point: Point, peers: list[str], scale: float) -> float | None:
+    """Prints one line, and returns the fastest peer's time over ours, if there was a peer."""
+    times = measure.times(point, peers, scale * SECONDS[point.device][point.bar is None])
+    line = f"{point} " + " | ".join(f"{name} {seconds * 1e3:9.4f}" for name, seconds in times.items()) + " ms"
+    ours = times.pop("ours")
+    ratio = min(times.values()) / ours if times else None
+    if ratio is not None:
+        bar = f" bar {point.bar:g} {'ok' if ratio >= point.bar else 'MISSED'}" if point.bar else ""
+        line += f" | {ratio:5.2f}x{bar}{' LOSS' if ratio < TIE else ''}"
+    print(line, flush=True)
+    return ratio
+
+
+def run(chosen: list[Point], peers: list[str], scale: float) -> bool:
+    """Measures each point, sums up each group, and says whether every point ran and was right."""
+    default_threads, ratios, failures = ordina.get_num_threads(), dict[str, list[float]](), 0
+    for number, point in enumerate(chosen):
+        ordina.set_num_threads(point.threads or default_threads)
+        torch.set_num_threads(point.threads or default_threads)
+        asked = [peer for peer in peers if peer != "jax" or point.bar or number % JAX_EVERY == 0]
+        try:
+            if ratio := report(point, asked, scale):
+                ratios.setdefault(point.group[0] if point.bar else f"{point.group} on {point.device}", []).append(ratio)
+        except (ValueError, RuntimeError, MemoryError) as error:
+            failures += 1
+            print(f"{point} FAILED: {error}", flush=True)
+    for group, found in ratios.items():
+        summary = f"geometric mean {statistics.geometric_mean(found):.2f}x, least {min(found):.2f}x"
+        print(f"{group}: {summary}, {sum(ratio < TIE for ratio in found)} losses in {len(found)} points")
+    if failures:
+        print(f"{failures} points FAILED")
+    return failures == 0
+
+
+def main(arguments: list[str]) -> int:
+    start = perf_counter()
+    settings = SETTINGS | dict(word.split("=", 1) for word in arguments if "=" in word)
+    words = {word for word in arguments if "=" not in word}
+    subjects = {"B", "C", "memory", "first", "sweep", *points.SWEEPS, *(point.group for point in points.rows())}
+    if words - subjects - {"gpu", "cpu", *contenders.PEERS} or settings.keys() != SETTINGS.keys():
+        print(__doc__, file=sys.stderr)
+        return 2
+
+    if "first" in words:
+        for line in limits.first_calls():
+            print(line, flush=True)
+    if not words & subjects:
+        words.add("B" if torch.cuda.is_available() and "cpu" not in words else "C")
+    chosen = [
+        point for point in select(words, settings) if all(text in str(point) for text in settings["only"].split(","))
+    ]
+    if threads := int(settings["threads"]):
+        chosen = list(dict.fromkeys(replace(point, threads=threads) for point in chosen))
+    wants_memory = bool(words & {"B", "memory"})
+    if wants_memory or any(point.device == "cuda" for point in chosen):
+        if not torch.cuda.is_available():
+            print("PyTorch sees no GPU", file=sys.stderr)
+            return 1
+        measure.compile_kernels(chosen)
+        print(f"{torch.cuda.get_device_name()}, kernels ready after {perf_counter() - start:.1f} s", flush=True)
+
+    peers = [peer for peer in contenders.PEERS if peer in words] or ["torch", "numpy"]
+    is_right = run(chosen, peers, float(settings["time"]))
+    if wants_memory:
+        print(limits.peak_memory())
+    versions = ", ".join(f"{peer} {sys.modules[peer].__version__}" for peer in peers if peer in sys.modules)
+    print(f"{versions}; {perf_counter() - start:.1f} s")
+    return 0 if is_right else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,181 @@
+//! The arrays of a call: its inputs, and the outputs that it was given or makes.
+
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use ordina_core::{IndexType, KeyType, Strided};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use crate::layout::Layout;
+use crate::library::Library;
+use crate::{error, ndarray, options};
+
+/// An array's name in Python's messages, and the one that it has in `ordina_core`'s.
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub python: &'static str,
+    pub core: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Input,
+    NewOutput,
+    /// The caller's `out`, with the name of the input that it may be.
+    Out {
+        own_input: Option<&'static str>,
+    },
+}
+
+/// Where an output goes: its name, and the caller's array unless that is left to us.
+pub struct Target<'a, 'py>(pub Name, pub Option<&'a Bound<'py, PyAny>>);
+
+pub struct Array<'py> {
+    pub name: Name,
+    pub usage: Use,
+    pub library: Library<'py>,
+    /// The array as the caller knows it.
+    pub object: Bound<'py, PyAny>,
+    /// A plain array that the back end uses instead, for NumPy's times and its byte-swapped and unaligned numbers.
+    pub stand_in: Option<Bound<'py, PyAny>>,
+    /// What the back end uses.
+    pub layout: Layout,
+    _owner: Option<Bound<'py, PyAny>>,
+}
+
+impl<'py> Array<'py> {
+    /// An input whose items are only moved.
+    pub fn opaque(name: Name, object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let library = Library::of(object)?;
+        let object = library.readable(name.python, object)?;
+        Self::new(name, Use::Input, library, object)
+    }
+
+    /// An input whose items are compared.
+    pub fn keys(name: Name, object: &Bound<'py, PyAny>) -> PyResult<(Self, KeyType)> {
+        let array = Self::opaque(name, object)?;
+        let Some(key) = array.layout.key else {
+            return Err(array.wrong_dtype("only bools, integers and floats of up to 64 bits can be sorted")?);
+        };
+        Ok((array.made_plain()?, key))
+    }
+
+    /// An input of positions.
+    pub fn positions(name: Name, object: &Bound<'py, PyAny>) -> PyResult<(Self, IndexType)> {
+        let array = Self::opaque(name, object)?;
+        let index = array.index_type()?;
+        Ok((array.made_plain()?, index))
+    }
+
+    /// An output for this input's items, as they are.
+    pub fn opaque_output(&self, Target(name, out): Target<'_, 'py>, shape: &[usize]) -> PyResult<Self> {
+        let Some(out) = out else { return self.allocate(name, shape, None) };
+        let output = self.adopt(name, out, Some(self.name.python))?;
+        let dtype = self.dtype()?;
+        if output.dtype()?.ne(&dtype)? {
+            return Err(output.wrong_dtype(&format!("`{}` has {dtype}", self.name.python))?);
+        }
+        Ok(output)
+    }
+
+    /// An output for this input's items, which were compared.
+    pub fn keys_output(&self, target: Target<'_, 'py>, shape: &[usize]) -> PyResult<Self> {
+        self.opaque_output(target, shape)?.made_plain()
+    }
+
+    /// An output for indices into this input, of the type asked for, else that of `out`, else the widest there is.
+    ///
+    /// `check` can refuse the type before memory is allocated for it.
+    pub fn index_output(
+        &self,
+        Target(name, out): Target<'_, 'py>,
+        shape: &[usize],
+        index_dtype: Option<&Bound<'py, PyAny>>,
+        check: impl FnOnce(IndexType) -> ordina_core::Result<()>,
+    ) -> PyResult<(Self, IndexType)> {
+        let asked = index_dtype.map(options::index_type).transpose()?;
+        if let Some(out) = out {
+            let output = self.adopt(name, out, None)?;
+            let index = output.index_type()?;
+            if let Some(dtype) = index_dtype.filter(|_| asked != Some(index)) {
+                return Err(output.wrong_dtype(&format!("`index_dtype` is {}", dtype.repr()?))?);
+            }
+            return Ok((output.made_plain()?, index));
+        }
+        let index = match (asked, self.library.has_int64()?) {
+            (Some(IndexType::I64), false) => {
+                return Err(PyValueError::new_err("`index_dtype` is int64, which needs `jax_enable_x64`"));
+            }
+            (None, true) => IndexType::I64,
+            _ => asked.unwrap_or(IndexType::I32),
+        };
+        check(index).map_err(|error| error::to_python(self.object.py(), error, &[self]))?;
+        Ok((self.allocate(name, shape, Some(index))?, index))
+    }
+
+    pub fn strided(&self) -> Strided<'_> {
+        self.layout.strided()
+    }
+
+    pub fn holds_times(&self) -> bool {
+        self.object.cast::<PyUntypedArray>().is_ok_and(|array| ndarray::is_time(&array.dtype()))
+    }
+
+    /// The error for this array's dtype. `rule` follows "but".
+    pub fn wrong_dtype(&self, rule: &str) -> PyResult<PyErr> {
+        Ok(PyTypeError::new_err(format!("`{}` has dtype {}, but {rule}", self.name.python, self.dtype()?)))
+    }
+
+    /// Completes an output that the back end has written.
+    pub fn deliver(&self) -> PyResult<()> {
+        if let Some(stand_in) = self.stand_in.as_ref().filter(|_| self.usage != Use::Input) {
+            self.library.adapter()?.call_method1("decode", (stand_in, &self.object))?;
+        }
+        if let Use::Out { .. } = self.usage { self.library.wrote(&self.object) } else { Ok(()) }
+    }
+
+    fn new(name: Name, usage: Use, library: Library<'py>, object: Bound<'py, PyAny>) -> PyResult<Self> {
+        let (layout, _owner) = library.layout(&object).map_err(|cause| error::unusable(name, &object, cause))?;
+        if layout.address.is_null() && layout.len() > 0 {
+            return Err(error::unusable(name, &object, PyTypeError::new_err("it has no memory of its own")));
+        }
+        Ok(Self { name, usage, library, object, stand_in: None, layout, _owner })
+    }
+
+    fn allocate(&self, name: Name, shape: &[usize], index: Option<IndexType>) -> PyResult<Self> {
+        let object = self.library.empty(&self.object, &self.layout, shape, index)?;
+        Self::new(name, Use::NewOutput, self.library.clone(), object)
+    }
+
+    fn adopt(&self, name: Name, out: &Bound<'py, PyAny>, own_input: Option<&'static str>) -> PyResult<Self> {
+        let library = Library::of(out)?;
+        library.check_writable(name.python, out)?;
+        if !library.is(&self.library) {
+            let (out, input, kind, expected) = (name.python, self.name.python, library.name()?, self.library.name()?);
+            return Err(PyTypeError::new_err(format!("`{out}` is a {kind} array, but `{input}` is a {expected} one")));
+        }
+        Self::new(name, Use::Out { own_input }, library, out.clone())
+    }
+
+    fn made_plain(mut self) -> PyResult<Self> {
+        if matches!(self.library, Library::NumPy(_)) && !ndarray::is_plain(self.object.cast()?) {
+            let make = if self.usage == Use::Input { "encode" } else { "empty_stand_in" };
+            let stand_in = self.library.adapter()?.call_method1(make, (&self.object,))?;
+            self.layout = ndarray::layout(stand_in.cast()?)?;
+            self.stand_in = Some(stand_in);
+        }
+        Ok(self)
+    }
+
+    fn dtype(&self) -> PyResult<Bound<'py, PyAny>> {
+        self.object.getattr(intern!(self.object.py(), "dtype"))
+    }
+
+    fn index_type(&self) -> PyResult<IndexType> {
+        match self.layout.key {
+            Some(KeyType::I32) => Ok(IndexType::I32),
+            Some(KeyType::I64) if !self.holds_times() => Ok(IndexType::I64),
+            _ => Err(self.wrong_dtype("it must be int32 or int64")?),
+        }
+    }
+}

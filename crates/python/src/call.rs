@@ -1,0 +1,98 @@
+//! Running a checked job where its arrays are.
+
+use ordina_core::{Result, SortShape, Span};
+use ordina_cuda::runtime::Stream;
+use ordina_cuda::sort::Tuning;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use smallvec::SmallVec;
+
+use crate::array::{Array, Use};
+use crate::layout::Place;
+use crate::library::Library;
+use crate::{error, gpu, threads};
+
+/// An operation's checked arguments, and its entry points in the back ends.
+pub trait Job {
+    /// The flat sort of all its items, which decides the GPU's tuning and whether the CPU needs threads.
+    fn whole(&self) -> SortShape;
+
+    /// # Safety
+    ///
+    /// The job's arrays must be in host memory, and stay valid.
+    unsafe fn on_cpu(&self) -> Result<()>;
+
+    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize>;
+
+    /// # Safety
+    ///
+    /// The job's arrays and the scratch must be on the stream's device, and be valid when the stream gets there.
+    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()>;
+}
+
+/// Carries addresses to where the GIL is released.
+pub struct Lent<T>(T);
+
+// SAFETY: only jobs and spans are lent, which are plain data. Every use of their addresses is `unsafe` itself.
+unsafe impl<T> Sync for Lent<T> {}
+
+impl<T> Lent<T> {
+    pub fn new(value: T) -> Self {
+        Self(value)
+    }
+
+    pub fn get(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Runs `job` without the GIL, and completes its outputs. The first array's library gives the stream and the scratch.
+///
+/// # Safety
+///
+/// The job must refer to nothing but the layouts of `arrays`, and write only those that are outputs.
+pub unsafe fn run<'a, 'py: 'a>(
+    job: Result<impl Job>,
+    arrays: impl IntoIterator<Item = Option<&'a Array<'py>>>,
+) -> PyResult<()> {
+    let arrays: SmallVec<[_; 6]> = arrays.into_iter().flatten().collect();
+    let (py, place) = (arrays[0].object.py(), common_place(&arrays)?);
+    let to_python = |error| error::to_python(py, error, &arrays);
+    let job = Lent::new(job.map_err(to_python)?);
+    check_originals(py, &arrays)?;
+    let outcome = match place {
+        // SAFETY: `arrays` keeps the memory alive. As with NumPy's own calls, it is for the caller to keep other
+        // Python threads from changing it meanwhile.
+        Place::Cpu => threads::run(py, job.get().whole().len, || unsafe { job.get().on_cpu() })?,
+        // SAFETY: the caller's obligation, and all the arrays are on this GPU.
+        Place::Gpu(ordinal) => unsafe { gpu::run(py, ordinal, &job, &arrays) }?,
+    };
+    outcome.map_err(to_python)?;
+    arrays.iter().try_for_each(|array| array.deliver())
+}
+
+fn common_place(arrays: &[&Array<'_>]) -> PyResult<Place> {
+    let (first, place) = (arrays[0].name.python, arrays[0].layout.place);
+    match arrays.iter().find(|array| array.layout.place != place) {
+        None => Ok(place),
+        Some(Array { name, layout, .. }) => {
+            Err(PyValueError::new_err(format!("`{}` is on {}, but `{first}` is on {place}", name.python, layout.place)))
+        }
+    }
+}
+
+/// A job's checks see only the stand-ins of the arrays that have them, so this applies the rules for `out` to those.
+fn check_originals(py: Python<'_>, arrays: &[&Array<'_>]) -> PyResult<()> {
+    if arrays.iter().all(|array| array.stand_in.is_none()) {
+        return Ok(());
+    }
+    let numpy = Library::NumPy(py);
+    let originals = arrays.iter().filter(|array| array.library.is(&numpy));
+    for output in originals.clone() {
+        if let Use::Out { own_input } = output.usage {
+            let all: Vec<_> = originals.clone().map(|array| (array.name.python, &array.object)).collect();
+            numpy.adapter()?.call_method1("check_apart", (output.name.python, &output.object, own_input, all))?;
+        }
+    }
+    Ok(())
+}

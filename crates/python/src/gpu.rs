@@ -1,0 +1,93 @@
+//! Putting a job on the caller's stream, with the caller's allocator.
+
+use std::path::PathBuf;
+use std::ptr;
+
+use ordina_core::{Result, Span};
+use ordina_cuda::runtime::{self, Device, Stream};
+use ordina_cuda::sort::Tuning;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use crate::array::Array;
+use crate::call::{Job, Lent};
+use crate::error;
+
+/// `CU_STREAM_PER_THREAD`, for a library that hides its streams. Threads that use it do not wait for each other.
+const PER_THREAD_STREAM: usize = 2;
+
+/// Enqueues `job`. The outer error is Python's own, and the inner one the back end's.
+///
+/// # Safety
+///
+/// The job must refer to nothing but `arrays`, which must all be on this GPU.
+pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: &[&Array<'_>]) -> PyResult<Result<()>> {
+    share_import_path(py)?;
+    let to_python = |error| error::to_python(py, error, arrays);
+    let device = Device::new(ordinal).map_err(to_python)?;
+    let tuning = Tuning::new(device.properties(), &job.get().whole());
+
+    let library = &arrays[0].library;
+    let own = library.stream(py, ordinal)?;
+    let (mut others, mut must_wait) = (Vec::new(), own.is_none());
+    for array in arrays.iter().filter(|array| !array.library.is(library)) {
+        match array.library.stream(py, ordinal)? {
+            None => must_wait = true,
+            Some(other) if Some(other) != own => others.push(other),
+            Some(_) => {}
+        }
+    }
+
+    let bytes = job.get().scratch_bytes(&tuning).map_err(to_python)?;
+    let scratch = if bytes == 0 { None } else { library.scratch(py, ordinal, bytes)? };
+    let span = Lent::new(scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes }));
+    Ok(py.detach(|| {
+        // SAFETY: these libraries use the primary context, and keep a stream alive while it is current on this thread.
+        let borrow = |handle| unsafe { Stream::from_raw(&device, ptr::with_exposed_provenance_mut(handle)) };
+        let stream = borrow(own.unwrap_or(PER_THREAD_STREAM));
+        // SAFETY: the allocators reuse memory in the order of the current stream, so the arrays and the scratch last
+        // until the job has run even if they are freed now. The arrays of other streams are ordered or waited for.
+        let enqueue = || unsafe { job.get().on_gpu(&stream, &tuning, *span.get()) };
+        if others.is_empty() && !must_wait {
+            return enqueue();
+        }
+        in_step(&stream, &others.into_iter().map(borrow).collect::<Vec<_>>(), must_wait, enqueue)
+    }))
+}
+
+/// Runs `enqueue` after the work that `others` hold now and before their later work, and waits for it if it must.
+fn in_step(stream: &Stream, others: &[Stream], must_wait: bool, enqueue: impl FnOnce() -> Result<()>) -> Result<()> {
+    let queue = stream.enter()?;
+    if must_wait {
+        queue.refuse_capture("waiting for a JAX array")?;
+    }
+    // A graph cannot depend on work outside it.
+    let others = if queue.is_capturing()? { &[] } else { others };
+    let others = others.iter().map(Stream::enter).collect::<Result<Vec<_>>>()?;
+    for other in &others {
+        other.refuse_capture("a call whose first array belongs to another library's stream")?;
+        queue.follow(other)?;
+    }
+    // A call that failed may still have enqueued work.
+    let enqueued = enqueue();
+    let released = others.iter().try_for_each(|other| other.follow(&queue));
+    enqueued.and(released).and(if must_wait { stream.synchronize() } else { Ok(()) })
+}
+
+/// Lets the runtime find pip's NVRTC wherever this interpreter would find a package.
+fn share_import_path(py: Python<'_>) -> PyResult<()> {
+    static SHARED: PyOnceLock<()> = PyOnceLock::new();
+    let share = || {
+        let entries = py.import("sys")?.getattr("path")?.try_iter()?;
+        runtime::search_python_packages(entries.filter_map(|entry| entry.ok()?.extract().ok()).collect());
+        Ok(())
+    };
+    SHARED.get_or_try_init(py, share).copied()
+}
+
+/// The NVRTC that would compile this process's kernels.
+#[pyfunction]
+pub fn nvrtc_path(py: Python<'_>) -> PyResult<PathBuf> {
+    share_import_path(py)?;
+    runtime::nvrtc_path().map(PathBuf::from).map_err(|error| error::to_python(py, error, &[]))
+}

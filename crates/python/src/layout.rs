@@ -1,0 +1,100 @@
+//! Where an array's items are and what they are, whichever library it comes from.
+
+use std::fmt;
+
+use ordina_core::{KeyType, Strided};
+use smallvec::SmallVec;
+
+/// One number per axis. Few arrays have more than four, so most calls allocate nothing for these.
+pub type PerAxis<T> = SmallVec<[T; 4]>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Cpu,
+    Gpu(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cpu => write!(formatter, "the CPU"),
+            Self::Gpu(ordinal) => write!(formatter, "GPU {ordinal}"),
+        }
+    }
+}
+
+pub struct Layout {
+    pub address: *mut u8,
+    pub shape: PerAxis<usize>,
+    /// In bytes.
+    pub strides: PerAxis<isize>,
+    pub item_bytes: usize,
+    /// The type of the items, if they can be sorted.
+    pub key: Option<KeyType>,
+    pub place: Place,
+}
+
+impl Layout {
+    pub fn strided(&self) -> Strided<'_> {
+        Strided { address: self.address, shape: &self.shape, strides: &self.strides }
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().fold(1, |len, &along| len.saturating_mul(along))
+    }
+
+    /// Whether the strides are exactly those of a new array of this shape.
+    pub fn is_c_order(&self) -> bool {
+        self.strides == c_strides(&self.shape, self.item_bytes)
+    }
+}
+
+pub fn c_strides(shape: &[usize], item_bytes: usize) -> PerAxis<isize> {
+    let mut strides = PerAxis::from_elem(item_bytes as isize, shape.len());
+    for axis in (1..shape.len()).rev() {
+        strides[axis - 1] = strides[axis].wrapping_mul(shape[axis] as isize);
+    }
+    strides
+}
+
+/// The name that NumPy, PyTorch, CuPy and JAX all give to this type.
+pub fn dtype_name(key: KeyType) -> &'static str {
+    match key {
+        KeyType::Bool => "bool",
+        KeyType::U8 => "uint8",
+        KeyType::U16 => "uint16",
+        KeyType::U32 => "uint32",
+        KeyType::U64 => "uint64",
+        KeyType::I8 => "int8",
+        KeyType::I16 => "int16",
+        KeyType::I32 => "int32",
+        KeyType::I64 => "int64",
+        KeyType::F16 => "float16",
+        KeyType::Bf16 => "bfloat16",
+        KeyType::F32 => "float32",
+        KeyType::F64 => "float64",
+    }
+}
+
+pub fn key_named(name: &str) -> Option<KeyType> {
+    KeyType::ALL.into_iter().find(|&key| dtype_name(key) == name)
+}
+
+/// The key type with NumPy's `kind` letter and this size.
+pub fn key_of_kind(kind: u8, bytes: usize) -> Option<KeyType> {
+    Some(match (kind, bytes) {
+        (b'b', 1) => KeyType::Bool,
+        (b'u', 1) => KeyType::U8,
+        (b'u', 2) => KeyType::U16,
+        (b'u', 4) => KeyType::U32,
+        (b'u', 8) => KeyType::U64,
+        (b'i', 1) => KeyType::I8,
+        (b'i', 2) => KeyType::I16,
+        (b'i', 4) => KeyType::I32,
+        (b'i', 8) => KeyType::I64,
+        (b'f', 2) => KeyType::F16,
+        (b'f', 4) => KeyType::F32,
+        (b'f', 8) => KeyType::F64,
+        _ => return None,
+    })
+}

@@ -1,0 +1,29 @@
+//! `ordina._native`: it converts Python's arguments, calls a back end, and maps the errors.
+//!
+//! An operation reads its [`array::Array`]s, makes its outputs, has `ordina_core` check a job, and hands that to
+//! [`call::run`]. What differs between array libraries is in [`library`], and in the adapters of `python/ordina`.
+
+mod array;
+mod call;
+mod dlpack;
+mod error;
+mod gpu;
+mod layout;
+mod library;
+mod ndarray;
+mod options;
+mod sorts;
+mod threads;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::gpu::nvrtc_path;
+    #[pymodule_export]
+    use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
+    #[pymodule_export]
+    use crate::threads::{get_num_threads, set_num_threads};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,169 @@
+//! The array libraries. `python/ordina/_adapters/__init__.py` says what an adapter provides.
+
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use ordina_core::IndexType;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyCapsule, PyString, PyTuple};
+
+use crate::dlpack::{self, Exchange, Memory};
+use crate::layout::{Layout, Place, key_named};
+use crate::ndarray;
+
+#[derive(Clone)]
+pub enum Library<'py> {
+    /// Also stands for lists, and whatever else `numpy.asarray` takes.
+    NumPy(Python<'py>),
+    Other {
+        adapter: Bound<'py, PyAny>,
+        exchange: Option<Exchange>,
+    },
+}
+
+/// GPU memory from a library's allocator, which gets it back when this is dropped.
+pub enum Scratch<'py> {
+    Exchanged(Memory),
+    Array { _owner: Bound<'py, PyAny>, address: usize },
+}
+
+impl Scratch<'_> {
+    pub fn address(&self) -> *mut u8 {
+        match self {
+            Self::Exchanged(memory) => memory.address(),
+            Self::Array { address, .. } => std::ptr::with_exposed_provenance_mut(*address),
+        }
+    }
+}
+
+impl<'py> Library<'py> {
+    pub fn of(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        static FIND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = object.py();
+        if object.is_exact_instance_of::<PyUntypedArray>() {
+            return Ok(Self::NumPy(py));
+        }
+        let adapter = FIND.import(py, "ordina._adapters", "find")?.call1((object.get_type(),))?;
+        if adapter.is_none() {
+            return Ok(Self::NumPy(py));
+        }
+        Ok(Self::Other { exchange: Exchange::new(&adapter.getattr(intern!(py, "EXCHANGE"))?), adapter })
+    }
+
+    pub fn adapter(&self) -> PyResult<&Bound<'py, PyAny>> {
+        static NUMPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        match self {
+            Self::NumPy(py) => {
+                let import = || py.import("ordina._adapters.numpy").map(|module| module.into_any().unbind());
+                Ok(NUMPY.get_or_try_init(*py, import)?.bind(*py))
+            }
+            Self::Other { adapter, .. } => Ok(adapter),
+        }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::NumPy(_), Self::NumPy(_)) => true,
+            (Self::Other { adapter, .. }, Self::Other { adapter: other, .. }) => adapter.is(other),
+            _ => false,
+        }
+    }
+
+    pub fn name(&self) -> PyResult<String> {
+        self.adapter()?.getattr("NAME")?.extract()
+    }
+
+    /// The array to read for the argument `object`.
+    pub fn readable(&self, name: &str, object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        if object.is_exact_instance_of::<PyUntypedArray>() {
+            return Ok(object.clone());
+        }
+        self.adapter()?.call_method1(intern!(object.py(), "readable"), (name, object))
+    }
+
+    pub fn check_writable(&self, name: &str, object: &Bound<'py, PyAny>) -> PyResult<()> {
+        self.adapter()?.call_method1(intern!(object.py(), "check_writable"), (name, object)).map(drop)
+    }
+
+    /// Tells the library that the caller's `array` has new contents.
+    pub fn wrote(&self, array: &Bound<'py, PyAny>) -> PyResult<()> {
+        match self {
+            Self::NumPy(_) => Ok(()),
+            Self::Other { adapter, .. } => adapter.call_method1(intern!(array.py(), "wrote"), (array,)).map(drop),
+        }
+    }
+
+    /// The layout of one of this library's arrays, and an object that must outlive its use, if the array is not enough.
+    pub fn layout(&self, array: &Bound<'py, PyAny>) -> PyResult<(Layout, Option<Bound<'py, PyAny>>)> {
+        let adapter = match self {
+            Self::NumPy(_) => return Ok((ndarray::layout(array.cast()?)?, None)),
+            // SAFETY: the adapter was chosen by the array's type, or made the array.
+            Self::Other { exchange: Some(exchange), .. } => return Ok((unsafe { exchange.layout(array) }?, None)),
+            Self::Other { adapter, .. } => adapter,
+        };
+        let description = adapter.call_method1(intern!(array.py(), "describe"), (array,))?;
+        if let Ok(capsule) = description.cast::<PyCapsule>() {
+            return Ok((dlpack::capsule_layout(capsule)?, Some(description)));
+        }
+        let (address, shape, strides, dtype, item_bytes, gpu): (_, Vec<_>, Vec<_>, Bound<PyString>, _, Option<_>) =
+            description.extract()?;
+        let layout = Layout {
+            address: std::ptr::with_exposed_provenance_mut(address),
+            shape: shape.into(),
+            strides: strides.into(),
+            item_bytes,
+            key: key_named(dtype.to_str()?),
+            place: gpu.map_or(Place::Cpu, Place::Gpu),
+        };
+        Ok((layout, None))
+    }
+
+    /// A new C-contiguous array beside `like`, which has `layout`. It holds indices, or else items like those of `like`.
+    pub fn empty(
+        &self,
+        like: &Bound<'py, PyAny>,
+        layout: &Layout,
+        shape: &[usize],
+        index: Option<IndexType>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = like.py();
+        let Self::Other { adapter, .. } = self else {
+            let like = like.cast::<PyUntypedArray>()?;
+            return ndarray::empty(shape, index.map_or_else(|| like.dtype(), |index| ndarray::index_dtype(py, index)));
+        };
+        let is_alike = shape == &layout.shape[..] && layout.is_c_order();
+        let shape = if is_alike { None } else { Some(PyTuple::new(py, shape)?) };
+        let dtype = index.map(|index| match index {
+            IndexType::I32 => intern!(py, "int32"),
+            IndexType::I64 => intern!(py, "int64"),
+        });
+        adapter.call_method1(intern!(py, "empty"), (like, shape, dtype))
+    }
+
+    pub fn has_int64(&self) -> PyResult<bool> {
+        match self {
+            Self::NumPy(_) => Ok(true),
+            Self::Other { adapter, .. } => adapter.call_method0(intern!(adapter.py(), "has_int64"))?.is_truthy(),
+        }
+    }
+
+    /// The handle of the caller's current stream on this GPU, unless the library hides its streams.
+    pub fn stream(&self, py: Python<'py>, gpu: usize) -> PyResult<Option<usize>> {
+        match self {
+            Self::Other { exchange: Some(exchange), .. } => exchange.current_stream(py, gpu).map(Some),
+            _ => self.adapter()?.call_method1(intern!(py, "stream"), (gpu,))?.extract(),
+        }
+    }
+
+    /// Scratch for the current stream of this GPU, unless the library leaves that to our pool.
+    pub fn scratch(&self, py: Python<'py>, gpu: usize, bytes: usize) -> PyResult<Option<Scratch<'py>>> {
+        // If this fails, so will the adapter, and it raises the error that the library's users know to catch.
+        if let Self::Other { exchange: Some(exchange), .. } = self
+            && let Some(memory) = exchange.allocate(gpu, bytes)
+        {
+            return Ok(Some(Scratch::Exchanged(memory)));
+        }
+        let scratch: Option<_> = self.adapter()?.call_method1(intern!(py, "scratch"), (gpu, bytes))?.extract()?;
+        Ok(scratch.map(|(_owner, address)| Scratch::Array { _owner, address }))
+    }
+}

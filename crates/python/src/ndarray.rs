@@ -1,0 +1,57 @@
+//! NumPy arrays through NumPy's C interface, since a short sort takes less time than a call of a Python function.
+
+use std::ffi::c_int;
+
+use numpy::npyffi::{NPY_TYPES, PY_ARRAY_API};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use ordina_core::{IndexType, KeyType};
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::layout::{Layout, Place, key_named, key_of_kind};
+
+pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
+    let dtype = array.dtype();
+    if dtype.has_object() {
+        return Err(PyTypeError::new_err(format!("its dtype is {dtype}, whose items refer to other memory")));
+    }
+    let item_bytes = dtype.itemsize();
+    let key = if is_time(&dtype) {
+        Some(KeyType::I64)
+    } else if dtype.num() <= NPY_TYPES::NPY_HALF as c_int {
+        key_of_kind(dtype.kind(), item_bytes)
+    } else {
+        // Another package's type, such as ml_dtypes' bfloat16, whose kind says nothing.
+        key_named(dtype.typeobj().getattr(intern!(array.py(), "__name__"))?.cast::<PyString>()?.to_str()?)
+    };
+    // SAFETY: the object is an array, and the GIL is held.
+    let address = unsafe { (*array.as_array_ptr()).fields.data }.cast();
+    let (shape, strides) = (array.shape().into(), array.strides().into());
+    Ok(Layout { address, shape, strides, item_bytes, key, place: Place::Cpu })
+}
+
+pub fn is_time(dtype: &Bound<'_, PyArrayDescr>) -> bool {
+    matches!(dtype.kind(), b'M' | b'm')
+}
+
+/// Whether a back end can compare the items where they are.
+pub fn is_plain(array: &Bound<'_, PyUntypedArray>) -> bool {
+    let dtype = array.dtype();
+    array.is_aligned() && dtype.is_native_byteorder() != Some(false) && !is_time(&dtype)
+}
+
+pub fn index_dtype(py: Python<'_>, index: IndexType) -> Bound<'_, PyArrayDescr> {
+    match index {
+        IndexType::I32 => numpy::dtype::<i32>(py),
+        IndexType::I64 => numpy::dtype::<i64>(py),
+    }
+}
+
+pub fn empty<'py>(shape: &[usize], dtype: Bound<'py, PyArrayDescr>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, rank, lens) = (dtype.py(), shape.len() as c_int, shape.as_ptr().cast_mut().cast());
+    // SAFETY: NumPy reads and checks `rank` lengths, takes over our reference to the dtype, and returns a new one to
+    // the array or sets an exception.
+    unsafe { Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_Empty(py, rank, lens, dtype.into_dtype_ptr(), 0)) }
+}

@@ -1,0 +1,82 @@
+//! The arguments that are not arrays.
+
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use ordina_core::{Error, IndexType, KeyType, SortOptions};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::error::{self, must_be};
+use crate::layout::{key_named, key_of_kind};
+
+pub fn flag(name: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.extract().map_err(|_| PyTypeError::new_err(must_be(name, value, "True or False")))
+}
+
+/// An integer, or `None` if it is too large for any use.
+pub fn integer(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Option<isize>> {
+    match value.extract::<isize>() {
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => Ok(None),
+        Err(_) => Err(PyTypeError::new_err(must_be(name, value, "an integer"))),
+        Ok(integer) => Ok(Some(integer)),
+    }
+}
+
+pub fn order(descending: &Bound<'_, PyAny>) -> PyResult<SortOptions> {
+    Ok(SortOptions::new().descending(flag("descending", descending)?))
+}
+
+/// One of the axes of an array with `rank` of them.
+pub fn axis(axis: &Bound<'_, PyAny>, rank: usize) -> PyResult<usize> {
+    let resolved = integer("axis", axis)?.and_then(|axis| ordina_core::resolve_axis(axis, rank).ok());
+    resolved.ok_or_else(|| error::no_such_axis(axis.py(), axis, rank))
+}
+
+pub fn bits(bits: &Bound<'_, PyAny>, key: KeyType) -> PyResult<std::ops::Range<u32>> {
+    let not_a_pair = || PyTypeError::new_err(must_be("bits", bits, "a pair of integers, (begin, end)"));
+    let ends: [Bound<'_, PyAny>; 2] = bits.extract().map_err(|_| not_a_pair())?;
+    let [begin, end] = ends.map(|end| integer("bits", &end).map(|end| end.and_then(|end| u32::try_from(end).ok())));
+    match (begin.map_err(|_| not_a_pair())?, end.map_err(|_| not_a_pair())?) {
+        (Some(begin), Some(end)) if ordina_core::Order::new(key, SortOptions::new().bits(begin..end)).is_ok() => {
+            Ok(begin..end)
+        }
+        _ => {
+            let rule = format!("(begin, end) with 0 <= begin <= end <= {}, the width of the keys", key.bits());
+            Err(PyValueError::new_err(must_be("bits", bits, &rule)))
+        }
+    }
+}
+
+/// The type that a name or any library's dtype object stands for, if it is a key type.
+pub fn dtype(dtype: &Bound<'_, PyAny>) -> PyResult<Option<KeyType>> {
+    if dtype.get_type().module()? == "torch" {
+        return Ok(dtype.str()?.to_str()?.strip_prefix("torch.").and_then(key_named));
+    }
+    let native = PyArrayDescr::new(dtype.py(), dtype).ok().filter(|dtype| dtype.is_native_byteorder() != Some(false));
+    Ok(native.and_then(|dtype| key_of_kind(dtype.kind(), dtype.itemsize())))
+}
+
+pub fn index_type(index_dtype: &Bound<'_, PyAny>) -> PyResult<IndexType> {
+    match dtype(index_dtype)? {
+        Some(KeyType::I32) => Ok(IndexType::I32),
+        Some(KeyType::I64) => Ok(IndexType::I64),
+        _ => Err(PyValueError::new_err(must_be("index_dtype", index_dtype, "int32 or int64"))),
+    }
+}
+
+/// The two arrays of an `out`. As in NumPy, either may be `None`.
+pub fn out_pair<'py>(out: Option<&Bound<'py, PyAny>>) -> PyResult<[Option<Bound<'py, PyAny>>; 2]> {
+    let Some(out) = out else { return Ok([None, None]) };
+    if let Ok((first, second)) = out.extract() {
+        return Ok([first, second]);
+    }
+    let given = match out.cast::<pyo3::types::PyTuple>() {
+        Ok(tuple) => format!("a tuple of {}", tuple.len()),
+        Err(_) => format!("of type {}", out.get_type().name()?),
+    };
+    Err(PyTypeError::new_err(format!("`out` is {given}, but it must be a tuple of two arrays")))
+}
+
+/// Refuses keys that do not have exactly one axis.
+pub fn one_axis(rank: usize) -> Result<(), Error> {
+    if rank == 1 { Ok(()) } else { Err(Error::Rank { argument: "keys", rank, least: 1, most: 1 }) }
+}

@@ -1,0 +1,256 @@
+//! The sorts. Their signatures, defaults and documentation are in `python/ordina/_sorts.py`.
+
+use ordina_core::{
+    AxisArguments, IndexType, KeyType, Payload, PayloadType, Result, RowsJob, SegmentArguments, SegmentsJob,
+    SortOptions, SortShape, Span,
+};
+use ordina_cpu::InstructionSet;
+use ordina_cuda::runtime::Stream;
+use ordina_cuda::sort::{Tuning, rows, segments};
+use pyo3::prelude::*;
+
+use crate::array::{Array, Name, Target};
+use crate::call::{self, Job};
+use crate::layout::PerAxis;
+use crate::options;
+
+type Object<'py> = Bound<'py, PyAny>;
+type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
+
+#[pyfunction]
+pub fn sort<'py>(
+    x: &Object<'py>,
+    axis: Option<&Object<'py>>,
+    descending: &Object<'py>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Option<Object<'py>>> {
+    let mut sort = Sort::new("x", x, descending)?;
+    sort.along(axis)?.with_keys("out", out)?.run_on_rows()?;
+    Ok(sort.results().0)
+}
+
+#[pyfunction]
+pub fn argsort<'py>(
+    x: &Object<'py>,
+    axis: Option<&Object<'py>>,
+    descending: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Option<Object<'py>>> {
+    let mut sort = Sort::new("x", x, descending)?;
+    sort.along(axis)?.with_indices(index_dtype, "out", out)?.run_on_rows()?;
+    Ok(sort.results().1)
+}
+
+#[pyfunction]
+pub fn sort_with_indices<'py>(
+    x: &Object<'py>,
+    axis: Option<&Object<'py>>,
+    descending: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Pair<'py>> {
+    let [values, indices] = options::out_pair(out)?;
+    let mut sort = Sort::new("x", x, descending)?;
+    sort.along(axis)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
+    sort.with_keys("out[0]", values.as_ref())?.run_on_rows()?;
+    Ok(sort.results())
+}
+
+#[pyfunction]
+pub fn sort_pairs<'py>(
+    keys: &Object<'py>,
+    values: &Object<'py>,
+    descending: &Object<'py>,
+    bits: Option<&Object<'py>>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Pair<'py>> {
+    let [sorted_keys, sorted_values] = options::out_pair(out)?;
+    let mut sort = Sort::new("keys", keys, descending)?;
+    sort.by_bits(bits)?.with_keys("out[0]", sorted_keys.as_ref())?;
+    sort.with_values(Some(values), "out[1]", sorted_values.as_ref())?;
+    let job = options::one_axis(sort.shape.len()).and_then(|()| sort.arguments().check());
+    sort.run(job, None)?;
+    Ok(sort.results())
+}
+
+#[pyfunction]
+pub fn segmented_sort<'py>(
+    keys: &Object<'py>,
+    offsets: &Object<'py>,
+    values: Option<&Object<'py>>,
+    descending: &Object<'py>,
+    check: &Object<'py>,
+) -> PyResult<Pair<'py>> {
+    let mut sort = Sort::new("keys", keys, descending)?;
+    sort.with_keys("sorted keys", None)?.with_values(values, "sorted values", None)?.run_on_segments(offsets, check)?;
+    Ok(sort.results())
+}
+
+#[pyfunction]
+pub fn segmented_argsort<'py>(
+    keys: &Object<'py>,
+    offsets: &Object<'py>,
+    descending: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+    check: &Object<'py>,
+) -> PyResult<Option<Object<'py>>> {
+    let mut sort = Sort::new("keys", keys, descending)?;
+    sort.with_indices(index_dtype, "indices", None)?.run_on_segments(offsets, check)?;
+    Ok(sort.results().1)
+}
+
+/// A sort whose arrays are being gathered.
+struct Sort<'py> {
+    key: KeyType,
+    options: SortOptions,
+    /// The shape of the outputs.
+    shape: PerAxis<usize>,
+    /// The length of the sorted axis.
+    len: usize,
+    keys: Array<'py>,
+    sorted_keys: Option<Array<'py>>,
+    values: Option<Array<'py>>,
+    index: Option<IndexType>,
+    sorted_payload: Option<Array<'py>>,
+}
+
+impl<'py> Sort<'py> {
+    fn new(python: &'static str, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
+        let options = options::order(descending)?;
+        let (keys, key) = Array::keys(Name { python, core: "keys" }, keys)?;
+        let (shape, len) = (keys.layout.shape.clone(), keys.layout.len());
+        Ok(Self { key, options, shape, len, keys, sorted_keys: None, values: None, index: None, sorted_payload: None })
+    }
+
+    fn along(&mut self, axis: Option<&Object<'py>>) -> PyResult<&mut Self> {
+        if let Some(axis) = axis {
+            let axis = options::axis(axis, self.shape.len())?;
+            (self.options, self.len) = (self.options.axis(axis as isize), self.shape.get(axis).copied().unwrap_or(1));
+        } else {
+            (self.options, self.shape) = (self.options.flatten(), PerAxis::from_slice(&[self.len]));
+        }
+        Ok(self)
+    }
+
+    fn by_bits(&mut self, bits: Option<&Object<'py>>) -> PyResult<&mut Self> {
+        if let Some(bits) = bits {
+            // Times are renumbered to put NaT last, so their bits are not the caller's.
+            if self.keys.holds_times() {
+                return Err(self.keys.wrong_dtype("`bits` needs bools, integers or floats")?);
+            }
+            self.options = self.options.bits(options::bits(bits, self.key)?);
+        }
+        Ok(self)
+    }
+
+    fn with_keys(&mut self, python: &'static str, out: Option<&Object<'py>>) -> PyResult<&mut Self> {
+        let target = Target(Name { python, core: "sorted keys" }, out);
+        self.sorted_keys = Some(self.keys.keys_output(target, &self.shape)?);
+        Ok(self)
+    }
+
+    fn with_values(
+        &mut self,
+        values: Option<&Object<'py>>,
+        python: &'static str,
+        out: Option<&Object<'py>>,
+    ) -> PyResult<&mut Self> {
+        if let Some(values) = values {
+            let values = Array::opaque(Name { python: "values", core: "values" }, values)?;
+            let target = Target(Name { python, core: "sorted values" }, out);
+            self.sorted_payload = Some(values.opaque_output(target, &values.layout.shape)?);
+            self.values = Some(values);
+        }
+        Ok(self)
+    }
+
+    fn with_indices(
+        &mut self,
+        index_dtype: Option<&Object<'py>>,
+        python: &'static str,
+        out: Option<&Object<'py>>,
+    ) -> PyResult<&mut Self> {
+        let target = Target(Name { python, core: "indices" }, out);
+        let fits = |index| SortShape::new(self.len, self.key, PayloadType::Indices(index), false, self.options);
+        let (indices, index) =
+            self.keys.index_output(target, &self.shape, index_dtype, |index| fits(index).map(drop))?;
+        (self.sorted_payload, self.index) = (Some(indices), Some(index));
+        Ok(self)
+    }
+
+    fn arguments(&self) -> AxisArguments<'_> {
+        let payload = match (&self.values, self.index, self.sorted_payload.as_ref().map(Array::strided)) {
+            (Some(values), _, Some(output)) => {
+                Payload::Values { bytes: values.layout.item_bytes, input: values.strided(), output }
+            }
+            (_, Some(index), Some(output)) => Payload::Indices { index, output },
+            _ => Payload::None,
+        };
+        let sorted_keys = self.sorted_keys.as_ref().map(Array::strided);
+        AxisArguments { key: self.key, keys: self.keys.strided(), sorted_keys, payload, options: self.options }
+    }
+
+    fn run_on_rows(&self) -> PyResult<()> {
+        self.run(self.arguments().check(), None)
+    }
+
+    fn run_on_segments(&self, offsets: &Object<'py>, check: &Object<'py>) -> PyResult<()> {
+        let checks_offsets = options::flag("check", check)?;
+        let (offsets, offset_type) = Array::positions(Name { python: "offsets", core: "offsets" }, offsets)?;
+        let arguments =
+            SegmentArguments { arrays: self.arguments(), offset_type, offsets: offsets.strided(), checks_offsets };
+        self.run(arguments.check(), Some(&offsets))
+    }
+
+    fn run(&self, job: Result<impl Job>, offsets: Option<&Array<'py>>) -> PyResult<()> {
+        let inputs = [Some(&self.keys), self.values.as_ref(), offsets];
+        let outputs = [self.sorted_keys.as_ref(), self.sorted_payload.as_ref()];
+        // SAFETY: every job in this file is made from `self.arguments()` and the offsets.
+        unsafe { call::run(job, inputs.into_iter().chain(outputs)) }
+    }
+
+    fn results(self) -> Pair<'py> {
+        (self.sorted_keys.map(|array| array.object), self.sorted_payload.map(|array| array.object))
+    }
+}
+
+impl Job for RowsJob {
+    fn whole(&self) -> SortShape {
+        self.whole()
+    }
+
+    unsafe fn on_cpu(&self) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cpu::sort_rows(self, InstructionSet::best()) }
+    }
+
+    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
+        rows::scratch_bytes(self, tuning)
+    }
+
+    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { rows::sort(stream, self, tuning, scratch) }
+    }
+}
+
+impl Job for SegmentsJob {
+    fn whole(&self) -> SortShape {
+        self.arrays.whole()
+    }
+
+    unsafe fn on_cpu(&self) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cpu::sort_segments(self, InstructionSet::best()) }
+    }
+
+    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
+        segments::scratch_bytes(self, tuning)
+    }
+
+    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { segments::sort(stream, self, tuning, scratch) }
+    }
+}

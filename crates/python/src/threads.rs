@@ -1,0 +1,74 @@
+//! The CPU's worker threads. They are a pool of our own, since rayon's global one cannot be resized or survive a fork.
+
+use std::num::NonZero;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{mem, process, thread};
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::must_be;
+use crate::options;
+
+/// The back end does not ask for threads below this many items, and a trip to the pool would cost more than the sort.
+const FEWEST_SHARED_ITEMS: usize = 1 << 15;
+
+struct Threads {
+    count: Option<usize>,
+    /// The pool, once a call has needed it, and the process that has its threads.
+    pool: Option<(Arc<ThreadPool>, u32)>,
+}
+
+/// Asking for the GIL's token means that no other thread holds this lock when Python forks.
+fn threads(_py: Python<'_>) -> MutexGuard<'static, Threads> {
+    static THREADS: Mutex<Threads> = Mutex::new(Threads { count: None, pool: None });
+    let mut threads = THREADS.lock().unwrap_or_else(PoisonError::into_inner);
+    // A forked child has none of the threads, and stopping them would take locks that they may have held.
+    mem::forget(threads.pool.take_if(|(_, owner)| *owner != process::id()));
+    threads
+}
+
+impl Threads {
+    fn count(&mut self) -> usize {
+        *self.count.get_or_insert_with(|| thread::available_parallelism().map_or(1, NonZero::get))
+    }
+
+    fn pool(&mut self) -> PyResult<Arc<ThreadPool>> {
+        if let Some((pool, _)) = &self.pool {
+            return Ok(Arc::clone(pool));
+        }
+        let count = self.count();
+        let pool = ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("ordina-{index}")).build();
+        let pool =
+            pool.map_err(|error| PyRuntimeError::new_err(format!("could not start {count} threads: {error}")))?;
+        Ok(Arc::clone(&self.pool.insert((Arc::new(pool), process::id())).0))
+    }
+}
+
+/// Runs `work` on `items` items without the GIL, and on the pool if that many can use it.
+pub fn run<T: Send>(py: Python<'_>, items: usize, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    if items < FEWEST_SHARED_ITEMS {
+        return Ok(py.detach(work));
+    }
+    let pool = threads(py).pool()?;
+    Ok(py.detach(|| pool.install(work)))
+}
+
+#[pyfunction]
+pub fn get_num_threads(py: Python<'_>) -> usize {
+    threads(py).count()
+}
+
+#[pyfunction]
+pub fn set_num_threads(n: &Bound<'_, PyAny>) -> PyResult<()> {
+    let most = rayon::max_num_threads();
+    let count = options::integer("n", n)?.and_then(|n| usize::try_from(n).ok()).filter(|n| (1..=most).contains(n));
+    let count = count.ok_or_else(|| PyValueError::new_err(must_be("n", n, &format!("from 1 to {most}"))))?;
+    let mut threads = threads(n.py());
+    if threads.count != Some(count) {
+        // Calls that are under way keep the old pool until they end.
+        *threads = Threads { count: Some(count), pool: None };
+    }
+    Ok(())
+}

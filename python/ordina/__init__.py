@@ -1,0 +1,31 @@
+"""Stable sorting of NumPy, PyTorch, CuPy and JAX arrays, with the same answer on NVIDIA GPUs and CPUs.
+
+Every function returns the kind of array that it was given, on the same device. Lists count as NumPy arrays. On a GPU,
+calls go on the current stream without waiting for it, and can be captured in a CUDA graph.
+
+Floats are ordered ``-inf < ... < -0.0 == +0.0 < ... < +inf < NaN``. Ties keep their input order, in descending sorts
+too, and outputs keep the input's bits.
+"""
+
+from numpy.exceptions import AxisError
+
+from ._native import VERSION as _VERSION
+from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices
+from ._threads import get_num_threads, set_num_threads
+from ._types import KeysValues, ValuesIndices
+
+__version__ = _VERSION
+
+__all__ = [
+    "AxisError",
+    "KeysValues",
+    "ValuesIndices",
+    "argsort",
+    "get_num_threads",
+    "segmented_argsort",
+    "segmented_sort",
+    "set_num_threads",
+    "sort",
+    "sort_pairs",
+    "sort_with_indices",
+]

@@ -1,0 +1,39 @@
+"""One module per array library, imported when the first of its arrays arrives. The extension module calls them.
+
+NumPy's has only the rare cases, since the extension reads and makes NumPy arrays itself. The others provide:
+
+==============================  ========================================================================================
+``NAME``                        the library's name, for messages
+``EXCHANGE``                    its DLPack C exchange table, which replaces ``describe`` and ``stream``, or ``None``
+``readable(name, x)``           the array to read for an argument, or an error
+``check_writable(name, out)``   raises unless ``out`` may be written
+``wrote(out)``                  called once it has been
+``describe(x)``                 a `Description`, or a DLPack capsule
+``empty(like, shape, dtype)``   a C-contiguous array beside ``like``. ``dtype`` is a name, or ``None`` for that of
+                                ``like``. ``shape`` is ``None`` if ``like`` has the wanted shape and strides.
+``has_int64()``                 whether its arrays can be int64
+``stream(gpu)``                 the handle of the current stream. ``None`` makes the call wait for its own work.
+``scratch(gpu, size)``          an owner of bytes for that stream and their address, or ``None`` for Ordina's pool
+==============================  ========================================================================================
+"""
+
+import functools
+import importlib
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import TypeAlias
+
+# The address, the shape, the strides in bytes, the dtype's name, the item size, and the GPU unless it is the CPU.
+Description: TypeAlias = tuple[int, Sequence[int], Sequence[int], str, int, int | None]
+
+_ARRAY_TYPES = [("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array"), ("jax.core", "Tracer")]
+
+
+@functools.lru_cache
+def find(kind: type) -> ModuleType | None:
+    """The adapter for arrays of this type, or ``None`` for NumPy's. A library that has made an array is imported."""
+    for module, name in _ARRAY_TYPES:
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return importlib.import_module(f"{__name__}.{module.partition('.')[0]}")
+    return None

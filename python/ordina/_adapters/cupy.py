@@ -1,0 +1,57 @@
+"""CuPy. Its attributes are faster than its DLPack export, and describe structured values too."""
+
+import functools
+
+import cupy
+import numpy as np
+
+from . import Description
+
+NAME = "CuPy"
+EXCHANGE = None
+
+
+def readable(name: str, x: cupy.ndarray) -> cupy.ndarray:
+    return x
+
+
+def check_writable(name: str, out: cupy.ndarray) -> None:
+    pass
+
+
+def wrote(out: cupy.ndarray) -> None:
+    pass
+
+
+def describe(x: cupy.ndarray) -> Description:
+    if cupy.cuda.runtime.is_hip:
+        raise ValueError("it is not on an NVIDIA GPU")
+    return x.data.ptr, x.shape, x.strides, _name(x.dtype), x.itemsize, x.data.device_id
+
+
+@functools.lru_cache
+def _name(dtype: np.dtype[np.generic]) -> str:
+    """NumPy takes microseconds to work a name out."""
+    return dtype.name if dtype.isnative else dtype.str
+
+
+def empty(like: cupy.ndarray, shape: tuple[int, ...] | None, dtype: str | None) -> cupy.ndarray:
+    with like.device:
+        return cupy.ndarray(like.shape if shape is None else shape, dtype or like.dtype)
+
+
+def has_int64() -> bool:
+    return True
+
+
+def stream(gpu: int) -> int:
+    return int(cupy.cuda.get_current_stream(gpu).ptr)
+
+
+def scratch(gpu: int, size: int) -> tuple[object, int] | None:
+    with cupy.cuda.Device(gpu):
+        # CuPy's pool would hand this memory out again while a graph's replays still use it.
+        if cupy.cuda.get_current_stream().is_capturing():
+            return None
+        memory = cupy.cuda.alloc(size)
+    return memory, memory.ptr

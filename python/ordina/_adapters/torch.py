@@ -1,0 +1,69 @@
+"""PyTorch."""
+
+import torch
+
+from . import Description
+
+NAME = "PyTorch"
+EXCHANGE = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+
+_DTYPES = {"int32": torch.int32, "int64": torch.int64}
+_empty_like = torch.empty_like
+
+
+def readable(name: str, x: torch.Tensor) -> torch.Tensor:
+    if x.requires_grad:
+        raise ValueError(f"`{name}` requires a gradient, which Ordina does not compute; pass `{name}.detach()`")
+    # These two flags change a tensor's values, but not its memory.
+    return x.resolve_conj().resolve_neg() if x.is_neg() or x.is_conj() else x
+
+
+def check_writable(name: str, out: torch.Tensor) -> None:
+    if out.requires_grad:
+        raise ValueError(f"`{name}` requires a gradient, so it cannot be written")
+    if out.is_neg() or out.is_conj():
+        raise ValueError(f"`{name}` is a lazily negated or conjugated view, so it cannot be written")
+    if out.is_inference() and not torch.is_inference_mode_enabled():
+        raise ValueError(f"`{name}` is an inference tensor, which is read-only outside inference mode")
+
+
+def wrote(out: torch.Tensor) -> None:
+    if not out.is_inference():
+        torch.autograd.graph.increment_version(out)
+
+
+def describe(x: torch.Tensor) -> Description:
+    if not (x.is_cpu or (x.is_cuda and torch.version.hip is None)):
+        raise ValueError(f"it is on {x.device}, which is neither the CPU nor an NVIDIA GPU")
+    if x.is_quantized:
+        raise TypeError("it is quantized")
+    size = x.element_size()
+    dtype = str(x.dtype).removeprefix("torch.")
+    return (
+        x.data_ptr(),
+        x.shape,
+        [stride * size for stride in x.stride()],
+        dtype,
+        size,
+        x.device.index if x.is_cuda else None,
+    )
+
+
+def empty(like: torch.Tensor, shape: tuple[int, ...] | None, dtype: str | None) -> torch.Tensor:
+    # The exchange table's allocator is no use for results: its tensors cannot be resized, and ignore `record_stream`.
+    if shape is None:
+        return _empty_like(like) if dtype is None else _empty_like(like, dtype=_DTYPES[dtype])
+    return like.new_empty(shape, dtype=like.dtype if dtype is None else _DTYPES[dtype])
+
+
+def has_int64() -> bool:
+    return True
+
+
+def stream(gpu: int) -> int:
+    return int(torch.cuda.current_stream(gpu).cuda_stream)
+
+
+def scratch(gpu: int, size: int) -> tuple[object, int]:
+    memory = torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", gpu))
+    return memory, memory.data_ptr()

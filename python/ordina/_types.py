@@ -1,0 +1,53 @@
+"""The named tuples that functions return, and the types in their signatures."""
+
+from collections import namedtuple
+from collections.abc import Sequence
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class DeviceArray(Protocol):
+    """A PyTorch, CuPy or JAX array."""
+
+    def __dlpack_device__(self) -> Any: ...
+
+
+Tensor = TypeVar("Tensor", bound=DeviceArray)
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+Array: TypeAlias = NDArray[Any]
+NumPyLike: TypeAlias = Array | np.generic | Sequence[Any] | float
+AnyArray: TypeAlias = ArrayLike | DeviceArray
+# A name such as "int32", or any of the libraries' dtype objects.
+DType: TypeAlias = object
+
+# Python 3.10 cannot run a generic NamedTuple.
+if TYPE_CHECKING:
+
+    class ValuesIndices(NamedTuple, Generic[First]):
+        values: First
+        indices: First
+
+    class KeysValues(NamedTuple, Generic[First, Second]):
+        keys: First
+        values: Second
+
+else:
+
+    class ValuesIndices(namedtuple("ValuesIndices", "values indices")):
+        """Sorted values, and the position that each had in the input."""
+
+        __slots__ = ()
+        __module__ = "ordina"
+        __class_getitem__ = classmethod(GenericAlias)
+
+    class KeysValues(namedtuple("KeysValues", "keys values")):
+        """Sorted keys, and the values that came with them."""
+
+        __slots__ = ()
+        __module__ = "ordina"
+        __class_getitem__ = classmethod(GenericAlias)
