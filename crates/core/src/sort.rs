@@ -48,6 +48,17 @@ pub enum PayloadType {
     Indices(IndexType),
 }
 
+impl PayloadType {
+    /// The size of one value or index.
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Values(bytes) => bytes,
+            Self::Indices(index) => index.bytes(),
+        }
+    }
+}
+
 /// A flat sort as its caller gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct SortArguments {
