@@ -8,6 +8,7 @@ mod digit;
 mod engine;
 mod extent;
 mod few;
+mod grid;
 mod isa;
 mod items;
 mod key;
@@ -18,16 +19,16 @@ mod partition;
 mod plan;
 mod presorted;
 mod scratch;
+mod short;
 mod tally;
 mod team;
 #[cfg(test)]
 mod tests;
 mod tuning;
 
-pub use batch::{sort_rows, sort_segments};
 use engine::COUNTING_DENSITY;
 pub use isa::InstructionSet;
-use ordina_core::{Result, SortJob, SortShape};
+use ordina_core::{Result, RowsJob, SegmentsJob, SortJob, SortShape};
 use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 
 /// Sorts with the best instruction set, on the caller's rayon pool.
@@ -51,10 +52,30 @@ pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
     unsafe { plan::run(job, isa, tuning(&job.shape)) }
 }
 
+/// Sorts each row with `isa`, on the caller's rayon pool.
+///
+/// It allocates as [`sort`] does for all the rows together, and one more copy at most of each strided output.
+///
+/// # Safety
+/// As for [`sort`].
+pub unsafe fn sort_rows(job: &RowsJob, isa: InstructionSet) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { batch::sort_rows(job, isa, tuning(&job.shape)) }
+}
+
+/// Checks the offsets, then sorts each segment with `isa`, on the caller's rayon pool. It allocates as [`sort_rows`] does.
+///
+/// # Safety
+/// As for [`sort`].
+pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { batch::sort_segments(job, isa, tuning(&job.arrays.shape)) }
+}
+
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.
 pub fn thresholds(shape: &SortShape) -> Vec<usize> {
     let tuning = tuning(shape);
-    let leaves = [tuning.always_leaf(), tuning.max_leaf];
+    let leaves = [tuning.max_short, tuning.plain_leaf, tuning.always_leaf(), tuning.max_leaf];
     let (key_bytes, payload_bytes) = plan::widths(shape);
     let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| tuning.min_parallel() * SCAN_BYTES / bytes);
     let passes = [tuning.min_parallel(), tuning.min_parallel() * COUNTED_KEYS, tuning.cached, tuning.max_single_pass()];
@@ -68,7 +89,7 @@ pub fn thresholds(shape: &SortShape) -> Vec<usize> {
 
 fn tuning(shape: &SortShape) -> Tuning {
     let (key_bytes, payload_bytes) = plan::widths(shape);
-    Tuning::new(key_bytes + payload_bytes)
+    Tuning::new(key_bytes, payload_bytes)
 }
 
 #[cfg(test)]

@@ -1,9 +1,12 @@
 //! The workers of a sort, each with memory of its own, and how they share out tasks.
 
+use std::error::Error;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::items::{Column, Items};
@@ -14,6 +17,15 @@ use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
 const CHUNKS_PER_WORKER: usize = 4;
+
+/// The size of the caller's rayon pool, or 1 if that is the global pool and its threads cannot be started.
+pub(crate) fn pool_size() -> usize {
+    // Left to start the pool itself, rayon would panic. Its error has a source only if a thread failed to start, and
+    // not if the pool is running already.
+    static HAS_GLOBAL_POOL: LazyLock<bool> =
+        LazyLock::new(|| !ThreadPoolBuilder::new().build_global().is_err_and(|error| error.source().is_some()));
+    if rayon::current_thread_index().is_some() || *HAS_GLOBAL_POOL { rayon::current_num_threads() } else { 1 }
+}
 
 /// A region of a worker's memory: its offset in bytes, and its length in items.
 #[derive(Clone, Copy)]
@@ -102,6 +114,16 @@ impl<'a> Team<'a> {
     /// The first `size` workers, or all if there are fewer.
     pub fn at_most(self, size: usize) -> Self {
         Self { size: self.size.min(size).max(1), ..self }
+    }
+
+    /// The first `size` workers, and the others.
+    pub fn split(self, size: usize) -> (Self, Self) {
+        (Self { size, ..self }, Self { memory: self.memory.skip(size), size: self.size - size, ..self })
+    }
+
+    /// The number of the first worker, among all those of the call.
+    pub fn index(self) -> usize {
+        self.memory.start()
     }
 
     pub fn worker(self, index: usize) -> Self {

@@ -2,6 +2,8 @@
 //!
 //! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon, which has AVX-512.
 
+use crate::team::pool_size;
+
 /// The most bins of one partition. A scatter of u32 takes 1.2 with 256 bins, 1.6 with 1,024 and 3.1 with 4,096.
 pub(crate) const MAX_BINS: usize = 1024;
 
@@ -21,6 +23,12 @@ const SHORTEST_PIECE: usize = 300;
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
+    /// The longest rows that are sorted several at a time.
+    pub max_short: usize,
+    /// A row or segment up to this long goes straight to the network.
+    pub plain_leaf: usize,
+    /// Strided rows are made contiguous about this many items at a time.
+    pub block: usize,
     /// The most that the network sorts.
     pub max_leaf: usize,
     /// Neighbouring bins are joined into leaves of up to this size.
@@ -39,9 +47,13 @@ pub(crate) struct Tuning {
 }
 
 impl Tuning {
-    /// For items of `item_bytes`, key and payload together.
-    pub fn new(item_bytes: usize) -> Self {
+    /// For keys and payload of these sizes.
+    pub fn new(key_bytes: usize, payload_bytes: usize) -> Self {
+        let item_bytes = key_bytes + payload_bytes;
         Self {
+            max_short: 32,
+            plain_leaf: 256,
+            block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
@@ -72,6 +84,11 @@ impl Tuning {
     /// The most workers that `len` items can keep busy.
     pub fn workers(&self, len: usize) -> usize {
         if len < self.min_parallel() { 1 } else { len / self.grain }
+    }
+
+    /// The threads of the caller's pool that `len` items can keep busy. A short sort does not start the global pool.
+    pub fn threads(&self, len: usize) -> usize {
+        if self.workers(len) > 1 { self.workers(len).min(pool_size()) } else { 1 }
     }
 
     /// The most workers that counting `len` keys can keep busy.

@@ -1,0 +1,89 @@
+//! Sorts rows of one length, a block of neighbours at a time.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use ordina_core::{Result, RowsJob};
+
+use super::route::{Block, Routes};
+use super::{Batch, Plan, staggered, tasks};
+use crate::isa::InstructionSet;
+use crate::plan;
+use crate::short::{LANES, ShortRows};
+use crate::team::Team;
+use crate::tuning::Tuning;
+
+/// With this many blocks for each worker, it does not pay to share the last few evenly.
+const MANY_BLOCKS: usize = 8;
+
+/// # Safety
+/// As for [`crate::sort`].
+pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let (rows, len) = (job.rows, job.shape.len);
+    if job.is_idle() {
+        return Ok(());
+    } else if let Some(flat) = job.flat(0).filter(|_| rows == 1) {
+        // SAFETY: the caller's obligation.
+        return unsafe { plan::run(&flat, isa, tuning) };
+    }
+    let is_short = len <= tuning.max_short;
+    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), len, &tuning));
+    let workers = plan.workers;
+    let together = routes.rows_per_cache_line().max(if is_short { LANES } else { 1 });
+    let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);
+    // Each worker takes whole blocks, but the team shares any that are left over if they are a large part of the work.
+    let round = workers * block;
+    let is_even = workers == 1 || rows >= MANY_BLOCKS * round || (rows >= round && block * len <= tuning.grain);
+    let alone = if is_even { rows } else { rows - rows % round };
+
+    let work = |batch: Batch, team: Team| {
+        let (blocks, tasks) = (alone.div_ceil(block), tasks(alone * len, workers, &tuning));
+        team.at_most(blocks).run(tasks, |worker, turn| {
+            let (task, slot) = (staggered(turn, tasks, workers), worker.index() * len);
+            let own = Batch { spare: batch.spare.skip(slot), stage: batch.stage.skip(slot * block), ..batch };
+            for first in (blocks * task / tasks..blocks * (task + 1) / tasks).map(|index| index * block) {
+                // SAFETY: the caller's obligation. Blocks are disjoint, and so are the workers' slots.
+                unsafe { own.sort_block(worker, &routes, first..alone.min(first + block)) };
+            }
+        });
+        if alone < rows {
+            // SAFETY: the caller's obligation, and these rows are fewer than a round.
+            unsafe { batch.sort_block(team, &routes, alone..rows) };
+        }
+    };
+    let room = [workers.min(rows) * len, round.min(rows) * len];
+    plan::with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
+}
+
+impl Batch<'_> {
+    /// # Safety
+    /// As for [`Routes::with_block`]. There is a spare row for each worker, or for each of `rows`.
+    unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
+        let Range { start, end } = rows;
+        let sort = |block: &Block| {
+            let first = block.row(start);
+            let len = first.len;
+            // SAFETY: the caller's obligation. Short rows have no gaps between them, and workers have their own slots.
+            unsafe {
+                if len <= self.tuning.max_short {
+                    return team.run((end - start).div_ceil(LANES), |_, group| {
+                        let mut starts = from_fn(|lane| (group * LANES + lane) * len);
+                        if let Some(unused) = starts.get_mut(end - start - group * LANES..) {
+                            unused.fill(group * LANES * len);
+                        }
+                        self.sorter.sort_short(&ShortRows { len, starts, are_segments: false }, first.from, first.to());
+                    });
+                }
+                let alone = (end - start) / team.size() * team.size();
+                team.at_most(alone).run(alone, |worker, turn| {
+                    let spare = self.spare.skip((worker.index() - team.index()) * len);
+                    self.sorter.sort(worker, block.row(start + staggered(turn, alone, team.size())), spare);
+                });
+                self.sort_together(team, (start + alone..end).map(|row| block.row(row)), (end - start - alone) * len);
+            }
+        };
+        let copiers = team.at_most(self.tuning.counters(rows.len() * routes.len()));
+        // SAFETY: the caller's obligation.
+        unsafe { routes.with_block(copiers, rows, self.stage, sort) }
+    }
+}

@@ -1,0 +1,196 @@
+//! Lines of evenly spaced items, and copies between them that use whole cache lines on both sides.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use ordina_core::{Dim, Dims, Rows};
+
+use crate::isa::prefetch;
+use crate::items::{Column, with_item};
+use crate::scratch::CACHE_LINE;
+use crate::team::Team;
+
+/// A transposition goes through a square of this many items each way. Strides that are powers of two put all of a
+/// square's lines in one cache set, so each is read or written in one visit.
+const SQUARE: usize = 32;
+
+/// This many lines stay in the L1 cache whatever their stride.
+const CACHE_WAYS: usize = 4;
+
+/// Lines of items. They are an array's rows, or the pieces of a flattened array's only row.
+///
+/// A grid without memory has only columns without memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid<'a> {
+    /// The first item of line 0.
+    origin: Column,
+    /// The bytes from item to item.
+    step: isize,
+    /// From line to line, for as long as that distance stays the same.
+    near: Dim,
+    /// If it does not always: the walk that finds the lines, and its steps for each line.
+    walk: Option<(&'a Dims, usize)>,
+}
+
+impl<'a> Grid<'a> {
+    /// Lines of `len` items with no gaps, of which line `first` starts `column`.
+    pub fn dense(column: Column, first: usize, len: usize) -> Self {
+        let pitch = if column.has_memory() { len * column.width() } else { 0 };
+        let origin = Column::new(column.ptr::<u8>().wrapping_sub(first * pitch), column.width());
+        Self {
+            origin,
+            step: column.width() as isize,
+            near: Dim { len: usize::MAX, stride: pitch as isize },
+            walk: None,
+        }
+    }
+
+    /// The lines of `rows`, and their length. A flattened array has one for each run along its last axis.
+    pub fn of(rows: &'a Rows) -> (Self, usize) {
+        let one = Dim { len: 1, stride: rows.item_bytes as isize };
+        let (along, slower) = rows.inner.as_slice().split_last().unwrap_or((&one, &[]));
+        let (across, walk) = if slower.is_empty() {
+            (rows.outer.as_slice(), (&rows.outer, 1))
+        } else {
+            (slower, (&rows.inner, along.len))
+        };
+        let near = across.last().copied().unwrap_or(Dim { len: 1, stride: 0 });
+        let origin = Column::new(rows.address, rows.item_bytes);
+        (Self { origin, step: along.stride, near, walk: (across.len() > 1).then_some(walk) }, along.len)
+    }
+
+    /// The column that starts with the first item of line `index`.
+    #[inline]
+    pub fn line(&self, index: usize) -> Column {
+        let offset = self.walk.map_or(index as isize * self.near.stride, |(dims, steps)| dims.offset(index * steps));
+        Column::new(self.origin.ptr::<u8>().wrapping_offset(offset), self.origin.width())
+    }
+
+    /// Whether neighbouring lines share cache lines more than a line's own items do.
+    pub fn is_interleaved(&self) -> bool {
+        self.near.len > 1 && (1..self.step.unsigned_abs()).contains(&self.near.stride.unsigned_abs())
+    }
+
+    /// The evenly spaced lines from `line` on, starting at `item`, and how many they are.
+    fn patch(&self, line: usize, item: usize) -> (Patch, usize) {
+        let corner = self.line(line).ptr::<u8>().wrapping_offset(item as isize * self.step);
+        let lines = if self.walk.is_some() { self.near.len - line % self.near.len } else { usize::MAX };
+        (Patch { corner, strides: [self.near.stride, self.step] }, lines)
+    }
+
+    /// Copies `len` items of each of `lines` to `to`.
+    ///
+    /// # Safety
+    /// Both grids have those items, of one width. They are disjoint, and nothing else is using `to`'s.
+    pub unsafe fn copy(&self, team: Team, to: &Self, lines: Range<usize>, len: usize) {
+        // SAFETY: the caller's obligation; the tasks' items are disjoint.
+        team.for_each_chunk(len.max(lines.len()), |_, _, part| unsafe {
+            if len < lines.len() {
+                self.copy_part(to, lines.start + part.start..lines.start + part.end, 0..len);
+            } else {
+                self.copy_part(to, lines.clone(), part);
+            }
+        });
+    }
+
+    /// # Safety
+    /// As for [`Self::copy`].
+    unsafe fn copy_part(&self, to: &Self, mut lines: Range<usize>, items: Range<usize>) {
+        while !lines.is_empty() {
+            let [(from, readable), (to, writable)] = [self, to].map(|grid| grid.patch(lines.start, items.start));
+            let lens = [lines.len().min(readable).min(writable), items.len()];
+            // SAFETY: the caller's obligation.
+            with_item!(self.origin.width(), Item => unsafe { copy_patch::<Item>(from, to, lens) }, ());
+            lines.start += lens[0];
+        }
+    }
+}
+
+/// Items with two axes.
+#[derive(Clone, Copy)]
+struct Patch {
+    corner: *mut u8,
+    strides: [isize; 2],
+}
+
+impl Patch {
+    fn at(self, [line, item]: [usize; 2]) -> Self {
+        let offset = line as isize * self.strides[0] + item as isize * self.strides[1];
+        Self { corner: self.corner.wrapping_offset(offset), ..self }
+    }
+
+    fn transposed(self) -> Self {
+        Self { strides: [self.strides[1], self.strides[0]], ..self }
+    }
+
+    fn is_transposed(self) -> bool {
+        self.strides[0].unsigned_abs() < self.strides[1].unsigned_abs()
+    }
+
+    /// Asks for the cache lines of `lens` items, unless they are too far apart along a line to share any.
+    fn prefetch(self, [lines, len]: [usize; 2]) {
+        let Some(per_cache_line @ 1..) = CACHE_LINE.checked_div(self.strides[1].unsigned_abs()) else { return };
+        for line in 0..lines {
+            (0..len).step_by(per_cache_line).chain([len - 1]).for_each(|item| prefetch(self.at([line, item]).corner));
+        }
+    }
+}
+
+/// # Safety
+/// Both patches have `lens` items of type `T`. They are disjoint, and nothing else is using `to`'s.
+unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) {
+    let is_narrow = lines.min(len) <= CACHE_WAYS;
+    // SAFETY: the caller's obligation. The square is written before it is read.
+    unsafe {
+        if lines == 1 || len == 1 || !is_narrow && from.is_transposed() == to.is_transposed() {
+            let turns = lines > 1 && (len == 1 || from.is_transposed());
+            return if turns {
+                copy_lines::<T>(from.transposed(), to.transposed(), [len, lines])
+            } else {
+                copy_lines::<T>(from, to, [lines, len])
+            };
+        }
+        // From here on, the inner loops of a narrow patch run along its long side, and otherwise along `from`'s lines.
+        let turns = if is_narrow { len < lines } else { from.is_transposed() };
+        let (from, to, lines, len) =
+            if turns { (from.transposed(), to.transposed(), len, lines) } else { (from, to, lines, len) };
+        if is_narrow {
+            for item in (0..len).step_by(SQUARE * SQUARE / CACHE_WAYS) {
+                let lens = [lines, (len - item).min(SQUARE * SQUARE / CACHE_WAYS)];
+                copy_lines::<T>(from.at([0, item]), to.at([0, item]), lens);
+            }
+            return;
+        }
+        let mut square = MaybeUninit::<[[T; SQUARE]; SQUARE]>::uninit();
+        let width = size_of::<T>() as isize;
+        let square = Patch { corner: square.as_mut_ptr().cast(), strides: [SQUARE as isize * width, width] };
+        for line in (0..lines).step_by(SQUARE) {
+            for item in (0..len).step_by(SQUARE) {
+                let [height, width] = [(lines - line).min(SQUARE), (len - item).min(SQUARE)];
+                // The hardware does not follow strides longer than a page.
+                let next = if item + SQUARE < len { [line, item + SQUARE] } else { [line + SQUARE, 0] };
+                from.at(next).prefetch([height, width]);
+                to.at(next).transposed().prefetch([width, height]);
+                copy_lines::<T>(from.at([line, item]), square, [height, width]);
+                copy_lines::<T>(square.transposed(), to.at([line, item]).transposed(), [width, height]);
+            }
+        }
+    }
+}
+
+/// [`copy_patch`], one line after another.
+#[inline(always)]
+unsafe fn copy_lines<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) {
+    let is_contiguous = [from.strides[1], to.strides[1]] == [size_of::<T>() as isize; 2];
+    for line in 0..lines {
+        let item = |patch: Patch, item| patch.at([line, item]).corner.cast::<T>();
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if is_contiguous {
+                item(to, 0).copy_from_nonoverlapping(item(from, 0), len);
+            } else {
+                (0..len).for_each(|at| *item(to, at) = *item(from, at));
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Tests that need the engine's internals. The shared suite covers it through its interface.
+
+mod case;
+
+use std::mem::MaybeUninit;
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Trial};
+use ordina_core::{KeyType, Payload, SortArguments, SortOptions, Span};
+use ordina_suite::patterns::mix;
+
+use self::case::{Case, Form};
+use crate::scratch::Scratch;
+use crate::tuning::Tuning;
+use crate::{InstructionSet, network, plan};
+
+/// Sizes so small that a few thousand items reach every method, several levels deep and in parallel.
+const TINY: Tuning = Tuning {
+    max_short: 9,
+    plain_leaf: 14,
+    block: 50,
+    max_leaf: 80,
+    leaf: 16,
+    bucket: 100,
+    cached: 300,
+    grain: 70,
+    min_bins: 8,
+    max_bins: 16,
+    even_bins: 16,
+};
+
+/// The variable that is set in the child process of [`sorts_if_no_thread_starts`].
+const NO_THREADS: &str = "ORDINA_TEST_NO_THREADS";
+
+/// Runs each test on each instruction set, and reports those that this CPU lacks as ignored.
+pub fn run() -> ExitCode {
+    if std::env::var_os(NO_THREADS).is_some() {
+        sort_without_threads();
+        return ExitCode::SUCCESS;
+    }
+    type Test = fn(InstructionSet);
+    let tests: [(&str, Test); 5] = [
+        ("network", network_sorts_every_length),
+        ("tiny_thresholds", |isa| check_cases(isa, Form::Flat, Some(TINY), 1500, 10_000)),
+        ("real_thresholds", |isa| check_cases(isa, Form::Flat, None, 300, 130_000)),
+        ("rows", |isa| check_cases(isa, Form::Rows, Some(TINY), 700, 10_000)),
+        ("segments", |isa| check_cases(isa, Form::Segments, Some(TINY), 400, 10_000)),
+    ];
+    let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
+        Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+    };
+    let mut trials = vec![
+        trial("worker_memory".into(), Box::new(worker_memory_is_bounded)),
+        trial("no_threads".into(), Box::new(sorts_if_no_thread_starts)),
+    ];
+    for (isa_name, isa) in InstructionSet::all() {
+        for (name, test) in tests {
+            let test = Box::new(move || test(isa.expect("this CPU lacks the instruction set")));
+            trials.push(trial(format!("{isa_name}/{name}"), test).with_ignored_flag(isa.is_none()));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn worker_memory_is_bounded() {
+    for (key_bytes, payload_bytes) in [(1, 0), (1, 1), (2, 0), (4, 0), (4, 8), (8, 16)] {
+        let item_bytes = key_bytes + payload_bytes;
+        for len in (0..usize::BITS.min(44) - 6).map(|power| 1usize << power) {
+            for threads in [1, 2, 16, 1000] {
+                for longest in [len, len.div_ceil(threads), len.isqrt()] {
+                    let tuning = Tuning::new(key_bytes, payload_bytes);
+                    let (workers, layout) = plan::plan_team(len, longest, (key_bytes, payload_bytes), threads, &tuning);
+                    let case = format!("{len} items in sorts of {longest}, {threads} threads");
+                    assert!(workers * layout.bytes <= (14 << 20) + len * item_bytes / 10, "{case}");
+                    assert!(workers >= threads.min(16), "{case}");
+                }
+            }
+        }
+    }
+}
+
+fn network_sorts_every_length(isa: InstructionSet) {
+    for len in (1..=700).chain((701..=8192).step_by(97)).chain([8192]) {
+        let room = network::room(len);
+        let scratch = Scratch::new(8 * room).unwrap();
+        // SAFETY: the scratch has room for both buffers.
+        let buffers = unsafe { std::slice::from_raw_parts_mut(scratch.at(0).cast::<MaybeUninit<u32>>(), 2 * room) };
+        let (words, sorted) = buffers.split_at_mut(room);
+        for mask in [u32::MAX, 1, 0x8000_0001] {
+            let mut expected: Vec<u32> = (0..len).map(|at| mix((len << 20 | at) as u64) as u32 & mask).collect();
+            words.iter_mut().zip(&expected).for_each(|(slot, &word)| _ = slot.write(word));
+            expected.sort();
+            // SAFETY: `len` words have just been written.
+            assert!(unsafe { network::sort(isa, words, len, sorted) } == expected, "{len} words, mask {mask:#x}");
+        }
+    }
+}
+
+fn check_cases(isa: InstructionSet, form: Form, tuning: Option<Tuning>, count: u64, max_len: usize) {
+    for (round, threads) in (0..).zip([1, 2, 5]) {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            (round * count..(round + 1) * count).for_each(|seed| Case::new(seed, form, max_len).check(isa, tuning))
+        });
+    }
+}
+
+/// Runs [`sort_without_threads`] in a process whose threads ask for more stack than any machine has.
+fn sorts_if_no_thread_starts() {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    assert!(child.env(NO_THREADS, "1").env("RUST_MIN_STACK", (usize::MAX / 4).to_string()).status().unwrap().success());
+}
+
+fn sort_without_threads() {
+    assert!(std::thread::Builder::new().spawn(|| ()).is_err());
+    let mut keys: Vec<u64> = (0..2 * Tuning::new(8, 0).min_parallel() as u64).map(mix).collect();
+    let span = Span { address: keys.as_mut_ptr().cast(), len: keys.len() };
+    let (key, payload, options) = (KeyType::U64, Payload::None, SortOptions::new());
+    let job = SortArguments { key, keys: span, sorted_keys: Some(span), payload, options }.check().unwrap();
+    // SAFETY: the keys are alive, and nothing else uses them.
+    unsafe { crate::sort(&job) }.unwrap();
+    assert!(keys.is_sorted());
+}
