@@ -1,7 +1,7 @@
 //! The flat sort with its types erased, and the checks on its arguments.
 
 use crate::span::{Extent, check_overlaps};
-use crate::{Error, IndexType, KeyType, Order, Result, SortOptions, Span};
+use crate::{Error, IndexType, KeyType, Order, Result, SortOptions, Span, resolve_axis};
 
 /// What travels with the keys.
 #[derive(Clone, Copy, Debug)]
@@ -127,6 +127,7 @@ pub struct SortJob {
 impl SortArguments {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<SortJob> {
+        self.options.axis.map(|axis| resolve_axis(axis, 1)).transpose()?;
         let (values, sorted_payload) = match self.payload {
             Payload::None => (None, None),
             Payload::Values { input, output, .. } => (Some(input), Some(output)),

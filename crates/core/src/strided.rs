@@ -135,14 +135,14 @@ impl Strided<'_> {
         }
         let too_long = || Error::TooLong { argument, len };
         let (mut start, mut end) = (address, address.checked_add(item_bytes).ok_or_else(too_long)?);
-        let mut probes = vec![address];
-        for Dim { len, stride } in self.dims().filter(|dim| dim.len > 1) {
+        let steps = || self.dims().filter(|dim| dim.len > 1);
+        for Dim { len, stride } in steps() {
             let reach = stride.checked_mul(len as isize - 1).ok_or_else(too_long)?;
             let moved = if reach < 0 { &mut start } else { &mut end };
             *moved = moved.checked_add_signed(reach).ok_or_else(too_long)?;
-            probes.push(address.wrapping_add_signed(stride));
         }
-        if let Some(&address) = probes.iter().find(|address| !address.is_multiple_of(alignment)) {
+        let mut probes = std::iter::once(address).chain(steps().map(|dim| address.wrapping_add_signed(dim.stride)));
+        if let Some(address) = probes.find(|address| !address.is_multiple_of(alignment)) {
             return Err(Error::Misaligned { argument, address, alignment });
         }
         isize::try_from(end - start).map_err(|_| too_long())?;

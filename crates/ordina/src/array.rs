@@ -1,16 +1,21 @@
 //! What counts as an array, and the arrays of host memory.
 
-use ordina_core::{Result, Span};
+use std::slice;
+use std::sync::Arc;
+
+use ordina_core::{Result, Span, Strided};
 use ordina_cuda::runtime;
+
+use crate::base::{Base, Lender, LenderMut};
 
 /// Marks arrays in the host's memory, as [`Gpu`](crate::cuda::Gpu) marks those on a GPU.
 #[derive(Debug)]
 pub enum Host {}
 
-/// A contiguous array in memory of kind `M`. It is sealed.
+/// An array in memory of kind `M`. It is sealed.
 ///
-/// On the host that is a slice, a `[T; N]`, a `Vec` or a `Box<[T]>`. On a GPU it is a [`Buffer`](crate::cuda::Buffer)
-/// or a view.
+/// That is a [`Contiguous`] array, a [`Strided`](crate::Strided) or [`StridedMut`](crate::StridedMut) view, or with the
+/// feature `ndarray-017`, an array or view of ndarray's.
 pub trait Array<M = Host> {
     /// The type of the items.
     type Item: Copy;
@@ -25,9 +30,29 @@ pub trait ArrayMut<M = Host>: Array<M> {
     fn lend_mut(&mut self) -> Result<Loan<'_>>;
 }
 
+/// An [`Array`] with one axis and no gaps. It is sealed.
+///
+/// On the host that is a slice, a `[T; N]`, a `Vec` or a `Box<[T]>`. On a GPU it is a [`Buffer`](crate::cuda::Buffer)
+/// or a view of one, or with the feature `cudarc-019`, one of cudarc's.
+pub trait Contiguous<M = Host>: Array<M> {
+    /// Where the items are, and how many.
+    #[doc(hidden)]
+    fn base(&self) -> (Base<'_, &dyn Lender>, usize);
+}
+
+/// A [`Contiguous`] array that can be written. It is sealed.
+pub trait ContiguousMut<M = Host>: Contiguous<M> + ArrayMut<M> {
+    #[doc(hidden)]
+    fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut>;
+}
+
 /// An array's memory for the length of a call. No other crate can name this type, which seals the traits that use it.
 pub struct Loan<'a> {
+    /// The item whose indices are all zero and, unless there are `axes`, the length.
     pub(crate) span: Span,
+    item_bytes: isize,
+    /// `None` for one axis without gaps.
+    axes: Option<Arc<Axes>>,
     /// For GPU memory, the stream on which its owner uses it.
     pub(crate) stream: Option<runtime::Stream>,
     /// What another library wants dropped once the call is enqueued.
@@ -36,9 +61,46 @@ pub struct Loan<'a> {
 
 pub(crate) trait Receipt {}
 
+/// The length of each axis, and its stride in bytes.
+#[derive(Debug)]
+pub(crate) struct Axes {
+    pub shape: Box<[usize]>,
+    pub strides: Box<[isize]>,
+}
+
+impl Axes {
+    /// From one stride in items for each axis.
+    pub fn new<T>(shape: &[usize], strides: &[isize]) -> Arc<Self> {
+        // A stride that saturates is either never stepped along, or fails the call's checks.
+        let strides = strides.iter().map(|stride| stride.saturating_mul(size_of::<T>() as isize)).collect();
+        Arc::new(Self { shape: shape.into(), strides })
+    }
+}
+
 impl Loan<'_> {
     pub(crate) fn new<T>(address: *const T, len: usize, stream: Option<runtime::Stream>) -> Self {
-        Self { span: Span { address: address.cast_mut().cast(), len }, stream, _receipt: None }
+        let span = Span { address: address.cast_mut().cast(), len };
+        Self { span, item_bytes: size_of::<T>() as isize, axes: None, stream, _receipt: None }
+    }
+
+    /// The same memory with these axes, whose first item lies `origin` bytes further on.
+    pub(crate) fn with_axes(mut self, origin: usize, axes: Arc<Axes>) -> Self {
+        self.span.address = self.span.address.wrapping_add(origin);
+        match (&*axes.shape, &*axes.strides) {
+            (&[len], &[stride]) if stride == self.item_bytes => self.span.len = len,
+            _ => self.axes = Some(axes),
+        }
+        self
+    }
+
+    pub(crate) fn is_flat(&self) -> bool {
+        self.axes.is_none()
+    }
+
+    pub(crate) fn strided(&self) -> Strided<'_> {
+        let flat = (slice::from_ref(&self.span.len), slice::from_ref(&self.item_bytes));
+        let (shape, strides) = self.axes.as_ref().map_or(flat, |axes| (&axes.shape, &axes.strides));
+        Strided { address: self.span.address, shape, strides }
     }
 }
 
@@ -57,6 +119,18 @@ macro_rules! host_arrays {
                 Ok(Loan::new(self.as_mut_ptr(), self.len(), None))
             }
         }
+
+        impl<T: Copy $(, const $len: usize)?> Contiguous for $array {
+            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+                (Base::on_host(self.as_ptr()), self.len())
+            }
+        }
+
+        impl<T: Copy $(, const $len: usize)?> ContiguousMut for $array {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+                Base::on_host(self.as_mut_ptr())
+            }
+        }
     )*};
 }
 
@@ -67,5 +141,11 @@ impl<T: Copy> Array for &[T] {
 
     fn lend(&self) -> Result<Loan<'_>> {
         (**self).lend()
+    }
+}
+
+impl<T: Copy> Contiguous for &[T] {
+    fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+        (**self).base()
     }
 }

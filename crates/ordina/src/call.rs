@@ -1,11 +1,13 @@
 //! A sort's borrowed arguments with their types erased, so that each back end is compiled once.
 
-use ordina_core::{IndexType, KeyType, Payload, Result, SortArguments, SortJob, SortOptions};
+use ordina_core::{AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob};
+use ordina_core::{SortArguments, SortJob, SortOptions};
 
 use crate::array::Loan;
 use crate::operand::Ends;
-use crate::{ArrayMut, Index, Key, KeyOperand, Operand};
+use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand};
 
+/// The addresses in each of its jobs are good for as long as it lives.
 pub(crate) struct SortCall<'a> {
     key: KeyType,
     keys: Ends<'a>,
@@ -20,6 +22,23 @@ enum Cargo<'a> {
     Indices(IndexType, Loan<'a>),
 }
 
+/// A segmented sort's borrowed offsets.
+pub(crate) struct Offsets<'a> {
+    pub loan: Loan<'a>,
+    index: IndexType,
+    are_checked: bool,
+}
+
+impl<'a> Offsets<'a> {
+    pub fn checked<M, I: Index>(offsets: &'a (impl Array<M, Item = I> + ?Sized)) -> Result<Self> {
+        Ok(Self { loan: offsets.lend()?, index: I::TYPE, are_checked: true })
+    }
+
+    pub fn unchecked<M, I: Index>(offsets: &'a impl Array<M, Item = I>) -> Result<Self> {
+        Ok(Self { are_checked: false, ..Self::checked(offsets)? })
+    }
+}
+
 impl<'a> SortCall<'a> {
     pub fn new<M, K: Key>(keys: &'a mut impl KeyOperand<M, Item = K>, options: SortOptions) -> Result<Self> {
         Ok(Self { key: K::TYPE, keys: keys.lend_ends()?, cargo: Cargo::None, options })
@@ -29,22 +48,59 @@ impl<'a> SortCall<'a> {
         Ok(Self { cargo: Cargo::Values(size_of::<V>(), values.lend_ends()?), ..self })
     }
 
+    pub fn with_any_values<M, Keys>(self, values: &'a mut impl OptionalOperand<Keys, M>) -> Result<Self> {
+        Ok(Self {
+            cargo: values.lend_values()?.map_or(Cargo::None, |(bytes, ends)| Cargo::Values(bytes, ends)),
+            ..self
+        })
+    }
+
     pub fn with_indices<M, I: Index>(self, indices: &'a mut (impl ArrayMut<M, Item = I> + ?Sized)) -> Result<Self> {
         Ok(Self { cargo: Cargo::Indices(I::TYPE, indices.lend_mut()?), ..self })
     }
 
-    /// The job, whose addresses are good for as long as `self` lives.
-    pub fn check(&self) -> Result<SortJob> {
+    /// Whether every array has one axis and no gaps. Such a call is checked without allocating.
+    pub fn is_flat(&self) -> bool {
+        let is_flat = |ends: &Ends<'_>| ends.input.is_flat() && ends.separate_output().is_none_or(Loan::is_flat);
+        is_flat(&self.keys)
+            && match &self.cargo {
+                Cargo::None => true,
+                Cargo::Values(_, ends) => is_flat(ends),
+                Cargo::Indices(_, output) => output.is_flat(),
+            }
+    }
+
+    /// The job of a call that [`Self::is_flat`].
+    pub fn flat(&self) -> Result<SortJob> {
+        let (keys, sorted_keys, payload) = self.describe(|loan| loan.span);
+        SortArguments { key: self.key, keys, sorted_keys, payload, options: self.options }.check()
+    }
+
+    pub fn rows(&self) -> Result<RowsJob> {
+        self.strided().check()
+    }
+
+    pub fn segments(&self, offsets: &Offsets<'_>) -> Result<SegmentsJob> {
+        let Offsets { ref loan, index: offset_type, are_checked: checks_offsets } = *offsets;
+        SegmentArguments { arrays: self.strided(), offset_type, offsets: loan.strided(), checks_offsets }.check()
+    }
+
+    fn strided(&self) -> AxisArguments<'_> {
+        let (keys, sorted_keys, payload) = self.describe(Loan::strided);
+        AxisArguments { key: self.key, keys, sorted_keys, payload, options: self.options }
+    }
+
+    /// The keys, the sorted keys and the payload.
+    fn describe<'s, A>(&'s self, array: impl Fn(&'s Loan<'a>) -> A) -> (A, Option<A>, Payload<A>) {
         let payload = match &self.cargo {
             Cargo::None => Payload::None,
             Cargo::Values(bytes, ends) => {
-                let output = ends.output_span().expect("an `Operand` has an output");
-                Payload::Values { bytes: *bytes, input: ends.input.span, output }
+                let output = ends.output().expect("an `Operand` has an output");
+                Payload::Values { bytes: *bytes, input: array(&ends.input), output: array(output) }
             }
-            Cargo::Indices(index, output) => Payload::Indices { index: *index, output: output.span },
+            Cargo::Indices(index, output) => Payload::Indices { index: *index, output: array(output) },
         };
-        let (keys, sorted_keys) = (self.keys.input.span, self.keys.output_span());
-        SortArguments { key: self.key, keys, sorted_keys, payload, options: self.options }.check()
+        (array(&self.keys.input), self.keys.output().map(&array), payload)
     }
 
     /// Each array, under the name that errors give it.

@@ -13,7 +13,7 @@
 //! # Streams
 //!
 //! A call enqueues its work on the stream that it is given, and returns without waiting, except to compile or load a
-//! kernel on its first use. It leaves the current context as it found it.
+//! kernel on its first use, or to check a segmented sort's offsets. It leaves the current context as it found it.
 //!
 //! Every array has a stream too. If that is another one, the call runs after the work that it holds, and its later
 //! work runs after the call.
@@ -36,8 +36,8 @@ pub use device::{Device, Stream};
 pub use launch::Launch;
 pub use scratch::ScratchQuery;
 
-use crate::call::SortCall;
-use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, Result, SortOptions};
+use crate::call::{Offsets, SortCall};
+use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions};
 
 /// Marks arrays in a GPU's memory, as [`Host`](crate::Host) marks those in the host's.
 #[derive(Debug)]
@@ -85,4 +85,73 @@ pub fn sort_pairs<'a>(
     options: SortOptions,
 ) -> Result<()> {
     stream.into().sort(&SortCall::new(&mut keys, options)?.with_values(&mut values)?)
+}
+
+/// Enqueues [`crate::segmented_sort`], after waiting for the stream to check the offsets.
+///
+/// ```no_run
+/// use ordina::cuda::{self, Buffer, Device, Stream};
+///
+/// let stream = Stream::new(&Device::new(0)?)?;
+/// let mut keys = Buffer::from_slice(&stream, &[5u32, 3, 9, 8, 7])?;
+/// let offsets = Buffer::from_slice(&stream, &[0i32, 2, 5])?;
+/// cuda::segmented_sort(&stream, &mut keys, &offsets, (), ordina::SortOptions::new())?;
+/// assert_eq!(keys.to_vec()?, [3, 5, 7, 8, 9]);
+/// # Ok::<(), ordina::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As on the CPU and for [`sort`], and if the stream is being captured. [`segmented_sort_unchecked`] can be captured.
+pub fn segmented_sort<'a, Keys: KeyOperand<Gpu, Item: Key>>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: Keys,
+    offsets: &impl Array<Gpu, Item: Index>,
+    mut values: impl OptionalOperand<Keys, Gpu>,
+    options: SortOptions,
+) -> Result<()> {
+    let call = SortCall::new(&mut keys, options)?.with_any_values(&mut values)?;
+    stream.into().sort_segments(&call, &Offsets::checked(offsets)?)
+}
+
+/// Enqueues [`crate::segmented_argsort`]. The wait and the errors are as for [`segmented_sort`].
+pub fn segmented_argsort<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: &impl Array<Gpu, Item: Key>,
+    offsets: &impl Array<Gpu, Item: Index>,
+    indices: &mut impl ArrayMut<Gpu, Item: Index>,
+    options: SortOptions,
+) -> Result<()> {
+    stream.into().sort_segments(&SortCall::new(&mut keys, options)?.with_indices(indices)?, &Offsets::checked(offsets)?)
+}
+
+/// [`segmented_sort`] without the check of the offsets' values, so it does not wait and can be captured.
+///
+/// # Safety
+///
+/// Bad offsets touch no memory but the outputs, and leave any bits in those. So either the offsets are good, at every
+/// replay too, or all bit patterns are valid for the keys and values that are written, as they are for numbers.
+pub unsafe fn segmented_sort_unchecked<'a, Keys: KeyOperand<Gpu, Item: Key>>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: Keys,
+    offsets: &impl Array<Gpu, Item: Index>,
+    mut values: impl OptionalOperand<Keys, Gpu>,
+    options: SortOptions,
+) -> Result<()> {
+    let call = SortCall::new(&mut keys, options)?.with_any_values(&mut values)?;
+    stream.into().sort_segments(&call, &Offsets::unchecked(offsets)?)
+}
+
+/// [`segmented_argsort`] without the check of the offsets' values, so it does not wait and can be captured.
+///
+/// Bad offsets touch no memory but `indices`, which may then hold any numbers.
+pub fn segmented_argsort_unchecked<'a>(
+    stream: impl Into<Launch<'a>>,
+    mut keys: &impl Array<Gpu, Item: Key>,
+    offsets: &impl Array<Gpu, Item: Index>,
+    indices: &mut impl ArrayMut<Gpu, Item: Index>,
+    options: SortOptions,
+) -> Result<()> {
+    let call = SortCall::new(&mut keys, options)?.with_indices(indices)?;
+    stream.into().sort_segments(&call, &Offsets::unchecked(offsets)?)
 }

@@ -10,10 +10,31 @@ pub trait Described<As> {
 
 /// A type that can be sorted: `bool`, `u8` to `u64`, `i8` to `i64`, `f32` or `f64`, or with the feature `half-2`,
 /// `f16` or `bf16`. It is sealed.
-pub trait Key: Copy + Described<KeyType> {}
+pub trait Key: Zeroable + Send + Sync + 'static + Described<KeyType> {}
 
-/// A type of indices: `i64`, or `i32` for arrays of at most 2^31 - 1 items. It is sealed.
-pub trait Index: Copy + Described<IndexType> {}
+/// A type of indices and offsets: `i64`, or `i32` for up to 2^31 - 1 items. It is sealed.
+pub trait Index: Zeroable + Send + Sync + 'static + Described<IndexType> {}
+
+/// A type that [`Buffer::zeros`](crate::cuda::Buffer::zeros) can make: a number, `bool`, `char`, or an array of them.
+///
+/// # Safety
+///
+/// An item whose bytes are all zero must be valid.
+pub unsafe trait Zeroable: Copy {}
+
+macro_rules! zeroable {
+    ($($rust:ty),*) => {$(
+        // SAFETY: zero bytes are the number zero, `false` or the null character.
+        unsafe impl Zeroable for $rust {}
+    )*};
+}
+
+zeroable!(bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+#[cfg(feature = "half-2")]
+zeroable!(half::f16, half::bf16);
+
+// SAFETY: an array is nothing but its items.
+unsafe impl<T: Zeroable, const N: usize> Zeroable for [T; N] {}
 
 macro_rules! describe {
     ($role:ident as $erased:ident: $($rust:ty => $variant:ident),*) => {$(

@@ -12,6 +12,8 @@
 //! # Ok::<(), ordina::Error>(())
 //! ```
 //!
+//! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows.
+//!
 //! # The order
 //!
 //! Every sort is stable, descending ones too. Floats order as `-inf < … < -0.0 = +0.0 < … < +inf < NaN`, all NaNs
@@ -24,17 +26,20 @@
 //! - `cuda-12000` (default): selects cudarc's feature of that name. Switch it off to select another yourself.
 
 mod array;
+mod base;
 mod call;
 mod cpu;
 pub mod cuda;
 mod item;
 mod operand;
+mod strided;
 
-pub use array::{Array, ArrayMut, Host};
-pub use cpu::{argsort, sort, sort_pairs, sort_with_indices};
-pub use item::{Index, Key};
-pub use operand::{KeyOperand, Operand};
+pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
+pub use cpu::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
+pub use item::{Index, Key, Zeroable};
+pub use operand::{KeyOperand, Operand, OptionalOperand};
 pub use ordina_core::{Error, Result, SortOptions};
+pub use strided::{Strided, StridedMut};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -1,13 +1,13 @@
 //! The forms in which a sort takes its keys and values.
 
-use ordina_core::{Result, Span};
+use ordina_core::Result;
 
 use crate::array::{Array, ArrayMut, Host, Loan};
 
 /// Items to sort, and the place for the result. It is sealed.
 ///
 /// - `&mut array` sorts in place. For a variable `slice: &mut [T]` that is needed again, write `&mut *slice`.
-/// - `(&input, &mut output)` leaves the input as it is. The two must have the same length.
+/// - `(&input, &mut output)` leaves the input as it is. The two must have the same shape, unless the sort flattens.
 #[diagnostic::on_unimplemented(note = "pass `&mut array` to sort in place, or `(&input, &mut output)`")]
 pub trait Operand<M = Host>: KeyOperand<M> {}
 
@@ -19,6 +19,14 @@ pub trait KeyOperand<M = Host> {
 
     #[doc(hidden)]
     fn lend_ends(&mut self) -> Result<Ends<'_>>;
+}
+
+/// The values that go with `Keys`: an [`Operand`], or `()` for none if the keys are written. It is sealed.
+#[diagnostic::on_unimplemented(note = "pass `&mut array`, `(&input, &mut output)`, or `()` to sort keys alone")]
+pub trait OptionalOperand<Keys, M = Host> {
+    /// The size of an item, and where the items are.
+    #[doc(hidden)]
+    fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>>;
 }
 
 /// Where an operand is read and written.
@@ -34,11 +42,11 @@ pub(crate) enum Output<'a> {
 }
 
 impl<'a> Ends<'a> {
-    pub(crate) fn output_span(&self) -> Option<Span> {
+    pub(crate) fn output(&self) -> Option<&Loan<'a>> {
         match &self.output {
             Output::Declined => None,
-            Output::InPlace => Some(self.input.span),
-            Output::Separate(output) => Some(output.span),
+            Output::InPlace => Some(&self.input),
+            Output::Separate(output) => Some(output),
         }
     }
 
@@ -74,3 +82,22 @@ impl<M, A: Array<M> + ?Sized, B: ArrayMut<M, Item = A::Item> + ?Sized> KeyOperan
 impl<M, A: ArrayMut<M> + ?Sized> Operand<M> for &mut A {}
 
 impl<M, A: Array<M> + ?Sized, B: ArrayMut<M, Item = A::Item> + ?Sized> Operand<M> for (&A, &mut B) {}
+
+macro_rules! optional_operands {
+    ($($memory:ty),*) => {$(
+        impl<Keys: Operand<$memory>> OptionalOperand<Keys, $memory> for () {
+            fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>> {
+                Ok(None)
+            }
+        }
+
+        impl<Keys, Values: Operand<$memory>> OptionalOperand<Keys, $memory> for Values {
+            fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>> {
+                Ok(Some((size_of::<Values::Item>(), self.lend_ends()?)))
+            }
+        }
+    )*};
+}
+
+// For every kind of memory at once, the two would conflict.
+optional_operands!(Host, crate::cuda::Gpu);

@@ -14,11 +14,12 @@ use ordina::{Key, SortOptions};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
-Sorts the array in FILE.npy, flattened, or else ten million random floats. It uses a GPU if it can, unless told --cpu.";
+Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
+It uses a GPU if it can, unless told --cpu.";
 
 /// A key that the tour can also compare, print and read the bits of.
-trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit + bytemuck::Zeroable {}
-impl<K: Key + PartialOrd + Debug + bytemuck::NoUninit + bytemuck::Zeroable> Number for K {}
+trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit {}
+impl<K: Key + PartialOrd + Debug + bytemuck::NoUninit> Number for K {}
 
 fn main() -> ExitCode {
     run().map_or_else(

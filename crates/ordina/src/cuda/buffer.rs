@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::ptr;
 
-use bytemuck::Zeroable;
 use ordina_cuda::runtime::Allocation;
 
 use super::{Gpu, Stream};
 use crate::array::Loan;
-use crate::{Array, ArrayMut, Error, Result};
+use crate::base::{Base, Lender, LenderMut};
+use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Error, Result, Zeroable};
 
 /// An array that owns GPU memory, from a stream-ordered pool.
 ///
@@ -141,7 +141,13 @@ macro_rules! readable {
             type Item = T;
 
             fn lend(&self) -> Result<Loan<'_>> {
-                Ok(device_loan(self.address, self.len, self.stream()))
+                Ok(device_loan::<T>(self.address, self.len, self.stream()))
+            }
+        }
+
+        impl<T: Copy> Contiguous<Gpu> for $array {
+            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+                (Base::on_gpu(self.stream(), self.address), self.len)
             }
         }
     )*};
@@ -171,14 +177,20 @@ macro_rules! writable {
                 self.lend()
             }
         }
+
+        impl<T: Copy> ContiguousMut<Gpu> for $array {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+                Base::on_gpu(self.stream(), self.address)
+            }
+        }
     )*};
 }
 
 readable!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
 writable!(Buffer<T>, ViewMut<'_, T>);
 
-pub(super) fn device_loan<'a>(address: u64, len: usize, stream: &Stream) -> Loan<'a> {
-    Loan::new(ptr::without_provenance::<u8>(address as usize), len, Some(stream.inner.clone()))
+pub(super) fn device_loan<'a, T>(address: u64, len: usize, stream: &Stream) -> Loan<'a> {
+    Loan::new(ptr::without_provenance::<T>(address as usize), len, Some(stream.inner.clone()))
 }
 
 /// The address and the length of `range` within an array.

@@ -10,7 +10,8 @@ use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, De
 use super::buffer::device_loan;
 use super::{Device, Gpu, Stream};
 use crate::array::{Loan, Receipt};
-use crate::{Array, ArrayMut, Error, Result};
+use crate::base::{Base, Lender, LenderMut};
+use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Error, Result};
 
 const PER_THREAD_STREAM: usize = 2;
 
@@ -49,7 +50,7 @@ impl Drop for Tracking<'_> {
     }
 }
 
-fn lend<'a>(
+fn lend<'a, T>(
     owner: Arc<CudaStream>,
     len: usize,
     borrow: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
@@ -59,8 +60,8 @@ fn lend<'a>(
     // SAFETY: only `record` keeps this reference, and the receipt drops it before `stream`, which shares `owner`.
     let (address, record) = borrow(unsafe { &*Arc::as_ptr(&owner) });
     drop(restores_context);
-    let loan = device_loan(address, len, &stream);
-    let loan = Loan { _receipt: Some(Box::new(Tracking { record: Some(record), stream })), ..loan };
+    let mut loan = device_loan::<T>(address, len, &stream);
+    loan._receipt = Some(Box::new(Tracking { record: Some(record), stream }));
     // cudarc notes a failure to wait for the array's earlier users, and carries on.
     owner.context().check_err().map_err(|error| Error::Cuda {
         action: "wait for a cudarc array's earlier users",
@@ -76,7 +77,19 @@ macro_rules! readable {
             type Item = T;
 
             fn lend(&self) -> Result<Loan<'_>> {
-                lend(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr(stream))
+                lend::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr(stream))
+            }
+        }
+
+        impl<T: Copy + Send + Sync> Lender for $array {
+            fn lend_again(&self) -> Result<Loan<'_>> {
+                self.lend()
+            }
+        }
+
+        impl<T: Copy + Send + Sync> Contiguous<Gpu> for $array {
+            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+                (Base::Tracked(self), self.len())
             }
         }
     )*};
@@ -86,7 +99,19 @@ macro_rules! writable {
     ($($array:ty),*) => {$(
         impl<T: Copy> ArrayMut<Gpu> for $array {
             fn lend_mut(&mut self) -> Result<Loan<'_>> {
-                lend(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr_mut(stream))
+                lend::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr_mut(stream))
+            }
+        }
+
+        impl<T: Copy + Send + Sync> LenderMut for $array {
+            fn lend_mut_again(&mut self) -> Result<Loan<'_>> {
+                self.lend_mut()
+            }
+        }
+
+        impl<T: Copy + Send + Sync> ContiguousMut<Gpu> for $array {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+                Base::Tracked(self)
             }
         }
     )*};

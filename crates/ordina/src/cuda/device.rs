@@ -43,7 +43,7 @@ impl Device {
 /// A CUDA stream: a queue of work that one GPU runs in order. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Stream {
-    pub(super) inner: runtime::Stream,
+    pub(crate) inner: runtime::Stream,
     /// Keeps another library's stream alive.
     pub(super) _owner: Option<Arc<dyn Any + Send + Sync>>,
 }

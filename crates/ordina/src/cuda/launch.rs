@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use ordina_core::{SortShape, Span};
 use ordina_cuda::runtime;
-use ordina_cuda::sort::Tuning;
+use ordina_cuda::sort::{self, Tuning, rows, segments};
 
 use super::{Gpu, Stream};
 use crate::array::Loan;
-use crate::call::SortCall;
-use crate::{ArrayMut, Error, Result};
+use crate::call::{Offsets, SortCall};
+use crate::{ArrayMut, ContiguousMut, Error, Result};
 
 /// A call's stream and the source of its scratch: made from a `&Stream` for the pool, or by [`Stream::with_scratch`].
 #[must_use]
@@ -21,7 +22,7 @@ impl Stream {
     /// Stands for this stream in one call, which then uses `scratch` and allocates no GPU memory.
     ///
     /// [`ScratchQuery`](super::ScratchQuery) gives the size. Its alignment and contents do not matter.
-    pub fn with_scratch<'a>(&'a self, scratch: &'a mut impl ArrayMut<Gpu, Item = u8>) -> Launch<'a> {
+    pub fn with_scratch<'a>(&'a self, scratch: &'a mut impl ContiguousMut<Gpu, Item = u8>) -> Launch<'a> {
         Launch { stream: self, scratch: Some(scratch) }
     }
 }
@@ -40,15 +41,43 @@ impl fmt::Debug for Launch<'_> {
 
 impl Launch<'_> {
     pub(super) fn sort(self, call: &SortCall<'_>) -> Result<()> {
-        let job = call.check()?;
+        if call.is_flat() {
+            let job = call.flat()?;
+            // SAFETY: the job is made of these loans.
+            unsafe { self.enqueue(sort::sort, &job, &job.shape, call.loans()) }
+        } else {
+            let job = call.rows()?;
+            // SAFETY: the job is made of these loans.
+            unsafe { self.enqueue(rows::sort, &job, &job.whole(), call.loans()) }
+        }
+    }
+
+    pub(super) fn sort_segments(self, call: &SortCall<'_>, offsets: &Offsets<'_>) -> Result<()> {
+        let job = call.segments(offsets)?;
+        let loans = call.loans().chain([("offsets", &offsets.loan)]);
+        // SAFETY: the job is made of these loans.
+        unsafe { self.enqueue(segments::sort, &job, &job.arrays.whole(), loans) }
+    }
+
+    /// # Safety
+    ///
+    /// `loans` must hold all the arrays of `job`, the outputs exclusively, and `whole` must be what it is tuned by.
+    unsafe fn enqueue<'l, Job>(
+        self,
+        entry: unsafe fn(&runtime::Stream, &Job, &Tuning, Option<Span>) -> Result<()>,
+        job: &Job,
+        whole: &SortShape,
+        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)>,
+    ) -> Result<()> {
         let stream = &self.stream.inner;
-        let tuning = Tuning::new(stream.device().properties(), &job.shape);
+        let tuning = Tuning::new(stream.device().properties(), whole);
         let scratch = self.scratch.map(ArrayMut::lend_mut).transpose()?;
-        let loans = call.loans().chain(scratch.iter().map(|loan| ("scratch", loan)));
-        in_order(stream, loans, || {
+        let lent_scratch = scratch.iter().map(|loan| ("scratch", loan));
+        // The map shortens the loans' lifetime to that of the scratch.
+        in_order(stream, loans.map(|(name, loan)| (name, loan as &Loan<'_>)).chain(lent_scratch), || {
             // SAFETY: the arrays are borrowed, the outputs and the scratch exclusively. `in_order` has checked their
             // device, and keeps their owners' work before and after this.
-            unsafe { ordina_cuda::sort::sort(stream, &job, &tuning, scratch.as_ref().map(|loan| loan.span)) }
+            unsafe { entry(stream, job, &tuning, scratch.as_ref().map(|loan| loan.span)) }
         })
     }
 }

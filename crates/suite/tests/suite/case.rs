@@ -38,7 +38,7 @@ pub struct Case {
     pub guard: usize,
 }
 
-/// The arrays in the order of [`ARRAY_NAMES`]. Those that a case does not use are empty, and only segments have offsets.
+/// The arrays in the order of [`ARRAY_NAMES`]. Unused ones are empty, and only segments have offsets.
 pub type Arrays = Vec<Guarded>;
 pub const ARRAY_NAMES: [&str; 5] = ["keys", "sorted keys", "values", "sorted payload", "offsets"];
 

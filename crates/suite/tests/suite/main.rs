@@ -16,7 +16,9 @@ mod harness;
 mod job;
 mod kernels;
 mod known;
+mod known_lines;
 mod layout;
+mod machine;
 mod memory;
 mod plans;
 mod rows;
@@ -24,6 +26,7 @@ mod segments;
 mod sorts;
 mod streams;
 mod toolchain;
+mod views;
 
 fn main() -> std::process::ExitCode {
     let mut suite = harness::Suite::default();
@@ -32,6 +35,8 @@ fn main() -> std::process::ExitCode {
     segments::register(&mut suite);
     plans::register(&mut suite);
     known::register(&mut suite);
+    known_lines::register(&mut suite);
+    views::register(&mut suite);
     arguments::register(&mut suite);
     memory::register(&mut suite);
     streams::register(&mut suite);

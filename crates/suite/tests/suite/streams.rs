@@ -5,8 +5,8 @@ use std::time::Duration;
 use std::{ptr, thread};
 
 use cudarc::driver::{CudaContext, result};
-use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, Stream, ViewMut};
+use ordina::{Error, StridedMut};
 use ordina_cuda::runtime::{self, KernelSource, Start};
 use ordina_suite::patterns::Pattern;
 
@@ -24,6 +24,7 @@ pub fn register(suite: &mut Suite) {
     add("context_is_left_as_found", context_is_left_as_found);
     add("cudarc_views_are_arrays", cudarc_views_are_arrays);
     add("cudarc_tracking_is_followed", cudarc_tracking_is_followed);
+    add("rows_and_unchecked_segments_do_not_wait", rows_and_unchecked_segments_do_not_wait);
 }
 
 /// A kernel that holds up a stream until this is dropped. It gives up after some seconds, so that a wait cannot hang.
@@ -83,6 +84,31 @@ fn calls_do_not_wait() -> Outcome {
         cuda::sort(&stream, &mut keys, ASCENDING)?;
         gate.open();
         assert!(keys.to_vec()? == sorted(&input));
+    }
+    Ok(())
+}
+
+/// The arrays belong to another stream, which must wait for the calls in turn.
+fn rows_and_unchecked_segments_do_not_wait() -> Outcome {
+    let (owner, stream) = (new_stream()?, new_stream()?);
+    for len in [20, 2_000, LEN / 2] {
+        let input: Vec<_> = draw(Pattern::Zipf, LEN, 0).into_iter().map(|key| key as f32).collect();
+        let offsets = Buffer::from_slice(&owner, &(0..=LEN as i32).step_by(len).collect::<Vec<_>>())?;
+        let mut expected = input.clone();
+        expected.chunks_mut(len).for_each(|line| line.sort_by(f32::total_cmp));
+        // The first round loads the kernels.
+        for is_held_up in [false, true] {
+            let (mut rows, mut segments) = (Buffer::from_slice(&owner, &input)?, Buffer::from_slice(&owner, &input)?);
+            let mut indices = Buffer::<i64>::zeros(&owner, LEN)?;
+            let gate = is_held_up.then(|| Gate::close(&stream)).transpose()?;
+            cuda::sort(&stream, &mut StridedMut::new(&mut rows, &[LEN / len, len])?, ASCENDING)?;
+            cuda::segmented_argsort_unchecked(&stream, &segments, &offsets, &mut indices, ASCENDING)?;
+            // SAFETY: the offsets are good.
+            unsafe { cuda::segmented_sort_unchecked(&stream, &mut segments, &offsets, (), ASCENDING) }?;
+            gate.into_iter().for_each(Gate::open);
+            assert!(rows.to_vec()? == expected && segments.to_vec()? == expected, "in lines of {len}");
+            assert!(indices.to_vec()?.into_iter().map(|index| input[index as usize]).eq(expected.iter().copied()));
+        }
     }
     Ok(())
 }

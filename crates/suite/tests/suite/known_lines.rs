@@ -1,0 +1,198 @@
+//! Rows and segments whose results are known without the oracle, through the public API.
+
+use ordina::{Error, Strided, StridedMut};
+use rayon::prelude::*;
+
+use crate::api::{ASCENDING, DESCENDING};
+use crate::harness::{Need, Outcome, Suite};
+use crate::machine::{Machine, on_both_machines};
+
+pub fn register(suite: &mut Suite) {
+    on_both_machines!(
+        suite,
+        "rows/known",
+        &[],
+        each_axis,
+        flattened,
+        scalar,
+        into_every_third_cell,
+        negative_nan_is_last
+    );
+    on_both_machines!(suite, "rows/known", &[], reversed_and_broadcast, empty_axes, errors_come_before_writes);
+    on_both_machines!(suite, "segments/known", &[], bools_are_stable, margins_stay, bad_offsets_are_named);
+    let large = [Need::Large, Need::Solitude];
+    on_both_machines!(suite, "large/rows", &large, short_past_2_32, long_past_2_32, two_past_2_31);
+    on_both_machines!(suite, "large/segments", &large, offsets_past_2_32);
+}
+
+const TABLE: [f32; 6] = [3.0, 1.0, 2.0, 0.0, 5.0, 2.0];
+
+fn each_axis<M>(machine: &impl Machine<M>) -> Outcome {
+    let along_rows = ([1.0, 2.0, 3.0, 0.0, 2.0, 5.0], [1i64, 2, 0, 0, 2, 1]);
+    let along_columns = ([0.0, 1.0, 2.0, 3.0, 5.0, 2.0], [1, 0, 0, 0, 1, 1]);
+    for (axis, (sorted, order)) in [(-1, along_rows), (1, along_rows), (0, along_columns), (-2, along_columns)] {
+        let (mut keys, mut indices) = (machine.put(TABLE)?, machine.put([-1i64; 6])?);
+        let (mut table, mut ranks) = (StridedMut::new(&mut keys, &[2, 3])?, StridedMut::new(&mut indices, &[2, 3])?);
+        machine.sort_with_indices(&mut table, &mut ranks, ASCENDING.axis(axis))?;
+        assert_eq!((machine.get(keys)?, machine.get(indices)?), (sorted.into(), order.into()), "along {axis}");
+    }
+    let (keys, mut values) = (machine.put([4u32, 9, 4, 7, 7, 8])?, machine.put(['a', 'b', 'c', 'd', 'e', 'f'])?);
+    machine.sort_pairs(&Strided::new(&keys, &[2, 3])?, &mut StridedMut::new(&mut values, &[2, 3])?, DESCENDING)?;
+    assert_eq!(machine.get(values)?, ['b', 'a', 'c', 'f', 'd', 'e']);
+    Ok(())
+}
+
+/// Indices count in the view's row-major order, not in that of memory.
+fn flattened<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, mut indices) = (machine.put(TABLE)?, machine.put([-1i64; 6])?);
+    machine.argsort(&Strided::with_strides(&keys, &[3, 2], &[1, 3])?, &mut indices, ASCENDING.flatten())?;
+    assert_eq!(machine.get(indices)?, [1, 2, 4, 5, 0, 3]);
+    Ok(())
+}
+
+fn scalar<M>(machine: &impl Machine<M>) -> Outcome {
+    for axis in [0, -1, 3] {
+        let (key, mut sorted, mut index) = (machine.put([2.5f32])?, machine.put([0.0])?, machine.put([-1i64])?);
+        let keys = (&Strided::new(&key, &[])?, &mut StridedMut::new(&mut sorted, &[])?);
+        let returned = machine.sort_with_indices(keys, &mut StridedMut::new(&mut index, &[])?, ASCENDING.axis(axis));
+        let expected = if axis == 3 { (Err(Error::Axis { axis, rank: 0 }), 0.0, -1) } else { (Ok(()), 2.5, 0) };
+        assert_eq!((returned, machine.get(sorted)?[0], machine.get(index)?[0]), expected);
+    }
+    Ok(())
+}
+
+fn into_every_third_cell<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, mut cells) = (machine.put([40f32, 10.0, 30.0])?, machine.put([-1.0; 9])?);
+    machine.sort((&keys, &mut StridedMut::with_strides(&mut cells, &[3], &[3])?), ASCENDING)?;
+    assert_eq!(machine.get(cells)?, [10.0, -1.0, -1.0, 30.0, -1.0, -1.0, 40.0, -1.0, -1.0]);
+    Ok(())
+}
+
+fn negative_nan_is_last<M>(machine: &impl Machine<M>) -> Outcome {
+    const NAN: u32 = 0xffc0_0000;
+    for len in [8, 33, 300, 5_000, 20_000, 150_000] {
+        let mut row: Vec<_> = (1..=len).rev().map(|key| key as f32).collect();
+        row[7] = f32::from_bits(NAN);
+        let mut keys = machine.put(row.repeat(3))?;
+        machine.sort(&mut StridedMut::new(&mut keys, &[3, len])?, ASCENDING)?;
+        let expected = (1..=len).filter(|&key| key != len - 7).map(|key| (key as f32).to_bits()).chain([NAN]);
+        assert!(machine.get(keys)?.into_iter().map(f32::to_bits).eq(expected.cycle().take(3 * len)), "length {len}");
+    }
+    Ok(())
+}
+
+fn reversed_and_broadcast<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, mut indices) = (machine.put([7f32, 9.0, 7.0])?, machine.put([-1i64; 6])?);
+    let twice_backwards = Strided::with_strides(&keys, &[2, 3], &[0, -1])?;
+    machine.argsort(&twice_backwards, &mut StridedMut::with_strides(&mut indices, &[2, 3], &[-1, 2])?, ASCENDING)?;
+    assert_eq!(machine.get(indices)?, [0, 0, 2, 2, 1, 1]);
+    Ok(())
+}
+
+fn empty_axes<M>(machine: &impl Machine<M>) -> Outcome {
+    let mut keys = machine.put([0f32; 0])?;
+    let mut empty = StridedMut::new(&mut keys, &[3, 0, 5])?;
+    let returned = [0, 1, 2, 3].map(|axis| machine.sort(&mut empty, ASCENDING.axis(axis)));
+    assert_eq!(returned, [Ok(()), Ok(()), Ok(()), Err(Error::Axis { axis: 3, rank: 3 })]);
+    Ok(())
+}
+
+fn errors_come_before_writes<M>(machine: &impl Machine<M>) -> Outcome {
+    let (mut keys, mut flat) = (machine.put(TABLE)?, machine.put([-1i64; 6])?);
+    assert_eq!(machine.sort(&mut keys, ASCENDING.axis(1)), Err(Error::Axis { axis: 1, rank: 1 }));
+    assert_eq!(machine.sort(&mut keys, ASCENDING.axis(-2)), Err(Error::Axis { axis: -2, rank: 1 }));
+    let refused = machine.sort_with_indices(&mut StridedMut::new(&mut keys, &[2, 3])?, &mut flat, ASCENDING);
+    assert_eq!(refused, Err(Error::ShapeMismatch { argument: "indices", shape: [6].into(), expected: [2, 3].into() }));
+    let refused = machine.sort(&mut StridedMut::with_strides(&mut keys, &[2, 3], &[0, 1])?, ASCENDING);
+    assert_eq!(refused, Err(Error::SelfOverlap { argument: "sorted keys", axis: 0, stride: 0 }));
+    assert_eq!((machine.get(keys)?, machine.get(flat)?), (TABLE.into(), vec![-1; 6]));
+    Ok(())
+}
+
+fn bools_are_stable<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, mut values) = (machine.put([true, false, true, false, false, true])?, machine.put([0, 1, 2, 3, 4, 5])?);
+    machine.segmented_sort_pairs(&keys, &machine.put([0i32, 3, 6])?, &mut values, ASCENDING)?;
+    assert_eq!(machine.get(values)?, [1, 0, 2, 3, 4, 5]);
+    Ok(())
+}
+
+fn margins_stay<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, offsets) = (machine.put([9f32, 5.0, 3.0, 8.0, 2.0, 7.0, 0.0])?, machine.put([1i64, 3, 3, 6])?);
+    let (mut sorted, mut indices) = (machine.put([-1.0; 7])?, machine.put([-1i64; 7])?);
+    machine.segmented_sort((&keys, &mut sorted), &offsets, ASCENDING)?;
+    assert_eq!(machine.get(sorted)?, [9.0, 3.0, 5.0, 2.0, 7.0, 8.0, 0.0]);
+    machine.segmented_argsort(&keys, &Strided::with_strides(&offsets, &[2], &[3])?, &mut indices, DESCENDING)?;
+    assert_eq!(machine.get(indices)?, [0, 3, 5, 1, 2, 4, 6]);
+    Ok(())
+}
+
+fn bad_offsets_are_named<M>(machine: &impl Machine<M>) -> Outcome {
+    let mut keys = machine.put(TABLE)?;
+    let mut sort = |offsets: &[i32]| machine.segmented_sort(&mut keys, &machine.put(offsets)?, ASCENDING);
+    assert_eq!(sort(&[0, 3, 2, 7]), Err(Error::Offset { index: 2, offset: 2, len: 6 }));
+    assert_eq!(sort(&[0, 3, 7]), Err(Error::Offset { index: 2, offset: 7, len: 6 }));
+    assert_eq!(sort(&[]), Err(Error::NoOffsets));
+    let refused = machine.segmented_sort(&mut StridedMut::new(&mut keys, &[2, 3])?, &machine.put([0i32])?, ASCENDING);
+    assert_eq!(refused, Err(Error::Rank { argument: "keys", rank: 2, least: 1, most: 1 }));
+    assert_eq!(machine.get(keys)?, TABLE);
+    Ok(())
+}
+
+/// The keys of a large test count round and round with this period, from a least key that depends on the line.
+const PERIOD: usize = 251;
+
+/// Sorts more than 2^32 pairs in lines of `rounds` periods, with `sort` being given their count and length.
+fn past_2_32<M, T: Machine<M>>(
+    machine: &T,
+    rounds: usize,
+    sort: impl FnOnce(&mut T::Vector<u8>, &mut T::Vector<u8>, [usize; 2]) -> ordina::Result<()>,
+) -> Outcome {
+    let len = rounds * PERIOD;
+    let count = ((1usize << 32) + 70_000).div_ceil(len);
+    let key = |line: usize, step: usize| (line % 5 + step) as u8;
+    let value = |line: usize, step: usize, round: usize| (line * 3 + step + round * 7) as u8;
+    let fill = |item: &(dyn Fn(usize, usize, usize) -> u8 + Sync)| {
+        let mut items = vec![0; count * len];
+        items.par_chunks_mut(PERIOD).enumerate().for_each(|(period, items)| {
+            let steps = items.iter_mut().rev().enumerate();
+            steps.for_each(|(step, place)| *place = item(period / rounds, step, period % rounds));
+        });
+        machine.put(items)
+    };
+    let (mut keys, mut values) = (fill(&|line, step, _| key(line, step))?, fill(&value)?);
+    sort(&mut keys, &mut values, [count, len])?;
+    let (keys, values) = (machine.get(keys)?, machine.get(values)?);
+    let wrong =
+        keys.par_chunks(rounds).zip(values.par_chunks(rounds)).enumerate().find_first(|(run, (keys, values))| {
+            let (line, step) = (run / PERIOD, run % PERIOD);
+            keys.iter().any(|&found| found != key(line, step))
+                || values.iter().enumerate().any(|(round, &found)| found != value(line, step, round))
+        });
+    assert_eq!(wrong.map(|(run, _)| run / PERIOD), None, "the first wrong line of {count}");
+    Ok(())
+}
+
+fn rows_past_2_32<M>(machine: &impl Machine<M>, rounds: usize) -> Outcome {
+    past_2_32(machine, rounds, |keys, values, shape| {
+        machine.sort_pairs(&mut StridedMut::new(keys, &shape)?, &mut StridedMut::new(values, &shape)?, ASCENDING)
+    })
+}
+
+fn short_past_2_32<M>(machine: &impl Machine<M>) -> Outcome {
+    rows_past_2_32(machine, 2)
+}
+
+fn long_past_2_32<M>(machine: &impl Machine<M>) -> Outcome {
+    rows_past_2_32(machine, 1_001)
+}
+
+fn two_past_2_31<M>(machine: &impl Machine<M>) -> Outcome {
+    rows_past_2_32(machine, (1 << 31) / PERIOD + 1_000)
+}
+
+fn offsets_past_2_32<M>(machine: &impl Machine<M>) -> Outcome {
+    past_2_32(machine, 9, |keys, values, [count, len]| {
+        let offsets: Vec<_> = (0..=count).map(|line| (line * len) as i64).collect();
+        machine.segmented_sort_pairs(keys, &machine.put(offsets)?, values, ASCENDING)
+    })
+}
