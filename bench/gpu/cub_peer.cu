@@ -1,6 +1,7 @@
-// CUB's radix sort behind a C interface, for the scoreboard to time. The product never uses it.
+// CUB's radix sort and segmented sort behind a C interface, for the scoreboard to time. The product never uses it.
 #include <cstdint>
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_segmented_sort.cuh>
 #include <cuda_bf16.h>
 
 // Mirrors `Call` in src/peer.rs.
@@ -11,7 +12,9 @@ struct Call {
   void *sorted_keys;
   void *values;
   void *sorted_values;
+  const int *offsets;
   cudaStream_t stream;
+  int segments;
   int len;
   int begin_bit;
   int end_bit;
@@ -39,6 +42,28 @@ template <class Key, class Value> int sort(Call &call) {
   call.result_in_input = call.double_buffer && keys.selector == 0;
   return status;
 }
+
+template <class Key, class Value> int sort_segments(Call &call) {
+  auto keys = static_cast<const Key *>(call.keys);
+  auto sorted_keys = static_cast<Key *>(call.sorted_keys);
+  if constexpr (std::is_same_v<Value, cub::NullType>)
+    return cub::DeviceSegmentedSort::StableSortKeys(call.scratch, call.scratch_bytes, keys, sorted_keys, call.len,
+                                                    call.segments, call.offsets, call.offsets + 1, call.stream);
+  else
+    return cub::DeviceSegmentedSort::StableSortPairs(
+        call.scratch, call.scratch_bytes, keys, sorted_keys, static_cast<const Value *>(call.values),
+        static_cast<Value *>(call.sorted_values), call.len, call.segments, call.offsets, call.offsets + 1, call.stream);
+}
+
+#define SEGMENTED_PEER(key, Key, value_bytes, Value)                                                                   \
+  extern "C" int cub_segmented_##key##_##value_bytes(Call *call) { return sort_segments<Key, Value>(*call); }
+
+SEGMENTED_PEER(u32, uint32_t, 4, uint32_t)
+SEGMENTED_PEER(f32, float, 0, cub::NullType)
+SEGMENTED_PEER(f32, float, 8, uint64_t)
+SEGMENTED_PEER(bf16, __nv_bfloat16, 8, uint64_t)
+SEGMENTED_PEER(i64, int64_t, 8, uint64_t)
+SEGMENTED_PEER(f64, double, 8, uint64_t)
 
 #define PEER(key, Key, value_bytes, Value)                                                                             \
   extern "C" int cub_sort_##key##_##value_bytes(Call *call) { return sort<Key, Value>(*call); }

@@ -6,7 +6,19 @@ use std::str::FromStr;
 use ordina_core::KeyType;
 use ordina_suite::patterns::Pattern;
 
-/// One sort. Its text form is `u64+4,Splats,2^24,bits=45`: types, pattern, length, then `bits=` or `in-place`.
+/// The parts of the input that are sorted each on its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Split {
+    None,
+    /// Rows of this length.
+    Rows(usize),
+    /// Segments of any length up to this one, each as likely as another.
+    Segments(usize),
+    /// Segments of 4 to a million items, whose lengths follow a Pareto distribution with an exponent of 1.1.
+    Pareto,
+}
+
+/// One sort. Its text form is `u64+4,Splats,2^24,bits=45`: types, pattern, length, then options.
 #[derive(Clone, Copy)]
 pub struct Case {
     pub key: KeyType,
@@ -18,6 +30,11 @@ pub struct Case {
     pub end_bit: u32,
     /// Ours sorts in place, and CUB gets a double buffer.
     pub in_place: bool,
+    /// Ours makes int64 indices, which CUB is given as values.
+    pub has_indices: bool,
+    pub split: Split,
+    /// Ours waits for the check of its offsets. CUB's segmented sort checks none, but always waits.
+    pub checks_offsets: bool,
 }
 
 /// Each row's name, its case, and the least that CUB's time over ours may be.
@@ -34,6 +51,7 @@ pub const SCOREBOARD: &[(&str, &str, f64)] = &[
     ("A8", "u32+4,Uniform,2^20", 1.3),
     ("A8", "u32+4,Uniform,2^24", 1.3),
     ("A9", "u64+4,Splats,2^24,bits=45", 1.4),
+    ("A10", "u32+4,Uniform,2^26,segments=pareto", 6.0),
     ("A12", "u64+4,Uniform,2^30", 1.8),
     ("A13", "u8,Uniform,2^26", 1.1),
     ("A13", "bf16,Normal,2^26", 1.1),
@@ -59,6 +77,24 @@ pub const SWEEP: &[&str] = &[
 pub const SWEPT_LENGTHS: [usize; 4] = [4_000, 300_000, 3_000_000, 50_000_000];
 
 impl Case {
+    /// The same case with `len` items, less those that would not fill a row.
+    pub fn with_len(self, len: usize) -> Self {
+        Self { len: if let Split::Rows(row) = self.split { len - len % row } else { len }, ..self }
+    }
+
+    /// Where each part starts, and then the length.
+    pub fn offsets(&self) -> Vec<i32> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut next_len = || match self.split {
+            Split::None => self.len,
+            Split::Rows(len) => len,
+            Split::Segments(longest) => random.usize(..=longest),
+            Split::Pareto => (4.0 / (random.f64() + 1e-12).powf(1.0 / 1.1)).min(1e6) as usize,
+        };
+        let starts = std::iter::successors(Some(0), |start| Some(start + next_len()));
+        starts.take_while(|&start| start < self.len).chain([self.len]).map(|offset| offset as i32).collect()
+    }
+
     pub fn key_column_bytes(&self) -> usize {
         self.len * self.key.bytes()
     }
@@ -72,6 +108,14 @@ fn named<T: fmt::Debug>(choices: impl IntoIterator<Item = T>, name: &str) -> Opt
     choices.into_iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(name))
 }
 
+fn parse_len(text: &str) -> Option<usize> {
+    let len = match text.strip_prefix("2^") {
+        Some(exponent) => 1usize.checked_shl(exponent.parse().ok()?)?,
+        None => text.parse().ok()?,
+    };
+    (len > 0).then_some(len)
+}
+
 fn parse(text: &str) -> Option<Case> {
     let mut fields = text.split(',');
     let types = fields.next()?;
@@ -80,20 +124,24 @@ fn parse(text: &str) -> Option<Case> {
     let pattern = fields.next()?;
     let number = pattern.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(1);
     let pattern = named(Pattern::ALL.into_iter().chain([Pattern::Below(number), Pattern::FewValues(number)]), pattern)?;
-    let len = fields.next()?;
-    let len = match len.strip_prefix("2^") {
-        Some(exponent) => 1usize.checked_shl(exponent.parse().ok()?)?,
-        None => len.parse().ok()?,
-    };
+    let (len, has_indices) = (parse_len(fields.next()?)?, value_bytes == "i");
+    let value_bytes = if has_indices { size_of::<i64>() } else { value_bytes.parse().ok()? };
+    let (end_bit, split) = (key.bits(), Split::None);
     let mut case =
-        Case { key, value_bytes: value_bytes.parse().ok()?, pattern, len, end_bit: key.bits(), in_place: false };
+        Case { key, value_bytes, pattern, len, end_bit, in_place: false, has_indices, split, checks_offsets: false };
     for option in fields {
-        match option {
-            "in-place" => case.in_place = true,
-            _ => case.end_bit = option.strip_prefix("bits=")?.parse().ok()?,
+        match option.split_once('=').unwrap_or((option, "")) {
+            ("in-place", "") => case.in_place = true,
+            ("checked", "") => case.checks_offsets = true,
+            ("bits", bit) => case.end_bit = bit.parse().ok()?,
+            ("rows", len) => case.split = Split::Rows(parse_len(len)?),
+            ("segments", "pareto") => case.split = Split::Pareto,
+            ("segments", longest) => case.split = Split::Segments(parse_len(longest)?),
+            _ => return None,
         }
     }
-    Some(case)
+    // CUB's segmented sort takes no bit range.
+    Some(case.with_len(len)).filter(|case| case.len > 0 && (case.split == Split::None || case.end_bit == end_bit))
 }
 
 impl FromStr for Case {
@@ -107,7 +155,9 @@ impl FromStr for Case {
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = format!("{:?}", self.key).to_lowercase();
-        if self.value_bytes > 0 {
+        if self.has_indices {
+            text += "+i";
+        } else if self.value_bytes > 0 {
             text += &format!("+{}", self.value_bytes);
         }
         let len = if self.len.is_power_of_two() { format!("2^{}", self.len.ilog2()) } else { self.len.to_string() };
@@ -117,6 +167,15 @@ impl fmt::Display for Case {
         }
         if self.in_place {
             text += ",in-place";
+        }
+        match self.split {
+            Split::None => {}
+            Split::Rows(len) => text += &format!(",rows={len}"),
+            Split::Segments(longest) => text += &format!(",segments={longest}"),
+            Split::Pareto => text += ",segments=pareto",
+        }
+        if self.checks_offsets {
+            text += ",checked";
         }
         formatter.pad(&text)
     }

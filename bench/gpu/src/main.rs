@@ -1,6 +1,7 @@
 //! The GPU scoreboard: Ordina's sort beside CUB's, on the same input, with the results compared.
 
 mod case;
+mod job;
 mod peer;
 mod trial;
 
@@ -8,10 +9,10 @@ use std::process::ExitCode;
 
 use ordina_core::KeyClass;
 use ordina_cuda::runtime::{Device, Stream};
-use ordina_cuda::sort::{self, Tile, Tuning};
+use ordina_cuda::sort::{Tile, Tuning};
 use ordina_suite::patterns::Pattern;
 
-use case::{Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS};
+use case::{Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS, Split};
 use trial::{Bench, Outcome, Trial};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -20,12 +21,15 @@ const USAGE: &str = "usage: gpu-scoreboard [WORD...]
 Runs its words in order; with none, `rows`.
   rows             the scoreboard
   sweep            several types over all lengths and patterns, then a summary of each
-  CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place
+  CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place; `f32+i` makes
+                   indices, and `rows=256`, `segments=LONGEST` or `segments=pareto` (with `checked`) split the input
   sizes=CASE       its types and pattern at lengths from 2^8 up to its own, on and between powers of two
+  splits=CASE      its rows or segments at each length up to their own, likewise
   patterns=CASE    its types and length in every pattern
   tiles=CASE/TILES/TILES...
                    that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
-                   threads, items and blocks per multiprocessor of the partition (p), finish (f) or scatter (s)
+                   threads, items and blocks per multiprocessor of the partition (p), finish (f), scatter (s),
+                   network (n) or the plan of short rows (l)
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
 copies of the keys and values.";
@@ -65,6 +69,7 @@ fn run() -> Result<ExitCode> {
             ("sweep", "") => report.sweep()?,
             ("kernels", "") => report.shows_kernels = true,
             ("sizes", case) => drop(report.cases(sizes(case.parse()?))?),
+            ("splits", case) => drop(report.cases(splits(case.parse()?))?),
             ("patterns", case) => drop(report.cases(patterns(case.parse()?))?),
             ("tiles", list) => report.tiles(list)?,
             _ => drop(report.case("", word.parse()?, None)?),
@@ -113,16 +118,18 @@ impl Report<'_> {
         let case: Case = fields.next().unwrap_or_default().parse()?;
         let (properties, stream) = (self.bench.properties(), self.bench.queue.stream().clone());
         let trial = self.bench.trial(case)?;
-        let shape = trial.job()?.shape;
+        let job = trial.job()?;
+        let shape = job.whole();
         let choices = fields.map(|text| {
             let asked = with_tiles(Tuning::new(&properties, &shape), text)?;
             let tuning = asked.fitted(&properties, &shape);
-            let tiles = |tuning: Tuning| [tuning.partition, tuning.finish, tuning.scatter];
+            let tiles =
+                |tuning: Tuning| [tuning.partition, tuning.finish, tuning.scatter, tuning.network, tuning.short_plan];
             Ok((format!("  {text}{}", if tiles(tuning) == tiles(asked) { "" } else { " (shrunk to fit)" }), tuning))
         });
         let choices = choices.collect::<Result<Vec<_>>>()?;
         // Loading them together compiles them in parallel.
-        let sources: Vec<_> = choices.iter().flat_map(|(_, tuning)| sort::kernels(&shape, tuning)).collect();
+        let sources: Vec<_> = choices.iter().flat_map(|(_, tuning)| job.kernels(tuning)).collect();
         stream.enter()?.load(&sources)?;
         println!("{case}");
         for (name, tuning) in choices {
@@ -132,9 +139,24 @@ impl Report<'_> {
     }
 }
 
+/// The lengths on and between the powers of two, from 2^`first` up to `last`.
+fn lengths(first: u32, last: usize) -> impl Iterator<Item = usize> {
+    (first..)
+        .flat_map(|exponent| [1 << exponent, (10usize << exponent).div_ceil(7)])
+        .take_while(move |&len| len <= last)
+}
+
 fn sizes(case: Case) -> impl Iterator<Item = Case> {
-    let lengths = (8..).flat_map(|exponent| [1 << exponent, (1 << exponent) * 10 / 7]);
-    lengths.take_while(move |&len| len <= case.len).map(move |len| Case { len, ..case })
+    lengths(8, case.len).map(move |len| case.with_len(len)).filter(|case| case.len > 0)
+}
+
+fn splits(case: Case) -> impl Iterator<Item = Case> {
+    let (split, last): (fn(usize) -> Split, _) = match case.split {
+        Split::Rows(len) => (Split::Rows, len),
+        Split::Segments(longest) => (Split::Segments, longest),
+        Split::None | Split::Pareto => (Split::Rows, case.len),
+    };
+    lengths(1, last).map(move |len| Case { split: split(len), ..case }.with_len(case.len))
 }
 
 fn patterns(case: Case) -> impl Iterator<Item = Case> {
@@ -154,6 +176,8 @@ fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
             ("p", &[threads, items, blocks]) => (&mut tuning.partition, threads, items, blocks),
             ("f", &[threads, items, blocks]) => (&mut tuning.finish, threads, items, blocks),
             ("s", &[threads, items, blocks]) => (&mut tuning.scatter, threads, items, blocks),
+            ("n", &[threads, items, blocks]) => (&mut tuning.network, threads, items, blocks),
+            ("l", &[threads, items, blocks]) => (&mut tuning.short_plan, threads, items, blocks),
             _ => return Err(format!("`{part}` is not a tile; one looks like p512x18x2").into()),
         };
         *tile = Tile::new(threads, items, blocks);

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use libloading::Library;
 
 use crate::Result;
-use crate::case::Case;
+use crate::case::{Case, Split};
 
 /// Mirrors `Call` in `cub_peer.cu`. Pointers are device addresses.
 #[derive(Clone, Copy)]
@@ -17,7 +17,9 @@ pub struct Call {
     pub sorted_keys: u64,
     pub values: u64,
     pub sorted_values: u64,
+    pub offsets: u64,
     pub stream: *mut c_void,
+    pub segments: c_int,
     pub len: c_int,
     pub begin_bit: c_int,
     pub end_bit: c_int,
@@ -40,7 +42,8 @@ impl Peer {
     }
 
     pub fn sort(&self, case: &Case) -> Result<Sort> {
-        let name = format!("cub_sort_{:?}_{}", case.key, case.value_bytes).to_lowercase();
+        let kind = if case.split == Split::None { "sort" } else { "segmented" };
+        let name = format!("cub_{kind}_{:?}_{}", case.key, case.value_bytes).to_lowercase();
         // SAFETY: every function of that name has this signature.
         let sort = unsafe { self.0.get(&name) };
         Ok(*sort.map_err(|_| format!("cub_peer.cu has no {name}"))?)

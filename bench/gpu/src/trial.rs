@@ -1,14 +1,13 @@
 //! One case on the device: its buffers, both sorts, the check that they agree, and their times.
 
-use std::ptr;
-
-use ordina_core::{KeyType, Payload, SortArguments, SortJob, SortOptions, Span};
+use ordina_core::KeyType;
 use ordina_cuda::runtime::{Allocation, Properties, Queue};
-use ordina_cuda::sort::{self, Tuning};
+use ordina_cuda::sort::Tuning;
 use ordina_suite::patterns::Pattern;
 
 use crate::Result;
-use crate::case::Case;
+use crate::case::{Case, Split};
+use crate::job::Job;
 use crate::peer::{self, Call, Peer};
 
 const WARM_UP_RUNS: usize = 2;
@@ -44,9 +43,12 @@ impl<'a> Bench<'a> {
         if self.host_keys.len() < bytes {
             self.host_keys = vec![0; bytes];
         }
-        let host = &mut self.host_keys[..bytes];
-        pattern.fill(key, seed, host);
-        let memory = self.queue.allocate(bytes)?;
+        pattern.fill(key, seed, &mut self.host_keys[..bytes]);
+        self.upload(&self.host_keys[..bytes])
+    }
+
+    fn upload<T: Copy>(&self, host: &[T]) -> Result<Allocation> {
+        let memory = self.queue.allocate(size_of_val(host))?;
         // SAFETY: the allocation is new, and as long as the slice.
         unsafe { self.queue.upload(memory.address(), host) }?;
         Ok(memory)
@@ -55,7 +57,7 @@ impl<'a> Bench<'a> {
     /// Makes the input, and times CUB on it.
     pub fn trial(&mut self, case: Case) -> Result<Trial<'_>> {
         let bytes = [case.key_column_bytes(), case.value_column_bytes()];
-        if self.random.1 < bytes[1] {
+        if self.random.1 < bytes[1] && !case.has_indices {
             let rounded = bytes[1].next_multiple_of(8);
             self.random = (self.generate(Pattern::RandomBits, KeyType::U64, 2, rounded)?, rounded);
         }
@@ -63,9 +65,14 @@ impl<'a> Bench<'a> {
         let columns =
             || Ok::<_, ordina_core::Error>(Columns([self.queue.allocate(bytes[0])?, self.queue.allocate(bytes[1])?]));
         let (expected, sorted) = (columns()?, columns()?);
-        let input = [keys.address(), self.random.0.address()];
+        let period = if let Split::Rows(len) = case.split { len } else { case.len };
+        let count = if case.has_indices { case.len } else { 0 };
+        let indices = self.upload(&(0..period as i64).cycle().take(count).collect::<Vec<_>>())?;
+        let input = [keys.address(), if case.has_indices { &indices } else { &self.random.0 }.address()];
+        let offsets = case.offsets();
+        let (offsets, _inputs) = ((self.upload(&offsets)?, offsets.len()), [keys, indices]);
         let mut trial =
-            Trial { bench: self, case, bytes, _keys: keys, input, expected, sorted, peer_ms: 0.0, copy_ms: 0.0 };
+            Trial { bench: self, case, bytes, _inputs, input, offsets, expected, sorted, peer_ms: 0.0, copy_ms: 0.0 };
         trial.copy_ms = trial.median(|| trial.copy(trial.sorted.addresses(), input))?;
         trial.peer_ms = trial.time_peer()?;
         Ok(trial)
@@ -76,8 +83,10 @@ pub struct Trial<'a> {
     bench: &'a Bench<'a>,
     pub case: Case,
     bytes: [usize; 2],
-    _keys: Allocation,
+    _inputs: [Allocation; 2],
     input: [u64; 2],
+    /// With their number.
+    offsets: (Allocation, usize),
     /// CUB's result.
     expected: Columns,
     sorted: Columns,
@@ -97,36 +106,27 @@ pub struct Outcome {
 
 impl Trial<'_> {
     pub fn default_tuning(&self) -> Result<Tuning> {
-        Ok(Tuning::new(&self.bench.properties(), &self.job()?.shape))
+        Ok(Tuning::new(&self.bench.properties(), &self.job()?.whole()))
     }
 
-    pub fn job(&self) -> Result<SortJob> {
-        let span = |address: u64| Span { address: ptr::without_provenance_mut(address as usize), len: self.case.len };
-        let [keys, values] = self.source().map(span);
-        let [sorted_keys, output] = self.sorted.addresses().map(span);
-        let payload = match self.case.value_bytes {
-            0 => Payload::None,
-            bytes => Payload::Values { bytes, input: values, output },
-        };
-        let options = SortOptions::new().bits(0..self.case.end_bit);
-        Ok(SortArguments { key: self.case.key, keys, sorted_keys: Some(sorted_keys), payload, options }.check()?)
+    pub fn job(&self) -> Result<Job> {
+        Ok(Job::new(&self.case, self.source(), self.sorted.addresses(), (self.offsets.0.address(), self.offsets.1))?)
     }
 
     pub fn time_ours(&self, tuning: &Tuning) -> Result<Outcome> {
         let (queue, job) = (&self.bench.queue, self.job()?);
-        let scratch_bytes = sort::scratch_bytes(&job.shape, tuning)?;
+        let scratch_bytes = job.scratch_bytes(tuning)?;
         let memory = queue.allocate(scratch_bytes)?;
-        let scratch =
-            Some(Span { address: ptr::without_provenance_mut(memory.address() as usize), len: scratch_bytes });
+        let scratch = (memory.address(), scratch_bytes);
         // SAFETY: the trial owns the job's arrays and the scratch, all on this stream.
-        let ms = self.median(|| Ok(unsafe { sort::sort(queue.stream(), &job, tuning, scratch) }?))?;
+        let ms = self.median(|| Ok(unsafe { job.sort(queue.stream(), tuning, scratch, &mut |_| Ok(())) }?))?;
 
         // Overwriting the result shows a sort that writes too little.
         self.copy(self.sorted.addresses(), self.input)?;
         let mut events = vec![("", queue.record()?)];
         let mut record = |name| queue.record().map(|event| events.push((name, event)));
         // SAFETY: as above.
-        unsafe { sort::sort_observed(queue.stream(), &job, tuning, scratch, &mut record) }?;
+        unsafe { job.sort(queue.stream(), tuning, scratch, &mut record) }?;
         let kernels =
             events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
         Ok(Outcome { ms, kernels: kernels.collect::<Result<_>>()?, agrees: self.agrees()?, scratch_bytes })
@@ -146,6 +146,8 @@ impl Trial<'_> {
             sorted_keys,
             values,
             sorted_values,
+            offsets: self.offsets.0.address(),
+            segments: (self.offsets.1 - 1).try_into()?,
             stream: queue.stream().as_raw(),
             len: self.case.len.try_into()?,
             begin_bit: 0,

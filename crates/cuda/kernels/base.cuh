@@ -86,6 +86,12 @@ INLINE int bit_length(u64 x) { return 64 - __clzll(x); }
 INLINE int lowest_bit(u32 x) { return __ffs(x) - 1; }
 INLINE int lowest_bit(u64 x) { return __ffsll(x) - 1; }
 
+INLINE void order_pair(u32 &low, u32 &high) {
+  u32 least = min(low, high);
+  high = max(low, high);
+  low = least;
+}
+
 template <class T> INLINE T divide_up(T dividend, T divisor) { return dividend / divisor + (dividend % divisor != 0); }
 
 // The last index in `low..=high` whose entry is at most `limit`. The entry at `low` is taken to be.
@@ -117,6 +123,19 @@ INLINE void for_each_in_batches(u32 first, u32 end, u32 stride, Load load, Use u
 }
 
 INLINE u32 shared_address(const void *pointer) { return __cvta_generic_to_shared(pointer); }
+
+// From sm_80 on, whole aligned items can go to shared memory without passing through registers.
+template <class T> __device__ constexpr bool can_copy_async() {
+  return FEATURE_LEVEL >= 80 && alignof(T) == sizeof(T) && sizeof(T) >= 4;
+}
+
+template <class T> INLINE void copy_async(T *to_shared, const T *from, bool is_wanted = true) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], %2; }" ::"r"(
+                   shared_address(to_shared)),
+               "l"(from), "n"(sizeof(T)), "r"(u32(is_wanted)));
+}
+
+INLINE void await_async_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // The block's dynamic shared memory. The assertion keeps Rust's size for it and the kernel's layout in step.
 template <class Layout> INLINE Layout &shared_memory() {

@@ -8,6 +8,7 @@
 #pragma once
 #include "key.cuh"
 #include "rank.cuh"
+#include "ties.cuh"
 
 static_assert(ITEMS % 2 == 0 && ITEMS <= 32, "swaps pair up a thread's items, and a word has a bit for each");
 
@@ -18,10 +19,6 @@ constexpr u32 ROUNDS_PER_PASS = 16;
 constexpr u32 MOST_PASSES_WEIGHED = 4;
 // Where tags drop bits, a longer bin is likely a long tie, which may need radix passes after all.
 constexpr u32 LONGEST_BIN_OF_TIES = 20;
-// Enough for ten keys on one tag. Keys that are spread out put five on one in about one tile in a thousand.
-constexpr int TIE_ROUNDS = 6;
-// A tie of more keys than this is unlikely to settle in those rounds, unless it is in order already.
-constexpr int LONG_TIE = 8;
 
 // Maps a tile's images onto 0..=range, in order. The two words of a wide image are narrowed separately, which
 // closes the gap in keys that were packed from two numbers.
@@ -56,12 +53,6 @@ INLINE void copy_words(u32 *to, const u32 *from) {
   UNROLL
   for (int i = 0; i < CHUNKS; i++)
     reinterpret_cast<Chunk *>(to)[i] = reinterpret_cast<const Chunk *>(from)[i];
-}
-
-INLINE void order_pair(u32 &low, u32 &high) {
-  u32 least = min(low, high);
-  high = max(low, high);
-  low = least;
 }
 
 INLINE u32 longest_bin_worth_ordering(Image range, int dropped_bits) {
@@ -120,7 +111,7 @@ public:
         __syncthreads();
         return {narrowing, true};
       }
-      if (settle_ties(sorted, ties, keys, order))
+      if (order_ties(sorted, ties, keys, order))
         return {narrowing, false};
     }
     radix_sort(sorted, keys, count, order, narrowing);
@@ -270,39 +261,17 @@ private:
     return ties & u32((1ull << ranks_with_next) - 1);
   }
 
-  // The same transposition sort on whole keys, in shared memory, and only where tags tie. False if it gave up.
-  INLINE bool settle_ties(SortedPlaces &sorted, u32 ties, const Key *keys, const Order &order) {
+  INLINE bool order_ties(SortedPlaces &sorted, u32 ties, const Key *keys, const Order &order) {
     u32 *tags = sorted.tags + threadIdx.x * ITEMS;
-    // One swap settles a lone pair. A pair at either end may be part of a longer tie in the next thread.
-    u32 chained = ties & (ties << 1 | ties >> 1 | 1 | 1u << (ITEMS - 1));
-    // Keys that really are equal may tie at any length. If a long tie is out of order, more rounds would be wasted.
-    u32 long_ties = chained;
-    UNROLL
-    for (int length = 1; length < LONG_TIE; length *= 2)
-      long_ties &= long_ties >> length;
-    NO_UNROLL
-    for (int round = 0; round < TIE_ROUNDS; round++, ties = chained) {
-      u32 swapped = 0;
-      NO_UNROLL
-      for (int parity = 0; parity < 2; parity++) {
-        if (parity == 1)
-          __syncthreads();
-        for (u32 pairs = ties & 0x55555555u << parity; pairs != 0; pairs &= pairs - 1) {
-          int i = lowest_bit(pairs);
-          u32 left = tags[i], right = tags[i + 1];
-          if (order.image(keys[left & PLACE_MASK]) > order.image(keys[right & PLACE_MASK])) {
-            tags[i] = right;
-            tags[i + 1] = left;
-            swapped |= 1u << i;
-          }
-        }
+    return settle_ties(ties, [&](int i) {
+      const u32 left = tags[i], right = tags[i + 1];
+      const bool is_greater = order.image(keys[left & PLACE_MASK]) > order.image(keys[right & PLACE_MASK]);
+      if (is_greater) {
+        tags[i] = right;
+        tags[i + 1] = left;
       }
-      if (!__syncthreads_or(swapped & chained))
-        return true;
-      if (round == 0 && __syncthreads_or(long_ties != 0 && swapped != 0))
-        return false;
-    }
-    return false;
+      return is_greater;
+    });
   }
 
   INLINE void radix_sort(SortedPlaces &sorted, const Key *keys, u32 count, const Order &order,

@@ -5,6 +5,10 @@
 // A position in the whole array.
 using Position = Unsigned<POSITION_BYTES>;
 
+struct Range {
+  Position start, len;
+};
+
 constexpr bool HAS_INDICES = INDEX_BYTES != 0;
 constexpr bool HAS_PAYLOAD = HAS_INDICES || VALUE_BYTES != 0;
 
@@ -26,11 +30,11 @@ struct Columns {
   Key *keys;
   Value *values;
 
-  // The first read of an argsort makes the indices up.
-  template <bool IS_INPUT> INLINE Value value(u64 at) const {
+  // The first read of an argsort makes the indices up, counting from `origin`.
+  template <bool IS_INPUT> INLINE Value value(u64 at, u64 origin = 0) const {
 #if INDEX_BYTES != 0
     if constexpr (IS_INPUT)
-      return at;
+      return at - origin;
 #endif
     return values[at];
   }

@@ -25,6 +25,9 @@ struct Order {
   u32 begin;
   u32 is_whole_key;
 
+  // The same order, when it is known to be on the whole key, in a form that lets the compiler drop the bit range.
+  INLINE Order whole() const { return {flip, SIGN_BIT | (SIGN_BIT - 1), 0, true}; }
+
   INLINE Image image(Key key) const {
     Image bits = key;
     if constexpr (KEY_IS_BOOL)

@@ -8,6 +8,8 @@ mod enumerate;
 mod geometry;
 mod kernels;
 mod levels;
+mod network;
+mod repack;
 pub mod rows;
 mod scratch;
 pub mod segments;
@@ -16,6 +18,7 @@ mod tuning;
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};
 
 use crate::runtime::{KernelSource, Stream};
+pub use call::Observer;
 use call::{Call, Columns};
 use kernels::{Program, Stage};
 use scratch::Carver;
@@ -50,21 +53,55 @@ impl Method {
     fn stages(self, shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
         match self {
             Self::Enumerate => enumerate::STAGES,
-            Self::Levels => levels::stages(shape, tuning),
+            Self::Levels => levels::stages(shape.len, tuning),
             Self::Digits => digits::stages(shape),
             Self::Census => census::STAGES,
         }
     }
 
+    fn plan(self, shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Plan {
+        match self {
+            Self::Enumerate => Plan::Enumerate(enumerate::Plan::new(shape, tuning, carver)),
+            Self::Levels => Plan::Levels(levels::Plan::for_rows(shape, 1, tuning, carver)),
+            Self::Digits => Plan::Digits(digits::Plan::new(shape, tuning, carver)),
+            Self::Census => Plan::Census(census::Plan::new(shape, tuning, carver)),
+        }
+    }
+
     fn scratch_bytes(self, shape: &SortShape, tuning: &Tuning) -> Result<usize> {
         let mut carver = Carver::new(shape, 0)?;
-        match self {
-            Self::Enumerate => _ = enumerate::Plan::new(shape, tuning, &mut carver),
-            Self::Levels => drop(levels::Plan::new(shape, tuning, &mut carver)),
-            Self::Digits => _ = digits::Plan::new(shape, tuning, &mut carver),
-            Self::Census => _ = census::Plan::new(shape, tuning, &mut carver),
-        }
+        self.plan(shape, tuning, &mut carver);
         Ok(carver.bytes())
+    }
+
+    /// For the shortest sorts an allocation would be a good part of the time, and most of them need none.
+    fn needs_scratch(self, is_in_place: bool) -> bool {
+        is_in_place || !matches!(self, Self::Enumerate)
+    }
+}
+
+/// A method with its scratch laid out.
+enum Plan {
+    Enumerate(enumerate::Plan),
+    Levels(levels::Plan),
+    Digits(digits::Plan),
+    Census(census::Plan),
+}
+
+impl Plan {
+    /// # Safety
+    ///
+    /// The plan must be for the call's shape, and its scratch and the call's arrays the caller's.
+    unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe {
+            match self {
+                Self::Enumerate(plan) => plan.enqueue(call),
+                Self::Levels(plan) => plan.enqueue_rows(call, 1),
+                Self::Digits(plan) => plan.enqueue(call),
+                Self::Census(plan) => plan.enqueue(call),
+            }
+        }
     }
 }
 
@@ -79,8 +116,7 @@ pub fn scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
 
 /// The kernels that a sort of `shape` launches, if its values are aligned.
 pub fn kernels(shape: &SortShape, tuning: &Tuning) -> Vec<KernelSource> {
-    let program = Program::new(shape, tuning, 0);
-    Method::choose(shape, tuning).stages(shape, tuning).iter().map(|&stage| program.source(stage)).collect()
+    Program::new(shape, tuning, 0).sources(Method::choose(shape, tuning).stages(shape, tuning))
 }
 
 /// The lengths after which a sort of these types launches other kernels, ascending.
@@ -106,7 +142,7 @@ pub unsafe fn sort(stream: &Stream, job: &SortJob, tuning: &Tuning, scratch: Opt
     unsafe { sort_observed(stream, job, tuning, scratch, &mut |_| Ok(())) }
 }
 
-/// As [`sort`], but calls `launched` with each kernel's name once that is enqueued, so that a benchmark can time it.
+/// As [`sort`], with an observer.
 ///
 /// # Safety
 ///
@@ -116,7 +152,7 @@ pub unsafe fn sort_observed(
     job: &SortJob,
     tuning: &Tuning,
     scratch: Option<Span>,
-    launched: &mut dyn FnMut(&'static str) -> Result<()>,
+    launched: Observer<'_>,
 ) -> Result<()> {
     let shape = &job.shape;
     if shape.len == 0 || (!shape.returns_keys && shape.payload == PayloadType::None) {
@@ -129,18 +165,12 @@ pub unsafe fn sort_observed(
     }
 
     let queue = stream.enter()?;
-    let mut call = Call::new(&queue, job, tuning, method.stages(shape, tuning), launched)?;
-    // For the shortest sorts the pool would be a good part of the time, and most of them need no scratch.
-    let is_needless = matches!(method, Method::Enumerate) && call.columns_in_place() == Columns::default();
-    let pooled = queue.allocate(if scratch.is_some() || is_needless { 0 } else { needed })?;
-    let carver = &mut Carver::new(shape, scratch.map_or(pooled.address(), |scratch| scratch.address.addr() as u64))?;
+    let program = Program::new(shape, tuning, job.values.addr() | job.sorted_payload.addr());
+    let mut call = Call::new(&queue, program, method.stages(shape, tuning), launched)?;
+    call.input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
+    call.result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
+    let needed = if method.needs_scratch(call.columns_in_place() != Columns::default()) { needed } else { 0 };
+    let (address, _pooled) = scratch::provide(&queue, scratch, needed)?;
     // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
-    unsafe {
-        match method {
-            Method::Enumerate => enumerate::Plan::new(shape, tuning, carver).enqueue(&mut call),
-            Method::Levels => levels::Plan::new(shape, tuning, carver).enqueue(&mut call),
-            Method::Digits => digits::Plan::new(shape, tuning, carver).enqueue(&mut call),
-            Method::Census => census::Plan::new(shape, tuning, carver).enqueue(&mut call),
-        }
-    }
+    unsafe { method.plan(shape, tuning, &mut Carver::new(shape, address)?).enqueue(&mut call) }
 }

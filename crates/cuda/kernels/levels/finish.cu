@@ -38,9 +38,7 @@ INLINE void store(const Step &step, const Work &work, const Shared &shared, Item
     store_rank(rank);
 }
 
-// From sm_80 on, whole aligned values go to shared memory without passing through registers.
-constexpr bool COPIES_VALUES =
-    FEATURE_LEVEL >= 80 && HAS_PAYLOAD && alignof(Value) == sizeof(Value) && sizeof(Value) >= 4;
+constexpr bool COPIES_VALUES = HAS_PAYLOAD && can_copy_async<Value>();
 
 // Brings a warp's rows to shared memory, in input order, and returns the images of the thread's keys.
 INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Gather &gather) {
@@ -55,11 +53,9 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
       values[row] = step.from.values[positions[row]];
   }
   if constexpr (COPIES_VALUES) {
-    u32 to = shared_address(shared.values + place(0));
     UNROLL
     for (int row = 0; row < ITEMS; row++)
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + row * 32 * u32(sizeof(Value))),
-                   "l"(step.from.values + positions[row]), "n"(sizeof(Value)));
+      copy_async(shared.values + place(0) + row * 32, step.from.values + positions[row]);
   }
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
@@ -69,7 +65,7 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
     images[row] = step.order.image(keys[row]);
   }
   if constexpr (COPIES_VALUES)
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    await_async_copies();
 }
 
 INLINE void finish_group(const Step &step, const Work &work) {

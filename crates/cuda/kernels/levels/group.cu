@@ -62,7 +62,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) group(const Step s
   const u32 bucket = threadIdx.x, buckets = segment.buckets;
   if (segment.len == 0)
     return;
-  bool is_constant = bucket < buckets && level.is_constant(blockIdx.x, bucket, step.order);
+  bool is_constant = bucket < buckets && level.is_constant(segment, bucket, step.order);
   find_edges(edges, level, segment);
 
   // A bucket that is longer than a block's capacity is a group alone, and is copied in several pieces.

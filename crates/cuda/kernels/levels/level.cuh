@@ -1,6 +1,7 @@
 // What the kernels of a sort pass to each other. Rust's `sort/levels.rs` mirrors the layouts.
 //
-// A level splits each of its segments into buckets, which are the next level's segments. It does not move a bucket
+// The first level's segments are the roots: the whole input, its rows, or ranges of it from a list. A level splits each
+// of its segments into buckets, which are the next level's segments. It does not move a bucket
 // into one place: each tile is grouped by bucket and written back whole, so a bucket is one short run in each tile of
 // its segment. The next reader gathers those runs. That takes no count beforehand, and no block waits for another.
 #pragma once
@@ -12,7 +13,7 @@ struct Segment {
   // An even split: the images from `least` to `greatest` are shifted right, then scaled to the buckets.
   Image least, greatest;
   u32 shift, scale;
-  u32 first_tile;
+  u32 first_tile, first_bucket; // In the level's tables.
   u16 buckets;
   u8 has_splitters; // Search the level's splitters instead.
   u8 is_constant;   // All its keys tie.
@@ -22,7 +23,7 @@ struct Segment {
     return __umulhi(sizeof(Image) == 8 ? distance >> shift : distance, scale);
   }
 };
-static_assert(sizeof(Segment) == 2 * sizeof(Position) + 2 * sizeof(Image) + 16);
+static_assert(sizeof(Segment) <= 56);
 
 enum class Finish : u8 { SORT, COPY, COPY_FOR_OVERFLOW };
 
@@ -39,8 +40,15 @@ struct alignas(16) Work {
 };
 static_assert(sizeof(Work) == (sizeof(Position) == 4 ? 32 : 48));
 
+// How much of a level's tables its segments have taken.
+struct alignas(8) Claims {
+  u32 tiles, buckets;
+};
+
 struct Level {
+  Claims *claims;
   Segment *segments;
+  u32 *owners; // For each bucket, its segment. The last level has none.
   Image *all_splitters;
   Work *work;
   u16 *all_starts;
@@ -53,33 +61,37 @@ struct Level {
   u32 tile_stride, bucket_stride;
 
   // Bucket b of a segment holds the images from splitter b - 1 up to, but without, splitter b.
-  INLINE Image *splitters(u32 segment) const { return all_splitters + u64(segment) * most_buckets; }
+  INLINE Image *splitters(const Segment &segment) const { return all_splitters + segment.first_bucket; }
   // Where a bucket starts within a tile. The bucket after the last starts at the tile's end.
   INLINE u16 &start(u32 tile, u32 bucket) const {
     return all_starts[u64(tile) * tile_stride + u64(bucket) * bucket_stride];
   }
   INLINE u32 tiles(const Segment &segment) const { return divide_up(segment.len, Position(tile_len)); }
-  // The number of the tile that segment `index` has at `position`. A segment has at most one tile more than the
-  // multiples of `tile_len` that it crosses, so each has room for its own, and none needs to know the others' counts.
-  INLINE u32 tile_at(Position position, u32 index) const { return position / tile_len + index; }
 
   // Whether all the keys of a bucket tie, whatever the sample missed.
-  INLINE bool is_constant(u32 segment, u32 bucket, const Order &order) const {
-    const Segment &own = segments[segment];
-    if (!own.has_splitters || bucket == 0)
-      return own.is_constant;
+  INLINE bool is_constant(const Segment &segment, u32 bucket, const Order &order) const {
+    if (!segment.has_splitters || bucket == 0)
+      return segment.is_constant;
     Image least = splitters(segment)[bucket - 1];
-    return bucket + 1 < own.buckets ? splitters(segment)[bucket] == least + 1 : least == Image(order.mask);
+    return bucket + 1 < segment.buckets ? splitters(segment)[bucket] == least + 1 : least == Image(order.mask);
   }
 };
 
-struct Range {
-  Position start, len;
+// Either consecutive rows of one length, or a list that a kernel has made.
+struct Roots {
+  u64 row_len; // It is 0 with a list, whose indices point into the whole input.
+  u32 tiles_per_row;
+  const Range *list;
+  const u64 *list_len;
 };
 
-// The lists that the last level leaves: groups of buckets to finish, and buckets too long for one block.
+constexpr int MOST_LEVELS = 30;
+
+// The counters of a sort. Where the roots are listed they start as zeros, and otherwise the first plan sets them.
 struct Tally {
+  // The lists that the last level leaves: groups of buckets to finish, and buckets too long for one block.
   u32 groups, groups_taken, overflows;
+  Claims claims[MOST_LEVELS];
 };
 
 // The one argument of every kernel of a sort.
@@ -91,7 +103,7 @@ struct Step {
   Tally *tally;
   Work *groups;
   Range *overflows;
-  u64 len;
+  Roots roots;
   u64 seed;
   u32 group_len;       // Buckets are merged up to this length.
   u32 finish_capacity; // The most that one block can finish.

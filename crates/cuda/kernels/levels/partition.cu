@@ -59,10 +59,14 @@ struct SplitterTree {
 };
 
 INLINE Work work_of_block(const Step &step) {
-  if constexpr (!READS_INPUT)
-    return step.level.work[blockIdx.x];
-  Work work = {Position(blockIdx.x) * step.level.tile_len};
-  work.count = min(Position(step.len) - work.destination, Position(step.level.tile_len));
+  if (!READS_INPUT || step.roots.list != nullptr)
+    return blockIdx.x < step.level.claims->tiles ? step.level.work[blockIdx.x] : Work{};
+  const u32 row = blockIdx.x / step.roots.tiles_per_row;
+  const Position len = step.roots.row_len,
+                 first = Position(blockIdx.x % step.roots.tiles_per_row) * step.level.tile_len;
+  Work work = {row * len + first};
+  work.segment = row;
+  work.count = min(len - first, Position(step.level.tile_len));
   return work;
 }
 
@@ -110,7 +114,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   if (active)
     gather.load(keys, shared.origins, work, [&](u64 at) { return step.from.keys[at]; });
   if (segment.has_splitters) {
-    tree.load(step.level.splitters(work.segment), segment.buckets);
+    tree.load(step.level.splitters(segment), segment.buckets);
     __syncthreads();
   }
 
@@ -144,8 +148,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition(const St
   Value values[ITEMS] = {};
   if (active) {
     permute(shared.keys.items(keys_out), keys, ranks);
+    const Position row_start = work.segment * Position(step.roots.row_len);
     if constexpr (HAS_PAYLOAD)
-      gather.load(values, shared.origins, work, [&](u64 at) { return step.from.value<READS_INPUT>(at); });
+      gather.load(values, shared.origins, work, [&](u64 at) { return step.from.value<READS_INPUT>(at, row_start); });
   }
   finish_staging();
   shared.keys.store(keys_out, count);

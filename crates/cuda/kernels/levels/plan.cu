@@ -38,37 +38,54 @@ struct Sample {
 };
 
 // The segment that is one bucket of a segment of the level before.
-INLINE Segment inherit(const Step &step, u32 parent_index, u32 bucket) {
-  const Segment parent = step.parent.segments[parent_index];
-  Segment segment = {parent.start + parent.len};
-  if (bucket < parent.buckets) {
-    __shared__ BlockScan<Position> scans[2];
-    Position start = 0, end = 0;
-    auto run_in = [&](u32 tile) {
-      return uint2{step.parent.start(parent.first_tile + tile, bucket),
-                   step.parent.start(parent.first_tile + tile, bucket + 1)};
-    };
-    for_each_in_batches<16>(threadIdx.x, step.parent.tiles(parent), THREADS, run_in, [&](uint2 run) {
-      start += run.x;
-      end += run.y;
-    });
-    segment.start = parent.start + scans[0].sum(start).total;
-    segment.len = scans[1].sum(end - start).total;
-    segment.is_constant = step.parent.is_constant(parent_index, bucket, step.order);
-  }
-  segment.first_tile = step.level.tile_at(segment.start, blockIdx.x);
+INLINE Segment inherit(const Step &step, const Segment &parent, u32 bucket) {
+  __shared__ BlockScan<Position> scans[2];
+  Position start = 0, end = 0;
+  auto run_in = [&](u32 tile) {
+    return uint2{step.parent.start(parent.first_tile + tile, bucket),
+                 step.parent.start(parent.first_tile + tile, bucket + 1)};
+  };
+  for_each_in_batches<16>(threadIdx.x, step.parent.tiles(parent), THREADS, run_in, [&](uint2 run) {
+    start += run.x;
+    end += run.y;
+  });
+  Segment segment = {parent.start + scans[0].sum(start).total, scans[1].sum(end - start).total};
+  segment.is_constant = step.parent.is_constant(parent, bucket, step.order);
   return segment;
 }
 
-// Describes the segment's tiles but for their sources, and marks the rest of its room as unused.
-INLINE void list_tiles(const Level &level, const Segment &segment, u32 bucket) {
-  u32 room = level.tile_at(segment.start + segment.len, blockIdx.x + 1) - segment.first_tile;
-  for (u32 tile = threadIdx.x; tile < room; tile += THREADS) {
-    Position first = min(Position(tile) * level.tile_len, segment.len);
+INLINE Segment root(const Roots &roots) {
+  if (roots.list == nullptr)
+    return {Position(blockIdx.x * roots.row_len), Position(roots.row_len)};
+  const Range range = blockIdx.x < *roots.list_len ? roots.list[blockIdx.x] : Range{};
+  return {range.start, range.len};
+}
+
+// Rows all take as much of the tables, so each knows its own part. The first also starts the sort's counters.
+INLINE void claim_as_row(Segment &segment, const Step &step, u32 buckets) {
+  segment.first_tile = blockIdx.x * step.roots.tiles_per_row;
+  segment.first_bucket = blockIdx.x * buckets;
+  if (blockIdx.x == 0 && threadIdx.x < MOST_LEVELS)
+    step.tally->claims[threadIdx.x] = {0, threadIdx.x == 0 ? gridDim.x * buckets : 0};
+  if (blockIdx.x == 0 && threadIdx.x == 0)
+    step.tally->groups = step.tally->groups_taken = step.tally->overflows = 0;
+}
+
+// Takes room in the tables, and describes the segment's tiles but for their sources. Includes a barrier.
+INLINE void claim(Segment &segment, const Level &level, u32 buckets, u32 parent_bucket) {
+  __shared__ u64 claimed;
+  const u32 tiles = level.tiles(segment);
+  if (threadIdx.x == 0)
+    claimed = atomicAdd(reinterpret_cast<u64 *>(level.claims), u64(buckets) << 32 | tiles);
+  __syncthreads();
+  segment.first_tile = claimed;
+  segment.first_bucket = claimed >> 32;
+  for (u32 tile = threadIdx.x; tile < tiles; tile += THREADS) {
+    const Position first = Position(tile) * level.tile_len;
     Work work = {segment.start + first};
     work.segment = blockIdx.x;
-    work.first_bucket = bucket;
-    work.end_bucket = bucket + 1;
+    work.first_bucket = parent_bucket;
+    work.end_bucket = parent_bucket + 1;
     work.count = min(segment.len - first, Position(level.tile_len));
     level.work[segment.first_tile + tile] = work;
   }
@@ -180,7 +197,7 @@ INLINE void choose_split(Segment &segment, const Step &step, const Sample &sampl
   UNROLL
   for (int row = 0; row < ITEMS; row++)
     if (place(row) < sample.count)
-      keys[row] = step.from.keys[READS_INPUT ? sample.item(place(row)) : shared.positions[place(row)]];
+      keys[row] = step.from.keys[READS_INPUT ? segment.start + sample.item(place(row)) : shared.positions[place(row)]];
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     shared.keys[place(row)] = keys[row];
@@ -191,7 +208,7 @@ INLINE void choose_split(Segment &segment, const Step &step, const Sample &sampl
   segment.has_splitters = true;
   segment.buckets = splitter_buckets;
   block_sort.sort(shared.sorted, images, shared.keys, sample.count, step.order);
-  choose_splitters(step.level.splitters(blockIdx.x), segment.buckets, shared, sample.count, step.order);
+  choose_splitters(step.level.splitters(segment), segment.buckets, shared, sample.count, step.order);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step step) {
@@ -199,16 +216,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
   Shared &shared = shared_memory<Shared>();
   const Level &level = step.level;
 
-  u32 parent = 0, bucket = 0;
-  Segment segment = {0, Position(step.len)};
+  // The host launches a block for every segment that there could be. The spare ones get an empty one.
+  Segment segment = {}, parent = {};
+  u32 bucket = 0;
   if constexpr (READS_INPUT) {
-    if (threadIdx.x == 0)
-      *step.tally = {};
-  } else {
-    parent = blockIdx.x / step.parent.most_buckets;
-    bucket = blockIdx.x % step.parent.most_buckets;
+    segment = root(step.roots);
+  } else if (blockIdx.x < step.parent.claims->buckets) {
+    parent = step.parent.segments[step.parent.owners[blockIdx.x]];
+    bucket = blockIdx.x - parent.first_bucket;
     segment = inherit(step, parent, bucket);
-    list_tiles(level, segment, bucket);
   }
 
   if (segment.len > 0) {
@@ -217,11 +233,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) plan(const Step st
     u64 whole_per_share = min(max(most / shares, 2ull), u64(level.buckets_per_share));
     bool splits = !segment.is_constant && shares > 1;
     segment.buckets = splits ? min(shares * whole_per_share, most) : 1;
+    const u32 splitter_buckets = splits ? min(shares * level.buckets_per_share, most) : 1;
+    if (READS_INPUT && step.roots.list == nullptr)
+      claim_as_row(segment, step, splitter_buckets);
+    else
+      claim(segment, level, splitter_buckets, bucket);
+    if (level.owners != nullptr)
+      for (u32 own = threadIdx.x; own < segment.buckets; own += THREADS)
+        level.owners[segment.first_bucket + own] = blockIdx.x;
+
     Sample sample(segment.len, splits ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
     if constexpr (!READS_INPUT)
-      locate(step, segment, step.parent.segments[parent], bucket, sample, shared);
+      locate(step, segment, parent, bucket, sample, shared);
     if (splits)
-      choose_split(segment, step, sample, min(shares * level.buckets_per_share, most), shared);
+      choose_split(segment, step, sample, splitter_buckets, shared);
   }
   if (threadIdx.x == 0)
     level.segments[blockIdx.x] = segment;

@@ -1,6 +1,6 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{KeyClass, Result, SortJob};
+use ordina_core::{KeyClass, Result, Rows, RowsJob, SortShape};
 
 use super::Tuning;
 use super::kernels::{Kernels, Program, Stage};
@@ -39,48 +39,71 @@ pub struct Columns {
     pub values: u64,
 }
 
-/// A job, and the kernels that it needs, ready to launch.
+/// Kernels that are ready to launch, and the arrays that they are to sort.
 pub struct Call<'a> {
     pub queue: &'a Queue<'a>,
-    pub job: &'a SortJob,
+    pub shape: SortShape,
     pub tuning: &'a Tuning,
+    pub input: Columns,
+    /// Its keys are null if they were declined.
+    pub result: Columns,
     program: Program<'a>,
     kernels: Kernels,
     follows_kernel: bool,
-    launched: &'a mut dyn FnMut(&'static str) -> Result<()>,
+    launched: Observer<'a>,
+}
+
+/// Is told each kernel's name once that is enqueued, so that a benchmark can time it.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str) -> Result<()>;
+
+/// The address of a row's first item, or null if there is no such array.
+pub fn address_of(array: Option<&Rows>, row: usize) -> u64 {
+    array.map_or(0, |array| array.row(row).addr() as u64)
 }
 
 impl<'a> Call<'a> {
-    pub fn new(
-        queue: &'a Queue<'a>,
-        job: &'a SortJob,
-        tuning: &'a Tuning,
-        stages: &'static [Stage],
-        launched: &'a mut dyn FnMut(&'static str) -> Result<()>,
-    ) -> Result<Self> {
-        let program = Program::new(&job.shape, tuning, job.values.addr() | job.sorted_payload.addr());
-        Ok(Self { queue, job, tuning, program, kernels: program.load(queue, stages)?, follows_kernel: false, launched })
+    /// Loads the kernels. The arrays are still to be set.
+    pub fn new(queue: &'a Queue<'a>, program: Program<'a>, stages: &[Stage], launched: Observer<'a>) -> Result<Self> {
+        let (Program { shape, tuning, .. }, kernels) = (program, program.load(queue, stages)?);
+        let (input, result) = Default::default();
+        Ok(Self { queue, shape, tuning, input, result, program, kernels, follows_kernel: false, launched })
     }
 
-    pub fn input(&self) -> Columns {
-        Columns { keys: self.job.keys.addr() as u64, values: self.job.values.addr() as u64 }
+    /// Makes `job`'s arrays the call's, from `row` on.
+    pub fn start_at(&mut self, job: &RowsJob, row: usize) {
+        let address = |array: &Option<Rows>| address_of(array.as_ref(), row);
+        self.input = Columns { keys: address_of(Some(&job.keys), row), values: address(&job.values) };
+        self.result = Columns { keys: address(&job.sorted_keys), values: address(&job.sorted_payload) };
     }
 
-    /// Its keys are null if they were declined.
-    pub fn result(&self) -> Columns {
-        Columns { keys: self.job.sorted_keys.addr() as u64, values: self.job.sorted_payload.addr() as u64 }
+    /// # Safety
+    ///
+    /// As for [`Queue::zero`].
+    pub unsafe fn zero(&mut self, address: u64, bytes: usize) -> Result<()> {
+        self.follows_kernel = false;
+        // SAFETY: the caller's obligations are the same.
+        unsafe { self.queue.zero(address, bytes) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Queue::copy`].
+    pub unsafe fn copy(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        self.follows_kernel = false;
+        // SAFETY: the caller's obligations are the same.
+        unsafe { self.queue.copy(to, from, bytes) }
     }
 
     /// The result's columns that are their own input. The others are null.
     pub fn columns_in_place(&self) -> Columns {
-        let (input, result) = (self.input(), self.result());
+        let (input, result) = (self.input, self.result);
         let if_same = |input, result| if input == result { result } else { 0 };
         Columns { keys: if_same(input.keys, result.keys), values: if_same(input.values, result.values) }
     }
 
     /// Where a kernel that reads the input can write: the result, but `scratch` for a column that is sorted in place.
     pub fn result_avoiding_input(&self, scratch: Columns) -> Columns {
-        let (in_place, result) = (self.columns_in_place(), self.result());
+        let (in_place, result) = (self.columns_in_place(), self.result);
         Columns {
             keys: if in_place.keys == 0 { result.keys } else { scratch.keys },
             values: if in_place.values == 0 { result.values } else { scratch.values },

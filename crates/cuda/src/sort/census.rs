@@ -76,15 +76,15 @@ impl Plan {
 
     /// # Safety
     ///
-    /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
+    /// The plan must be for the call's shape, and its scratch and the call's arrays the caller's.
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        let census = Census { keys: call.input().keys, sorted: call.result().keys, ..self.0 };
-        let (len, key, chunks) = (call.job.shape.len, call.job.shape.order.key(), census.chunks as usize);
+        let census = Census { keys: call.input.keys, sorted: call.result.keys, ..self.0 };
+        let (len, key, chunks) = (call.shape.len, call.shape.order.key(), census.chunks as usize);
         let summing_blocks = (1usize << key.bits()).div_ceil(ARRANGE.threads);
         // SAFETY: `Census` mirrors these kernels' argument, and they and the fill touch only the job's arrays and the
         // plan's scratch.
         unsafe {
-            call.queue.zero(census.counts, (census.has_twins - census.counts) as usize + size_of::<u32>())?;
+            call.zero(census.counts, (census.has_twins - census.counts) as usize + size_of::<u32>())?;
             call.launch(Stage::Tally, chunks * slices(key, call.tuning), &census)?;
             call.launch(Stage::Arrange, summing_blocks + chunks, &census)?;
             call.launch(Stage::Fill, (len * key.bytes()).div_ceil(FILL.capacity() * PACK_BYTES), &census)

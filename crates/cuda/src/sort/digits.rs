@@ -72,9 +72,9 @@ impl Plan {
 
     /// # Safety
     ///
-    /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
+    /// The plan must be for the call's shape, and its scratch and the call's arrays the caller's.
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        let (shape, input, result) = (call.job.shape, call.input(), call.result());
+        let (shape, input, result) = (call.shape, call.input, call.result);
         let scatters = scatters(&shape);
         let last_to = if scatters.len() == 1 { call.result_avoiding_input(self.columns) } else { result };
 
@@ -102,7 +102,7 @@ impl Plan {
         {
             if to != from {
                 // SAFETY: one is a column of the job, and the other the same column in scratch.
-                unsafe { call.queue.copy(to, from, shape.len * item_bytes) }?;
+                unsafe { call.copy(to, from, shape.len * item_bytes) }?;
             }
         }
         Ok(())

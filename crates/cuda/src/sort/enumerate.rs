@@ -34,11 +34,11 @@ impl Plan {
 
     /// # Safety
     ///
-    /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
+    /// The plan must be for the call's shape, and its scratch and the call's arrays the caller's.
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        let (len, in_place) = (call.job.shape.len, call.columns_in_place());
+        let (len, in_place) = (call.shape.len, call.columns_in_place());
         let to = call.result_avoiding_input(self.0);
-        let sort = Move { order: Order::new(call.job.shape.order), from: call.input(), to, len: len as u32 };
+        let sort = Move { order: Order::new(call.shape.order), from: call.input, to, len: len as u32 };
         // SAFETY: `Move` mirrors these kernels' argument, and they touch only the job's arrays and the plan's scratch.
         unsafe {
             call.launch(Stage::Enumerate, len.div_ceil(KEYS_PER_BLOCK), &sort)?;

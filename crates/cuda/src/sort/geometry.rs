@@ -20,10 +20,21 @@ const UPPER_SAMPLES_PER_BUCKET: usize = 32;
 /// The share of the last level's buckets that an average segment uses. The rest are for longer segments.
 const SPARE: f64 = 0.8;
 
+/// Bounds on the ranges that are sorted each on its own: one flat array, rows, or segments.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub roots: usize,
+    pub longest: usize,
+    /// In all of them together.
+    pub items: usize,
+}
+
 /// One level of splitting.
 pub struct LevelGeometry {
     /// The most segments that it can have: one for each bucket that the level before can make.
     pub segments: usize,
+    /// The most buckets that they can have in all.
+    pub buckets: usize,
     /// The length to aim for, of `buckets_per_share` buckets together: a group's, or a segment's of the next level.
     pub share_len: usize,
     pub buckets_per_share: usize,
@@ -55,18 +66,24 @@ pub fn depth(len: usize, tuning: &Tuning) -> u32 {
 }
 
 impl Geometry {
-    pub fn new(len: usize, tuning: &Tuning) -> Self {
-        let depth = depth(len, tuning);
-        let tile_len = tuning.tile_len(tuning.partition, len);
+    pub fn new(extent: Extent, tuning: &Tuning) -> Self {
+        let Extent { roots, longest, items: len } = extent;
+        let depth = depth(longest, tuning);
+        let mut tile_len = tuning.tile_len(tuning.partition, len);
+        if roots > 1 && roots * longest == len {
+            // Rows are cut into equal tiles, of whole warps, rather than each ending in a short one.
+            let even = longest.div_ceil(longest.div_ceil(tile_len));
+            tile_len = even.next_multiple_of(32 * tuning.partition.items).min(tile_len);
+        }
         // Merged groups are uneven, and fill about two thirds of their limit at worst.
         let spread = tuning.share_of_block(tuning.finish, len) * 3 / 2;
         let mergeable =
-            (len as f64 / (tuning.most_buckets as f64).powi(depth as i32) * FEWEST_LONE_BUCKETS_PER_GROUP) as usize;
+            (longest as f64 / (tuning.most_buckets as f64).powi(depth as i32) * FEWEST_LONE_BUCKETS_PER_GROUP) as usize;
         let group_len = spread.max(mergeable).min(tuning.finish_capacity());
         let last_share_len = ((tuning.bucket_room * group_len / tuning.finish_capacity()) as f64 * FILL) as usize;
 
-        let upper_fan = upper_fan(len.div_ceil(last_share_len), depth, tuning);
-        let (mut segments, mut segment_len) = (1, len);
+        let upper_fan = upper_fan(longest.div_ceil(last_share_len), depth, tuning);
+        let (mut segments, mut segment_len) = (roots, longest);
         let mut levels = Vec::new();
         for level in 0..depth {
             let (share_len, buckets_per_share, samples_per_bucket) = match (level + 1 == depth, level) {
@@ -80,8 +97,16 @@ impl Geometry {
             // Where groups are shorter than a block, their buckets have that much more room for error.
             let room = if level + 1 == depth { tuning.bucket_room } else { share_len };
             let sample_stretch = (room / buckets_per_share / samples_per_bucket).max(1);
-            levels.push(LevelGeometry { segments, share_len, buckets_per_share, most_buckets, sample_stretch });
-            (segments, segment_len) = (segments.saturating_mul(most_buckets), share_len);
+            let buckets = (segments * most_buckets).min((len / share_len + segments) * buckets_per_share);
+            levels.push(LevelGeometry {
+                segments,
+                buckets,
+                share_len,
+                buckets_per_share,
+                most_buckets,
+                sample_stretch,
+            });
+            (segments, segment_len) = (buckets, share_len);
         }
 
         let most_overflows = len.div_ceil(tuning.finish_capacity());
@@ -92,7 +117,7 @@ impl Geometry {
 
     /// The room for tiles at one level, in a sort of `len` items. Each segment may end in a short one.
     pub fn tiles(&self, level: usize, len: usize) -> usize {
-        if level == 0 { len.div_ceil(self.tile_len) } else { len / self.tile_len + self.levels[level].segments }
+        len / self.tile_len + self.levels[level].segments
     }
 }
 

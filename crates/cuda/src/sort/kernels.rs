@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
-use ordina_core::{KeyClass, KeyType, PayloadType, Result, SortShape};
+use ordina_core::{KeyClass, KeyType, PayloadType, Result, Rows, RowsJob, SortShape};
 
 use super::tuning::BUCKET_BITS;
-use super::{Tile, Tuning, census, digits, enumerate};
+use super::{Tile, Tuning, census, digits, enumerate, levels, network, repack, segments};
 use crate::runtime::{Kernel, KernelSource, Queue};
 
 macro_rules! kernel_file {
@@ -27,24 +27,33 @@ const HEADERS: &[(&str, &str)] = headers![
     "packs.cuh",
     "rank.cuh",
     "reduce.cuh",
+    "ties.cuh",
     "census/census.cuh",
     "digits/pass.cuh",
     "enumerate/move.cuh",
     "levels/gather.cuh",
     "levels/level.cuh",
-    "levels/staging.cuh"
+    "levels/staging.cuh",
+    "network/bitonic.cuh",
+    "network/grid.cuh",
+    "network/prefix.cuh",
+    "network/tile.cuh",
+    "segments/survey.cuh"
 ];
 
-/// One kernel. The `Input` forms read the caller's array, where the others gather from a level.
+/// One kernel. The `Input` forms read the caller's array, where the others gather from a level, and the
+/// `Short` ones have small blocks for short rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stage {
     Enumerate,
     Copy,
     PlanInput,
+    PlanShortInput,
     Plan,
     PartitionInput,
     Partition,
     Group,
+    GroupShort,
     Finish,
     Overflow,
     Count,
@@ -55,6 +64,11 @@ pub enum Stage {
     Tally,
     Arrange,
     Fill,
+    Network(network::Form),
+    Repack(repack::Form),
+    Survey,
+    Enlist,
+    Margins,
 }
 
 impl Stage {
@@ -64,11 +78,11 @@ impl Stage {
 
     fn file(self) -> (&'static str, &'static str) {
         match self {
-            Self::PlanInput | Self::Plan => ("plan", kernel_file!("levels/plan.cu")),
+            Self::PlanInput | Self::PlanShortInput | Self::Plan => ("plan", kernel_file!("levels/plan.cu")),
             Self::PartitionInput | Self::Partition => ("partition", kernel_file!("levels/partition.cu")),
             Self::Enumerate => ("enumerate", kernel_file!("enumerate/enumerate.cu")),
             Self::Copy => ("copy", kernel_file!("enumerate/copy.cu")),
-            Self::Group => ("group", kernel_file!("levels/group.cu")),
+            Self::Group | Self::GroupShort => ("group", kernel_file!("levels/group.cu")),
             Self::Finish => ("finish", kernel_file!("levels/finish.cu")),
             Self::Overflow => ("overflow", kernel_file!("levels/overflow.cu")),
             Self::Count => ("count", kernel_file!("digits/count.cu")),
@@ -79,6 +93,11 @@ impl Stage {
             Self::Tally => ("tally", kernel_file!("census/tally.cu")),
             Self::Arrange => ("arrange", kernel_file!("census/arrange.cu")),
             Self::Fill => ("fill", kernel_file!("census/fill.cu")),
+            Self::Network(_) => ("network", kernel_file!("network/network.cu")),
+            Self::Repack(_) => ("repack", kernel_file!("repack.cu")),
+            Self::Survey => ("survey", kernel_file!("segments/survey.cu")),
+            Self::Enlist => ("enlist", kernel_file!("segments/enlist.cu")),
+            Self::Margins => ("margins", kernel_file!("segments/margins.cu")),
         }
     }
 
@@ -87,13 +106,19 @@ impl Stage {
     }
 
     fn reads_input(self) -> bool {
-        matches!(self, Self::PlanInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst)
+        let gathers = matches!(self, Self::Repack(form) if form.gathers);
+        gathers
+            || matches!(
+                self,
+                Self::PlanInput | Self::PlanShortInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst
+            )
     }
 
     /// The other kernels are shared between payloads.
     fn moves_payload(self) -> bool {
         use Stage::*;
-        self.is_scatter() || matches!(self, Enumerate | Copy | PartitionInput | Partition | Finish | Overflow)
+        self.is_scatter()
+            || matches!(self, Enumerate | Copy | PartitionInput | Partition | Finish | Overflow | Network(_) | Margins)
     }
 
     fn digit_bits(self) -> u32 {
@@ -122,7 +147,7 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
     let ranker = tile.threads / 32 * radix * size_of::<u16>();
     let (line, gather, block_sort) = (128, capacity / 8 + 160, 2 * tile.threads + 256);
     let (dynamic, fixed) = match stage {
-        Stage::PlanInput | Stage::Plan => {
+        Stage::PlanInput | Stage::PlanShortInput | Stage::Plan => {
             (ranker.max(positions) + keys.max(capacity * size_of::<u32>()), block_sort + 1024)
         }
         Stage::PartitionInput | Stage::Partition => {
@@ -133,30 +158,54 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
             (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512)
         }
         Stage::Tally => ((size_of::<u32>() << key.bits()) / census::slices(key, tuning), 512),
+        Stage::Network(_) => {
+            let values = if let PayloadType::Values(_) = shape.payload { values } else { 0 };
+            (capacity * size_of::<u32>() + keys.max(values) + 2 * 16 * tile.threads, 512)
+        }
         _ => (0, 0),
     };
     SharedBytes { dynamic, fixed }
 }
 
+/// Has every low bit that is set in the address of any of `array`'s items.
+pub fn address_bits(array: &Rows) -> usize {
+    let dims = array.outer.as_slice().iter().chain(array.inner.as_slice());
+    dims.fold(array.address.addr(), |bits, dim| bits | dim.stride as usize)
+}
+
+/// The widest access, up to their size, that items at such addresses allow.
+pub fn alignment(address_bits: usize, item_bytes: usize) -> usize {
+    1 << (address_bits | item_bytes).trailing_zeros()
+}
+
 /// All that decides the code of a sort's kernels.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
-    shape: &'a SortShape,
-    tuning: &'a Tuning,
+    pub shape: SortShape,
+    pub tuning: &'a Tuning,
     value_alignment: usize,
 }
 
 pub type Kernels = Arc<HashMap<Stage, Kernel>>;
-type ProgramKey = (usize, KeyType, PayloadType, usize, Tuning, &'static [Stage]);
+type ProgramKey = (usize, KeyType, PayloadType, usize, Tuning, Vec<Stage>);
 
 impl<'a> Program<'a> {
     /// `value_addresses` is the bitwise OR of the addresses of the caller's values.
-    pub fn new(shape: &'a SortShape, tuning: &'a Tuning, value_addresses: usize) -> Self {
+    pub fn new(shape: &SortShape, tuning: &'a Tuning, value_addresses: usize) -> Self {
         let value_alignment = match shape.payload {
-            PayloadType::Values(bytes) => 1 << (value_addresses | bytes).trailing_zeros(),
+            PayloadType::Values(bytes) => alignment(value_addresses, bytes),
             _ => 1,
         };
-        Self { shape, tuning, value_alignment }
+        Self { shape: *shape, tuning, value_alignment }
+    }
+
+    pub fn for_rows(job: &RowsJob, tuning: &'a Tuning) -> Self {
+        let values = job.values.iter().chain(&job.sorted_payload);
+        Self::new(&job.shape, tuning, values.fold(0, |bits, array| bits | address_bits(array)))
+    }
+
+    pub fn sources(&self, stages: &[Stage]) -> Vec<KernelSource> {
+        stages.iter().map(|&stage| self.source(stage)).collect()
     }
 
     pub fn tile(&self, stage: Stage) -> Tile {
@@ -167,7 +216,9 @@ impl<'a> Program<'a> {
             Stage::Enumerate => enumerate::ENUMERATE,
             Stage::Copy => enumerate::COPY,
             Stage::Finish => self.tuning.finish,
-            Stage::Group => Tile::new(radix, 1, 1),
+            Stage::PlanShortInput => self.tuning.short_plan,
+            Stage::Group => Tile::new(radix, 1, 2),
+            Stage::GroupShort => levels::GROUP_SHORT,
             Stage::Overflow => Tile::new(radix, 6, 2),
             Stage::Count => digits::COUNT,
             Stage::Sum => Tile::new(digits::MOST_CHUNKS, 1, 1),
@@ -175,18 +226,23 @@ impl<'a> Program<'a> {
             Stage::Tally => census::TALLY,
             Stage::Arrange => census::ARRANGE,
             Stage::Fill => census::FILL,
+            Stage::Network(form) => form.tile(self.tuning),
+            Stage::Repack(form) => form.tile(),
+            Stage::Survey | Stage::Enlist | Stage::Margins => segments::LISTING,
         }
     }
 
-    pub fn source(&self, stage: Stage) -> KernelSource {
-        let Self { shape, tuning, value_alignment } = *self;
+    fn source(&self, stage: Stage) -> KernelSource {
+        let Self { ref shape, tuning, value_alignment } = *self;
         let (name, source) = stage.file();
-        let (key, tile) = (shape.order.key(), self.tile(stage));
+        let is_keyless = matches!(stage, Stage::Repack(_) | Stage::Survey | Stage::Enlist);
+        let (key, tile) = (if is_keyless { KeyType::U32 } else { shape.order.key() }, self.tile(stage));
         let shared_bytes = shared_bytes(stage, tile, shape, tuning).dynamic;
         let moves_items = stage.moves_payload();
-        let (value_bytes, value_alignment, index_bytes) = match shape.payload {
-            PayloadType::Values(bytes) if moves_items => (bytes, value_alignment, 0),
-            PayloadType::Indices(index) if moves_items => (0, 0, index.bytes()),
+        let (value_bytes, value_alignment, index_bytes) = match (stage, shape.payload) {
+            (Stage::Repack(form), _) => (form.item_bytes, form.alignment, 0),
+            (_, PayloadType::Values(bytes)) if moves_items => (bytes, value_alignment, 0),
+            (_, PayloadType::Indices(index)) if moves_items => (0, 0, index.bytes()),
             _ => (0, 0, 0),
         };
         let defines = [
@@ -206,6 +262,9 @@ impl<'a> Program<'a> {
             ("VALUE_ALIGNMENT", value_alignment),
             ("INDEX_BYTES", index_bytes),
             ("CLUSTER", tuning.cluster),
+            ("IS_LISTED", matches!(stage, Stage::Network(form) if form.is_listed).into()),
+            ("IS_WHOLE_KEY", matches!(stage, Stage::Network(form) if form.is_whole_key).into()),
+            ("WIDENS", matches!(stage, Stage::Repack(form) if form.widens).into()),
         ];
         let infinity = if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 };
         let defines = defines.into_iter().map(|(name, value)| (name, value as u64)).chain([("KEY_INFINITY", infinity)]);
@@ -213,15 +272,15 @@ impl<'a> Program<'a> {
     }
 
     /// The kernels of `stages`, which are compiled or read from disk only on a device's first such sort.
-    pub fn load(&self, queue: &Queue<'_>, stages: &'static [Stage]) -> Result<Kernels> {
+    pub fn load(&self, queue: &Queue<'_>, stages: &[Stage]) -> Result<Kernels> {
         static LOADED: LazyLock<RwLock<HashMap<ProgramKey, Kernels>>> = LazyLock::new(RwLock::default);
         let (shape, tuning) = (self.shape, Tuning { seed: None, ..*self.tuning });
-        let key = (queue.device().ordinal(), shape.order.key(), shape.payload, self.value_alignment, tuning, stages);
+        let device = queue.device().ordinal();
+        let key = (device, shape.order.key(), shape.payload, self.value_alignment, tuning, stages.to_vec());
         if let Some(kernels) = LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(Arc::clone(kernels));
         }
-        let sources: Vec<_> = stages.iter().map(|&stage| self.source(stage)).collect();
-        let kernels: Kernels = Arc::new(stages.iter().copied().zip(queue.load(&sources)?).collect());
+        let kernels: Kernels = Arc::new(stages.iter().copied().zip(queue.load(&self.sources(stages))?).collect());
         LOADED.write().unwrap_or_else(PoisonError::into_inner).insert(key, Arc::clone(&kernels));
         Ok(kernels)
     }

@@ -1,24 +1,32 @@
-//! The sample sort, for keys of more than 16 bits. `kernels/levels/level.cuh` explains
-//! it, and documents the structs that are mirrored here.
+//! The sample sort, of one array or of many rows or segments at once. `kernels/levels/level.cuh` explains it, and
+//! documents the structs that are mirrored here.
 
 use std::hash::{BuildHasher, RandomState};
 
 use ordina_core::{Result, SortShape};
 
-use super::Tuning;
 use super::call::{Call, Columns, Order};
-use super::geometry::{self, Geometry};
+use super::geometry::{self, Extent, Geometry, LevelGeometry};
 use super::kernels::Stage;
 use super::scratch::{Carver, planned_len};
+use super::{Tile, Tuning};
 
 /// The size of `Segment` with 64-bit positions and images, which is its greatest.
-const SEGMENT_BYTES: usize = 48;
-const TALLY_BYTES: usize = 12;
+const SEGMENT_BYTES: usize = 56;
+/// The size of `Tally`, and where its claims are.
+pub const TALLY_BYTES: usize = 256;
+const CLAIMS_OFFSET: usize = 16;
+const CLAIMS_BYTES: usize = 8;
+
+/// One thread for each bucket, and one more.
+pub const GROUP_SHORT: Tile = Tile::new(128, 1, 8);
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Level {
+    claims: u64,
     segments: u64,
+    owners: u64,
     splitters: u64,
     work: u64,
     starts: u64,
@@ -33,6 +41,15 @@ struct Level {
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
+struct Roots {
+    row_len: u64,
+    tiles_per_row: u32,
+    list: u64,
+    list_len: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
 struct Step {
     order: Order,
     from: Columns,
@@ -42,16 +59,21 @@ struct Step {
     tally: u64,
     groups: u64,
     overflows: u64,
-    len: u64,
+    roots: Roots,
     seed: u64,
     group_len: u32,
     finish_capacity: u32,
     returns_keys: u32,
 }
 
-pub fn stages(shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
+/// The kernels for roots of up to `longest` items.
+pub fn stages(longest: usize, tuning: &Tuning) -> &'static [Stage] {
+    stages_for_depth(geometry::depth(longest, tuning) as usize)
+}
+
+fn stages_for_depth(depth: usize) -> &'static [Stage] {
     use Stage::*;
-    match geometry::depth(shape.len, tuning) {
+    match depth {
         1 => &[PlanInput, PartitionInput, Group, Finish, Overflow],
         _ => &[PlanInput, PartitionInput, Plan, Partition, Group, Finish, Overflow],
     }
@@ -60,6 +82,8 @@ pub fn stages(shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
 /// A geometry, and the addresses of its scratch.
 pub struct Plan {
     geometry: Geometry,
+    /// The roots are many, and short enough for small blocks to plan and to group.
+    is_short: bool,
     columns: Columns,
     /// Stands in for the sorted keys where the caller declined them.
     declined_keys: u64,
@@ -70,9 +94,31 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
-        let len = planned_len(shape.len);
-        let geometry = Geometry::new(len, tuning);
+    /// For `rows` consecutive rows, each of `shape`.
+    pub fn for_rows(shape: &SortShape, rows: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let longest = planned_len(shape.len);
+        let (mut whole, tally) = (*shape, carver.take(TALLY_BYTES));
+        whole.len *= rows;
+        let plan = Self::new(&whole, Extent { roots: rows, longest, items: rows * longest }, tally, tuning, carver);
+        // A sample may fall a little short of what its level asks for.
+        let fits = |level: &LevelGeometry| {
+            level.most_buckets < GROUP_SHORT.threads
+                && longest / level.sample_stretch <= tuning.short_plan.capacity() * 5 / 4
+        };
+        let is_short = rows > tuning.multiprocessors && matches!(&plan.geometry.levels[..], [lone] if fits(lone));
+        Self { is_short, ..plan }
+    }
+
+    pub fn stages(&self) -> &'static [Stage] {
+        use Stage::*;
+        let short = &[PlanShortInput, PartitionInput, GroupShort, Finish, Overflow];
+        if self.is_short { short } else { stages_for_depth(self.levels.len()) }
+    }
+
+    /// For roots within an array of `shape`. `tally` has [`TALLY_BYTES`].
+    pub fn new(shape: &SortShape, extent: Extent, tally: u64, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let (len, geometry) = (extent.items, Geometry::new(extent, tuning));
+        assert!(CLAIMS_OFFSET + geometry.levels.len() * CLAIMS_BYTES <= TALLY_BYTES);
         let (key_bytes, position_bytes) = (shape.order.key().bytes(), tuning.position_bytes);
         let work_bytes = 4 * position_bytes + 16;
         let levels = geometry.levels.iter().enumerate().map(|(index, level)| {
@@ -80,9 +126,11 @@ impl Plan {
             let by_tile = index + 1 == geometry.levels.len();
             let (tile_stride, bucket_stride) = if by_tile { (row_len, 1) } else { (1, tiles) };
             Level {
+                claims: tally + (CLAIMS_OFFSET + index * CLAIMS_BYTES) as u64,
                 segments: carver.take(level.segments * SEGMENT_BYTES),
-                splitters: carver.take(level.segments * level.most_buckets * key_bytes.max(4)),
-                work: carver.take(if index == 0 { 0 } else { tiles * work_bytes }),
+                owners: if by_tile { 0 } else { carver.take(level.buckets * size_of::<u32>()) },
+                splitters: carver.take(level.buckets * key_bytes.max(4)),
+                work: carver.take(tiles * work_bytes),
                 starts: carver.take(tiles * row_len * size_of::<u16>()),
                 share_len: level.share_len as u64,
                 sample_stretch: level.sample_stretch as u64,
@@ -97,27 +145,46 @@ impl Plan {
             levels: levels.collect(),
             columns: carver.take_columns(shape, tuning),
             declined_keys: carver.take(if shape.returns_keys { 0 } else { shape.len * key_bytes }),
-            tally: carver.take(TALLY_BYTES),
+            tally,
             groups: carver.take(geometry.most_groups * work_bytes),
             overflows: carver.take(geometry.most_overflows * 2 * position_bytes),
             geometry,
+            is_short: false,
         }
     }
 
+    /// Sorts `rows` rows of the call's shape.
+    ///
     /// # Safety
     ///
-    /// The plan must be for the call's job, and its scratch and the job's arrays the caller's.
-    pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        let (geometry, shape, tuning) = (&self.geometry, call.job.shape, call.tuning);
-        let result =
-            if shape.returns_keys { call.result() } else { Columns { keys: self.declined_keys, ..call.result() } };
+    /// The plan must be for at least that many, and its scratch and the call's arrays the caller's.
+    pub unsafe fn enqueue_rows(&self, call: &mut Call<'_>, rows: usize) -> Result<()> {
+        let (len, tile_len) = (call.shape.len, self.geometry.tile_len);
+        let roots = Roots { row_len: len as u64, tiles_per_row: len.div_ceil(tile_len) as u32, ..Roots::default() };
+        // SAFETY: the caller's obligation.
+        unsafe { self.enqueue(call, roots, rows, rows * len) }
+    }
+
+    /// Sorts the `Range`s at `list`, whose number is the word at `list_len`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::enqueue_rows`]. The ranges must be disjoint and within the plan's extent, and its tally zeros.
+    pub unsafe fn enqueue_listed(&self, call: &mut Call<'_>, list: u64, list_len: u64, extent: Extent) -> Result<()> {
+        // SAFETY: the caller's obligation.
+        unsafe { self.enqueue(call, Roots { list, list_len, ..Roots::default() }, extent.roots, extent.items) }
+    }
+
+    unsafe fn enqueue(&self, call: &mut Call<'_>, roots: Roots, root_count: usize, items: usize) -> Result<()> {
+        let (geometry, shape, tuning) = (&self.geometry, call.shape, call.tuning);
+        let result = if shape.returns_keys { call.result } else { Columns { keys: self.declined_keys, ..call.result } };
         let mut step = Step {
             order: Order::new(shape.order),
-            from: call.input(),
+            from: call.input,
             tally: self.tally,
             groups: self.groups,
             overflows: self.overflows,
-            len: shape.len as u64,
+            roots,
             seed: tuning.seed.unwrap_or_else(|| RandomState::new().hash_one(())),
             group_len: geometry.group_len as u32,
             finish_capacity: tuning.finish_capacity() as u32,
@@ -129,17 +196,23 @@ impl Plan {
 
         // The levels write to the result and to scratch in turn, the last one to scratch. The first may write over the
         // input, because it puts each tile back where it was.
+        let (first_plan, group) =
+            if self.is_short { (Stage::PlanShortInput, Stage::GroupShort) } else { (Stage::PlanInput, Stage::Group) };
+        let mut segments = root_count;
         for (index, level) in geometry.levels.iter().enumerate() {
             let (plan, partition) =
-                if index == 0 { (Stage::PlanInput, Stage::PartitionInput) } else { (Stage::Plan, Stage::Partition) };
+                if index == 0 { (first_plan, Stage::PartitionInput) } else { (Stage::Plan, Stage::Partition) };
             step.level = self.levels[index];
             step.to = if (self.levels.len() - index) % 2 == 1 { self.columns } else { result };
-            launch(plan, level.segments, &step)?;
-            launch(partition, geometry.tiles(index, shape.len), &step)?;
+            segments = if index == 0 { root_count } else { level.segments };
+            let is_rows = index == 0 && roots.list == 0;
+            let tiles = if is_rows { segments * roots.tiles_per_row as usize } else { geometry.tiles(index, items) };
+            launch(plan, segments, &step)?;
+            launch(partition, tiles, &step)?;
             (step.parent, step.from) = (step.level, step.to);
         }
         step.to = result;
-        launch(Stage::Group, geometry.levels[self.levels.len() - 1].segments, &step)?;
+        launch(group, segments, &step)?;
         launch(Stage::Finish, geometry.most_groups.min(tuning.multiprocessors * tuning.finish.blocks), &step)?;
         launch(Stage::Overflow, geometry.most_overflows.min(2 * tuning.multiprocessors), &step)
     }

@@ -1,9 +1,10 @@
 //! Scratch memory. Each method's plan takes its parts in one computation, which gives their total size too.
 
-use ordina_core::{Error, Result, SortShape};
+use ordina_core::{Error, Result, SortShape, Span};
 
 use super::Tuning;
 use super::call::Columns;
+use crate::runtime::{Allocation, Queue};
 
 const ALIGNMENT: u64 = 256;
 /// No device has this much memory. Below it, no size in a plan can overflow.
@@ -11,7 +12,17 @@ const LONGEST: usize = 1 << 44;
 /// Lengths that agree in this many leading bits share a plan.
 const CLASS_BITS: u32 = 4;
 
+/// Returns the address of `needed` bytes: those given, or else some from the pool, which last as long as the allocation.
+pub fn provide(queue: &Queue<'_>, given: Option<Span>, needed: usize) -> Result<(u64, Allocation)> {
+    match given {
+        Some(given) if given.len < needed => Err(Error::ScratchTooSmall { bytes: given.len, needed }),
+        Some(given) => Ok((given.address.addr() as u64, queue.allocate(0)?)),
+        None => queue.allocate(needed).map(|pooled| (pooled.address(), pooled)),
+    }
+}
+
 /// Hands out consecutive, aligned parts of the scratch.
+#[derive(Clone)]
 pub struct Carver {
     first: u64,
     next: u64,

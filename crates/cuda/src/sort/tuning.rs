@@ -1,6 +1,6 @@
 //! The sort's tuning table: plain data, chosen from the device and the item sizes.
 
-use ordina_core::{PayloadType, SortShape};
+use ordina_core::{IndexType, PayloadType, SortShape};
 
 use super::digits;
 use super::kernels::{self, Stage};
@@ -37,10 +37,18 @@ pub struct Tuning {
     pub finish: Tile,
     /// The blocks of a radix pass.
     pub scatter: Tile,
+    /// The largest blocks of the sorting network. Their capacity is a power of two.
+    pub network: Tile,
     /// The blocks that sample a segment. Their capacity is the largest sample.
     pub(super) plan: Tile,
+    /// The same for many short rows.
+    pub short_plan: Tile,
     /// The longest input whose keys are all compared with each other.
     pub(super) enumerate_up_to: usize,
+    /// Rows of this length are long enough to hide the launches of a sort each.
+    pub(super) one_by_one_from: usize,
+    /// The most items of the rows that one sample sort takes.
+    pub(super) batch_len: usize,
     /// A counting sort's fixed costs pay only after this many keys.
     pub(super) census_after: usize,
     /// The counters that one block of a counting sort holds.
@@ -77,6 +85,8 @@ impl Tuning {
     }
 
     fn with_positions(device: &Properties, shape: &SortShape, position_bytes: usize) -> Self {
+        // Indices pass through the result as positions, so those cannot be wider.
+        let position_bytes = if shape.payload == PayloadType::Indices(IndexType::I32) { 4 } else { position_bytes };
         let key_bytes = shape.order.key().bytes().max(4);
         let payload_bytes = payload_bytes(shape, position_bytes).next_multiple_of(4);
         // The fastest on an H100 at 2^28 items. Three finishing blocks hide each other's barriers better than two. No
@@ -95,7 +105,11 @@ impl Tuning {
             partition,
             finish,
             enumerate_up_to: (device.multiprocessors as usize * comparisons_per_multiprocessor(shape)).isqrt(),
+            network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
             plan: Tile::new(512, 12, 2),
+            short_plan: Tile::new(256, 4, 4),
+            one_by_one_from: if digits::suits(shape) { 1 << 22 } else { 1 << 25 },
+            batch_len: 1 << 30,
             scatter: if key_bytes + payload_bytes <= 12 { Tile::new(512, 14, 2) } else { partition },
             census_after: if shape.order.key().bytes() == 1 { 1 << 20 } else { 1 << 21 },
             census_counters: 1 << (device.shared_bytes_per_block / size_of::<u32>() - 256).ilog2(),
@@ -113,17 +127,18 @@ impl Tuning {
 
     /// Makes each tile fit the device's shared memory, first with fewer blocks and then with fewer items.
     pub fn fitted(mut self, device: &Properties, shape: &SortShape) -> Self {
+        let unfitted = self;
+        let is_too_large = |stage, tile: Tile| {
+            // What one block cannot have is reserved by the driver, and so for every block.
+            let reserved = device.shared_bytes_per_multiprocessor - device.shared_bytes_per_block;
+            let bytes = kernels::shared_bytes(stage, tile, shape, &unfitted).total() + reserved;
+            bytes * tile.blocks > device.shared_bytes_per_multiprocessor
+        };
         let fit = |stage, mut tile: Tile| {
-            let is_too_large = |tile: Tile| {
-                // What one block cannot have is reserved by the driver, and so for every block.
-                let reserved = device.shared_bytes_per_multiprocessor - device.shared_bytes_per_block;
-                let bytes = kernels::shared_bytes(stage, tile, shape, &self).total() + reserved;
-                bytes * tile.blocks > device.shared_bytes_per_multiprocessor
-            };
-            while tile.blocks > 1 && is_too_large(tile) {
+            while tile.blocks > 1 && is_too_large(stage, tile) {
                 tile.blocks -= 1;
             }
-            while tile.items > 2 && is_too_large(tile) {
+            while tile.items > 2 && is_too_large(stage, tile) {
                 tile.items -= 2;
             }
             tile
@@ -134,6 +149,11 @@ impl Tuning {
             fit(Stage::Finish, self.finish),
             fit(Stage::ScatterOnly, self.scatter),
         ];
+        // The network's threads always hold 32 items, so its blocks shrink by halving.
+        while is_too_large(Stage::Network(Default::default()), self.network) {
+            let Tile { threads, blocks, .. } = &mut self.network;
+            if *blocks > 1 { *blocks -= 1 } else { *threads /= 2 }
+        }
         self.bucket_room = self.finish_capacity();
         let tile_bytes = self.partition.capacity() * (shape.order.key().bytes().max(4) + self.payload_bytes(shape));
         self.most_buckets = (tile_bytes / TILE_BYTES_PER_BUCKET).min((1 << BUCKET_BITS) - 1);
@@ -149,6 +169,8 @@ impl Tuning {
             bucket_room: len,
             most_buckets,
             census_after: 0,
+            one_by_one_from: 400 * len,
+            batch_len: 1000 * len,
             ..tuning
         };
         let default = seeded(Self::new(device, shape));
@@ -184,6 +206,23 @@ impl Tuning {
     /// A short input gets short tiles, of whole warps, so that every multiprocessor has some.
     pub(super) fn tile_len(&self, tile: Tile, len: usize) -> usize {
         self.share_of_block(tile, len).next_multiple_of(32 * tile.items).min(tile.capacity()).min(self.longest_work)
+    }
+
+    /// The most blocks that a multiprocessor runs at once, on every GPU of this feature level.
+    pub(super) fn most_blocks(&self) -> usize {
+        if self.feature_level >= 89 { 24 } else { 16 }
+    }
+
+    /// The longest row that the network sorts.
+    pub(super) fn longest_span(&self) -> usize {
+        1 << self.network.capacity().min(self.longest_work).ilog2()
+    }
+
+    /// This tuning, which is for all the rows together, for sorts of `row` and of batches of them.
+    pub(super) fn for_rows(self, row: &SortShape, rows: usize) -> Self {
+        let is_narrow = row.payload == PayloadType::Indices(IndexType::I32)
+            || (row.len <= LONGEST_FOR_32_BITS && row.len * rows > LONGEST_FOR_32_BITS);
+        Self { position_bytes: if is_narrow { 4 } else { self.position_bytes }, ..self }
     }
 
     pub(super) fn finish_capacity(&self) -> usize {

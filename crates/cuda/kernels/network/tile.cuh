@@ -1,0 +1,145 @@
+// Which rows a block sorts, and where their items are. Rust's `sort/network.rs` mirrors the layouts.
+//
+// A block's slots are cut into spans of a power of two, each of which holds one row and then padding.
+#pragma once
+#include "network/grid.cuh"
+#include "reduce.cuh"
+#include "segments/survey.cuh"
+
+// Strides are in bytes. An array of listed segments is contiguous, and needs none.
+struct Matrix {
+  u8 *address;
+  long long row_stride, item_stride;
+};
+
+struct Batch {
+  Order order;
+  Matrix keys, values, sorted_keys, sorted_values; // Sorted keys that were declined are null.
+  u64 rows;
+  u32 len, span_bits;
+  u32 is_across; // A warp's lanes take neighbouring rows rather than neighbouring columns.
+  const Survey *survey;
+  const Range *list;
+};
+
+// A thread moves its share of the items between global and shared memory in strips. Each runs along a row or down a
+// column, so that its addresses are a constant step apart.
+constexpr int STRIP_BITS = 3, STRIP_LEN = 1 << STRIP_BITS, STRIPS = ITEMS / STRIP_LEN;
+
+struct Strip {
+  u32 first_slot, slot_step;
+#if IS_LISTED
+  Position starts[STRIP_LEN]; // Of each slot's segment.
+  u32 lens[STRIP_LEN];
+  u32 column_mask;
+
+  INLINE bool is_item(int i) const { return (slot(i) & column_mask) < lens[i]; }
+  INLINE Position first_index(int i) const { return starts[i]; }
+  template <class T> INLINE T *address(const Matrix &matrix, int i) const {
+    return reinterpret_cast<T *>(matrix.address) + (starts[i] + (slot(i) & column_mask));
+  }
+#else
+  long long row;
+  u32 column, row_step, column_step;
+  int items;
+
+  INLINE bool is_item(int i) const { return i < items; }
+  INLINE Position first_index(int) const { return 0; }
+  template <class T> INLINE T *address(const Matrix &matrix, int i) const {
+    const long long step = row_step * matrix.row_stride + column_step * matrix.item_stride;
+    u8 *first = matrix.address + row * matrix.row_stride + column * matrix.item_stride, *address;
+    // Left to itself, the compiler repeats all this arithmetic behind a branch for each item.
+    asm volatile("mad.lo.s64 %0, %1, %2, %3;" : "=l"(address) : "l"(step), "l"(u64(i)), "l"(first));
+    __builtin_assume(__isGlobal(address));
+    return reinterpret_cast<T *>(address);
+  }
+#endif
+
+  INLINE u32 slot(int i) const { return first_slot + i * slot_step; }
+};
+
+class Tile {
+public:
+  u32 span_bits, rows;
+
+  // Blocks of several warps are launched only for rows that need all their slots.
+  INLINE Tile(const Batch &batch)
+      : span_bits(WARPS > 1 ? SLOT_BITS : batch.span_bits), len(batch.len), is_across(WARPS == 1 && batch.is_across) {
+    u64 all_rows = batch.rows;
+    u32 number = blockIdx.x;
+    if constexpr (IS_LISTED)
+      all_rows = find_class(batch, number);
+    const u32 row_bits = SLOT_BITS - span_bits;
+    first_row = u64(number) << row_bits;
+    rows = first_row < all_rows ? min(all_rows - first_row, u64(1) << row_bits) : 0;
+  }
+
+  INLINE u32 column_mask() const { return (1 << span_bits) - 1; }
+
+  // The slot of the item that has this column in the same row as `slot`. Higher bits of `column` are ignored.
+  INLINE u32 slot_in_row_of(u32 slot, u32 column) const { return (slot & ~column_mask()) | (column & column_mask()); }
+
+  // A bit for each of the thread's own slots that holds an item.
+  INLINE u32 own_items() const {
+    u32 items = 0;
+    NO_UNROLL
+    for (u32 i = 0; i < ITEMS; i += 1 << span_bits) {
+      const int left = len_of(own_slot(i) >> span_bits) - (own_slot(i) & column_mask());
+      items |= __funnelshift_lc(~0u, 0, max(left, 0)) << i;
+    }
+    return items;
+  }
+
+  // Number a warp's slots in the order of memory. Its lanes take the low five bits of that number, a strip takes three
+  // that lie all in the row or all in the column, and `index` takes the two that are left.
+  INLINE Strip strip(u32 index) const {
+    const u32 rotation = !IS_LISTED && is_across ? span_bits : 0;
+    const u32 fast_bits = rotation > 0 ? WARP_SLOT_BITS - span_bits : span_bits;
+    const u32 strip_bit = fast_bits == 6 || fast_bits == 7 ? fast_bits : 5, below = (1 << strip_bit) - 1;
+    auto slot_of = [&](u32 number) {
+      return (number << rotation | number >> (WARP_SLOT_BITS - rotation)) % (1 << WARP_SLOT_BITS);
+    };
+    const u32 number = index * 32 + lane();
+    Strip strip = {warp() << WARP_SLOT_BITS | slot_of((number & ~below) << STRIP_BITS | (number & below)),
+                   slot_of(1 << strip_bit)};
+#if IS_LISTED
+    strip.column_mask = column_mask();
+    UNROLL
+    for (int i = 0; i < STRIP_LEN; i++) {
+      const u32 row = strip.slot(i) >> span_bits;
+      const Range range = list[first_row + min(row, rows - 1)];
+      strip.starts[i] = range.start;
+      strip.lens[i] = row < rows ? range.len : 0;
+    }
+#else
+    const int row = strip.first_slot >> span_bits, column = strip.first_slot & column_mask();
+    strip.row = first_row + row;
+    strip.column = column;
+    strip.row_step = strip.slot_step >> span_bits;
+    strip.column_step = strip.slot_step & column_mask();
+    const int step = strip.row_step | strip.column_step, left = strip.row_step != 0 ? rows - row : len - column;
+    strip.items = row < rows && column < len ? (left + step - 1) >> highest_bit(u32(step)) : 0;
+#endif
+    return strip;
+  }
+
+private:
+  u32 len, is_across;
+  u64 first_row;
+  const Range *list;
+
+  INLINE u32 len_of(u32 row) const { return row >= rows ? 0 : IS_LISTED ? list[first_row + row].len : len; }
+
+  // Blocks take the classes in turn, the slowest first. Returns the size of this block's, and its number within it.
+  INLINE u64 find_class(const Batch &batch, u32 &number) {
+    const u64 listed = lane() < CLASSES ? batch.survey->listed[lane()] : 0;
+    const u32 bits = SLOT_BITS - min(lane(), SLOT_BITS);
+    const u32 tiles = lane() == LONG_CLASS ? 0 : (listed + (1 << bits) - 1) >> bits;
+    const u32 so_far = warp_inclusive_sum(tiles), first = __shfl_sync(ALL_LANES, so_far, 31) - so_far;
+    const u32 owners = __ballot_sync(ALL_LANES, number - first < tiles);
+    span_bits = highest_bit(owners | 1);
+    number -= __shfl_sync(ALL_LANES, first, span_bits);
+    list = batch.list + __shfl_sync(ALL_LANES, warp_inclusive_sum(listed) - listed, span_bits);
+    return owners == 0 ? 0 : __shfl_sync(ALL_LANES, listed, span_bits);
+  }
+};

@@ -1,0 +1,129 @@
+//! The sorting network, for rows and segments that fit a block. `kernels/network/network.cu` explains it.
+
+use ordina_core::{Result, Rows, RowsJob, SortShape};
+
+use super::call::{Call, Order};
+use super::kernels::Stage;
+use super::{Tile, Tuning};
+
+/// The slots of one warp, which is the smallest block.
+const WARP_SLOTS: usize = 1024;
+/// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
+const LONGEST_ACROSS: usize = 128;
+/// Up to this many items, launches to repack them would cost more than reading and writing them badly.
+const MOST_WALKED_BADLY: usize = 1 << 18;
+
+/// Mirrors `Matrix` in `kernels/network/tile.cuh`, as `Batch` does its namesake.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Matrix {
+    address: u64,
+    row_stride: i64,
+    item_stride: i64,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Batch {
+    order: Order,
+    keys: Matrix,
+    values: Matrix,
+    sorted_keys: Matrix,
+    sorted_values: Matrix,
+    rows: u64,
+    len: u32,
+    span_bits: u32,
+    is_across: u32,
+    survey: u64,
+    list: u64,
+}
+
+impl Matrix {
+    fn of(array: &Rows) -> Option<Self> {
+        let (row_stride, item_stride) = (array.outer.even_stride(0)? as i64, array.inner.even_stride(0)? as i64);
+        Some(Self { address: array.address.addr() as u64, row_stride, item_stride })
+    }
+
+    /// Whether neighbouring rows lie closer than a row's items. Rows that are all the same one do not count.
+    fn is_across(self) -> bool {
+        (1..self.item_stride.abs()).contains(&self.row_stride.abs())
+    }
+}
+
+impl Batch {
+    /// Every array of `job` must be one that the network [`walks`].
+    fn new(job: &RowsJob) -> Self {
+        let matrix = |array: Option<&Rows>| array.map(|array| Matrix::of(array).expect("it was repacked if need be"));
+        let [keys, values, sorted_keys, sorted_values] =
+            [Some(&job.keys), job.values.as_ref(), job.sorted_keys.as_ref(), job.sorted_payload.as_ref()]
+                .map(|array| matrix(array).unwrap_or_default());
+        Self { order: Order::new(job.shape.order), keys, values, sorted_keys, sorted_values, ..Self::default() }
+    }
+}
+
+/// What a network kernel is compiled for, besides the types.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Form {
+    slots: usize,
+    pub is_listed: bool,
+    pub is_whole_key: bool,
+}
+
+impl Form {
+    /// The smallest block that holds a row.
+    pub fn for_rows(shape: &SortShape) -> Self {
+        let is_whole_key = shape.order.bits() == shape.order.key().bits();
+        Self { slots: span(shape.len).max(WARP_SLOTS), is_listed: false, is_whole_key }
+    }
+
+    /// One kernel takes segments of every class, so its blocks are the largest.
+    pub fn for_segments(shape: &SortShape, tuning: &Tuning) -> Self {
+        Self { slots: tuning.longest_span().max(WARP_SLOTS), is_listed: true, ..Self::for_rows(shape) }
+    }
+
+    pub fn slots(self) -> usize {
+        self.slots
+    }
+
+    /// Smaller blocks than the tuning's come in greater numbers.
+    pub fn tile(self, tuning: &Tuning) -> Tile {
+        let Tile { items, blocks, .. } = tuning.network;
+        let blocks = (blocks * tuning.network.capacity() / self.slots).min(tuning.most_blocks());
+        Tile::new(self.slots / items, items, blocks)
+    }
+}
+
+/// The slots that a row of `len` items takes.
+fn span(len: usize) -> usize {
+    len.next_power_of_two().max(2)
+}
+
+/// Whether the network reads or writes this array of `job` well enough where it lies.
+pub fn walks(job: &RowsJob, array: &Rows) -> bool {
+    let is_cheap = job.shape.len <= LONGEST_ACROSS || job.whole().len <= MOST_WALKED_BADLY;
+    Matrix::of(array).is_some_and(|matrix| is_cheap || !matrix.is_across())
+}
+
+/// # Safety
+///
+/// The call must be for `job`, whose arrays must be the caller's, and whose rows must fit the tuning's longest span.
+pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
+    let (form, span, batch) = (Form::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
+    // Badly laid out reads are partly saved by L1, and writes are not.
+    let is_across = span <= WARP_SLOTS && (batch.sorted_keys.is_across() || batch.sorted_values.is_across());
+    let (rows, len) = (job.rows as u64, job.shape.len as u32);
+    let batch = Batch { rows, len, span_bits: span.ilog2(), is_across: is_across.into(), ..batch };
+    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays.
+    unsafe { call.launch(Stage::Network(form), job.rows.div_ceil(form.slots / span), &batch) }
+}
+
+/// Sorts the segments in `list`, which `survey` describes and which fill at most `blocks` blocks.
+///
+/// # Safety
+///
+/// The call must be for `job`, whose arrays must be contiguous and the caller's, and hold the segments.
+pub unsafe fn enqueue_listed(call: &mut Call<'_>, job: &RowsJob, survey: u64, list: u64, blocks: usize) -> Result<()> {
+    let form = Form::for_segments(&job.shape, call.tuning);
+    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays and the lists.
+    unsafe { call.launch(Stage::Network(form), blocks, &Batch { survey, list, ..Batch::new(job) }) }
+}
