@@ -14,8 +14,13 @@ use crate::{error, gpu, threads};
 
 /// An operation's checked arguments, and its entry points in the back ends.
 pub trait Job {
-    /// The flat sort of all its items, which decides the GPU's tuning and whether the CPU needs threads.
+    /// The flat sort of all its items, which decides the GPU's tuning.
     fn whole(&self) -> SortShape;
+
+    /// The number of items in its longest array, which decides whether the CPU needs threads.
+    fn items(&self) -> usize {
+        self.whole().len
+    }
 
     /// # Safety
     ///
@@ -63,7 +68,7 @@ pub unsafe fn run<'a, 'py: 'a>(
     let outcome = match place {
         // SAFETY: `arrays` keeps the memory alive. As with NumPy's own calls, it is for the caller to keep other
         // Python threads from changing it meanwhile.
-        Place::Cpu => threads::run(py, job.get().whole().len, || unsafe { job.get().on_cpu() })?,
+        Place::Cpu => threads::run(py, job.get().items(), || unsafe { job.get().on_cpu() })?,
         // SAFETY: the caller's obligation, and all the arrays are on this GPU.
         Place::Gpu(ordinal) => unsafe { gpu::run(py, ordinal, &job, &arrays) }?,
     };

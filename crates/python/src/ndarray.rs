@@ -10,7 +10,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::layout::{Layout, Place, key_named, key_of_kind};
+use crate::layout::{Layout, PerAxis, Place, key_named, key_of_kind};
 
 pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
     let dtype = array.dtype();
@@ -28,7 +28,7 @@ pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
     };
     // SAFETY: the object is an array, and the GIL is held.
     let address = unsafe { (*array.as_array_ptr()).fields.data }.cast();
-    let (shape, strides) = (array.shape().into(), array.strides().into());
+    let (shape, strides) = (PerAxis::from_slice(array.shape()), PerAxis::from_slice(array.strides()));
     Ok(Layout { address, shape, strides, item_bytes, key, place: Place::Cpu })
 }
 

@@ -119,7 +119,7 @@ impl<'py> Sort<'py> {
     fn new(python: &'static str, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
         let options = options::order(descending)?;
         let (keys, key) = Array::keys(Name { python, core: "keys" }, keys)?;
-        let (shape, len) = (keys.layout.shape.clone(), keys.layout.len());
+        let (shape, len) = (PerAxis::from_slice(&keys.layout.shape), keys.layout.len());
         Ok(Self { key, options, shape, len, keys, sorted_keys: None, values: None, index: None, sorted_payload: None })
     }
 
@@ -238,6 +238,10 @@ impl Job for RowsJob {
 impl Job for SegmentsJob {
     fn whole(&self) -> SortShape {
         self.arrays.whole()
+    }
+
+    fn items(&self) -> usize {
+        self.arrays.shape.len.max(self.segments + 1)
     }
 
     unsafe fn on_cpu(&self) -> Result<()> {

@@ -11,8 +11,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::error::must_be;
 use crate::options;
 
-/// The back end does not ask for threads below this many items, and a trip to the pool would cost more than the sort.
-const FEWEST_SHARED_ITEMS: usize = 1 << 15;
+/// The back end does not ask for threads below this many items, so such calls are spared the trip to the pool.
+/// If it did, it would start the global pool, which `test_starts_only_the_threads_that_were_asked_for` notices.
+const FEWEST_SHARED_ITEMS: usize = 3 << 15;
 
 struct Threads {
     count: Option<usize>,

@@ -31,12 +31,11 @@ _fresh = jax.jit(_uninitialised, static_argnums=(1, 2), keep_unused=True)
 
 
 def empty(like: jax.Array, shape: tuple[int, ...] | None, dtype: str | None) -> jax.Array:
+    if dtype is None and jax.dtypes.canonicalize_dtype(like.dtype) != like.dtype:
+        raise ValueError(f"an argument has dtype {like.dtype}, which needs `jax_enable_x64`")
     (device,) = like.devices()
     with jax.default_device(device), jax.core.eval_context():
-        result = _fresh(like, like.shape if shape is None else shape, dtype or like.dtype)
-    if result.dtype != (dtype or like.dtype):
-        raise ValueError(f"an argument has dtype {like.dtype}, which needs `jax_enable_x64`")
-    return result
+        return _fresh(like, like.shape if shape is None else shape, dtype or like.dtype)
 
 
 def has_int64() -> bool:

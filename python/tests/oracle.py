@@ -1,0 +1,72 @@
+"""Seeded inputs, and the right results by NumPy's stable sort."""
+
+import itertools
+import os
+
+import numpy as np
+
+from libraries import dtype_named
+
+SEED = int(os.environ.get("ORDINA_SEED", "0"))
+FLOATS = ["float16", "bfloat16", "float32", "float64"]
+DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ["u", ""] for bits in [8, 16, 32, 64]), *FLOATS]
+PATTERNS = ["bits", "edges", "small"]
+
+
+def draw(dtype, shape, pattern="bits", seed=0):
+    """Random bits, values from the edges of the type, or small numbers with many ties."""
+    rng, dtype = np.random.default_rng([SEED, seed]), dtype_named(dtype)
+    if dtype.kind == "b" or pattern == "small":
+        return np.array(rng.integers(2 if dtype.kind == "b" else 20, size=shape)).astype(dtype)
+    unsigned, top = np.dtype(f"u{dtype.itemsize}"), 1 << (8 * dtype.itemsize - 1)
+    if pattern == "bits":
+        return np.array(rng.integers(2 * top, size=shape, dtype=unsigned)).view(dtype)
+    infinity = int(np.array(np.inf, dtype).view(unsigned)) if dtype.name in FLOATS else 2
+    edges = [sign | magnitude for sign in [0, top] for magnitude in [0, 1, infinity, infinity + 1, top - 1]]
+    return np.array(rng.choice(np.array(edges, unsigned), shape), unsigned).view(dtype)
+
+
+def argsort(x, axis=-1, descending=False):
+    if axis is None:
+        x, axis = x.reshape(-1), 0
+    if x.ndim == 0:
+        return np.zeros((), np.int64)
+    if x.dtype.name in FLOATS:
+        with np.errstate(invalid="ignore"):
+            x = x.astype(np.float64)
+    if not descending:
+        return np.argsort(x, axis, kind="stable")
+    # Reversing before and after leaves the ties in input order.
+    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
+
+
+def sort(x, axis=-1, descending=False):
+    if x.ndim == 0 and axis is not None:
+        return x
+    return np.take_along_axis(x.reshape(-1) if axis is None else x, argsort(x, axis, descending), axis or 0)
+
+
+def segmented_argsort(keys, offsets, descending=False):
+    order = np.arange(len(keys))
+    for start, end in itertools.pairwise(offsets):
+        order[start:end] = start + argsort(keys[start:end], 0, descending)
+    return order
+
+
+def bit_field(keys, begin, end):
+    """Bits `begin` to `end` of each key's order-preserving unsigned image."""
+    raw, top = keys.view(f"u{keys.itemsize}").astype(np.uint64), np.uint64(1 << (8 * keys.itemsize - 1))
+    if keys.dtype.name in FLOATS:
+        with np.errstate(invalid="ignore"):
+            value = keys.astype(np.float64)
+        raw = np.where(np.isnan(value), ~np.uint64(0), np.where(value < 0, ~raw, raw | top))
+    elif keys.dtype.kind == "i":
+        raw = raw ^ top
+    return raw & np.uint64((1 << end) - (1 << begin))
+
+
+def assert_same(found, expected):
+    """Compares bits, which `==` does not for NaNs and zeros."""
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    if found.tobytes() != expected.tobytes():
+        raise AssertionError(f"found\n{found!r}\nexpected\n{expected!r}")

@@ -1,0 +1,158 @@
+"""Streams, graphs and allocators."""
+
+import contextlib
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import libraries
+import oracle
+import ordina
+from oracle import assert_same
+
+LENGTH = 120_000
+pytestmark = pytest.mark.on(*libraries.STREAMS)
+
+
+def draw_inputs(seed):
+    """Keys, and the offsets of 2,000 ragged segments."""
+    ends = np.random.default_rng([oracle.SEED, seed]).random(2001) ** 6 * LENGTH
+    return oracle.draw("float32", LENGTH, "bits", seed), np.sort(ends.astype(np.int64))
+
+
+# Each call, with the NumPy that gives its result.
+CALLS = {
+    "flat": (lambda keys, _: ordina.sort_with_indices(keys).indices, lambda keys, _: oracle.argsort(keys)),
+    "rows": (
+        lambda keys, _: ordina.sort(keys.reshape(-1, 300)),
+        lambda keys, _: oracle.sort(keys.reshape(-1, 300)),
+    ),
+    "segments": (lambda keys, ends: ordina.segmented_argsort(keys, ends, check=False), oracle.segmented_argsort),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_calls_follow_the_current_stream_and_do_not_wait(lib, name):
+    call, expected = CALLS[name]
+    with lib.side_stream():
+        (keys, offsets), fresh = map(lib.put, draw_inputs(0)), lib.put(draw_inputs(1)[0])
+        # A kernel's first use may wait.
+        keys[...] = lib.put(draw_inputs(0)[0])
+        lib.get(call(keys, offsets))
+        lib.stall()
+        keys[...] = fresh
+        result = call(keys, offsets)
+        assert lib.is_busy()
+        assert_same(lib.get(result), expected(lib.get(fresh), lib.get(offsets)))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_graph_replays_on_new_data(lib, name):
+    call, expected = CALLS[name]
+    keys, offsets = map(lib.put, draw_inputs(0))
+    result, replay = lib.capture(lambda: call(keys, offsets))
+    for seed in [1, 2]:
+        host = draw_inputs(seed)
+        keys[...], offsets[...] = map(lib.put, host)
+        replay()
+        assert_same(lib.get(result), expected(*host))
+
+
+def test_a_check_under_capture_raises_and_leaves_the_graph_usable(lib):
+    keys, offsets = map(lib.put, draw_inputs(0))
+
+    def work():
+        with pytest.raises(RuntimeError, match="captured into a CUDA graph; pass `check=False`"):
+            ordina.segmented_argsort(keys, offsets)
+        return ordina.segmented_argsort(keys, offsets, check=False)
+
+    result, replay = lib.capture(work)
+    replay()
+    assert_same(lib.get(result), oracle.segmented_argsort(*draw_inputs(0)))
+
+
+@pytest.mark.on("cupy")
+def test_a_graph_keeps_no_scratch_from_cupys_pool(lib):
+    keys, pool = lib.put(draw_inputs(0)[0]), lib.cupy.cuda.MemoryPool()
+    with lib.cupy.cuda.using_allocator(pool.malloc):
+        _, replay = lib.capture(lambda: ordina.sort(keys, out=keys))
+        assert pool.total_bytes() == 0
+        replay()
+        assert_same(lib.get(keys), oracle.sort(draw_inputs(0)[0]))
+        ordina.sort(keys, out=keys)
+        assert pool.total_bytes() > 0 and pool.used_bytes() == 0
+
+
+@pytest.mark.on("torch-cuda", "old-torch-cuda")
+def test_scratch_comes_from_torch_and_goes_back(lib):
+    cuda, keys = lib.torch.cuda, lib.put(draw_inputs(0)[0])
+    cuda.reset_peak_memory_stats()
+    before = cuda.memory_allocated()
+    ordina.sort(keys, out=keys)
+    assert cuda.max_memory_allocated() > before >= cuda.memory_allocated()
+
+
+@contextlib.contextmanager
+def exhausted_allocator(lib):
+    if isinstance(lib, libraries.CuPy):
+        pool = lib.cupy.cuda.MemoryPool()
+        pool.set_limit(size=1)
+        with lib.cupy.cuda.using_allocator(pool.malloc):
+            yield lib.cupy.cuda.memory.OutOfMemoryError
+        return
+    lib.torch.cuda.empty_cache()
+    lib.torch.cuda.set_per_process_memory_fraction(1e-9)
+    try:
+        yield lib.torch.cuda.OutOfMemoryError
+    finally:
+        lib.torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_no_room_for_scratch(lib):
+    host = oracle.draw("float32", 1 << 23)
+    keys = lib.put(host)
+    with exhausted_allocator(lib) as error, pytest.raises(error):
+        ordina.sort(keys, out=keys)
+    assert_same(lib.get(keys), host)
+
+
+@pytest.mark.on(*libraries.GPU)
+def test_threads_sort_side_by_side(lib):
+    hosts = [draw_inputs(seed)[0] for seed in range(8)]
+    arrays = list(map(lib.put, hosts))
+    with ThreadPoolExecutor(4) as pool:
+        for result, host in zip(pool.map(ordina.sort, arrays), hosts, strict=True):
+            assert_same(lib.get(result), oracle.sort(host))
+
+
+@pytest.mark.on("torch-cuda")
+def test_the_current_context_is_left_alone(lib):
+    driver, x = ctypes.CDLL("libcuda.so.1"), lib.put(np.float32([2, 1]))
+
+    def context_after_sort():
+        ordina.sort(x, out=x)
+        context = ctypes.c_void_p()
+        assert driver.cuCtxGetCurrent(ctypes.byref(context)) == 0
+        return context.value
+
+    # A new thread has none.
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(context_after_sort).result() is None
+    assert context_after_sort() is not None
+    assert x.tolist() == [1, 2]
+
+
+@pytest.mark.on("cupy", "jax-cuda")
+def test_arrays_of_two_libraries(lib):
+    """PyTorch's values are still being written on its own stream, which then reads the result."""
+    torch, host = libraries.load("torch-cuda"), draw_inputs(0)[0]
+    with torch.side_stream():
+        keys, values, fresh = lib.put(host), torch.put(np.zeros(LENGTH, np.float32)), torch.put(host)
+        torch.get(ordina.sort_pairs(keys, values).values)
+        torch.stall()
+        values[...] = fresh
+        result = ordina.sort_pairs(keys, values)
+        assert_same(torch.get(result.values), oracle.sort(host))
+    assert_same(lib.get(result.keys), oracle.sort(host))

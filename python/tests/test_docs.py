@@ -1,0 +1,33 @@
+"""The examples in the manual and in the docstrings."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+import libraries
+import ordina
+
+ROOT = Path(__file__).parents[2]
+
+
+def examples():
+    for page in [ROOT / "README.md", ROOT / "docs" / "python.md"]:
+        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+        assert blocks, page
+        for number, code in enumerate(blocks):
+            yield pytest.param(code, id=f"{page.stem}-{number}", marks=[pytest.mark.gpu] * ('"cuda"' in code))
+
+
+@pytest.mark.parametrize("code", list(examples()))
+def test_the_manual(code):
+    if "import torch" in code:
+        libraries.load("torch-cuda" if '"cuda"' in code else "torch-cpu")
+    exec(code, {})  # noqa: S102
+
+
+def test_the_docstrings():
+    failed, attempted = doctest.testmod(ordina._sorts)
+    assert failed == 0 and attempted > 0
+    assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)

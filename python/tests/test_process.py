@@ -1,0 +1,171 @@
+"""Imports, threads, forks and memory limits. Most of these need a process of their own."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import oracle
+import ordina
+from oracle import assert_same
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def run(code, **variables):
+    """What `code` prints, or the end of its traceback."""
+    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
+    command = [sys.executable, "-c", "import os, sys, numpy as np, ordina\n" + textwrap.dedent(code)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, check=False)
+    return done.stdout.strip() if done.returncode == 0 else f"failed: {done.stderr[-1000:]}"
+
+
+@pytest.fixture
+def restores_threads():
+    before = ordina.get_num_threads()
+    yield
+    ordina.set_num_threads(before)
+
+
+def test_imports_numpy_alone():
+    assert run("ordina.sort([2, 1]); print({'torch', 'cupy', 'jax', 'ml_dtypes'} & set(sys.modules))") == "set()"
+
+
+def test_a_library_imported_later_is_recognised():
+    pytest.importorskip("torch")
+    assert run("ordina.sort([2, 1]); import torch; print(ordina.sort(torch.tensor([2, 1])))") == "tensor([1, 2])"
+
+
+def test_finds_nvrtc_on_the_import_path(tmp_path):
+    # Locating does not load it, so an empty file will do. Its version beats that of any real one.
+    library = tmp_path / "nvidia" / "cuda_nvrtc" / "lib" / f"libnvrtc.so.{nvrtc_major()}.99"
+    library.parent.mkdir(parents=True)
+    library.touch()
+    code = f"sys.path.append({str(tmp_path)!r}); print(ordina._native.nvrtc_path())"
+    assert run(code, ORDINA_NVRTC=None, VIRTUAL_ENV=None, PATH="") == str(library.resolve())
+
+
+def nvrtc_major():
+    try:
+        return max(12, int(ordina._native.nvrtc_path().name.split(".")[2]))
+    except RuntimeError:
+        return 12
+
+
+def test_the_threads_variable():
+    assert run("print(ordina.get_num_threads())", ORDINA_NUM_THREADS="3") == "3"
+    assert 1 <= int(run("print(ordina.get_num_threads())", ORDINA_NUM_THREADS=None)) <= os.cpu_count()
+    for bad in ["0", "many"]:
+        assert f"ValueError: ORDINA_NUM_THREADS is '{bad}'" in run("", ORDINA_NUM_THREADS=bad)
+
+
+@pytest.mark.parametrize(("n", "kind"), [(0, ValueError), (-1, ValueError), (2**70, ValueError), (2.0, TypeError)])
+def test_bad_thread_counts(n, kind):
+    with pytest.raises(kind, match=f"`n` is {n}"):
+        ordina.set_num_threads(n)
+
+
+@on_linux
+def test_starts_only_the_threads_that_were_asked_for():
+    """Any other would be of rayon's global pool, which ignores the setting and hangs a forked child."""
+    code = """
+        count = lambda: len(os.listdir("/proc/self/task"))
+        before, keys = count(), np.random.default_rng(0).random(1 << 18)
+        ordina.set_num_threads(3)
+        ordina.sort(keys[:1000])
+        print(count() - before)
+        for items in [(1 << log) * part // 4 - less for log in range(12, 19) for part in [3, 4] for less in [0, 8]]:
+            x = keys[:items]
+            ordina.sort_with_indices(x), ordina.sort(x.reshape(-1, 2)), ordina.argsort(x.reshape(8, -1), 0)
+            ordina.segmented_sort(x, np.arange(0, items, 5), x.astype(complex))
+        ordina.segmented_sort(keys[:10], np.zeros(1 << 20, int))
+        print(count() - before)
+    """
+    assert run(code).split() == ["0", "3"]
+
+
+def test_the_result_does_not_depend_on_the_threads(restores_threads):
+    x = oracle.draw("float32", (3, 200_000), "edges")
+    for n in [1, 2, 5]:
+        ordina.set_num_threads(n)
+        assert ordina.get_num_threads() == n
+        assert_same(ordina.argsort(x), oracle.argsort(x))
+
+
+@pytest.mark.parametrize("length", [20_000, 1_000_000])
+def test_releases_the_gil(length):
+    x, may_run, has_run = oracle.draw("float64", length), threading.Event(), []
+    other = threading.Thread(target=lambda: has_run.append(may_run.wait()))
+    other.start()
+    # With no switch on a timer, the other thread runs only if a call lets it.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        may_run.set()
+        assert any(ordina.sort(x) is not None and has_run for _ in range(2000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_concurrent_calls_while_the_threads_change(restores_threads):
+    def work(seed):
+        ordina.set_num_threads(1 + seed % 3)
+        x = oracle.draw("int32", 3000 * (1 + seed) ** 2 // 4, seed=seed)
+        assert_same(ordina.sort(x), np.sort(x))
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(work, range(24)))
+
+
+@on_linux
+def test_works_in_a_child_forked_during_a_sort():
+    code = """
+        import multiprocessing, threading
+        ordina.set_num_threads(2)
+        x = np.random.default_rng(0).random(500_000)
+        def keep_sorting():
+            while True:
+                ordina.sort(x)
+        def child(threads):
+            inherited = ordina.get_num_threads()
+            ordina.set_num_threads(threads)
+            return inherited == 2 and np.array_equal(ordina.sort(x), np.sort(x))
+        ordina.sort(x)
+        threading.Thread(target=keep_sorting, daemon=True).start()
+        with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+            print(pool.map(child, [2, 3, 2, 1], 1))
+    """
+    assert run(code) == "[True, True, True, True]"
+
+
+@on_linux
+def test_no_room_for_scratch():
+    code = """
+        import resource
+        x = np.random.default_rng(0).random(1 << 24)
+        original = x.copy()
+        ordina.sort(x[: 1 << 18])
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 20), resource.RLIM_INFINITY))
+        try:
+            ordina.sort(x, out=x)
+        except MemoryError as error:
+            resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+            print(str(error).partition(":")[0], np.array_equal(x, original))
+    """
+    assert run(code) == "out of memory True"
+
+
+def test_keeps_no_references(lib):
+    x = lib.put(np.float32([2, 1]))
+    ordina.sort_with_indices(x)
+    before = sys.getrefcount(x), sys.getrefcount(x.dtype)
+    for _ in range(20):
+        ordina.sort_with_indices(x)
+    assert sys.getrefcount(x) == before[0] and abs(sys.getrefcount(x.dtype) - before[1]) < 10

@@ -1,0 +1,144 @@
+"""Every operation against NumPy, on drawn shapes, strides and options."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as npst
+
+import oracle
+import ordina
+from oracle import assert_same
+
+LENGTHS = st.integers(0, 8) | st.sampled_from([33, 1000, 20_000])
+
+
+def for_all(lib, check):
+    seed(oracle.SEED)(settings(max_examples=lib.examples)(given(data=st.data())(check)))()
+
+
+def either(data, lib, choices):
+    """On a GPU each choice would compile more kernels, and the Rust suite tests those."""
+    return choices[0] if lib.is_gpu else data.draw(st.sampled_from(choices))
+
+
+def draw_array(data, lib, shape, dtypes=("float32", *oracle.DTYPES), may_broadcast=True):
+    """An array of `shape` with drawn strides, and its contents."""
+    order = data.draw(st.permutations(range(len(shape))), "order")
+    steps = [data.draw(st.sampled_from([1, 1, 2, -1, 0] if may_broadcast else [1, 2, -1]), "step") for _ in shape]
+    lengths = [shape[order.index(axis)] for axis in range(len(shape))]
+    # The extra item on each axis takes views off their allocation's alignment.
+    room = [1 + (length * abs(step) if step else 1) for length, step in zip(lengths, steps, strict=True)]
+    slices = [slice(None, 0, -1) if step < 0 else slice(1, None, step or 1) for step in steps]
+    pattern, number = data.draw(st.sampled_from(oracle.PATTERNS)), data.draw(st.integers(0, 999))
+    array = lib.view(oracle.draw(either(data, lib, dtypes), room, pattern, number), slices, order, tuple(shape))
+    return array, lib.get(array).copy()
+
+
+def draw_shape_and_axis(data):
+    shape = data.draw(st.permutations(data.draw(st.lists(st.integers(0, 4), max_size=3)) + [data.draw(LENGTHS)]))
+    if math.prod(shape) > 200_000 or data.draw(st.integers(0, 20)) == 7:
+        shape = []
+    rank = max(1, len(shape))
+    return shape, data.draw(st.none() | st.integers(-rank, rank - 1), "axis")
+
+
+@pytest.mark.parametrize("operation", ["sort", "argsort", "sort_with_indices"])
+def test_sorts_along_an_axis(lib, operation):
+    def check(data):
+        shape, axis = draw_shape_and_axis(data)
+        (x, host), descending = draw_array(data, lib, shape), data.draw(st.booleans())
+        index_dtype = either(data, lib, [None, "int32", "int64"])
+        options = {} if operation == "sort" else {"index_dtype": index_dtype}
+        results = getattr(ordina, operation)(x, axis, descending=descending, **options)
+
+        values = oracle.sort(host, axis, descending)
+        indices = oracle.argsort(host, axis, descending).astype(index_dtype or "int64")
+        expected = {"sort": [values], "argsort": [indices], "sort_with_indices": [values, indices]}[operation]
+        for result, right in zip(results if isinstance(results, tuple) else [results], expected, strict=True):
+            assert_same(lib.get(result), right)
+            assert lib.is_contiguous(result)
+        assert_same(lib.get(x), host)
+
+    for_all(lib, check)
+
+
+@pytest.mark.on("numpy", "torch-cpu", "torch-cuda", "cupy")
+def test_writes_to_strided_outputs(lib):
+    def check(data):
+        shape, axis = draw_shape_and_axis(data)
+        x, host = draw_array(data, lib, shape, may_broadcast=False)
+        expected = oracle.sort(host, axis), oracle.argsort(host, axis)
+        is_in_place = axis is not None and data.draw(st.booleans())
+        values = x if is_in_place else draw_array(data, lib, expected[0].shape, [host.dtype.name], False)[0]
+        indices = draw_array(data, lib, expected[0].shape, ["int64"], False)[0]
+        result = ordina.sort_with_indices(x, axis, out=(values, indices))
+        assert result.values is values and result.indices is indices
+        assert_same(lib.get(values), expected[0])
+        assert_same(lib.get(indices), expected[1])
+
+    for_all(lib, check)
+
+
+def test_sorts_pairs(lib):
+    def check(data):
+        shape, descending = [data.draw(LENGTHS)], data.draw(st.booleans())
+        (keys, host_keys), (values, host_values) = draw_array(data, lib, shape), draw_array(data, lib, shape)
+        ends = st.lists(st.integers(0, 8 * host_keys.itemsize), min_size=2, max_size=2)
+        bits = data.draw(st.none() | ends.map(lambda ends: tuple(sorted(ends))))
+        result = ordina.sort_pairs(keys, values, descending=descending, bits=bits)
+        order = oracle.argsort(host_keys if bits is None else oracle.bit_field(host_keys, *bits), 0, descending)
+        assert_same(lib.get(result.keys), host_keys[order])
+        assert_same(lib.get(result.values), host_values[order])
+
+    for_all(lib, check)
+
+
+@pytest.mark.parametrize("results", ["keys", "pairs", "indices"])
+def test_sorts_segments(lib, results):
+    def check(data):
+        length = data.draw(LENGTHS)
+        keys, host = draw_array(data, lib, [length])
+        ends = sorted(data.draw(st.lists(st.integers(0, length), min_size=1, max_size=30)))
+        offsets = lib.put(np.array(ends, either(data, lib, ["int64", "int32"])))
+        options = {"descending": data.draw(st.booleans()), "check": data.draw(st.booleans())}
+        order = oracle.segmented_argsort(host, ends, options["descending"])
+        if results == "keys":
+            assert_same(lib.get(ordina.segmented_sort(keys, offsets, **options)), host[order])
+        elif results == "pairs":
+            values, host_values = draw_array(data, lib, [length])
+            result = ordina.segmented_sort(keys, offsets, values, **options)
+            assert_same(lib.get(result.keys), host[order])
+            assert_same(lib.get(result.values), host_values[order])
+        else:
+            index_dtype = either(data, lib, ["int64", "int32"])
+            indices = ordina.segmented_argsort(keys, offsets, index_dtype=index_dtype, **options)
+            assert_same(lib.get(indices), order.astype(index_dtype))
+
+    for_all(lib, check)
+
+
+@pytest.mark.parametrize("dtype", oracle.DTYPES)
+def test_reads_every_dtype(lib, dtype):
+    host = oracle.draw(dtype, (3, 50), "edges")
+    values, indices = ordina.sort_with_indices(lib.put(host))
+    assert_same(lib.get(values), oracle.sort(host))
+    assert_same(lib.get(indices), oracle.argsort(host))
+
+
+@seed(oracle.SEED)
+@settings(max_examples=300)
+@given(
+    npst.arrays(
+        npst.integer_dtypes() | npst.floating_dtypes() | npst.datetime64_dtypes() | npst.timedelta64_dtypes(),
+        npst.array_shapes(min_side=0, max_side=12),
+    ),
+    st.booleans(),
+)
+def test_sorts_numpy_dtypes_in_either_byte_order(x, descending):
+    native = x.astype(x.dtype.newbyteorder("="))
+    values, indices = ordina.sort_with_indices(x, descending=descending)
+    assert_same(indices, oracle.argsort(native, -1, descending))
+    assert_same(values, np.take_along_axis(x, indices, -1))

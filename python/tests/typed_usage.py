@@ -1,0 +1,22 @@
+"""What a user's type checker infers. mypy checks this file, and nothing runs it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import assert_type
+
+import ordina
+
+
+class Tensor:
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 2, 0
+
+
+assert_type(ordina.sort([2, 1]), NDArray[Any])
+assert_type(ordina.argsort(np.zeros(3, np.float32)), NDArray[Any])
+assert_type(ordina.sort(Tensor(), None), Tensor)
+assert_type(ordina.sort_with_indices(Tensor()).indices, Tensor)
+assert_type(ordina.segmented_sort(Tensor(), Tensor()), Tensor)
+assert_type(ordina.segmented_sort([2, 1], [0, 2], [0, 1]), ordina.KeysValues[Any, Any])
