@@ -22,6 +22,7 @@
 //! # Features
 //!
 //! - `half-2`: `f16` and `bf16` from half 2 as keys.
+//! - `ndarray-017`: arrays and views from ndarray 0.17.
 //! - `cudarc-019`: streams and arrays from cudarc 0.19.
 //! - `cuda-12000` (default): selects cudarc's feature of that name. Switch it off to select another yourself.
 
@@ -31,6 +32,8 @@ mod call;
 mod cpu;
 pub mod cuda;
 mod item;
+#[cfg(feature = "ndarray-017")]
+mod ndarray;
 mod operand;
 mod strided;
 

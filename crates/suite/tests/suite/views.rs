@@ -1,17 +1,20 @@
 //! Strided views: their bounds, raw ones, those of ndarray and cudarc, and their scratch.
 
 use cudarc::driver::CudaContext;
+use ndarray::{ArcArray2, Array1, Array2, Array3, ArrayRef2, Axis, array, s};
 use ordina::cuda::{self, Buffer, Gpu, ScratchQuery, Stream};
 use ordina::{Error, Strided, StridedMut};
-use ordina_suite::patterns::mix;
+use ordina_suite::patterns::{Pattern, mix};
 
-use crate::api::{ASCENDING, DESCENDING, new_stream};
+use crate::api::{ASCENDING, DESCENDING, draw, new_stream, sorted};
 use crate::harness::{Need, Outcome, Suite};
 use crate::machine::{Machine, on_both_machines};
 
 pub fn register(suite: &mut Suite) {
     on_both_machines!(suite, "rows/views", &[], bounds_are_checked);
     suite.test("cpu/rows/views/raw", &[], raw_on_the_host);
+    suite.test("cpu/rows/views/ndarray_lanes", &[], ndarray_lanes);
+    suite.test("cpu/rows/views/ndarray_kinds", &[], ndarray_kinds);
     suite.test("gpu/rows/views/raw", &[Need::Gpu], raw_on_the_gpu);
     suite.test("gpu/rows/views/cudarc", &[Need::Gpu], over_cudarc);
     suite.test("gpu/rows/views/queries_are_enough", &[Need::Gpu], queries_are_enough);
@@ -78,6 +81,44 @@ fn raw_on_the_gpu() -> Outcome {
         cuda::sort(&stream, (&keys, &mut sorted), ASCENDING)?;
     }
     assert_eq!(items.to_vec()?, [5.0, 9.0, 7.0, 9.0, 0.0, 7.0, 0.0, 5.0]);
+    Ok(())
+}
+
+/// ndarray's own walk along each axis is the oracle.
+fn ndarray_lanes() -> Outcome {
+    let whole = Array3::from_shape_vec((9, 40, 71), draw(Pattern::Zipf, 9 * 40 * 71, 0))?;
+    let part = s![1..;2, ..;-1, 3..;3];
+    for axis in 0..3 {
+        let (mut found, mut expected) = (whole.clone(), whole.clone());
+        ordina::sort(&mut found.slice_mut(part).permuted_axes([2, 0, 1]), ASCENDING.axis(axis as isize))?;
+        for mut lane in expected.slice_mut(part).permuted_axes([2, 0, 1]).lanes_mut(Axis(axis)) {
+            let in_order = Array1::from(sorted(&lane.to_vec()));
+            lane.assign(&in_order);
+        }
+        assert!(found == expected, "along {axis}");
+    }
+    Ok(())
+}
+
+fn ndarray_kinds() -> Outcome {
+    fn through_a_reference(keys: &ArrayRef2<u8>, indices: &mut ArrayRef2<i32>) -> ordina::Result<()> {
+        ordina::argsort(keys, indices, DESCENDING)
+    }
+    let (row, mut indices) = (array![1u8, 3, 2], Array2::zeros((2, 3)));
+    through_a_reference(&row.broadcast((2, 3)).ok_or("no broadcast")?, &mut indices)?;
+    assert_eq!(indices, array![[1, 2, 0], [1, 2, 0]]);
+
+    // Writing a small part of shared items copies it, with other strides, and leaves the other owner's alone.
+    let shared = ArcArray2::from_shape_fn((4, 9), |(row, column)| (10 * row + 9 - column) as u8);
+    let mut part = shared.clone().slice_move(s![..2, ..;4]);
+    ordina::sort(&mut part, ASCENDING)?;
+    assert_eq!((part.to_owned(), shared[[0, 0]]), (array![[1, 5, 9], [11, 15, 19]], 9));
+
+    let (mut keys, mut flat) = (array![[4, 3], [2, 1]].into_dyn(), vec![0; 4]);
+    ordina::sort((&keys.t(), &mut flat), DESCENDING.flatten())?;
+    assert_eq!(flat, [4, 3, 2, 1]);
+    ordina::segmented_sort(&mut keys.index_axis_mut(Axis(1), 0), &array![0i64, 2], (), ASCENDING)?;
+    assert_eq!(keys, array![[2, 3], [4, 1]].into_dyn());
     Ok(())
 }
 
