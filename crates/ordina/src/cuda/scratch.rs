@@ -10,7 +10,7 @@ use crate::{Index, Key, Result, SortOptions};
 /// Describes a call by its types, length and options, to size the memory for
 /// [`with_scratch`](super::Stream::with_scratch).
 ///
-/// For contiguous arrays with one axis, the size also serves every shorter input. It is at most one copy of the keys
+/// For a sort of one contiguous line, the size also serves every shorter input. It is at most one copy of the keys
 /// and values, plus 10%, plus 16 MiB, and one more copy of the keys if they are not written.
 ///
 /// ```no_run

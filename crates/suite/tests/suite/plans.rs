@@ -54,8 +54,9 @@ fn scratch(make: Make) -> Outcome {
                 let job = batch.planned_job()?;
                 let tuning = Tuning::new(device, &job.whole());
                 let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.most_scratch_bytes(&tuning)?);
-                // Binning takes some words for each segment, however short.
-                let bins = if matches!(batch.lines, Lines::Segments(_)) { 16 * count } else { 0 };
+                // Segments also take a list, and tables for as many long ones as there could be.
+                let tables = 16 * count + count * len * types.0.bytes() / 20;
+                let bins = if matches!(batch.lines, Lines::Segments(_)) { tables } else { 0 };
                 let allowed = limit(types.0, types.1, count * len, batch.case.sorted_keys != Place::Declined) + bins;
                 if bytes > foreseen || (is_dense && foreseen > allowed) {
                     faults.push(format!("{bytes} needed, {foreseen} foreseen, {allowed} allowed if dense: {batch:?}"));
@@ -71,7 +72,10 @@ fn compile_all(device: &Properties, types: Types, make: Make, thresholds: Thresh
     let random = &mut Rng::with_seed(0);
     let lengths = thresholds(&shape(types, 0), &Tuning::new(device, &shape(types, 0)));
     let mut sources = HashSet::new();
-    for len in lengths.into_iter().filter(|&len| len < 1 << 24).flat_map(|len| [len, len + 1]) {
+    // The network is compiled for each power of two, of which the greatest is a threshold.
+    let powers = (0..14).filter(|_| is_thorough).map(|power| 1 << power);
+    for len in lengths.into_iter().filter(|&len| len < 1 << 24).flat_map(|len| [len, len + 1]).chain(powers).chain([27])
+    {
         let mut batches = vec![make(types, 1_001, len, random)];
         if is_thorough {
             batches.extend([make(types, 3, len, random), make(types, 1_001, len, random).scrambled(random)]);

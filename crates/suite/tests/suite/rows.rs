@@ -217,6 +217,10 @@ fn columns(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
         for count in [2, 33, count_for(50_000, len, random)].into_iter().filter(|count| count * len < 600_000) {
             cases.push(Batch::new(types, &[len, count], Lines::Axis(0), random));
         }
+        if (100..5_000).contains(&len) {
+            // Enough items to be worth transposing first.
+            cases.push(Batch::new(types, &[len, count_for(270_000, len, random) + 1], Lines::Axis(0), random));
+        }
         cases.push(Batch::new(types, &[2, len, count_for(10_000, len, random)], Lines::Axis(1), random));
     }
     cases
@@ -289,7 +293,10 @@ fn odd_addresses(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
 fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let thresholds = backend.thresholds(types, rows::thresholds);
     let mut cases = Vec::new();
-    for len in [3].into_iter().chain(thresholds.into_iter().filter(|&len| len < 70_000).map(|len| len + 1)) {
+    for len in [3, 27, 200, 1_000, 3_000]
+        .into_iter()
+        .chain(thresholds.into_iter().filter(|&len| len < 70_000).map(|len| len + 1))
+    {
         let patterns = [Pattern::Corners, Pattern::Logits, Pattern::Clusters];
         cases.push(about(types, 700, len, random).with_patterns(&patterns));
     }
