@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
@@ -16,7 +16,9 @@ LENGTHS = st.integers(0, 8) | st.sampled_from([33, 1000, 20_000])
 
 
 def for_all(lib, check):
-    seed(oracle.SEED)(settings(max_examples=lib.examples)(given(data=st.data())(check)))()
+    # Shrinking a failure would compile kernel after kernel.
+    phases = [Phase.generate] if lib.is_gpu else list(Phase)
+    seed(oracle.SEED)(settings(max_examples=lib.examples, phases=phases)(given(data=st.data())(check)))()
 
 
 def either(data, lib, choices):
