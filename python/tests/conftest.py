@@ -29,8 +29,8 @@ def pytest_collection_modifyitems(items):
     """One worker runs a test on all the GPU's libraries, so that its kernels are compiled once."""
     for item in items:
         if item.get_closest_marker("gpu") and hasattr(item, "callspec"):
-            rest = [str(index) for name, index in item.callspec.params.items() if name != "lib"]
-            item.add_marker(pytest.mark.xdist_group("-".join([item.originalname, *rest])))
+            rest = item.callspec.id.removeprefix(item.callspec.params.get("lib", ""))
+            item.add_marker(pytest.mark.xdist_group(item.originalname + rest))
 
 
 @pytest.fixture

@@ -22,6 +22,14 @@ def test_gradients_are_refused(lib):
             call()
 
 
+@pytest.mark.on("torch-cpu")
+@pytest.mark.filterwarnings("ignore")
+def test_forward_gradients_are_refused(lib):
+    x, forward_ad = lib.put(np.float32([2, 1])), lib.torch.autograd.forward_ad
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="`x` requires a gradient"):
+        ordina.sort(forward_ad.make_dual(x, x))
+
+
 @on_torch
 def test_writing_bumps_the_version(lib):
     x, weight = lib.put(np.float32([2, 1])), lib.put(np.float32([1, 1])).requires_grad_()

@@ -20,7 +20,10 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
         Error::Offset { index, offset, len } => {
             format!("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within [0, {len}]")
         }
-        Error::IndexOverflow { len } => format!("`index_dtype` is int32, which cannot index {len} items; use int64"),
+        // With no array of indices yet, the type can only have been asked for or be the default.
+        Error::IndexOverflow { len } if arrays.iter().all(|array| array.name.core != "indices") => {
+            format!("`index_dtype` is int32, which cannot index {len} items; use int64")
+        }
         Error::Capturing { operation } => format!(
             "{operation} is not possible while the stream is being captured into a CUDA graph{}",
             if operation.contains("offsets") { "; pass `check=False`" } else { "" }

@@ -1,6 +1,7 @@
 """PyTorch."""
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from . import Description
 
@@ -11,15 +12,19 @@ _DTYPES = {"int32": torch.int32, "int64": torch.int64}
 _empty_like = torch.empty_like
 
 
+def _has_gradient(x: torch.Tensor) -> bool:
+    return bool(x.requires_grad) or unpack_dual(x).tangent is not None
+
+
 def readable(name: str, x: torch.Tensor) -> torch.Tensor:
-    if x.requires_grad:
+    if _has_gradient(x):
         raise ValueError(f"`{name}` requires a gradient, which Ordina does not compute; pass `{name}.detach()`")
     # These two flags change a tensor's values, but not its memory.
     return x.resolve_conj().resolve_neg() if x.is_neg() or x.is_conj() else x
 
 
 def check_writable(name: str, out: torch.Tensor) -> None:
-    if out.requires_grad:
+    if _has_gradient(out):
         raise ValueError(f"`{name}` requires a gradient, so it cannot be written")
     if out.is_neg() or out.is_conj():
         raise ValueError(f"`{name}` is a lazily negated or conjugated view, so it cannot be written")
