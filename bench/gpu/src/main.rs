@@ -29,7 +29,7 @@ Runs its words in order; with none, `rows`.
   tiles=CASE/TILES/TILES...
                    that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
                    threads, items and blocks per multiprocessor of the partition (p), finish (f), scatter (s),
-                   network (n) or the plan of short rows (l)
+                   network (n) or the plan of short rows (l); m65536 merges runs up to that length
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
 copies of the keys and values.";
@@ -172,6 +172,10 @@ fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
     for part in text.split(':').filter(|&part| part != "default") {
         let (kernel, sizes) = part.split_at_checked(1).unwrap_or_default();
         let sizes: Vec<usize> = sizes.split('x').map_while(|size| size.parse().ok().filter(|&size| size > 0)).collect();
+        if let ("m", &[len]) = (kernel, sizes.as_slice()) {
+            tuning.merge_up_to = len;
+            continue;
+        }
         let (tile, threads, items, blocks) = match (kernel, sizes.as_slice()) {
             ("p", &[threads, items, blocks]) => (&mut tuning.partition, threads, items, blocks),
             ("f", &[threads, items, blocks]) => (&mut tuning.finish, threads, items, blocks),

@@ -34,12 +34,47 @@ struct Narrowing {
     return low;
   }
 
+  // Bounds on the images.
+  INLINE Image least() const { return sizeof(Image) == 8 ? Image(u64(least_high) << 32) : least_low; }
+  INLINE Image greatest() const {
+    return sizeof(Image) == 8 ? Image(least() + (u64(range >> low_bits) << 32 | ~0u)) : least_low + range;
+  }
+
   // The inverse, for a range of under 32 bits.
   INLINE Image image(u32 distance) const {
     if constexpr (sizeof(Image) == 8)
       return u64(least_high + (distance >> low_bits)) << 32 | (least_low + (distance & ((1u << low_bits) - 1)));
     return least_low + distance;
   }
+};
+
+// Floats on both sides of zero are far apart in their bits, with nearly all of that distance empty. This spreads them
+// by their values instead.
+struct ValueScale {
+#if KEY_BYTES == 8
+  using Float = double;
+  static INLINE Float value(Key key) { return __longlong_as_double(key); }
+#else
+  using Float = float;
+  static INLINE Float value(Key key) { return __uint_as_float(key); }
+#endif
+  static constexpr u32 STEPS = (1 << (32 - PLACE_BITS)) - 2;
+  Float first, scale;
+  bool is_suitable = false;
+
+  INLINE ValueScale(const Narrowing &narrowing, const Order &order) {
+    // Narrower floats repeat too often: a bin holds equal keys apart only if their tags keep all the bits.
+    if constexpr (KEY_IS_FLOAT && KEY_BYTES >= 4) {
+      const Image least = narrowing.least(), greatest = narrowing.greatest();
+      first = value(order.key(least));
+      scale = __fdividef(STEPS, float(value(order.key(greatest)) - first));
+      is_suitable =
+          order.is_whole_key && least <= SIGN_BIT && greatest >= SIGN_BIT - 1 && scale != 0 && isfinite(scale);
+    }
+  }
+
+  // Every operation rounds in a way that keeps the order.
+  INLINE u32 step_of(Image image, const Order &order) const { return (value(order.key(image)) - first) * scale; }
 };
 
 // A part of a thread's ITEMS consecutive words. The widest access that ITEMS allows has no bank conflicts.
@@ -97,12 +132,18 @@ public:
       return {narrowing, true};
     }
     int dropped_bits = max(bit_length(narrowing.range) + PLACE_BITS - 32, 0);
-    u32 tags[ITEMS];
-    UNROLL
-    for (int row = 0; row < ITEMS; row++)
-      tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
+    u32 tags[ITEMS], greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
+    if (const ValueScale by_value(narrowing, order); by_value.is_suitable && dropped_bits > 0) {
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
+        tags[row] = (by_value.step_of(images[row], order) << PLACE_BITS) + place(row);
+      greatest_tag = ValueScale::STEPS << PLACE_BITS | PLACE_MASK;
+    } else {
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
+        tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
+    }
 
-    u32 greatest_tag = u32(narrowing.range >> dropped_bits) << PLACE_BITS | PLACE_MASK;
     u32 bin_limit = longest_bin_worth_ordering(narrowing.range, dropped_bits);
     u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag, bin_limit);
     if (longest_bin <= bin_limit) {

@@ -5,7 +5,7 @@
 // A position in the whole array.
 using Position = Unsigned<POSITION_BYTES>;
 
-struct Range {
+struct alignas(2 * sizeof(Position)) Range {
   Position start, len;
 };
 

@@ -59,3 +59,10 @@ INLINE bool has_twin(Key key) {
     return is_nan(key) || key == SIGN_BIT;
   return KEY_IS_BOOL && key > 1;
 }
+
+// The order of a stable sort.
+INLINE bool goes_before(Image image, u32 place, Image other_image, u32 other_place) {
+  if constexpr (sizeof(Image) == 4)
+    return (u64(image) << 32 | place) < (u64(other_image) << 32 | other_place);
+  return image < other_image || (image == other_image && place < other_place);
+}

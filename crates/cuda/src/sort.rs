@@ -11,15 +11,17 @@ mod levels;
 mod network;
 mod repack;
 pub mod rows;
+mod runs;
 mod scratch;
 pub mod segments;
+mod survey;
 mod tuning;
 
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};
 
 use crate::runtime::{KernelSource, Stream};
 pub use call::Observer;
-use call::{Call, Columns};
+use call::{Call, Columns, Lines};
 use kernels::{Program, Stage};
 use scratch::Carver;
 pub use tuning::{Tile, Tuning};
@@ -29,6 +31,8 @@ pub use tuning::{Tile, Tuning};
 enum Method {
     /// A comparison of every key with every other, for short inputs.
     Enumerate,
+    /// Sorted runs and one merge, for inputs of middling length.
+    Runs,
     /// A sample sort, which makes one trip through memory per level and one more to finish.
     Levels,
     /// One or two radix passes, for keys with few bits.
@@ -41,6 +45,8 @@ impl Method {
     fn choose(shape: &SortShape, tuning: &Tuning) -> Self {
         if shape.len <= tuning.enumerate_up_to {
             Self::Enumerate
+        } else if shape.order.bits() > digits::DIGIT_BITS && runs::suits(shape.len, 1, tuning) {
+            Self::Runs
         } else if census::suits(shape, tuning) {
             Self::Census
         } else if digits::suits(shape) {
@@ -50,18 +56,20 @@ impl Method {
         }
     }
 
-    fn stages(self, shape: &SortShape, tuning: &Tuning) -> &'static [Stage] {
+    fn stages(self, shape: &SortShape, tuning: &Tuning) -> Vec<Stage> {
         match self {
-            Self::Enumerate => enumerate::STAGES,
-            Self::Levels => levels::stages(shape.len, tuning),
-            Self::Digits => digits::stages(shape),
-            Self::Census => census::STAGES,
+            Self::Enumerate => enumerate::STAGES.into(),
+            Self::Runs => runs::stages(shape, tuning).into(),
+            Self::Levels => levels::stages(shape.len, tuning).into(),
+            Self::Digits => digits::stages(shape).into(),
+            Self::Census => census::STAGES.into(),
         }
     }
 
     fn plan(self, shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Plan {
         match self {
             Self::Enumerate => Plan::Enumerate(enumerate::Plan::new(shape, tuning, carver)),
+            Self::Runs => Plan::Runs(runs::Plan::new(shape, shape.len, carver)),
             Self::Levels => Plan::Levels(levels::Plan::for_rows(shape, 1, tuning, carver)),
             Self::Digits => Plan::Digits(digits::Plan::new(shape, tuning, carver)),
             Self::Census => Plan::Census(census::Plan::new(shape, tuning, carver)),
@@ -83,6 +91,7 @@ impl Method {
 /// A method with its scratch laid out.
 enum Plan {
     Enumerate(enumerate::Plan),
+    Runs(runs::Plan),
     Levels(levels::Plan),
     Digits(digits::Plan),
     Census(census::Plan),
@@ -97,6 +106,7 @@ impl Plan {
         unsafe {
             match self {
                 Self::Enumerate(plan) => plan.enqueue(call),
+                Self::Runs(plan) => plan.enqueue(call, Lines::rows(1, call.shape.len)),
                 Self::Levels(plan) => plan.enqueue_rows(call, 1),
                 Self::Digits(plan) => plan.enqueue(call),
                 Self::Census(plan) => plan.enqueue(call),
@@ -116,18 +126,20 @@ pub fn scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
 
 /// The kernels that a sort of `shape` launches, if its values are aligned.
 pub fn kernels(shape: &SortShape, tuning: &Tuning) -> Vec<KernelSource> {
-    Program::new(shape, tuning, 0).sources(Method::choose(shape, tuning).stages(shape, tuning))
+    Program::new(shape, tuning, 0).sources(&Method::choose(shape, tuning).stages(shape, tuning))
 }
 
 /// The lengths after which a sort of these types launches other kernels, ascending.
 pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
+    let merged = if shape.order.bits() > digits::DIGIT_BITS { tuning.merge_up_to } else { 0 };
+    let shortest = tuning.enumerate_up_to.max(merged);
     let mut lengths = vec![tuning.enumerate_up_to];
-    if !digits::suits(shape) {
-        lengths
-            .extend((1..4).map(|levels| geometry::reach(levels, tuning)).filter(|&len| len > tuning.enumerate_up_to));
-    } else if tuning.census_after > tuning.enumerate_up_to {
-        lengths.push(tuning.census_after);
+    if digits::suits(shape) {
+        lengths.extend([shortest, tuning.census_after.max(shortest)]);
+    } else {
+        lengths.extend(levels::thresholds(shortest, tuning));
     }
+    lengths.dedup();
     lengths
 }
 
@@ -166,7 +178,7 @@ pub unsafe fn sort_observed(
 
     let queue = stream.enter()?;
     let program = Program::new(shape, tuning, job.values.addr() | job.sorted_payload.addr());
-    let mut call = Call::new(&queue, program, method.stages(shape, tuning), launched)?;
+    let mut call = Call::new(&queue, program, &method.stages(shape, tuning), launched)?;
     call.input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
     call.result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
     let needed = if method.needs_scratch(call.columns_in_place() != Columns::default()) { needed } else { 0 };

@@ -229,11 +229,14 @@ INLINE void store_results(Shared &shared, const Batch &batch, const Tile &tile, 
     store<SortedValue>(strip, batch.sorted_values,
                        [&](int i) { return strip.first_index(i) + (tags[i] & tile.column_mask()); });
 #endif
-    if (!HAS_PAYLOAD && kind == Tags::IMAGES)
+    const bool are_images = !HAS_PAYLOAD && kind == Tags::IMAGES;
+    auto key_of = [&](int i) { return shared.keys[tile.slot_in_row_of(strip.slot(i), tags[i])]; };
+    if (are_images)
       store<Key>(strip, batch.sorted_keys, [&](int i) { return order.key(tags[i]); });
     else if (!HAS_PAYLOAD || batch.sorted_keys.address != nullptr)
-      store<Key>(strip, batch.sorted_keys,
-                 [&](int i) { return shared.keys[tile.slot_in_row_of(strip.slot(i), tags[i])]; });
+      store<Key>(strip, batch.sorted_keys, key_of);
+    if constexpr (MAKES_RUNS)
+      store<Image>(strip, batch.images, [&](int i) { return are_images ? tags[i] : order.image(key_of(i)); });
   });
 #if VALUE_BYTES != 0
   // The values take the keys' place. All are read before any is written, since they may be sorted in place.

@@ -1,6 +1,6 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{KeyClass, Result, Rows, RowsJob, SortShape};
+use ordina_core::{KeyClass, Result, Rows, RowsJob, SegmentsJob, SortShape};
 
 use super::Tuning;
 use super::kernels::{Kernels, Program, Stage};
@@ -39,6 +39,36 @@ pub struct Columns {
     pub values: u64,
 }
 
+/// Mirrors `Lines` in `kernels/lines.cuh`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Lines {
+    offsets: u64,
+    offset_stride: i64,
+    segments: u64,
+    /// It is 0 for segments.
+    pub row_len: u64,
+    pub len: u64,
+    offset_bytes: u32,
+}
+
+impl Lines {
+    pub fn rows(rows: usize, len: usize) -> Self {
+        Self { row_len: len as u64, len: (rows * len) as u64, ..Self::default() }
+    }
+
+    pub fn segments(job: &SegmentsJob) -> Self {
+        Self {
+            offsets: job.offsets.address.addr() as u64,
+            offset_stride: job.offsets.inner.even_stride(0).expect("offsets have one axis") as i64,
+            segments: job.segments as u64,
+            row_len: 0,
+            len: job.arrays.shape.len as u64,
+            offset_bytes: job.offset_type.bytes() as u32,
+        }
+    }
+}
+
 /// Kernels that are ready to launch, and the arrays that they are to sort.
 pub struct Call<'a> {
     pub queue: &'a Queue<'a>,
@@ -57,7 +87,7 @@ pub struct Call<'a> {
 pub type Observer<'a> = &'a mut dyn FnMut(&'static str) -> Result<()>;
 
 /// The address of a row's first item, or null if there is no such array.
-pub fn address_of(array: Option<&Rows>, row: usize) -> u64 {
+fn address_of(array: Option<&Rows>, row: usize) -> u64 {
     array.map_or(0, |array| array.row(row).addr() as u64)
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use ordina_core::{KeyClass, KeyType, PayloadType, Result, Rows, RowsJob, SortShape};
 
 use super::tuning::BUCKET_BITS;
-use super::{Tile, Tuning, census, digits, enumerate, levels, network, repack, segments};
+use super::{Tile, Tuning, census, digits, enumerate, levels, network, repack, runs, survey};
 use crate::runtime::{Kernel, KernelSource, Queue};
 
 macro_rules! kernel_file {
@@ -24,6 +24,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "block_sort.cuh",
     "columns.cuh",
     "key.cuh",
+    "lines.cuh",
     "packs.cuh",
     "rank.cuh",
     "reduce.cuh",
@@ -38,7 +39,9 @@ const HEADERS: &[(&str, &str)] = headers![
     "network/grid.cuh",
     "network/prefix.cuh",
     "network/tile.cuh",
-    "segments/survey.cuh"
+    "runs/runs.cuh",
+    "segments/survey.cuh",
+    "segments/tiny.cuh"
 ];
 
 /// One kernel. The `Input` forms read the caller's array, where the others gather from a level, and the
@@ -68,7 +71,7 @@ pub enum Stage {
     Repack(repack::Form),
     Survey,
     Enlist,
-    Margins,
+    Merge,
 }
 
 impl Stage {
@@ -97,7 +100,7 @@ impl Stage {
             Self::Repack(_) => ("repack", kernel_file!("repack.cu")),
             Self::Survey => ("survey", kernel_file!("segments/survey.cu")),
             Self::Enlist => ("enlist", kernel_file!("segments/enlist.cu")),
-            Self::Margins => ("margins", kernel_file!("segments/margins.cu")),
+            Self::Merge => ("merge", kernel_file!("runs/merge.cu")),
         }
     }
 
@@ -118,7 +121,10 @@ impl Stage {
     fn moves_payload(self) -> bool {
         use Stage::*;
         self.is_scatter()
-            || matches!(self, Enumerate | Copy | PartitionInput | Partition | Finish | Overflow | Network(_) | Margins)
+            || matches!(
+                self,
+                Enumerate | Copy | PartitionInput | Partition | Finish | Overflow | Network(_) | Enlist | Merge
+            )
     }
 
     fn digit_bits(self) -> u32 {
@@ -160,7 +166,10 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
         Stage::Tally => ((size_of::<u32>() << key.bits()) / census::slices(key, tuning), 512),
         Stage::Network(_) => {
             let values = if let PayloadType::Values(_) = shape.payload { values } else { 0 };
-            (capacity * size_of::<u32>() + keys.max(values) + 2 * 16 * tile.threads, 512)
+            (
+                capacity * size_of::<u32>() + keys.max(values) + 2 * 16 * tile.threads,
+                2 * tuning.position_bytes * tile.threads + 512,
+            )
         }
         _ => (0, 0),
     };
@@ -228,14 +237,16 @@ impl<'a> Program<'a> {
             Stage::Fill => census::FILL,
             Stage::Network(form) => form.tile(self.tuning),
             Stage::Repack(form) => form.tile(),
-            Stage::Survey | Stage::Enlist | Stage::Margins => segments::LISTING,
+            Stage::Survey => survey::SURVEY,
+            Stage::Enlist => survey::ENLIST,
+            Stage::Merge => runs::MERGE,
         }
     }
 
     fn source(&self, stage: Stage) -> KernelSource {
         let Self { ref shape, tuning, value_alignment } = *self;
         let (name, source) = stage.file();
-        let is_keyless = matches!(stage, Stage::Repack(_) | Stage::Survey | Stage::Enlist);
+        let is_keyless = matches!(stage, Stage::Repack(_) | Stage::Survey);
         let (key, tile) = (if is_keyless { KeyType::U32 } else { shape.order.key() }, self.tile(stage));
         let shared_bytes = shared_bytes(stage, tile, shape, tuning).dynamic;
         let moves_items = stage.moves_payload();
@@ -263,6 +274,7 @@ impl<'a> Program<'a> {
             ("INDEX_BYTES", index_bytes),
             ("CLUSTER", tuning.cluster),
             ("IS_LISTED", matches!(stage, Stage::Network(form) if form.is_listed).into()),
+            ("MAKES_RUNS", matches!(stage, Stage::Network(form) if form.makes_runs).into()),
             ("IS_WHOLE_KEY", matches!(stage, Stage::Network(form) if form.is_whole_key).into()),
             ("WIDENS", matches!(stage, Stage::Repack(form) if form.widens).into()),
         ];

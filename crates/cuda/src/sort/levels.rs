@@ -71,6 +71,12 @@ pub fn stages(longest: usize, tuning: &Tuning) -> &'static [Stage] {
     stages_for_depth(geometry::depth(longest, tuning) as usize)
 }
 
+/// `shortest`, which another method still takes, and each length after which a level is added.
+pub fn thresholds(shortest: usize, tuning: &Tuning) -> Vec<usize> {
+    let deeper = (1..4).map(|levels| geometry::reach(levels, tuning)).filter(|&len| len > shortest);
+    std::iter::once(shortest).chain(deeper).collect()
+}
+
 fn stages_for_depth(depth: usize) -> &'static [Stage] {
     use Stage::*;
     match depth {
@@ -87,6 +93,8 @@ pub struct Plan {
     columns: Columns,
     /// Stands in for the sorted keys where the caller declined them.
     declined_keys: u64,
+    /// Stands in for the result between levels, where narrower indices would land on other ranges' results.
+    spare_indices: Option<u64>,
     levels: Vec<Level>,
     tally: u64,
     groups: u64,
@@ -115,8 +123,14 @@ impl Plan {
         if self.is_short { short } else { stages_for_depth(self.levels.len()) }
     }
 
-    /// For roots within an array of `shape`. `tally` has [`TALLY_BYTES`].
-    pub fn new(shape: &SortShape, extent: Extent, tally: u64, tuning: &Tuning, carver: &mut Carver) -> Self {
+    /// For ranges of an array of `shape`. `tally` has [`TALLY_BYTES`].
+    pub fn for_listed(shape: &SortShape, extent: Extent, tally: u64, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let plan = Self::new(shape, extent, tally, tuning, carver);
+        let spills_over = plan.levels.len() > 1 && tuning.payload_bytes(shape) != shape.payload.bytes();
+        Self { spare_indices: spills_over.then(|| carver.take(shape.len * tuning.position_bytes)), ..plan }
+    }
+
+    fn new(shape: &SortShape, extent: Extent, tally: u64, tuning: &Tuning, carver: &mut Carver) -> Self {
         let (len, geometry) = (extent.items, Geometry::new(extent, tuning));
         assert!(CLAIMS_OFFSET + geometry.levels.len() * CLAIMS_BYTES <= TALLY_BYTES);
         let (key_bytes, position_bytes) = (shape.order.key().bytes(), tuning.position_bytes);
@@ -150,6 +164,7 @@ impl Plan {
             overflows: carver.take(geometry.most_overflows * 2 * position_bytes),
             geometry,
             is_short: false,
+            spare_indices: None,
         }
     }
 
@@ -178,6 +193,7 @@ impl Plan {
     unsafe fn enqueue(&self, call: &mut Call<'_>, roots: Roots, root_count: usize, items: usize) -> Result<()> {
         let (geometry, shape, tuning) = (&self.geometry, call.shape, call.tuning);
         let result = if shape.returns_keys { call.result } else { Columns { keys: self.declined_keys, ..call.result } };
+        let between = Columns { values: self.spare_indices.unwrap_or(result.values), ..result };
         let mut step = Step {
             order: Order::new(shape.order),
             from: call.input,
@@ -203,7 +219,7 @@ impl Plan {
             let (plan, partition) =
                 if index == 0 { (first_plan, Stage::PartitionInput) } else { (Stage::Plan, Stage::Partition) };
             step.level = self.levels[index];
-            step.to = if (self.levels.len() - index) % 2 == 1 { self.columns } else { result };
+            step.to = if (self.levels.len() - index) % 2 == 1 { self.columns } else { between };
             segments = if index == 0 { root_count } else { level.segments };
             let is_rows = index == 0 && roots.list == 0;
             let tiles = if is_rows { segments * roots.tiles_per_row as usize } else { geometry.tiles(index, items) };

@@ -2,16 +2,22 @@
 
 use ordina_core::{Result, Rows, RowsJob, SortShape};
 
-use super::call::{Call, Order};
+use super::call::{Call, Columns, Lines, Order};
 use super::kernels::Stage;
+use super::survey::{CLASSES, Tables};
 use super::{Tile, Tuning};
 
 /// The slots of one warp, which is the smallest block.
 const WARP_SLOTS: usize = 1024;
+/// Four warps each have a scheduler, so they take little longer than one.
+const RUN_SLOTS: usize = 4 * WARP_SLOTS;
 /// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
 const LONGEST_ACROSS: usize = 128;
 /// Up to this many items, launches to repack them would cost more than reading and writing them badly.
 const MOST_WALKED_BADLY: usize = 1 << 18;
+
+/// Listed segments are sorted in rounds of blocks, in each of which every class may leave one block spare.
+const ROUND_BLOCKS: usize = 128;
 
 /// Mirrors `Matrix` in `kernels/network/tile.cuh`, as `Batch` does its namesake.
 #[derive(Clone, Copy, Default)]
@@ -36,9 +42,15 @@ struct Batch {
     is_across: u32,
     survey: u64,
     list: u64,
+    lines: Lines,
+    images: Matrix,
 }
 
 impl Matrix {
+    fn at(address: u64) -> Self {
+        Self { address, ..Self::default() }
+    }
+
     fn of(array: &Rows) -> Option<Self> {
         let (row_stride, item_stride) = (array.outer.even_stride(0)? as i64, array.inner.even_stride(0)? as i64);
         Some(Self { address: array.address.addr() as u64, row_stride, item_stride })
@@ -51,6 +63,13 @@ impl Matrix {
 }
 
 impl Batch {
+    /// For ranges of the call's input, which are sorted into the same ranges of `to`.
+    fn of_ranges(call: &Call<'_>, to: Columns) -> Self {
+        let [keys, values, sorted_keys, sorted_values] =
+            [call.input.keys, call.input.values, to.keys, to.values].map(Matrix::at);
+        Self { order: Order::new(call.shape.order), keys, values, sorted_keys, sorted_values, ..Self::default() }
+    }
+
     /// Every array of `job` must be one that the network [`walks`].
     fn new(job: &RowsJob) -> Self {
         let matrix = |array: Option<&Rows>| array.map(|array| Matrix::of(array).expect("it was repacked if need be"));
@@ -66,6 +85,7 @@ impl Batch {
 pub struct Form {
     slots: usize,
     pub is_listed: bool,
+    pub makes_runs: bool,
     pub is_whole_key: bool,
 }
 
@@ -73,12 +93,16 @@ impl Form {
     /// The smallest block that holds a row.
     pub fn for_rows(shape: &SortShape) -> Self {
         let is_whole_key = shape.order.bits() == shape.order.key().bits();
-        Self { slots: span(shape.len).max(WARP_SLOTS), is_listed: false, is_whole_key }
+        Self { slots: span(shape.len).max(WARP_SLOTS), is_whole_key, ..Self::default() }
     }
 
     /// One kernel takes segments of every class, so its blocks are the largest.
     pub fn for_segments(shape: &SortShape, tuning: &Tuning) -> Self {
         Self { slots: tuning.longest_span().max(WARP_SLOTS), is_listed: true, ..Self::for_rows(shape) }
+    }
+
+    pub fn for_runs(shape: &SortShape, tuning: &Tuning) -> Self {
+        Self { slots: tuning.network.capacity().min(RUN_SLOTS), makes_runs: true, ..Self::for_rows(shape) }
     }
 
     pub fn slots(self) -> usize {
@@ -117,13 +141,25 @@ pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
     unsafe { call.launch(Stage::Network(form), job.rows.div_ceil(form.slots / span), &batch) }
 }
 
-/// Sorts the segments in `list`, which `survey` describes and which fill at most `blocks` blocks.
+/// Sorts the listed segments but the long ones. They fill at most `blocks` blocks.
 ///
 /// # Safety
 ///
-/// The call must be for `job`, whose arrays must be contiguous and the caller's, and hold the segments.
-pub unsafe fn enqueue_listed(call: &mut Call<'_>, job: &RowsJob, survey: u64, list: u64, blocks: usize) -> Result<()> {
-    let form = Form::for_segments(&job.shape, call.tuning);
-    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays and the lists.
-    unsafe { call.launch(Stage::Network(form), blocks, &Batch { survey, list, ..Batch::new(job) }) }
+/// The call's arrays must be contiguous and the caller's, and hold the segments.
+pub unsafe fn enqueue_listed(call: &mut Call<'_>, tables: Tables, blocks: usize) -> Result<()> {
+    let form = Form::for_segments(&call.shape, call.tuning);
+    let batch = Batch { survey: tables.survey, list: tables.list, ..Batch::of_ranges(call, call.result) };
+    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the call's arrays and the tables.
+    unsafe { call.launch(Stage::Network(form), (blocks / (ROUND_BLOCKS - CLASSES) + 1) * ROUND_BLOCKS, &batch) }
+}
+
+/// Sorts the runs of `lines` into `runs`, and writes their images.
+///
+/// # Safety
+///
+/// The call's input, `runs` and `images` must be contiguous and the caller's, and each have the items of `lines`.
+pub unsafe fn enqueue_runs(call: &mut Call<'_>, lines: Lines, runs: Columns, images: u64, blocks: usize) -> Result<()> {
+    let batch = Batch { lines, images: Matrix::at(images), ..Batch::of_ranges(call, runs) };
+    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only those arrays and the offsets.
+    unsafe { call.launch(Stage::Network(Form::for_runs(&call.shape, call.tuning)), blocks, &batch) }
 }

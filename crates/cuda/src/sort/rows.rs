@@ -2,17 +2,19 @@
 
 use ordina_core::{Result, Rows, RowsJob, SortShape, Span};
 
-use super::call::Call;
+use super::call::{Call, Lines};
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
 use super::scratch::{self, Carver};
-use super::{Method, Observer, Tuning, levels, network};
+use super::{Method, Observer, Tuning, levels, network, runs};
 use crate::runtime::{KernelSource, Stream};
 
 /// The ways to sort rows.
 enum Approach {
     /// Each block sorts whole rows, in one trip through memory.
     Network,
+    /// A few rows are sorted in runs and merged.
+    Runs(runs::Plan),
     /// One sample sort takes a batch of this many rows.
     Batches(levels::Plan, usize),
     /// Each row is a flat sort.
@@ -38,6 +40,9 @@ impl Approach {
             let (method, mut unused) = (Method::choose(row, tuning), carver.clone());
             let carver = if method.needs_scratch(is_in_place) { carver } else { &mut unused };
             return Self::OneByOne(method, method.plan(row, tuning, carver));
+        }
+        if runs::suits(row.len, rows, tuning) {
+            return Self::Runs(runs::Plan::new(row, rows * row.len, carver));
         }
         let batch = rows.min(tuning.batch_len / row.len);
         Self::Batches(levels::Plan::for_rows(row, batch, tuning, carver), batch)
@@ -77,11 +82,12 @@ impl Plan {
     fn stages(&self) -> Vec<Stage> {
         let (shape, tuning) = (&self.repacking.job.shape, &self.tuning);
         let own = match &self.approach {
-            Approach::Network => &[Stage::Network(network::Form::for_rows(shape))],
-            Approach::Batches(plan, _) => plan.stages(),
+            Approach::Network => vec![Stage::Network(network::Form::for_rows(shape))],
+            Approach::Runs(_) => runs::stages(shape, tuning).into(),
+            Approach::Batches(plan, _) => plan.stages().into(),
             Approach::OneByOne(method, _) => method.stages(shape, tuning),
         };
-        self.repacking.stages().chain(own.iter().copied()).collect()
+        self.repacking.stages().chain(own).collect()
     }
 
     /// # Safety
@@ -94,6 +100,10 @@ impl Plan {
         unsafe {
             self.repacking.around(call, |call| match &self.approach {
                 Approach::Network => network::enqueue_rows(call, job),
+                Approach::Runs(plan) => {
+                    call.start_at(job, 0);
+                    plan.enqueue(call, Lines::rows(job.rows, job.shape.len))
+                }
                 Approach::Batches(plan, batch) => (0..job.rows).step_by(*batch).try_for_each(|first| {
                     call.start_at(job, first);
                     plan.enqueue_rows(call, (job.rows - first).min(*batch))
@@ -134,8 +144,8 @@ pub fn kernels(job: &RowsJob, tuning: &Tuning) -> Vec<KernelSource> {
 }
 
 /// The lengths after which rows of these types take another path, ascending.
-pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let mut lengths = super::segments::thresholds(shape, tuning);
+pub fn thresholds(_: &SortShape, tuning: &Tuning) -> Vec<usize> {
+    let mut lengths = levels::thresholds(tuning.longest_span(), tuning);
     lengths.retain(|&len| len + 1 < tuning.one_by_one_from);
     lengths.push(tuning.one_by_one_from - 1);
     lengths

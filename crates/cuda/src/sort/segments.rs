@@ -1,116 +1,50 @@
-//! Segmented sorts. Kernels list the segments by length, then the sample sort takes the long ones and the network the
-//! rest. `kernels/segments/survey.cuh` documents the structs that are mirrored here.
+//! Segmented sorts. A short array is sorted in runs and merged. In a longer one the segments are listed by length, then
+//! the network takes the short ones and the sample sort the long ones.
 
-use ordina_core::{IndexType, Result, Rows, SegmentsJob, SortShape, Span};
+use ordina_core::{Result, Rows, SegmentsJob, SortShape, Span};
 
-use super::call::{Call, Columns};
-use super::geometry::{self, Extent};
+use super::call::{Call, Lines};
+use super::geometry::Extent;
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
 use super::scratch::{self, Carver};
-use super::{Observer, Tile, Tuning, levels, network};
-use crate::runtime::{KernelSource, Queue, Stream};
+use super::survey::{Tables, Workload};
+use super::{Observer, Tuning, levels, network, runs};
+use crate::runtime::{KernelSource, Stream};
 
-/// An item is a segment.
-pub(super) const LISTING: Tile = Tile::new(256, 4, 8);
-const CLASSES: usize = 16;
-const LONG_CLASS: usize = 0;
-
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Survey {
-    counted: [u64; CLASSES],
-    first_bad: u64,
-    longest: u64,
-    long_items: u64,
-    begin: u64,
-    end: u64,
-    listed: [u64; CLASSES],
-}
-
-/// The survey and the sample sort's tally, which one fill zeroes.
-const COUNTER_BYTES: usize = size_of::<Survey>() + levels::TALLY_BYTES;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Listing {
-    offsets: u64,
-    offset_stride: i64,
-    segments: u64,
-    len: u64,
-    survey: u64,
-    list: u64,
-    offset_bytes: u32,
-    longest_span: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Margins {
-    from: Columns,
-    to: Columns,
-    survey: u64,
-    len: u64,
-}
-
-/// What there is to sort: at most, or exactly if the host has waited for the survey.
-#[derive(Clone, Copy)]
-struct Workload {
-    long: Extent,
-    network_blocks: usize,
-    margin_items: usize,
-}
-
-impl Workload {
-    fn most(shape: &SortShape, segments: usize, tuning: &Tuning) -> Self {
-        let (len, slots) = (shape.len, network::Form::for_segments(shape, tuning).slots());
-        Self {
-            long: Extent { roots: segments.min(len / (tuning.longest_span() + 1)), longest: len, items: len },
-            // A segment takes at most twice its length, and each class may end in a block that is not full.
-            network_blocks: (2 * len / slots + CLASSES).min(segments),
-            margin_items: len,
-        }
-    }
-
-    fn surveyed(survey: &Survey, shape: &SortShape, tuning: &Tuning) -> Self {
-        let slots = network::Form::for_segments(shape, tuning).slots();
-        let [roots, longest, items] =
-            [survey.counted[LONG_CLASS], survey.longest, survey.long_items].map(|count| count as usize);
-        let blocks = |class: usize| ((survey.counted[class] as usize) << class).div_ceil(slots);
-        Self {
-            long: Extent { roots, longest, items },
-            network_blocks: (LONG_CLASS + 1..CLASSES).map(blocks).sum(),
-            margin_items: shape.len - (survey.end - survey.begin) as usize,
-        }
-    }
-}
-
-/// The addresses of the scratch that does not depend on the arrays' layout.
-struct Tables {
-    survey: u64,
-    list: u64,
-    /// Where the sample sort's part starts.
+/// The scratch that does not depend on the arrays' layout.
+struct Layout {
+    tables: Tables,
+    /// If the array is short enough to be merged.
+    runs: Option<runs::Plan>,
+    /// The most that the sample sort may have to take.
+    most_long: Extent,
+    /// Where its part starts.
     rest: Carver,
-    /// The size of all the scratch, for the greatest workload.
     scratch_bytes: usize,
 }
 
-impl Tables {
+/// The merge needs no survey and so saves more launches here than elsewhere, and most segments are far from the longest.
+fn merged_up_to(tuning: &Tuning) -> usize {
+    3 * tuning.merge_up_to
+}
+
+impl Layout {
     fn new(shape: &SortShape, segments: usize, tuning: &Tuning, mut carver: Carver) -> Self {
-        let survey = carver.take(COUNTER_BYTES);
-        let list = carver.take(segments.min(shape.len) * 2 * tuning.position_bytes);
-        let mut tables = Self { survey, list, scratch_bytes: carver.bytes(), rest: carver };
-        let long = Workload::most(shape, segments, tuning).long;
-        if long.roots > 0 {
-            tables.scratch_bytes = tables.plan_levels(shape, long, tuning).1;
+        let tables = Tables::new(shape, segments, tuning, &mut carver);
+        let runs = (shape.len <= merged_up_to(tuning)).then(|| runs::Plan::new(shape, shape.len, &mut carver));
+        let most_long = Workload::most(shape, if runs.is_some() { 0 } else { segments }, tuning).long;
+        let mut layout = Self { tables, runs, most_long, scratch_bytes: carver.bytes(), rest: carver };
+        if most_long.roots > 0 {
+            layout.scratch_bytes = layout.plan_levels(shape, most_long, tuning).1;
         }
-        tables
+        layout
     }
 
     /// Returns the size of all the scratch too.
     fn plan_levels(&self, shape: &SortShape, long: Extent, tuning: &Tuning) -> (levels::Plan, usize) {
-        let (tally, carver) = (self.survey + size_of::<Survey>() as u64, &mut self.rest.clone());
-        (levels::Plan::new(shape, long, tally, tuning, carver), carver.bytes())
+        let carver = &mut self.rest.clone();
+        (levels::Plan::for_listed(shape, long, self.tables.tally(), tuning, carver), carver.bytes())
     }
 }
 
@@ -119,18 +53,16 @@ struct Plan<'a> {
     job: &'a SegmentsJob,
     repacking: Repacking,
     tuning: Tuning,
-    tables: Tables,
-    most: Workload,
+    layout: Layout,
 }
 
 impl<'a> Plan<'a> {
     fn new(job: &'a SegmentsJob, tuning: &Tuning, scratch: u64) -> Result<Self> {
         let mut carver = Carver::new(&job.arrays.shape, scratch)?;
         let repacking = Repacking::new(&job.arrays, Rows::has_contiguous_rows, &mut carver);
-        let (shape, tuning) = (repacking.job.shape, tuning.for_rows(&repacking.job.shape, 1));
-        let (tables, most) =
-            (Tables::new(&shape, job.segments, &tuning, carver), Workload::most(&shape, job.segments, &tuning));
-        Ok(Self { job, repacking, tuning, tables, most })
+        let tuning = tuning.for_segments(&repacking.job.shape);
+        let layout = Layout::new(&repacking.job.shape, job.segments, &tuning, carver);
+        Ok(Self { job, repacking, tuning, layout })
     }
 
     fn program(&self) -> Program<'_> {
@@ -138,106 +70,63 @@ impl<'a> Plan<'a> {
     }
 
     fn stages(&self) -> Vec<Stage> {
-        let network = Stage::Network(network::Form::for_segments(&self.job.arrays.shape, &self.tuning));
-        let long = if self.most.long.roots > 0 { levels::stages(self.most.long.longest, &self.tuning) } else { &[] };
-        let own = [Stage::Survey, Stage::Enlist, Stage::Margins, network];
-        self.repacking.stages().chain(own).chain(long.iter().copied()).collect()
+        let (shape, tuning, long) = (&self.repacking.job.shape, &self.tuning, self.layout.most_long);
+        let mut stages: Vec<_> = self.repacking.stages().chain([Stage::Survey]).collect();
+        match self.layout.runs {
+            Some(_) => stages.extend(runs::stages(shape, tuning)),
+            None => stages.extend([Stage::Enlist, Stage::Network(network::Form::for_segments(shape, tuning))]),
+        }
+        if long.roots > 0 {
+            stages.extend(levels::stages(long.longest, tuning));
+        }
+        stages
     }
 
     /// # Safety
     ///
     /// The call must have the plan's stages, and the plan's scratch and arrays must be the caller's.
     unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        let Self { job, tables, tuning, .. } = self;
-        let listing = Listing {
-            offsets: job.offsets.address.addr() as u64,
-            offset_stride: job.offsets.inner.even_stride(0).expect("offsets have one axis") as i64,
-            segments: job.segments as u64,
-            len: call.shape.len as u64,
-            survey: tables.survey,
-            list: tables.list,
-            offset_bytes: job.offset_type.bytes() as u32,
-            longest_span: tuning.longest_span() as u32,
-        };
-        let blocks = job.segments.div_ceil(LISTING.capacity()).max(1);
+        let Self { job, layout, .. } = self;
         call.start_at(&self.repacking.job, 0);
-        // SAFETY: the caller's obligation, and `Listing` mirrors these kernels' argument. Segments are listed only if
-        // the offsets are in order and in range, so they are disjoint and within the workload.
+        // SAFETY: the caller's obligation, and the arrays are contiguous once they are repacked.
         unsafe {
-            call.zero(tables.survey, COUNTER_BYTES)?;
-            call.launch(Stage::Survey, blocks, &listing)?;
-            let workload = if job.checks_offsets { self.await_survey(call.queue)? } else { self.most };
+            let needs_survey = job.checks_offsets || layout.runs.is_none();
+            let workload = needs_survey.then(|| layout.tables.survey(call, job)).transpose()?;
             if job.arrays.is_idle() {
                 return Ok(());
             }
-            call.launch(Stage::Enlist, blocks, &listing)?;
-            self.repacking.around(call, |call| self.sort_listed(call, workload))
+            self.repacking.around(call, |call| match &layout.runs {
+                Some(runs) => runs.enqueue(call, Lines::segments(job)),
+                None => self.sort_listed(call, &workload.expect("it was surveyed")),
+            })
         }
     }
 
     /// # Safety
     ///
-    /// The survey must have been enqueued.
-    unsafe fn await_survey(&self, queue: &Queue<'_>) -> Result<Workload> {
-        let mut survey = [Survey::default()];
-        // SAFETY: the caller's obligation, and any bits are a valid survey.
-        unsafe { queue.download(&mut survey, self.tables.survey) }?;
-        let [survey] = survey;
-        if survey.first_bad == 0 {
-            return Ok(Workload::surveyed(&survey, &self.job.arrays.shape, &self.tuning));
-        }
-        let (index, offsets) = (!survey.first_bad as usize, &self.job.offsets);
-        let address = offsets.address.wrapping_offset(offsets.inner.offset(index)).addr() as u64;
-        let (mut narrow, mut wide) = ([0i32], [0i64]);
-        // SAFETY: that is the address of one of the offsets, read as its own type.
-        let offset = unsafe {
-            match self.job.offset_type {
-                IndexType::I32 => queue.download(&mut narrow, address).map(|()| narrow[0].into()),
-                IndexType::I64 => queue.download(&mut wide, address).map(|()| wide[0]),
+    /// As for [`Self::enqueue`], and the survey must have been enqueued.
+    unsafe fn sort_listed(&self, call: &mut Call<'_>, workload: &Workload) -> Result<()> {
+        let (Self { layout, tuning, .. }, tables) = (self, self.layout.tables);
+        // SAFETY: the caller's obligation. The listed segments are disjoint and within the workload.
+        unsafe {
+            tables.enlist(call, self.job, workload)?;
+            if workload.network_blocks > 0 {
+                network::enqueue_listed(call, tables, workload.network_blocks)?;
             }
-        };
-        Err(self.job.bad_offset(index, offset?))
-    }
-
-    /// The long segments go first, because their indices may pass through any part of the result.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::enqueue`], and the segments must have been listed.
-    unsafe fn sort_listed(&self, call: &mut Call<'_>, workload: Workload) -> Result<()> {
-        let (Self { tables, tuning, .. }, shape) = (self, call.shape);
-        if workload.long.roots > 0 {
-            // Fewer items get shorter tiles, which can take more scratch than the greatest workload's.
-            let plans = [workload.long, self.most.long]
-                .into_iter()
-                .map(|long| (long, tables.plan_levels(&shape, long, tuning)));
-            let (long, (plan, _)) =
-                { plans }.find(|(_, (_, bytes))| *bytes <= tables.scratch_bytes).expect("the last fits");
-            let list_len =
-                tables.survey + (std::mem::offset_of!(Survey, listed) + LONG_CLASS * size_of::<u64>()) as u64;
-            // SAFETY: the caller's obligation. The long class comes first in the list, and the tally is still zeros.
-            unsafe { plan.enqueue_listed(call, tables.list, list_len, long) }?;
+            if workload.long.roots == 0 {
+                return Ok(());
+            }
+            // Fewer items get shorter tiles, which can take more scratch than the most do.
+            let fits = layout.plan_levels(&call.shape, workload.long, tuning).1 <= layout.scratch_bytes;
+            let long = if fits { workload.long } else { layout.most_long };
+            layout.plan_levels(&call.shape, long, tuning).0.enqueue_listed(call, tables.list, tables.long_count(), long)
         }
-        if workload.network_blocks > 0 {
-            let (job, blocks) = (&self.repacking.job, workload.network_blocks);
-            // SAFETY: the caller's obligation.
-            unsafe { network::enqueue_listed(call, job, tables.survey, tables.list, blocks) }?;
-        }
-        let to = call.result_avoiding_input(Columns::default());
-        if workload.margin_items > 0 && to != Columns::default() {
-            let margins = Margins { from: call.input, to, survey: tables.survey, len: shape.len as u64 };
-            let blocks =
-                workload.margin_items.div_ceil(LISTING.capacity()).min(tuning.multiprocessors * LISTING.blocks);
-            // SAFETY: the caller's obligation, and `Margins` mirrors the kernel's argument.
-            unsafe { call.launch(Stage::Margins, blocks, &margins) }?;
-        }
-        Ok(())
     }
 }
 
 /// The scratch that this job needs. Every `tuning` here is made for `job.arrays.whole()`.
 pub fn scratch_bytes(job: &SegmentsJob, tuning: &Tuning) -> Result<usize> {
-    Ok(Plan::new(job, tuning, 0)?.tables.scratch_bytes)
+    Ok(Plan::new(job, tuning, 0)?.layout.scratch_bytes)
 }
 
 /// Enough scratch for any job with `count` segments in arrays of `shape`. Unless `is_strided`, they must be contiguous.
@@ -246,7 +135,7 @@ pub fn most_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tun
     if is_strided {
         Repacking::take_most(shape, &mut carver);
     }
-    Ok(Tables::new(shape, count, tuning, carver).scratch_bytes)
+    Ok(Layout::new(shape, count, &tuning.for_segments(shape), carver).scratch_bytes)
 }
 
 /// The kernels that this job may launch.
@@ -255,9 +144,11 @@ pub fn kernels(job: &SegmentsJob, tuning: &Tuning) -> Vec<KernelSource> {
 }
 
 /// The lengths after which segments of these types take another path, besides the powers of two, ascending.
-pub fn thresholds(_: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let deeper = (1..4).map(|levels| geometry::reach(levels, tuning)).filter(|&len| len > tuning.longest_span());
-    std::iter::once(tuning.longest_span()).chain(deeper).collect()
+pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
+    let mut lengths = levels::thresholds(tuning.longest_span(), &tuning.for_segments(shape));
+    lengths.extend(Some(merged_up_to(tuning)).filter(|&len| len > 0));
+    lengths.sort_unstable();
+    lengths
 }
 
 /// Enqueues `job` on `stream`, with scratch from the pool unless it is given. It waits if the job checks its offsets.

@@ -45,6 +45,8 @@ pub struct Tuning {
     pub short_plan: Tile,
     /// The longest input whose keys are all compared with each other.
     pub(super) enumerate_up_to: usize,
+    /// The longest input that is sorted in runs and merged. It ends a class of lengths, as `scratch` needs.
+    pub merge_up_to: usize,
     /// Rows of this length are long enough to hide the launches of a sort each.
     pub(super) one_by_one_from: usize,
     /// The most items of the rows that one sample sort takes.
@@ -108,7 +110,12 @@ impl Tuning {
             network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
             plan: Tile::new(512, 12, 2),
             short_plan: Tile::new(256, 4, 4),
-            one_by_one_from: if digits::suits(shape) { 1 << 22 } else { 1 << 25 },
+            merge_up_to: 3 << 14,
+            one_by_one_from: match shape.order.bits().div_ceil(digits::DIGIT_BITS) {
+                0 | 1 => 1 << 20,
+                2 => 1 << 22,
+                _ => 1 << 25,
+            },
             batch_len: 1 << 30,
             scatter: if key_bytes + payload_bytes <= 12 { Tile::new(512, 14, 2) } else { partition },
             census_after: if shape.order.key().bytes() == 1 { 1 << 20 } else { 1 << 21 },
@@ -169,6 +176,7 @@ impl Tuning {
             bucket_room: len,
             most_buckets,
             census_after: 0,
+            merge_up_to: 0,
             one_by_one_from: 400 * len,
             batch_len: 1000 * len,
             ..tuning
@@ -182,13 +190,20 @@ impl Tuning {
         };
         vec![
             ("default", default),
+            ("unmerged", Self { merge_up_to: 0, ..default }),
             ("deep", short_work(default, 96, 9)),
             ("many_tiles", short_work(default, 40, default.most_buckets)),
-            ("overflowing", Self { bucket_room: 16 * default.bucket_room, ..default }),
+            ("overflowing", Self { bucket_room: 16 * default.bucket_room, merge_up_to: 0, ..default }),
             ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
             (
                 "turing",
-                Self { most_buckets: 12, enumerate_up_to: 2000, census_after: 0, ..seeded(Self::new(&turing, shape)) },
+                Self {
+                    most_buckets: 12,
+                    enumerate_up_to: 2000,
+                    merge_up_to: 5000,
+                    census_after: 0,
+                    ..seeded(Self::new(&turing, shape))
+                },
             ),
         ]
     }
@@ -223,6 +238,13 @@ impl Tuning {
         let is_narrow = row.payload == PayloadType::Indices(IndexType::I32)
             || (row.len <= LONGEST_FOR_32_BITS && row.len * rows > LONGEST_FOR_32_BITS);
         Self { position_bytes: if is_narrow { 4 } else { self.position_bytes }, ..self }
+    }
+
+    /// This tuning, for a segmented sort. Its tiles may be half empty, so their tables get fewer buckets.
+    pub(super) fn for_segments(self, shape: &SortShape) -> Self {
+        let tuning = self.for_rows(shape, 1);
+        let tile_bytes = self.partition.capacity() * (shape.order.key().bytes() + tuning.payload_bytes(shape));
+        Self { most_buckets: self.most_buckets.min(tile_bytes * 2 / 3 / TILE_BYTES_PER_BUCKET), ..tuning }
     }
 
     pub(super) fn finish_capacity(&self) -> usize {

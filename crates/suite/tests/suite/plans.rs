@@ -54,9 +54,8 @@ fn scratch(make: Make) -> Outcome {
                 let job = batch.planned_job()?;
                 let tuning = Tuning::new(device, &job.whole());
                 let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.most_scratch_bytes(&tuning)?);
-                // Segments also take a list, and tables for as many long ones as there could be.
-                let tables = 16 * count + count * len * types.0.bytes() / 20;
-                let bins = if matches!(batch.lines, Lines::Segments(_)) { tables } else { 0 };
+                // Segments also take a list.
+                let bins = if matches!(batch.lines, Lines::Segments(_)) { 8 * count } else { 0 };
                 let allowed = limit(types.0, types.1, count * len, batch.case.sorted_keys != Place::Declined) + bins;
                 if bytes > foreseen || (is_dense && foreseen > allowed) {
                     faults.push(format!("{bytes} needed, {foreseen} foreseen, {allowed} allowed if dense: {batch:?}"));

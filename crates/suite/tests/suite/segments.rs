@@ -16,10 +16,11 @@ use crate::sorts::bit_ranges_of;
 pub fn register(suite: &mut Suite) {
     for backend in Backend::all() {
         let mut add = |group, types: &[Types], draw: Draw| add_tests(suite, backend, "segments", group, types, draw);
-        let (main, few) =
-            if backend.is_variant() { (&[PAIRS][..], &[PAIRS][..]) } else { (&MAIN_TYPES[..], &MAIN_TYPES[..3]) };
+        // By default a GPU merges short arrays, so this tuning is what takes most cases through the lists.
+        let is_variant = backend.is_variant() && !matches!(backend, Backend::Gpu("unmerged", _));
+        let (main, few) = if is_variant { (&[PAIRS][..], &[PAIRS][..]) } else { (&MAIN_TYPES[..], &MAIN_TYPES[..3]) };
         add("lengths", main, lengths);
-        if !backend.is_variant() {
+        if !is_variant {
             // Every call may launch the kernels for all lengths, so each type costs a GPU many compiles.
             let step = if matches!(backend, Backend::Gpu(..)) { 2 } else { 1 };
             add("types", &other_types(backend).into_iter().step_by(step).collect::<Vec<_>>(), corners);
@@ -34,7 +35,7 @@ pub fn register(suite: &mut Suite) {
         add("bad_offsets", few, |_, types, random| bad_offsets(types, true, random));
         if matches!(backend, Backend::Gpu(..)) {
             add("unchecked_bad_offsets", few, |_, types, random| bad_offsets(types, false, random));
-            add("sanitize", if backend.is_variant() { &[PAIRS] } else { &[PAIRS, ARGSORT] }, for_the_sanitizer);
+            add("sanitize", if is_variant { &[PAIRS] } else { &[PAIRS, ARGSORT] }, for_the_sanitizer);
         }
     }
 }

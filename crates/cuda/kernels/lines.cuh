@@ -1,0 +1,36 @@
+// The lines of an array that are sorted each on its own. Rust's `sort/call.rs` mirrors the layout.
+#pragma once
+#include "columns.cuh"
+
+// Segments if there are offsets, and otherwise consecutive rows.
+struct Lines {
+  const u8 *offsets;
+  long long offset_stride;
+  u64 segments, row_len;
+  u64 len; // Of the whole array.
+  u32 offset_bytes;
+
+  // A negative offset becomes a huge one.
+  INLINE u64 offset(u64 index) const {
+    const u8 *at = offsets + (long long)index * offset_stride;
+    return offset_bytes == 4 ? *reinterpret_cast<const int *>(at) : *reinterpret_cast<const long long *>(at);
+  }
+
+  // The line that holds `position`. An item outside all segments is one alone. Even with bad offsets, the result
+  // holds the position and lies within the array.
+  INLINE Range around(Position position) const {
+    if (offsets == nullptr)
+      return {position - position % Position(row_len), Position(row_len)};
+    u64 start = offset(0), end = offset(segments);
+    if (position < start || position >= end)
+      return {position, 1};
+    for (u64 low = 0, high = segments; high - low > 1;) {
+      const u64 middle = (low + high) / 2, found = offset(middle);
+      if (found <= position)
+        low = middle, start = found;
+      else
+        high = middle, end = found;
+    }
+    return {Position(start), Position(min(end, len) - start)};
+  }
+};

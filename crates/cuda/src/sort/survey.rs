@@ -1,0 +1,162 @@
+//! Checking a segmented sort's offsets on the device, and listing its segments by length.
+//! `kernels/segments/survey.cuh` documents the structs that are mirrored here.
+
+use ordina_core::{IndexType, Result, SegmentsJob, SortShape};
+
+use super::call::{Call, Columns, Lines, Order};
+use super::geometry::Extent;
+use super::kernels::Stage;
+use super::scratch::Carver;
+use super::{Tile, Tuning, levels, network};
+
+/// In both, an item is a segment.
+pub const SURVEY: Tile = Tile::new(512, 8, 2);
+pub const ENLIST: Tile = Tile::new(256, 1, 6);
+pub const CLASSES: usize = 16;
+const LONG_CLASS: usize = 0;
+const LONGEST_TINY: usize = 16;
+/// The survey and the sample sort's tally, which are zeroed together.
+const COUNTER_BYTES: usize = size_of::<Survey>() + levels::TALLY_BYTES;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Survey {
+    counted: [u64; CLASSES],
+    first_bad: u64,
+    longest: u64,
+    long_items: u64,
+    begin: u64,
+    end: u64,
+    listed: [u64; CLASSES],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Listing {
+    order: Order,
+    lines: Lines,
+    from: Columns,
+    to: Columns,
+    survey: u64,
+    list: u64,
+    longest_span: u32,
+    counter_words: u32,
+}
+
+/// What there is to sort: at most, or exactly if the host has waited for the survey.
+#[derive(Clone, Copy)]
+pub struct Workload {
+    pub long: Extent,
+    pub network_blocks: usize,
+    margin_items: usize,
+}
+
+impl Workload {
+    pub fn most(shape: &SortShape, segments: usize, tuning: &Tuning) -> Self {
+        let (len, slots) = (shape.len, network::Form::for_segments(shape, tuning).slots());
+        Self {
+            long: Extent { roots: segments.min(len / (tuning.longest_span() + 1)), longest: len, items: len },
+            // A segment takes at most twice its length, and each class may end in a block that is not full.
+            network_blocks: (2 * len / slots + CLASSES).min(segments),
+            margin_items: len,
+        }
+    }
+
+    fn surveyed(survey: &Survey, shape: &SortShape, tuning: &Tuning) -> Self {
+        let slots = network::Form::for_segments(shape, tuning).slots();
+        let [roots, longest, items] =
+            [survey.counted[LONG_CLASS], survey.longest, survey.long_items].map(|count| count as usize);
+        let blocks = |class: usize| ((survey.counted[class] as usize) << class).div_ceil(slots);
+        Self {
+            long: Extent { roots, longest, items },
+            network_blocks: (LONG_CLASS + 1..CLASSES).map(blocks).sum(),
+            margin_items: shape.len - (survey.end - survey.begin) as usize,
+        }
+    }
+}
+
+/// The addresses of the survey and of the list, in which the long class comes first.
+#[derive(Clone, Copy)]
+pub struct Tables {
+    pub survey: u64,
+    pub list: u64,
+}
+
+impl Tables {
+    pub fn new(shape: &SortShape, segments: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let most_listed = segments.min(shape.len / (LONGEST_TINY + 1));
+        Self { survey: carver.take(COUNTER_BYTES), list: carver.take(most_listed * 2 * tuning.position_bytes) }
+    }
+
+    /// The sample sort's counters, which the survey leaves as zeros.
+    pub fn tally(self) -> u64 {
+        self.survey + size_of::<Survey>() as u64
+    }
+
+    /// The number of long segments that have been listed.
+    pub fn long_count(self) -> u64 {
+        self.survey + (std::mem::offset_of!(Survey, listed) + LONG_CLASS * size_of::<u64>()) as u64
+    }
+
+    fn listing(self, call: &Call<'_>, job: &SegmentsJob) -> Listing {
+        Listing {
+            order: Order::new(call.shape.order),
+            lines: Lines::segments(job),
+            from: call.input,
+            to: call.result,
+            survey: self.survey,
+            list: self.list,
+            longest_span: call.tuning.longest_span() as u32,
+            counter_words: (COUNTER_BYTES / size_of::<u32>()) as u32,
+        }
+    }
+
+    /// Enqueues the survey. If the job checks its offsets, this waits for it.
+    ///
+    /// # Safety
+    ///
+    /// The tables and the call must be for `job`, and the tables and the offsets the caller's.
+    pub unsafe fn survey(self, call: &mut Call<'_>, job: &SegmentsJob) -> Result<Workload> {
+        let (blocks, mut survey) = (job.segments.div_ceil(SURVEY.capacity()).max(1), [Survey::default()]);
+        // SAFETY: the caller's obligation. `Listing` mirrors the kernel's argument, and any bits are a valid survey.
+        unsafe {
+            if blocks > 1 {
+                call.zero(self.survey, COUNTER_BYTES)?;
+            }
+            call.launch(Stage::Survey, blocks, &self.listing(call, job))?;
+            if !job.checks_offsets {
+                return Ok(Workload::most(&call.shape, job.segments, call.tuning));
+            }
+            call.queue.download(&mut survey, self.survey)?;
+        }
+        let [survey] = survey;
+        if survey.first_bad == 0 {
+            return Ok(Workload::surveyed(&survey, &call.shape, call.tuning));
+        }
+        let index = !survey.first_bad as usize;
+        let address = job.offsets.address.wrapping_offset(job.offsets.inner.offset(index)).addr() as u64;
+        let (mut narrow, mut wide) = ([0i32], [0i64]);
+        // SAFETY: that is the address of one of the offsets, read as its own type.
+        let offset = unsafe {
+            match job.offset_type {
+                IndexType::I32 => call.queue.download(&mut narrow, address).map(|()| narrow[0].into()),
+                IndexType::I64 => call.queue.download(&mut wide, address).map(|()| wide[0]),
+            }
+        };
+        Err(job.bad_offset(index, offset?))
+    }
+
+    /// Lists the segments if the offsets are good, which makes them disjoint and within the workload. It also sorts
+    /// the tiny ones, and copies the items outside all.
+    ///
+    /// # Safety
+    ///
+    /// The survey must have been enqueued, and the call's arrays must be contiguous and the caller's.
+    pub unsafe fn enlist(self, call: &mut Call<'_>, job: &SegmentsJob, workload: &Workload) -> Result<()> {
+        let most_copiers = call.tuning.multiprocessors * ENLIST.blocks;
+        let copiers = workload.margin_items.div_ceil(ENLIST.threads).clamp(1, most_copiers);
+        let blocks = job.segments.div_ceil(ENLIST.capacity()).max(copiers);
+        // SAFETY: the caller's obligation, and `Listing` mirrors the kernel's argument.
+        unsafe { call.launch(Stage::Enlist, blocks, &self.listing(call, job)) }
+    }
+}
