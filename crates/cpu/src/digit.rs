@@ -17,7 +17,7 @@ const MIN_SAMPLE: usize = 24;
 const MAX_SAMPLE: usize = 1024;
 
 /// This many keys are looked at before each pass, for signs of skew.
-const PROBES: usize = 16;
+pub(crate) const PROBES: usize = 16;
 
 /// A monotone map from images to `0..bins`.
 #[derive(Clone, Copy)]
@@ -82,7 +82,8 @@ fn scaled(offset: u16, scale: u16) -> u16 {
 }
 
 /// A position in the `index`-th stretch of `stride` items. It varies, so that periodic input shows all its phases.
-fn spread(index: usize, stride: usize) -> usize {
+#[inline]
+pub(crate) fn spread(index: usize, stride: usize) -> usize {
     let fraction = (index as u64).wrapping_mul(GOLDEN_RATIO);
     index * stride + ((u128::from(fraction) * stride as u128) >> u64::BITS) as usize
 }

@@ -49,44 +49,59 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// The bucket is not empty, its arrays have `len` items, and nothing else is using them or the team.
     pub unsafe fn sort_bucket(self, team: Team, bucket: Bucket) {
-        let Bucket { len, from, to, .. } = bucket;
+        let Bucket { len, from, .. } = bucket;
         let is_leaf = len <= self.tuning.max_leaf;
-        // SAFETY: the caller's obligation. Each digit is sampled or made from the keys' extent, so it covers them.
+        // SAFETY: the caller's obligation. A sampled digit covers any keys.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
-            let is_alone = !from.has_payload();
-            // The test would cost the many leaves of a large sort more than it could save them.
-            if (bucket.may_sample || !is_leaf) && self.sort_if_few(team, &bucket) {
+            // The tests would cost the many leaves of a large sort more than they could save them.
+            let is_tested = !is_leaf || (bucket.may_sample && len > self.tuning.plain_leaf);
+            if is_tested && (self.sort_if_few(team, &bucket) || self.sort_if_heavy(team, &bucket)) {
                 return;
             }
             if self.sort_if_dense(team, &bucket) {
                 return;
             }
-            let sample = || if bucket.may_sample { self.sampled_digit(keys) } else { None };
-            let digit = if !is_leaf && let Some(digit) = sample() {
-                digit
-            } else {
-                let extent = self.extent(team, keys);
-                if extent.is_constant() {
-                    return copy(team, from, to, len);
-                } else if is_alone && suits_tally(extent, len) {
-                    return self.sort_by_tally(team, extent, from.keys, to.keys, len);
-                } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
-                    return self.sort_by_counting(team, extent, &bucket);
-                } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {
-                    return self.sort_leaf(team, extent, from, to, len);
-                }
-                let sampled = if is_leaf { sample() } else { None };
-                sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)))
-            };
-            self.split(team, &digit, bucket);
+            if !is_leaf && let Some(digit) = self.sampled_digit(&bucket, keys) {
+                return self.split(team, &digit, bucket);
+            }
+            let extent = self.extent(team, keys);
+            match self.codec.as_integer(extent) {
+                Some(codec) => Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, extent, bucket),
+                None => self.sort_measured(team, extent, bucket),
+            }
         }
     }
 
-    /// A digit that suits a sample of `keys`, unless their range looks so narrow that it is worth measuring.
+    /// # Safety
+    /// As for [`Self::sort_bucket`], and `extent` is that of the keys.
     #[inline(never)]
-    fn sampled_digit(self, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
-        if C::Bits::MAX.into() < MAX_TALLY as u64 {
+    unsafe fn sort_measured(self, team: Team, extent: Extent<C::Bits>, bucket: Bucket) {
+        let Bucket { len, from, to, .. } = bucket;
+        let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
+        // SAFETY: the caller's obligation. The digit is sampled or made from the extent, so it covers the keys.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            if extent.is_constant() {
+                copy(team, from, to, len);
+            } else if is_alone && suits_tally(extent, len) {
+                self.sort_by_tally(team, extent, from.keys, to.keys, len);
+            } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
+                self.sort_by_counting(team, extent, &bucket);
+            } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {
+                self.sort_leaf(team, extent, from, to, len, len);
+            } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
+                let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
+                let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)));
+                self.split(team, &digit, bucket);
+            }
+        }
+    }
+
+    /// A digit that suits a sample of the bucket's `keys`, unless their range looks so narrow that it is worth measuring.
+    #[inline(never)]
+    fn sampled_digit(self, bucket: &Bucket, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
+        if !bucket.may_sample || C::Bits::MAX.into() < MAX_TALLY as u64 {
             return None;
         }
         let sample = Sample::new(self.codec, keys);
@@ -157,13 +172,13 @@ impl<C: Codec> Engine<C> {
     }
 
     /// Sends a bucket that fits the cache through its worker's own buffer, which is in cache already.
-    fn in_cache(self, team: Team, bucket: Bucket) -> Bucket {
+    pub fn in_cache(self, team: Team, bucket: Bucket) -> Bucket {
         let local = team.local(bucket.len).filter(|_| !bucket.is_local);
         local.map_or(bucket, |local| Bucket { next: local, is_local: true, ..bucket })
     }
 
     /// The items `start..end` of `whole`, once it has been partitioned.
-    fn part(self, whole: &Bucket, start: usize, end: usize) -> Bucket {
+    pub fn part(self, whole: &Bucket, start: usize, end: usize) -> Bucket {
         let (len, from) = (end - start, whole.next.skip(start));
         let may_sample = len > self.tuning.cached && len <= whole.len / 2;
         Bucket { len, from, next: whole.after.skip(start), after: from, to: whole.to.skip(start), may_sample, ..*whole }

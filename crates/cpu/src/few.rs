@@ -17,10 +17,10 @@ const MAX_FEW: usize = 16;
 const BLOCK: usize = 128;
 
 /// The payload is moved this many items at a time. A position then fits a byte.
-const STRIP: usize = 256;
+pub(crate) const STRIP: usize = 256;
 
 /// A bit for each key of a strip.
-type Matches = [u64; STRIP / 64];
+pub(crate) type Matches = [u64; STRIP / 64];
 
 /// A few distinct keys, and how often each occurs.
 #[derive(Clone, Copy)]
@@ -156,58 +156,62 @@ impl<C: Codec> Engine<C> {
         unsafe { counts_to_cursors(team, &mut [0; MAX_FEW][..few.len]) };
         // SAFETY: the cursors give each chunk its own part of each bin, with room for just the keys that it counted.
         team.for_each_chunk(len, |_, chunk, range| unsafe {
-            let mut matches = [Matches::default(); MAX_FEW];
             for start in range.clone().step_by(STRIP) {
-                let keys = from.keys.skip(start).slice::<C::Bits>(STRIP.min(range.end - start));
+                let from = from.skip(start);
+                let keys = from.keys.slice::<C::Bits>(STRIP.min(range.end - start));
                 read_ahead(keys);
-                let matches = &mut matches[..few.len];
-                let found = &mut *matches;
-                vectorized!(self.isa, {
-                    for (bits, &(value, _)) in found.iter_mut().zip(few.entries()) {
-                        find_matches(keys, value, bits);
-                    }
-                });
-                move_matches(self.isa, matches, team.cursors(chunk), from.payload.skip(start), to.payload);
+                for (bin, &(value, _)) in few.entries().iter().enumerate() {
+                    let matches = vectorized!(self.isa, find_matches(keys, |key| key == value));
+                    move_matches(self.isa, &matches, &mut *team.cursors(chunk).add(bin), from, to);
+                }
             }
         });
     }
 }
 
-/// Sets a bit for each key that equals `value`, and clears the rest.
+/// A bit for each key of a strip that passes `test`.
 #[inline(always)]
-fn find_matches<B: Bits>(keys: &[B], value: B, bits: &mut Matches) {
-    *bits = Matches::default();
+pub(crate) fn find_matches<B: Bits>(keys: &[B], test: impl Fn(B) -> bool) -> Matches {
+    let mut bits = Matches::default();
     let (groups, rest) = keys.as_chunks::<64>();
     for (word, group) in bits.iter_mut().zip(groups) {
-        *word = bit_mask(64, |at| group[at] == value);
+        *word = bit_mask(64, |at| test(group[at]));
     }
     if let Some(word) = bits.get_mut(groups.len()) {
-        *word = bit_mask(rest.len(), |at| rest[at] == value);
+        *word = bit_mask(rest.len(), |at| test(rest[at]));
     }
+    bits
 }
 
-/// Appends the items that each bin's bits pick to that bin.
+/// Appends the items that `matches` picks to `to`, at `cursor`.
 ///
 /// # Safety
-/// The bits pick items of `from`. Each bin has a cursor, with room in `to` that nothing else touches.
+/// The bits pick items of `from`. Each column of `to` that has memory has room for them, which nothing else touches.
 #[inline(never)]
-unsafe fn move_matches(isa: InstructionSet, matches: &[Matches], cursors: *mut usize, from: Column, to: Column) {
-    vectorized!(
-        isa,
-        for (bin, words) in matches.iter().enumerate() {
-            for (index, &word) in words.iter().enumerate() {
-                let (mut bits, count) = (word, word.count_ones() as usize);
-                let positions = (0..count).map(|_| {
-                    let at = bits.trailing_zeros() as usize;
-                    bits &= bits - 1;
-                    64 * index + at
-                });
-                // SAFETY: the caller's obligation.
-                unsafe {
-                    from.gather(positions, to.skip(*cursors.add(bin)));
-                    *cursors.add(bin) += count;
-                }
-            }
+pub(crate) unsafe fn move_matches(isa: InstructionSet, matches: &Matches, cursor: &mut usize, from: Items, to: Items) {
+    let start = *cursor;
+    for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
+        if to.has_memory() && to.width() > 0 {
+            // SAFETY: the caller's obligation.
+            vectorized!(isa, unsafe { gather_matches(matches, from, to.skip(start)) });
         }
-    );
+    }
+    *cursor += vectorized!(isa, matches.iter().map(|word| word.count_ones() as usize).sum::<usize>());
+}
+
+/// # Safety
+/// As for [`move_matches`].
+#[inline(always)]
+unsafe fn gather_matches(matches: &Matches, from: Column, mut to: Column) {
+    for (index, &word) in matches.iter().enumerate() {
+        let (from, mut bits, count) = (from.skip(64 * index), word, word.count_ones() as usize);
+        let positions = (0..count).map(|_| {
+            let at = bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            at
+        });
+        // SAFETY: the caller's obligation.
+        unsafe { if word == u64::MAX { from.gather(0..64, to) } else { from.gather(positions, to) } };
+        to = to.skip(count);
+    }
 }

@@ -129,9 +129,12 @@ impl Patch {
 
     /// Asks for the cache lines of `lens` items, unless they are too far apart along a line to share any.
     fn prefetch(self, [lines, len]: [usize; 2]) {
-        let Some(per_cache_line @ 1..) = CACHE_LINE.checked_div(self.strides[1].unsigned_abs()) else { return };
-        for line in 0..lines {
-            (0..len).step_by(per_cache_line).chain([len - 1]).for_each(|item| prefetch(self.at([line, item]).corner));
+        let step = self.strides[1].unsigned_abs();
+        if step < CACHE_LINE {
+            let lowest = if self.strides[1] < 0 { len - 1 } else { 0 };
+            for start in (0..lines).map(|line| self.at([line, lowest]).corner) {
+                (0..=len * step / CACHE_LINE).for_each(|index| prefetch(start.wrapping_add(index * CACHE_LINE)));
+            }
         }
     }
 }

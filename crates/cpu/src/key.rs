@@ -4,6 +4,8 @@ use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
 use ordina_core::{KeyClass, Order};
 
+use crate::extent::Extent;
+
 /// 2^64 over the golden ratio. Its multiples spread evenly in their top bits.
 pub(crate) const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -85,6 +87,12 @@ pub(crate) trait Codec: 'static + Copy + Send + Sync {
 
     /// Zero only if `key` is canonical, so that it can be rebuilt from its image.
     fn lost_bits(self, key: Self::Bits) -> Self::Bits;
+
+    /// A cheaper codec that gives the same images to keys with `extent`, if there is one.
+    #[inline(always)]
+    fn as_integer(self, _extent: Extent<Self::Bits>) -> Option<Integer<Self::Bits>> {
+        None
+    }
 
     /// Whether all keys whose bits lie between `a` and `b` have distinct images, in the order of their bits or its
     /// reverse. Such keys can be compared without mapping them.
@@ -168,6 +176,14 @@ impl<B: Bits> Codec for Float<B> {
     #[inline(always)]
     fn lost_bits(self, key: B) -> B {
         B::mask(self.is_nan(key) | (key == B::TOP)) | !self.rest.compared
+    }
+
+    /// The images of canonical floats of one sign differ from them in the same bits.
+    #[inline(always)]
+    fn as_integer(self, extent: Extent<B>) -> Option<Integer<B>> {
+        let has_one_sign = (extent.least ^ extent.greatest) < B::TOP;
+        let flipped = extent.least ^ self.key(extent.least);
+        (has_one_sign && extent.is_canonical()).then_some(Integer { flipped, compared: B::MAX })
     }
 }
 

@@ -1,18 +1,18 @@
-//! Sorts a few thousand items with the 32-bit network, whatever the widths of their keys and payload.
+//! Sorts a few thousand items with the network, whatever the widths of their keys and payload.
 //!
-//! Keys alone that span at most 32 bits are sorted as offsets and rebuilt. Otherwise each word holds the top of a
-//! key's offset above its position, which makes the network stable, and the sorted positions gather the items. Keys
+//! Keys alone that span at most 32 bits are sorted as offsets of 16 or 32 bits and rebuilt. Otherwise each 32-bit
+//! word holds the top of a key's offset above its position, which makes the network stable, and the sorted positions gather the items. Keys
 //! that differ only in the bits left out may then be out of order, which `mend` puts right.
 
 use std::mem::MaybeUninit;
 
 use crate::engine::Engine;
 use crate::extent::Extent;
-use crate::isa::vectorized;
+use crate::isa::{InstructionSet, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
 use crate::mend::Leaf;
-use crate::network;
+use crate::network::{self, Runs, Word};
 use crate::team::Team;
 
 /// With fewer values of a word's top bits than this for each key, mending costs more than a partition.
@@ -36,55 +36,101 @@ impl<C: Codec> Engine<C> {
         gaps.filter(|&gap| gap > 0 && gap >> shift < roomy).count() >= probes.len() / 3
     }
 
-    /// Sorts `len` items, whose keys have `extent`, from `from` to `to`.
+    /// Sorts each `row` items out of `len`, whose keys have `extent`, from `from` to `to`. They are one row, or at least
+    /// [`network::MAX_LANES`].
     ///
     /// # Safety
     /// Both have `len` items, at most a leaf's, and each column of `to` is `from`'s or overlaps nothing in use.
-    pub unsafe fn sort_leaf(self, worker: Team, extent: Extent<C::Bits>, from: Items, to: Items, len: usize) {
-        let codec = self.codec;
+    #[inline(never)]
+    pub unsafe fn sort_leaf(
+        self,
+        worker: Team,
+        extent: Extent<C::Bits>,
+        from: Items,
+        to: Items,
+        len: usize,
+        row: usize,
+    ) {
         // SAFETY: the caller's obligation. The keys are not read once `to.keys` may have replaced them.
-        let (keys, [unsorted, sorted, run]) = unsafe { (from.keys.slice::<C::Bits>(len), worker.words()) };
-        let shift = extent.shift();
-        let rebuild = |words: &[u32], position_bits: u32| {
-            // SAFETY: the caller's obligation; this is called only if the keys are not declined.
-            let to = unsafe { to.keys.room(len) };
-            vectorized!(self.isa, {
-                map_into(words, to, |word, _| codec.key(extent.image(word >> position_bits, shift)));
-            });
-        };
+        let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         if !from.has_payload() && fits_words(extent, 0) {
-            let buffer = &mut *unsorted;
-            vectorized!(self.isa, _ = map_into(keys, buffer, |key, _| extent.offset(codec.image(key), shift) as u32));
-            // SAFETY: `len` words have just been written.
-            return rebuild(unsafe { network::sort(self.isa, unsorted, len, sorted) }, 0);
+            // SAFETY: the caller's obligation, and the words are wide enough.
+            return unsafe {
+                if size_of::<C::Bits>() <= size_of::<u16>() || extent.span() <= u16::MAX.into() {
+                    self.sort_offsets::<u16>(worker, extent, keys, to.keys, row);
+                } else {
+                    self.sort_offsets::<u32>(worker, extent, keys, to.keys, row);
+                }
+            };
         }
 
+        // SAFETY: the caller's obligation.
+        let [unsorted, sorted, run] = unsafe { worker.words() };
         let position_mask = (len.next_power_of_two() - 1) as u32;
         let is_exact = self.pack(extent, position_mask, keys, None, unsorted);
         // SAFETY: `pack` has written `len` words, each with a position below `len`. The stage holds one column at a
         // time, and is used wherever a gather would overwrite its own source.
         unsafe {
-            let words = network::sort(self.isa, unsorted, len, sorted);
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), run, sorted);
             let gathered = |from: Column, to: Column| {
                 if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
             };
             if to.keys.has_memory() && fits_words(extent, position_mask.count_ones()) {
-                rebuild(words, position_mask.count_ones());
+                self.rebuild(extent, words, position_mask.count_ones(), to.keys);
             } else if to.keys.has_memory() || !is_exact {
                 let ranked = gathered(from.keys, to.keys);
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
                     let ranked = std::slice::from_raw_parts_mut(ranked.ptr(), len);
-                    self.mend(&mut Leaf { keys, position_mask, unsorted, run }, words, ranked);
+                    self.mend(&mut Leaf { keys, position_mask, unsorted, run }, words, ranked, row);
                 }
                 ranked.copy(to.keys, len);
             }
-            if from.has_payload() {
+            if from.has_payload() && !from.payload.has_memory() && row < len {
+                write_indices(self.isa, words, position_mask, row, to.payload);
+            } else if from.has_payload() {
                 let ranked = gathered(from.payload, to.payload);
                 gather(words, position_mask, from.payload, ranked);
                 ranked.copy(to.payload, len);
             }
         }
+    }
+
+    /// [`Self::sort_leaf`] for canonical keys alone, whose offsets fit `W`.
+    #[inline(always)]
+    unsafe fn sort_offsets<W: Word>(
+        self,
+        worker: Team,
+        extent: Extent<C::Bits>,
+        keys: &[C::Bits],
+        to: Column,
+        row: usize,
+    ) {
+        let (codec, shift) = (self.codec, extent.shift());
+        // SAFETY: the caller's obligation, and there is a word for each key by the time that they are sorted.
+        unsafe {
+            let [unsorted, sorted, spare] = worker.words::<W>();
+            let words = &mut *unsorted;
+            vectorized!(
+                self.isa,
+                _ = map_into(keys, words, |key, _| W::truncate(extent.offset(codec.image(key), shift)))
+            );
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(keys.len(), row), spare, sorted);
+            self.rebuild(extent, words, 0, to);
+        }
+    }
+
+    /// Writes the key of each word, which holds its offset above its position.
+    ///
+    /// # Safety
+    /// `to` has room for a key for each word, which nothing else touches.
+    #[inline(never)]
+    unsafe fn rebuild<W: Word>(self, extent: Extent<C::Bits>, words: &[W], position_bits: u32, to: Column) {
+        // SAFETY: the caller's obligation.
+        let (codec, shift, to) = (self.codec, extent.shift(), unsafe { to.room(words.len()) });
+        vectorized!(self.isa, {
+            map_into(words, to, |word, _| codec.key(extent.image(word.into() as u32 >> position_bits, shift)));
+        });
     }
 
     /// Writes a word for each key, with its position taken from `earlier` words if given. Says if the words hold every
@@ -110,6 +156,21 @@ impl<C: Codec> Engine<C> {
         }
         shift == extent.shift()
     }
+}
+
+/// Writes the index that each word's position has within its row of `row` items.
+///
+/// # Safety
+/// `to` has room for an index for each word, which nothing else touches.
+#[inline(never)]
+unsafe fn write_indices(isa: InstructionSet, words: &[u32], position_mask: u32, row: usize, to: Column) {
+    const FRACTION_BITS: u32 = 20;
+    assert!(words.len() * row <= 1 << FRACTION_BITS, "the reciprocal is exact enough");
+    let (row, reciprocal) = (row as u32, (1u32 << FRACTION_BITS).div_ceil(row as u32));
+    let index = move |at: u32| (at - ((at * reciprocal) >> FRACTION_BITS) * row) as usize;
+    let indices = Column::new(std::ptr::null(), to.width());
+    // SAFETY: the caller's obligation.
+    vectorized!(isa, unsafe { indices.gather(words.iter().map(|word| index(word & position_mask)), to) });
 }
 
 /// Whether keys with `extent` can be turned into words and back, with `position_bits` to spare.

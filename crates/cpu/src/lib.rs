@@ -9,6 +9,8 @@ mod engine;
 mod extent;
 mod few;
 mod grid;
+mod halves;
+mod heavy;
 mod isa;
 mod items;
 mod key;

@@ -30,10 +30,24 @@ pub(crate) struct Leaf<'a, B> {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Finishes sorting `ranked`, the keys in the order of `words`, and keeps the words' positions in step.
-    pub fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits]) {
-        if !self.repack(leaf, words, ranked) {
+    /// Finishes sorting each `row` of `ranked`, the keys in the order of `words`, and keeps the words' positions in step.
+    pub fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], row: usize) {
+        if row < words.len() {
+            self.mend_rows(leaf, words, ranked, row);
+        } else if !self.repack(leaf, words, ranked) {
             self.mend_runs(leaf, words, ranked);
+        }
+    }
+
+    /// Mends each row in which a run has different keys. Descents would not do to find those, as most rows end in one.
+    fn mend_rows(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], row: usize) {
+        let (mask, mut next) = (leaf.position_mask, 0);
+        while next < words.len() {
+            let (rest, keys) = (&words[next..], &ranked[next..]);
+            let Some(at) = vectorized!(self.isa, find_mixed_run(mask, rest, keys)) else { return };
+            let start = next + at / row * row;
+            next = start + row;
+            self.mend_runs(leaf, &mut words[start..next], &mut ranked[start..next]);
         }
     }
 
@@ -153,6 +167,23 @@ fn find_descents<C: Codec>(codec: C, keys: &[C::Bits]) -> (usize, u64) {
         start += GROUP;
     }
     (start, descents(codec, &keys[start..]))
+}
+
+/// The first word that is in one run with the next, though their keys differ.
+#[inline(always)]
+fn find_mixed_run<B: Bits>(position_mask: u32, words: &[u32], keys: &[B]) -> Option<usize> {
+    let mut start = 0;
+    while start + 1 < words.len() {
+        let count = GROUP.min(words.len() - start - 1);
+        let (words, keys) = (&words[start..][..=count], &keys[start..][..=count]);
+        let is_mixed = |at: usize| ((words[at] ^ words[at + 1]) <= position_mask) & (keys[at] != keys[at + 1]);
+        let found = if count == GROUP { bit_mask(GROUP, is_mixed) } else { bit_mask(count, is_mixed) };
+        if found != 0 {
+            return Some(start + found.trailing_zeros() as usize);
+        }
+        start += GROUP;
+    }
+    None
 }
 
 /// Inserts keys from `next` on among the sorted ones before them, until one is in place already. Returns the one after.

@@ -155,7 +155,7 @@ pub(crate) unsafe fn counts_to_cursors(team: Team, ends: &mut [usize]) {
 /// # Safety
 /// Each digit has a cursor, with room in `to` that nothing else touches.
 #[inline(never)]
-unsafe fn scatter<K: Copy>(digits: &[u16], cursors: *mut usize, from: Items, to: Items) {
+pub(crate) unsafe fn scatter<K: Copy>(digits: &[u16], cursors: *mut usize, from: Items, to: Items) {
     if size_of::<K>() > 0 && !to.keys.has_memory() {
         // SAFETY: the caller's obligation.
         return unsafe { scatter::<()>(digits, cursors, from, to) };
@@ -197,11 +197,15 @@ unsafe fn scatter_with<K: Copy, P>(
     let put = |at: usize, rank: usize| unsafe {
         if size_of::<K>() > 0 {
             to_keys.add(rank).write(*keys.add(at));
-            prefetch(to_keys.add(rank).wrapping_byte_add(CACHE_LINE));
+            if at % 4 < size_of::<K>().div_ceil(2) {
+                prefetch(to_keys.add(rank).wrapping_byte_add(CACHE_LINE));
+            }
         }
         if size_of::<P>() > 0 {
             to_payload.add(rank).write(payload(at));
-            prefetch(to_payload.add(rank).wrapping_byte_add(CACHE_LINE));
+            if at % 4 < size_of::<P>().div_ceil(2) {
+                prefetch(to_payload.add(rank).wrapping_byte_add(CACHE_LINE));
+            }
         }
     };
     // Once digits repeat, the CPU stops loading a cursor before it knows the address of each earlier store. Claiming

@@ -8,6 +8,7 @@ use crate::engine::{Bucket, Engine};
 use crate::isa::InstructionSet;
 use crate::items::{Column, Items};
 use crate::key::{Bool, Codec, Float, Integer};
+use crate::presorted::copy_rows;
 use crate::scratch::{Regions, Scratch};
 use crate::short::ShortRows;
 use crate::team::{Team, WorkerLayout};
@@ -69,6 +70,13 @@ impl Piece {
         Items { keys: if self.returns_keys { self.home.keys } else { self.home.keys.declined() }, ..self.home }
     }
 
+    /// [`Self::part`], whose indices start again.
+    pub fn row(self, range: Range<usize>) -> Self {
+        let mut row = self.part(range);
+        row.from.payload = if self.from.payload.has_memory() { row.from.payload } else { self.from.payload };
+        row
+    }
+
     pub fn part(self, range: Range<usize>) -> Self {
         Self { len: range.len(), from: self.from.skip(range.start), home: self.home.skip(range.start), ..self }
     }
@@ -88,6 +96,9 @@ pub(crate) trait Sorter: Sync {
 
     /// [`Self::sort_unordered`], but quick if the piece is in order.
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items);
+
+    /// Sorts each `row` items of `piece`, as [`Engine::sort_leaf`] does, but quickly if they are all in order.
+    unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize);
 
     /// [`Engine::sort_short`].
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items);
@@ -115,15 +126,23 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items) {
-        let (Piece { len, from, .. }, to) = (piece, piece.to());
-        // SAFETY: the caller's obligation, and a plain leaf is no longer than any other.
+        // SAFETY: the caller's obligation.
         unsafe {
-            if len <= self.tuning.plain_leaf {
-                let keys = from.keys.slice::<C::Bits>(len);
-                self.sort_leaf(team, self.extent_of(keys, self.codec.image(keys[0])), from, to, len);
-            } else if !Sorter::sort_if_ordered(self, team, from, to, len) {
+            if !Sorter::sort_if_ordered(self, team, piece.from, piece.to(), piece.len) {
                 self.sort_unordered(team, piece, spare);
             }
+        }
+    }
+
+    unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
+        let (Piece { len, from, .. }, to) = (piece, piece.to());
+        // SAFETY: the caller's obligation.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            if self.are_rows_sorted(keys, row) {
+                return copy_rows(from, to, len, row);
+            }
+            self.sort_leaf(worker, self.extent_of(keys, self.codec.image(keys[0])), from, to, len, row);
         }
     }
 

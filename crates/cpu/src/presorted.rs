@@ -53,6 +53,17 @@ impl<C: Codec> Engine<C> {
         is_reversed
     }
 
+    /// Whether each `row` of `keys`, which fit a leaf, is in order.
+    pub fn are_rows_sorted(self, keys: &[C::Bits], row: usize) -> bool {
+        let codec = self.codec;
+        let descends = move |keys: &[C::Bits], at: usize| u32::from(codec.image(keys[at - 1]) > codec.image(keys[at]));
+        let descents = |keys: &[C::Bits]| {
+            let within_or_between = vectorized!(self.isa, (1..keys.len()).map(|at| descends(keys, at)).sum::<u32>());
+            within_or_between - (row..keys.len()).step_by(row).map(|at| descends(keys, at)).sum::<u32>()
+        };
+        descents(&keys[..keys.len().min(2 * PROBE + 1)]) == 0 && descents(keys) == 0
+    }
+
     /// Whether every key is `in_order` with the next. That is a transitive relation, false of equal keys if `STRICT`.
     fn all_neighbours<const STRICT: bool>(
         self,
@@ -123,6 +134,23 @@ pub(crate) unsafe fn copy(team: Team, from: Items, to: Items, len: usize) {
         team.for_each_chunk(len, |_, _, range| unsafe {
             from.skip(range.start).copy(to.skip(range.start), range.len())
         });
+    }
+}
+
+/// Copies `len` items in rows of `row`. Indices start again in each row.
+///
+/// # Safety
+/// As for [`Items::copy`].
+pub(crate) unsafe fn copy_rows(from: Items, to: Items, len: usize, row: usize) {
+    let mut done = if from.payload.has_memory() { len } else { row };
+    // SAFETY: the caller's obligation. Each later copy doubles the rows that have their indices.
+    unsafe {
+        from.keys.copy(to.keys, len);
+        from.payload.copy(to.payload, done);
+        while done < len {
+            to.payload.copy(to.payload.skip(done), done.min(len - done));
+            done *= 2;
+        }
     }
 }
 

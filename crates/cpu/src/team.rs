@@ -10,7 +10,7 @@ use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::items::{Column, Items};
-use crate::network;
+use crate::network::{self, Word};
 use crate::partition::BLOCK;
 use crate::scratch::{CACHE_LINE, Regions};
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
@@ -191,7 +191,7 @@ impl<'a> Team<'a> {
     ///
     /// # Safety
     /// No other reference to this part of the worker's memory is in use. The same goes for the two methods below.
-    pub unsafe fn words(self) -> [&'a mut [MaybeUninit<u32>]; 3] {
+    pub unsafe fn words<W: Word>(self) -> [&'a mut [MaybeUninit<W>]; 3] {
         let [first, second, third] = self.layout.words;
         // SAFETY: the caller's obligation.
         unsafe { [self.buffer(first), self.buffer(second), self.buffer(third)] }
@@ -208,7 +208,7 @@ impl<'a> Team<'a> {
     }
 
     unsafe fn buffer<T>(self, region: Region) -> &'a mut [MaybeUninit<T>] {
-        // SAFETY: the layout sized the region for items of type `T`, and the caller has sole use of it.
+        // SAFETY: the layout sized the region for items as wide as `T` at least, and the caller has sole use of it.
         unsafe { std::slice::from_raw_parts_mut(self.address(region).cast(), region.len) }
     }
 

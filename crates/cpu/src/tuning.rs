@@ -23,8 +23,13 @@ const SHORTEST_PIECE: usize = 300;
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
-    /// The longest rows that are sorted several at a time.
+    /// The longest rows that are ranked several at a time. Segments are ranked up to `max_short`.
+    pub max_ranked_row: usize,
     pub max_short: usize,
+    /// The longest rows that share a leaf.
+    pub max_joint_row: usize,
+    /// Rows share a leaf of about this size.
+    pub joint_leaf: usize,
     /// A row or segment up to this long goes straight to the network.
     pub plain_leaf: usize,
     /// Strided rows are made contiguous about this many items at a time.
@@ -33,6 +38,8 @@ pub(crate) struct Tuning {
     pub max_leaf: usize,
     /// Neighbouring bins are joined into leaves of up to this size.
     pub leaf: usize,
+    /// The least size of bin to aim for when keys are sorted by their halves.
+    pub half_bin: usize,
     /// The size of bucket to aim for when one pass cannot reach the leaves.
     pub bucket: usize,
     /// The most that is treated as being in cache.
@@ -51,13 +58,17 @@ impl Tuning {
     pub fn new(key_bytes: usize, payload_bytes: usize) -> Self {
         let item_bytes = key_bytes + payload_bytes;
         Self {
+            max_ranked_row: if key_bytes == 8 || (key_bytes == 4 && payload_bytes > 0) { 16 } else { 1 },
             max_short: 32,
+            max_joint_row: 256,
+            joint_leaf: 1024,
             plain_leaf: 256,
             block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
             leaf: 512,
+            half_bin: 96,
             // Fewer bins in the pass through memory outweigh leaving L2: an argsort takes a fifth less than at 256 KiB.
             bucket: (768 << 10) / item_bytes,
             // A core's share of the L3 cache. Within it, keeping the digits between count and scatter saves up to 0.8.

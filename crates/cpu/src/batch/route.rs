@@ -84,11 +84,11 @@ impl<'a> Routes<'a> {
         self.routes
     }
 
-    /// The fewest neighbouring rows that fill the cache lines of every array.
-    pub fn rows_per_cache_line(&self) -> usize {
+    /// How many neighbouring rows fill two cache lines of every array. One would seldom be aligned, and so be read twice.
+    pub fn neighbours(&self) -> usize {
         let interleaves =
             |route: &&Route| [route.input, route.output].iter().flatten().any(|it| it.grid.is_interleaved());
-        self.routes.iter().filter(interleaves).map(|route| CACHE_LINE / route.width).max().unwrap_or(1)
+        self.routes.iter().filter(interleaves).map(|route| 2 * CACHE_LINE / route.width).max().unwrap_or(1)
     }
 
     /// Makes `rows` contiguous, runs `sort` on them, and copies out what it left in the stage.

@@ -8,7 +8,8 @@ use ordina_core::{Result, RowsJob};
 use super::route::{Block, Routes};
 use super::{Batch, Plan, staggered, tasks};
 use crate::isa::InstructionSet;
-use crate::plan;
+use crate::network::MAX_LANES;
+use crate::plan::{self, Piece};
 use crate::short::{LANES, ShortRows};
 use crate::team::Team;
 use crate::tuning::Tuning;
@@ -26,10 +27,11 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
         // SAFETY: the caller's obligation.
         return unsafe { plan::run(&flat, isa, tuning) };
     }
-    let is_short = len <= tuning.max_short;
-    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), len, &tuning));
+    let is_short = len <= tuning.max_joint_row;
+    let longest = if is_short { rows.min(joint_rows(len, &tuning)) * len } else { len };
+    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), longest, &tuning));
     let workers = plan.workers;
-    let together = routes.rows_per_cache_line().max(if is_short { LANES } else { 1 });
+    let together = routes.neighbours().max(if is_short { joint_rows(len, &tuning) } else { 1 });
     let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);
     // Each worker takes whole blocks, but the team shares any that are left over if they are a large part of the work.
     let round = workers * block;
@@ -55,35 +57,59 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     plan::with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
 }
 
+/// How many short rows of `len` items share a leaf.
+fn joint_rows(len: usize, tuning: &Tuning) -> usize {
+    (tuning.joint_leaf / len / MAX_LANES).max(1) * MAX_LANES
+}
+
 impl Batch<'_> {
     /// # Safety
     /// As for [`Routes::with_block`]. There is a spare row for each worker, or for each of `rows`.
     unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
-        let Range { start, end } = rows;
-        let sort = |block: &Block| {
-            let first = block.row(start);
-            let len = first.len;
-            // SAFETY: the caller's obligation. Short rows have no gaps between them, and workers have their own slots.
-            unsafe {
-                if len <= self.tuning.max_short {
-                    return team.run((end - start).div_ceil(LANES), |_, group| {
-                        let mut starts = from_fn(|lane| (group * LANES + lane) * len);
-                        if let Some(unused) = starts.get_mut(end - start - group * LANES..) {
-                            unused.fill(group * LANES * len);
-                        }
-                        self.sorter.sort_short(&ShortRows { len, starts, are_segments: false }, first.from, first.to());
-                    });
-                }
-                let alone = (end - start) / team.size() * team.size();
-                team.at_most(alone).run(alone, |worker, turn| {
-                    let spare = self.spare.skip((worker.index() - team.index()) * len);
-                    self.sorter.sort(worker, block.row(start + staggered(turn, alone, team.size())), spare);
+        let (Range { start, end }, len) = (rows, routes.len());
+        let spare = |worker: Team| self.spare.skip((worker.index() - team.index()) * len);
+        // SAFETY: the caller's obligation. Short rows have no gaps between them, and workers have their own spare rows.
+        let sort = |block: &Block| unsafe {
+            if len <= self.tuning.max_joint_row {
+                let (first, joint) = (block.row(start), joint_rows(len, self.tuning));
+                let leaves = (end - start).div_ceil(joint);
+                return team.at_most(leaves).run(leaves, |worker, leaf| {
+                    let piece = first.row(leaf * joint * len..(end - start).min((leaf + 1) * joint) * len);
+                    Self { spare: spare(worker), ..self }.sort_short_rows(worker, piece, len);
                 });
-                self.sort_together(team, (start + alone..end).map(|row| block.row(row)), (end - start - alone) * len);
             }
+            let alone = (end - start) / team.size() * team.size();
+            team.at_most(alone).run(alone, |worker, turn| {
+                self.sorter.sort(worker, block.row(start + staggered(turn, alone, team.size())), spare(worker));
+            });
+            self.sort_together(team, (start + alone..end).map(|row| block.row(row)), (end - start - alone) * len);
         };
-        let copiers = team.at_most(self.tuning.counters(rows.len() * routes.len()));
+        let copiers = team.at_most(self.tuning.counters((end - start) * len));
         // SAFETY: the caller's obligation.
-        unsafe { routes.with_block(copiers, rows, self.stage, sort) }
+        unsafe { routes.with_block(copiers, start..end, self.stage, sort) }
+    }
+
+    /// Sorts each `len` items of `piece`.
+    ///
+    /// # Safety
+    /// As for [`plan::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
+    unsafe fn sort_short_rows(self, worker: Team, piece: Piece, len: usize) {
+        let rows = piece.len / len;
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if len > self.tuning.max_ranked_row && rows >= MAX_LANES {
+                return self.sorter.sort_rows(worker, piece, len);
+            } else if len > self.tuning.max_short {
+                for start in (0..piece.len).step_by(len) {
+                    self.sorter.sort(worker, piece.row(start..start + len), self.spare);
+                }
+                return;
+            }
+            for first in (0..rows).step_by(LANES) {
+                let mut starts = from_fn(|lane| (first + lane) * len);
+                starts[LANES.min(rows - first)..].fill(first * len);
+                self.sorter.sort_short(&ShortRows { len, starts, are_segments: false }, piece.from, piece.to());
+            }
+        }
     }
 }

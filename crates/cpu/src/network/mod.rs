@@ -1,4 +1,4 @@
-//! A sorting network for up to a few thousand 32-bit words. Its time does not depend on their values.
+//! A sorting network for up to a few thousand 16- or 32-bit words. Its time does not depend on their values.
 //!
 //! It is Batcher's bitonic sort. The words form a matrix with one vector per row, sorted in column-major order: first
 //! each column, then pairs of columns, and so on. Nearly every stage then compares whole rows, with no shuffle, and a
@@ -7,74 +7,130 @@
 //! Halving works on a bitonic sequence of any even length, so the number of rows is 5, 6, 7 or 8 times a power of two,
 //! and the last few rows are finished by a fixed network. That keeps the padding under a quarter. Each trip through
 //! the L1 cache does up to three stages in registers.
+//!
+//! Many short runs are sorted as one column each, which is the first step alone.
 
 mod vector;
 
 use std::mem::MaybeUninit;
 
-use self::vector::{Portable, Vector};
+use self::vector::Vector;
+pub(crate) use self::vector::Word;
 use crate::isa::{self, InstructionSet};
 
 /// The lanes of the widest vector.
-const MAX_LANES: usize = 16;
+pub(crate) const MAX_LANES: usize = 16;
 
 /// The room that [`sort`] needs in each of its buffers for `len` words. It is a whole number of vectors.
 pub(crate) const fn room(len: usize) -> usize {
     (len + len / 4).next_multiple_of(MAX_LANES) + 6 * MAX_LANES
 }
 
+/// Runs of words that are sorted each on its own. There is one, or there are at least [`MAX_LANES`].
+#[derive(Clone, Copy)]
+pub(crate) struct Runs {
+    pub count: usize,
+    pub len: usize,
+    /// The words from one to the next. Runs shorter than [`MAX_LANES`] have no gaps.
+    pub pitch: usize,
+}
+
+impl Runs {
+    /// `total` words in runs of `len`.
+    #[inline]
+    pub fn of(total: usize, len: usize) -> Self {
+        Self { count: if total == len { 1 } else { total / len }, len, pitch: len }
+    }
+}
+
 /// Sorts the first `len` of `words` into `sorted`, and leaves `words` in no order.
 ///
 /// # Safety
 /// The first `len` words are initialised.
-pub(crate) unsafe fn sort<'a>(
+pub(crate) unsafe fn sort<'a, W: Word>(
     isa: InstructionSet,
-    words: &mut [MaybeUninit<u32>],
+    words: &mut [MaybeUninit<W>],
     len: usize,
-    sorted: &'a mut [MaybeUninit<u32>],
-) -> &'a mut [u32] {
-    assert!(words.len().min(sorted.len()) >= room(len) && words.as_ptr().addr().is_multiple_of(4 * MAX_LANES));
-    let (from, to) = (words.as_mut_ptr().cast::<u32>(), sorted.as_mut_ptr().cast::<u32>());
+    sorted: &'a mut [MaybeUninit<W>],
+) -> &'a mut [W] {
+    // SAFETY: the caller's obligation.
+    unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted) }
+}
+
+/// Sorts `runs` of `words` into `sorted`, where they have no gaps. `spare` is needed only if there are several.
+///
+/// # Safety
+/// The words of the runs are initialised.
+#[inline(never)]
+pub(crate) unsafe fn sort_runs<'a, W: Word>(
+    isa: InstructionSet,
+    words: &mut [MaybeUninit<W>],
+    runs: Runs,
+    spare: &mut [MaybeUninit<W>],
+    sorted: &'a mut [MaybeUninit<W>],
+) -> &'a mut [W] {
+    let (from, to) = (words.as_mut_ptr().cast::<W>(), sorted.as_mut_ptr().cast::<W>());
+    let (matrix, matrix_len) =
+        if runs.count == 1 { (from, words.len()) } else { (spare.as_mut_ptr().cast(), spare.len()) };
+    let len = runs.count * runs.len;
+    assert!(matrix_len.min(sorted.len()) >= room(len) && matrix.addr().is_multiple_of(4 * MAX_LANES));
+    let read = if runs.len < MAX_LANES { len + MAX_LANES } else { runs.count * runs.pitch };
+    assert!(words.len() >= read && runs.pitch >= runs.len && (runs.count == 1 || runs.count >= MAX_LANES));
     macro_rules! run {
         ($with:ident, $vector:ty) => {
             isa::$with(
                 #[inline(always)]
-                move || sort_padded::<$vector>(from, len, to),
+                move || sort_padded::<$vector>(from, runs, matrix.cast(), to),
             )
         };
     }
-    // SAFETY: `isa` proves the features, the assertion proves room and alignment, and the network writes `len` words.
+    // SAFETY: `isa` proves the features, the assertions prove room and alignment, and the network writes `len` words.
     unsafe {
         match isa.level() {
             #[cfg(target_arch = "x86_64")]
-            isa::Level::Avx2 => run!(with_avx2, std::arch::x86_64::__m256i),
+            isa::Level::Avx2 => run!(with_avx2, W::Avx2),
             #[cfg(target_arch = "x86_64")]
-            isa::Level::Avx512 => run!(with_avx512, std::arch::x86_64::__m512i),
-            _ => run!(with_baseline, Portable),
+            isa::Level::Avx512 => run!(with_avx512, W::Avx512),
+            _ => run!(with_baseline, W::Portable),
         }
         std::slice::from_raw_parts_mut(to, len)
     }
 }
 
 /// # Safety
-/// The CPU has `V`. Both buffers have [`room`], and `words` is aligned for `V` and starts with `len` words.
+/// The CPU has `V`, and the buffers are as [`sort_runs`] asserts. `rows` is `words` if there is one run.
 #[inline(always)]
-unsafe fn sort_padded<V: Vector>(words: *mut u32, len: usize, sorted: *mut u32) {
-    let needed = len.div_ceil(V::LANES).max(5);
+unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, sorted: *mut V::Word) {
+    let (Runs { count, len, pitch }, is_whole) = (runs, runs.count == 1);
+    let at_once = if is_whole { len } else { len * V::LANES };
+    let needed = at_once.div_ceil(V::LANES).max(5);
     let doublings = (needed - 1).ilog2() - 2;
     let group = needed.div_ceil(1 << doublings);
-    let matrix = Matrix { rows: words.cast::<V>(), height: group << doublings };
+    let matrix = Matrix { rows, height: group << doublings };
+    let (unpadded, columns) = if is_whole { (matrix, V::LANES) } else { (Matrix { rows, height: len }, 1) };
     // SAFETY: the matrix is less than a quarter larger than `needed` rows, which `room` allows for, and the padding
-    // initialises the rest of it.
+    // initialises the rest of it. A sort of columns leaves their padding at their ends.
     unsafe {
-        words.add(len).write_bytes(0xff, matrix.height * V::LANES - len);
-        match group {
-            5 => matrix.sort::<5>(),
-            6 => matrix.sort::<6>(),
-            7 => matrix.sort::<7>(),
-            _ => matrix.sort::<8>(),
+        if !is_whole && len < V::LANES {
+            words.add(count * len).write_bytes(0xff, V::LANES);
         }
-        matrix.transpose(sorted);
+        rows.cast::<V::Word>().add(at_once).write_bytes(0xff, matrix.height * V::LANES - at_once);
+        let mut done = 0;
+        while done < count {
+            // The last runs overlap the ones before.
+            let first = done.min(count.saturating_sub(V::LANES));
+            if !is_whole {
+                unpadded.load_columns(words.add(first * pitch), pitch);
+            }
+            match group {
+                5 => matrix.sort::<5>(columns),
+                6 => matrix.sort::<6>(columns),
+                7 => matrix.sort::<7>(columns),
+                _ => matrix.sort::<8>(columns),
+            }
+            unpadded.store_columns(sorted.add(first * len));
+            done += V::LANES;
+        }
     }
 }
 
@@ -95,6 +151,13 @@ macro_rules! unroll {
     };
 }
 
+/// Expands a block once for each lane of the vector type `V`.
+macro_rules! each_lane {
+    ($i:ident, $body:block) => {
+        unroll!($i in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] { if $i < V::LANES $body })
+    };
+}
+
 /// `height` initialised vectors. Every method needs the CPU to have `V`, and sole use of the rows.
 #[derive(Clone, Copy)]
 struct Matrix<V> {
@@ -103,14 +166,14 @@ struct Matrix<V> {
 }
 
 impl<V: Vector> Matrix<V> {
-    /// Sorts in column-major order. The height is `GROUP` times a power of two.
+    /// Sorts each `width` columns in column-major order. The height is `GROUP` times a power of two.
     #[inline(always)]
-    unsafe fn sort<const GROUP: usize>(self) {
+    unsafe fn sort<const GROUP: usize>(self, width: usize) {
         // SAFETY: every span is `GROUP` times a power of two and at most the height, so it divides the height.
         unsafe {
             self.sort_groups::<GROUP, false>();
             let (mut span, mut columns) = (GROUP, 1);
-            while columns < V::LANES {
+            while span < self.height || columns < width {
                 let mirrored = span < self.height;
                 if mirrored {
                     span *= 2;
@@ -235,33 +298,62 @@ impl<V: Vector> Matrix<V> {
         }
     }
 
+    /// The first row of each square of the matrix. The last square overlaps the one before, or the matrix's end.
+    #[inline(always)]
+    fn squares(self) -> impl Iterator<Item = usize> {
+        (0..self.height.div_ceil(V::LANES))
+            .map(move |index| (index * V::LANES).min(self.height.saturating_sub(V::LANES)))
+    }
+
+    /// Reads the columns from runs that are `pitch` apart. At least one whole vector is read of each.
+    #[inline(always)]
+    unsafe fn load_columns(self, from: *const V::Word, pitch: usize) {
+        for first in self.squares() {
+            // SAFETY: only rows of the matrix are written, and the caller allows for the surplus.
+            unsafe {
+                let mut r = [from.cast::<V>().read_unaligned(); MAX_LANES];
+                each_lane!(i, { r[i] = from.add(i * pitch + first).cast::<V>().read_unaligned() });
+                transpose(&mut r);
+                each_lane!(i, {
+                    if i < self.height {
+                        *self.rows.add(first + i) = r[i];
+                    }
+                });
+            }
+        }
+    }
+
     /// Writes the columns one after another. Up to one vector past the last is overwritten too.
     #[inline(always)]
-    unsafe fn transpose(self, to: *mut u32) {
-        for tile in 0..self.height.div_ceil(V::LANES) {
-            // The last tile overlaps the one before. A matrix lower than one tile repeats its last row, and each
-            // column's store covers the surplus of the one before.
-            let first = (tile * V::LANES).min(self.height.saturating_sub(V::LANES));
+    unsafe fn store_columns(self, to: *mut V::Word) {
+        for first in self.squares() {
+            // A matrix lower than a square repeats its last row, and each column's store covers the surplus of the one
+            // before.
             // SAFETY: rows are clamped to the matrix, and `room` allows for the surplus.
             unsafe {
                 let mut r = [*self.rows; MAX_LANES];
-                macro_rules! each_lane {
-                    ($i:ident, $body:block) => {
-                        unroll!($i in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] { if $i < V::LANES $body })
-                    };
-                }
                 each_lane!(i, { r[i] = *self.rows.add((first + i).min(self.height - 1)) });
-                unroll!(bit in [8, 4, 2, 1] {
-                    each_lane!(i, {
-                        if bit < V::LANES && i & bit == 0 {
-                            (r[i], r[i | bit]) = exchange(r[i], r[i | bit], bit);
-                        }
-                    });
-                });
+                transpose(&mut r);
                 each_lane!(i, { to.add(i * self.height + first).cast::<V>().write_unaligned(r[i]) });
             }
         }
     }
+}
+
+/// Transposes as many rows as there are lanes.
+///
+/// # Safety
+/// The CPU has `V`.
+#[inline(always)]
+unsafe fn transpose<V: Vector>(r: &mut [V; MAX_LANES]) {
+    unroll!(bit in [8, 4, 2, 1] {
+        each_lane!(i, {
+            if bit < V::LANES && i & bit == 0 {
+                // SAFETY: the caller's obligation is the same.
+                (r[i], r[i | bit]) = unsafe { exchange(r[i], r[i | bit], bit) };
+            }
+        });
+    });
 }
 
 /// Swaps the lanes of `a` whose number has `bit` set with the lanes of `b` whose number has it clear.

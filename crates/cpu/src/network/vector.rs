@@ -2,11 +2,41 @@
 
 use std::array::from_fn;
 
-/// A register of unsigned 32-bit lanes. Lane arguments are constants, so that each call folds into one instruction.
+use crate::key::Bits;
+
+/// What the network sorts, and its vector on each instruction set.
+pub(crate) trait Word: Bits {
+    /// The target's baseline vector, such as NEON's. A plain array compiles mostly to scalar code.
+    type Portable: Vector<Word = Self>;
+    #[cfg(target_arch = "x86_64")]
+    type Avx2: Vector<Word = Self>;
+    #[cfg(target_arch = "x86_64")]
+    type Avx512: Vector<Word = Self>;
+}
+
+impl Word for u32 {
+    type Portable = wide::u32x4;
+    #[cfg(target_arch = "x86_64")]
+    type Avx2 = std::arch::x86_64::__m256i;
+    #[cfg(target_arch = "x86_64")]
+    type Avx512 = std::arch::x86_64::__m512i;
+}
+
+impl Word for u16 {
+    type Portable = wide::u16x8;
+    #[cfg(target_arch = "x86_64")]
+    type Avx2 = x86::Halves;
+    /// With 32 lanes, the leaves of these words would be mostly shuffles and padding.
+    #[cfg(target_arch = "x86_64")]
+    type Avx512 = x86::Halves;
+}
+
+/// A register of unsigned lanes. Lane arguments are constants, so that each call folds into one instruction.
 ///
 /// # Safety
 /// Every method needs the CPU to have the implementation's instruction set.
-pub(super) trait Vector: Copy {
+pub(crate) trait Vector: Copy {
+    type Word;
     const LANES: usize;
 
     /// The lesser and the greater of each pair of lanes.
@@ -19,33 +49,36 @@ pub(super) trait Vector: Copy {
     unsafe fn blend(self, other: Self, bit: usize) -> Self;
 }
 
-/// Four lanes in the target's baseline vectors, such as NEON's. A plain array compiles mostly to scalar code.
-pub(super) type Portable = wide::u32x4;
+macro_rules! impl_portable {
+    ($($vector:ident: $lanes:literal $word:ident),*) => {$(
+        impl Vector for wide::$vector {
+            type Word = $word;
+            const LANES: usize = $lanes;
 
-impl Vector for Portable {
-    const LANES: usize = 4;
+            #[inline(always)]
+            unsafe fn min_max(self, other: Self) -> (Self, Self) {
+                if cfg!(all(target_feature = "sse2", not(target_feature = "sse4.1"))) && $word::BITS == 32 {
+                    // SSE2 has no `min` or `max` for these lanes, and no saturating arithmetic to stand in for them.
+                    let swap = (self ^ other) & self.simd_gt(other);
+                    return (self ^ swap, other ^ swap);
+                }
+                (self.min(other), self.max(other))
+            }
 
-    #[inline(always)]
-    unsafe fn min_max(self, other: Self) -> (Self, Self) {
-        if cfg!(all(target_feature = "sse2", not(target_feature = "sse4.1"))) {
-            // SSE2 has no `min` or `max` for these lanes.
-            let swap = (self ^ other) & self.simd_gt(other);
-            return (self ^ swap, other ^ swap);
+            #[inline(always)]
+            unsafe fn swap_lanes(self, distance: usize) -> Self {
+                Self::new(from_fn(|lane| self.to_array()[lane ^ distance]))
+            }
+
+            #[inline(always)]
+            unsafe fn blend(self, other: Self, bit: usize) -> Self {
+                let mask = Self::new(from_fn(|lane| if lane & bit == 0 { 0 } else { $word::MAX }));
+                self & !mask | other & mask
+            }
         }
-        (self.min(other), self.max(other))
-    }
-
-    #[inline(always)]
-    unsafe fn swap_lanes(self, distance: usize) -> Self {
-        Self::new(from_fn(|lane| self.to_array()[lane ^ distance]))
-    }
-
-    #[inline(always)]
-    unsafe fn blend(self, other: Self, bit: usize) -> Self {
-        let mask = Self::new(from_fn(|lane| if lane & bit == 0 { 0 } else { u32::MAX }));
-        self & !mask | other & mask
-    }
+    )*};
 }
+impl_portable!(u32x4: 4 u32, u16x8: 8 u16);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
@@ -54,6 +87,7 @@ mod x86 {
     use super::Vector;
 
     impl Vector for __m256i {
+        type Word = u32;
         const LANES: usize = 8;
 
         #[inline(always)]
@@ -84,7 +118,48 @@ mod x86 {
         }
     }
 
+    /// Sixteen lanes of 16 bits.
+    #[derive(Clone, Copy)]
+    #[repr(transparent)]
+    pub(crate) struct Halves(__m256i);
+
+    impl Vector for Halves {
+        type Word = u16;
+        const LANES: usize = 16;
+
+        #[inline(always)]
+        unsafe fn min_max(self, other: Self) -> (Self, Self) {
+            // SAFETY: the caller has AVX2.
+            unsafe { (Self(_mm256_min_epu16(self.0, other.0)), Self(_mm256_max_epu16(self.0, other.0))) }
+        }
+
+        #[inline(always)]
+        unsafe fn swap_lanes(self, distance: usize) -> Self {
+            // SAFETY: the caller has AVX2.
+            unsafe {
+                let bytes =
+                    _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+                let near =
+                    _mm256_shuffle_epi8(self.0, _mm256_xor_si256(bytes, _mm256_set1_epi8(distance as i8 % 8 * 2)));
+                Self(if distance < 8 { near } else { _mm256_permute4x64_epi64::<0x4e>(near) })
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn blend(self, other: Self, bit: usize) -> Self {
+            // SAFETY: the caller has AVX2.
+            unsafe {
+                Self(if bit == 1 {
+                    _mm256_blend_epi16::<0xaa>(self.0, other.0)
+                } else {
+                    self.0.blend(other.0, bit / 2)
+                })
+            }
+        }
+    }
+
     impl Vector for __m512i {
+        type Word = u32;
         const LANES: usize = 16;
 
         /// Intel cores run 512-bit `min` and `max` on one port and logic on two, so the greater lane is found as the

@@ -10,6 +10,8 @@ use crate::{InstructionSet, batch};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Flat,
+    /// A long flat array of wide keys alone.
+    Alone,
     Rows,
     Segments,
 }
@@ -56,21 +58,25 @@ enum Source {
     LateVariety,
     /// One key in long runs, between stretches of others.
     Masked,
+    /// Keys in a narrow range, whose density may fall steeply.
+    Dense,
 }
 
 impl Case {
     pub fn new(seed: u64, form: Form, max_len: usize) -> Self {
         let mut draws = Draws(seed);
-        let key = KeyType::ALL[draws.below(KeyType::ALL.len())];
+        let is_alone = form == Form::Alone;
+        let keys: Vec<_> = KeyType::ALL.into_iter().filter(|key| !is_alone || key.bytes() >= 4).collect();
+        let key = keys[draws.below(keys.len())];
         let hostile = [Source::Magnitudes, Source::Outliers, Source::LateVariety, Source::Masked, Source::Masked];
         let sources: Vec<_> = Pattern::ALL.map(Source::Pattern).into_iter().chain(hostile).collect();
         let ends = [(); 2].map(|()| draws.below(key.bits() as usize + 1) as u32);
-        let payload = match draws.below(3) {
+        let payload = match draws.below(if is_alone { 1 } else { 3 }) {
             0 => PayloadType::None,
             1 => PayloadType::Values(1 << draws.below(5)),
             _ => PayloadType::Indices([IndexType::I32, IndexType::I64][draws.below(2)]),
         };
-        let mut shape = vec![draws.below(max_len) >> (2 * draws.below(4))];
+        let mut shape = vec![draws.below(max_len) >> (2 * draws.below(if is_alone { 1 } else { 4 }))];
         while form == Form::Rows && shape.len() < 4 && draws.below(shape.len()) == 0 {
             let along = draws.up_to(shape[0]).max(1);
             shape[0] /= along;
@@ -82,7 +88,7 @@ impl Case {
             key,
             axis: (form != Form::Rows || draws.below(6) > 0).then(|| draws.below(shape.len())),
             shape,
-            source: sources[draws.below(sources.len())],
+            source: if is_alone && draws.below(2) == 0 { Source::Dense } else { sources[draws.below(sources.len())] },
             descending: draws.below(3) == 0,
             bits: (draws.below(5) == 0).then(|| ends[0].min(ends[1])..ends[0].max(ends[1])),
             payload,
@@ -98,6 +104,9 @@ impl Case {
             Source::Outliers if !random.is_multiple_of(200) => mix(self.seed),
             Source::LateVariety if at + 30 < len => mix(random % 3),
             Source::Masked if mix(at as u64 >> (self.seed % 9)) % 16 > self.seed % 7 => mix(self.seed),
+            Source::Dense => {
+                mix(self.seed) ^ random >> (40 + self.seed % 7 + mix(random) % (1 + self.seed % 4)) << (self.seed % 3)
+            }
             _ => random,
         };
         if let Source::Pattern(pattern) = self.source {
@@ -150,7 +159,7 @@ impl Case {
         let mut arrays =
             [(key_bytes, 0), (payload_bytes, 1), (key_bytes, 2), (payload_bytes, 3)].map(|(width, role)| {
                 let shape = if role < 2 { &self.shape } else { output_shape };
-                let is_strided = self.form != Form::Flat && draws.below(2) == 0;
+                let is_strided = matches!(self.form, Form::Rows | Form::Segments) && draws.below(2) == 0;
                 Array::new(shape, width, is_strided.then_some(&mut draws), role < 2 && !in_place[role])
             });
         let outputs = [0, 1].map(|column| if in_place[column] { column } else { column + 2 });

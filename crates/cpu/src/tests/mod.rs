@@ -16,11 +16,15 @@ use crate::{InstructionSet, network, plan};
 
 /// Sizes so small that a few thousand items reach every method, several levels deep and in parallel.
 const TINY: Tuning = Tuning {
-    max_short: 9,
+    max_ranked_row: 2,
+    max_short: 3,
+    max_joint_row: 5,
+    joint_leaf: 64,
     plain_leaf: 14,
     block: 50,
     max_leaf: 80,
     leaf: 16,
+    half_bin: 2,
     bucket: 100,
     cached: 300,
     grain: 70,
@@ -28,6 +32,23 @@ const TINY: Tuning = Tuning {
     max_bins: 16,
     even_bins: 16,
 };
+
+/// Sizes at which buckets of a few thousand keys are sorted by their halves.
+const SMALL: Tuning = Tuning {
+    max_leaf: 1024,
+    half_bin: 12,
+    bucket: 1500,
+    cached: 8000,
+    grain: 8000,
+    max_bins: 200,
+    even_bins: 200,
+    ..TINY
+};
+
+/// The real methods for short rows, in blocks and tasks so small that a few thousand items have many.
+fn real_leaves() -> Tuning {
+    Tuning { block: 600, grain: 1000, ..Tuning::new(4, 4) }
+}
 
 /// The variable that is set in the child process of [`sorts_if_no_thread_starts`].
 const NO_THREADS: &str = "ORDINA_TEST_NO_THREADS";
@@ -39,12 +60,15 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     type Test = fn(InstructionSet);
-    let tests: [(&str, Test); 5] = [
+    let tests: [(&str, Test); 8] = [
         ("network", network_sorts_every_length),
         ("tiny_thresholds", |isa| check_cases(isa, Form::Flat, Some(TINY), 1500, 10_000)),
         ("real_thresholds", |isa| check_cases(isa, Form::Flat, None, 300, 130_000)),
+        ("halves", |isa| check_cases(isa, Form::Alone, Some(SMALL), 60, 100_000)),
         ("rows", |isa| check_cases(isa, Form::Rows, Some(TINY), 700, 10_000)),
-        ("segments", |isa| check_cases(isa, Form::Segments, Some(TINY), 400, 10_000)),
+        ("short_rows", |isa| check_cases(isa, Form::Rows, Some(real_leaves()), 700, 20_000)),
+        ("segments", |isa| check_cases(isa, Form::Segments, Some(TINY), 300, 10_000)),
+        ("short_segments", |isa| check_cases(isa, Form::Segments, Some(real_leaves()), 200, 20_000)),
     ];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, move || {

@@ -1,0 +1,141 @@
+//! Sorts a bucket of keys alone as 16-bit words, where they are dense and evenly spread.
+//!
+//! The high half of a key's offset is its bin, so only the low half moves. Bins have a fixed size, so nothing is
+//! counted first, and the network sorts neighbouring bins at once, one in each lane.
+
+use std::mem::MaybeUninit;
+
+use crate::engine::{Bucket, Engine};
+use crate::extent::Extent;
+use crate::isa::vectorized;
+use crate::items::{Column, Items, map_into};
+use crate::key::{Bits, Codec};
+use crate::network::{self, MAX_LANES, Runs};
+use crate::partition::{BLOCK, scatter};
+use crate::scratch::CACHE_LINE;
+use crate::team::Team;
+
+/// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
+const STRETCH: usize = 16 * BLOCK;
+
+/// Bins of one size, each of which takes `1 << low_bits` offsets.
+#[derive(Clone, Copy)]
+struct Bins {
+    memory: Column,
+    /// A multiple of [`MAX_LANES`].
+    count: usize,
+    /// The most words in a bin.
+    size: usize,
+    /// The words from one bin to the next.
+    pitch: usize,
+    low_bits: u32,
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `bucket` by the halves of its keys if that suits them, and says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`]. The keys are alone, and `extent` covers them.
+    #[inline(never)]
+    pub unsafe fn sort_if_halves(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket) -> bool {
+        // Narrower keys are counted instead.
+        if size_of::<C::Bits>() <= size_of::<u16>() || !extent.is_canonical() || bucket.is_local {
+            return false;
+        }
+        let Some(bins) = self.plan_bins(worker, extent, bucket.len) else { return false };
+        // SAFETY: the caller's obligation, and the bins are in the worker's local buffer, which is free.
+        unsafe {
+            let fits = self.fill_bins(worker, extent, bucket.from.keys.slice(bucket.len), bins);
+            if fits {
+                self.empty_bins(worker, extent, bins, bucket.to.keys.room(bucket.len));
+            }
+            fits
+        }
+    }
+
+    /// Bins with room to spare for `len` evenly spread keys, unless they would be too many, too empty or too full.
+    fn plan_bins(self, worker: Team, extent: Extent<C::Bits>, len: usize) -> Option<Bins> {
+        let (span, tuning) = (extent.span(), &self.tuning);
+        let wanted = (len / tuning.half_bin).clamp(1, tuning.max_bins) as u64;
+        let low_bits = (u64::BITS - (span / wanted).leading_zeros()).min(u16::BITS);
+        let used = usize::try_from(span >> low_bits).ok().filter(|&last| last < tuning.max_bins)? + 1;
+        let (count, mean) = (used.next_multiple_of(MAX_LANES), len / used);
+        // The density of floats doubles at each power of two.
+        let size = (2 * mean + MAX_LANES).min(tuning.max_leaf / MAX_LANES);
+        // An odd number of cache lines spreads the bins over all cache sets.
+        let pitch = ((size * size_of::<u16>()).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size_of::<u16>();
+        let room = ((count * pitch + STRETCH.min(len)) * size_of::<u16>()).div_ceil(size_of::<C::Bits>());
+        let suits = mean >= tuning.half_bin / 2 && mean + mean / 4 <= size && len >= MAX_LANES * size;
+        let memory = Column::new(worker.local(room).filter(|_| suits)?.keys.ptr(), size_of::<u16>());
+        Some(Bins { memory, count, size, pitch, low_bits })
+    }
+
+    /// Scatters the low halves to their bins, and says whether they fit. The worker's cursors then hold the counts.
+    ///
+    /// # Safety
+    /// The bins were planned for these keys, and nothing else is using them or the worker.
+    unsafe fn fill_bins(self, worker: Team, extent: Extent<C::Bits>, keys: &[C::Bits], bins: Bins) -> bool {
+        let Bins { memory, count, size, pitch, low_bits } = bins;
+        let (codec, shift, cursors) = (self.codec, extent.shift(), worker.cursors(0));
+        let alone = |keys| Items { keys, payload: Column::new(std::ptr::null(), 0) };
+        // SAFETY: the caller's obligation, and the extent keeps each digit below `count`. A bin that overflows spoils
+        // the next ones, but stays within the memory until that is noticed.
+        unsafe {
+            // The network leaves this padding after the words.
+            memory.ptr::<u16>().write_bytes(0xff, count * pitch);
+            (0..count).for_each(|bin| cursors.add(bin).write(bin * pitch));
+            for stretch in keys.chunks(STRETCH) {
+                for block in stretch.chunks(BLOCK) {
+                    let mut halves = [[MaybeUninit::<u16>::uninit(); BLOCK]; 2];
+                    let [digits, lows] = &mut halves;
+                    vectorized!(self.isa, {
+                        for ((&key, digit), low) in block.iter().zip(digits).zip(lows) {
+                            let offset = extent.offset(codec.image(key), shift) as u32;
+                            digit.write((offset >> low_bits) as u16);
+                            low.write((offset & ((1 << low_bits) - 1)) as u16);
+                        }
+                    });
+                    let [digits, lows] = halves.each_ref().map(|it| Column::new(it.as_ptr().cast(), size_of::<u16>()));
+                    scatter::<u16>(digits.slice(block.len()), cursors, alone(lows), alone(memory));
+                }
+                if (0..count).any(|bin| *cursors.add(bin) > bin * pitch + size) {
+                    return false;
+                }
+            }
+            (0..count).for_each(|bin| *cursors.add(bin) -= bin * pitch);
+        }
+        true
+    }
+
+    /// Sorts the bins, and writes their keys to `to`.
+    ///
+    /// # Safety
+    /// [`Self::fill_bins`] has just succeeded, with as many keys as `to` has room for.
+    unsafe fn empty_bins(self, worker: Team, extent: Extent<C::Bits>, bins: Bins, mut to: &mut [MaybeUninit<C::Bits>]) {
+        let (codec, shift) = (self.codec, extent.shift());
+        // SAFETY: the caller's obligation.
+        let (counts, [_, sorted, spare]) =
+            unsafe { (std::slice::from_raw_parts(worker.cursors(0), bins.count), worker.words::<u16>()) };
+        for (group, counts) in counts.as_chunks::<MAX_LANES>().0.iter().enumerate() {
+            let (first, len) = (group * MAX_LANES, counts.iter().fold(MAX_LANES, |most, &count| most.max(count)));
+            let runs = Runs { count: MAX_LANES, len, pitch: bins.pitch };
+            // SAFETY: every word of the bins is initialised, and nothing else is using them.
+            let words = unsafe {
+                let unsorted = bins.memory.skip(first * bins.pitch).room(MAX_LANES * bins.pitch);
+                &*network::sort_runs(self.isa, unsorted, runs, spare, sorted)
+            };
+            to = vectorized!(self.isa, {
+                for (lane, &count) in counts.iter().enumerate() {
+                    let least = extent.image(((first + lane) as u32) << bins.low_bits, shift);
+                    let key = |word: u16, _| codec.key(least.wrapping_add(C::Bits::truncate(word.into()) << shift));
+                    // Whole vectors spare each bin a scalar tail. The next bin overwrites the surplus.
+                    let words = &words[lane * len..];
+                    let written = count.next_multiple_of(MAX_LANES).min(words.len()).min(to.len());
+                    map_into(&words[..written], to, key);
+                    to = &mut to[count..];
+                }
+                to
+            });
+        }
+    }
+}
