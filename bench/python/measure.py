@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -21,6 +22,7 @@ SHORTEST_SAMPLE = 50e-6
 SLOW_CALL = 0.5
 # CUDA blocks a host that is about a thousand launches ahead, and PyTorch makes several per call.
 UNAWAITED_CALLS = 100
+LARGE_INPUT = 1 << 27
 
 
 def compile_kernels(points: Iterable[Point]) -> None:
@@ -52,14 +54,29 @@ def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float
     """The median seconds of Ordina and of each peer that can take part, once their results agree."""
     data = inputs.make(point)
     ours = contenders.ours(point, data)
-    entries = {name: entry for name in peers if (entry := contenders.PEERS[name](point, data))}
-    our_result = ours.read(ours.call())
-    for name, entry in entries.items():
-        for what, our, their in zip(("values", "indices"), our_result, entry.read(entry.call()), strict=True):
-            if our is not None and their is not None and not torch.equal(our, their.to(our.dtype)):
-                raise ValueError(f"WRONG: our {what} are not {name}'s")
+    our_result, found = ours.read(ours.call()), {}
+    for name in peers:
+        if entry := contenders.PEERS[name](point, data):
+            _make_room(point)
+            _compare(our_result, entry.read(entry.call()), name)
+            found[name] = _median(point, entry.call, seconds)
     del our_result
-    return {name: _median(point, entry.call, seconds) for name, entry in {"ours": ours, **entries}.items()}
+    _make_room(point)
+    ours.call()
+    return {"ours": _median(point, ours.call, seconds), **found}
+
+
+def _compare(our_result: tuple[Any, Any], their_result: tuple[Any, Any], peer: str) -> None:
+    for what, our, their in zip(("values", "indices"), our_result, their_result, strict=True):
+        if our is not None and their is not None and not torch.equal(our, their.to(our.dtype)):
+            raise ValueError(f"WRONG: our {what} are not {peer}'s")
+
+
+def _make_room(point: Point) -> None:
+    """PyTorch and CuPy each keep the memory that they have used, and the largest inputs need most of the GPU's."""
+    if math.prod(point.shape) >= LARGE_INPUT and (cupy := sys.modules.get("cupy")):
+        torch.cuda.empty_cache()
+        cupy.get_default_memory_pool().free_all_blocks()
 
 
 def _median(point: Point, call: Callable[[], Any], seconds: float) -> float:

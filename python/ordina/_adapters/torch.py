@@ -1,7 +1,7 @@
 """PyTorch."""
 
 import torch
-from torch.autograd.forward_ad import unpack_dual
+from torch.autograd import forward_ad
 
 from . import Description
 
@@ -13,7 +13,9 @@ _empty_like = torch.empty_like
 
 
 def _has_gradient(x: torch.Tensor) -> bool:
-    return bool(x.requires_grad) or unpack_dual(x).tangent is not None
+    # Looking for a tangent would be a tenth of a short call, and none exists outside `forward_ad.dual_level`.
+    may_be_dual = getattr(forward_ad, "_current_level", 0) >= 0
+    return bool(x.requires_grad) or (may_be_dual and forward_ad.unpack_dual(x).tangent is not None)
 
 
 def readable(name: str, x: torch.Tensor) -> torch.Tensor:
