@@ -21,7 +21,10 @@ struct Lines {
   INLINE Range around(Position position) const {
     if (offsets == nullptr)
       return {position - position % Position(row_len), Position(row_len)};
-    u64 start = offset(0), end = offset(segments);
+    // Together the threads bring the offsets that the search reads first into L1, in one trip rather than in many. The
+    // compiler cannot tell that the factor is zero, and so keeps the load.
+    const u64 nothing = offset(segments * threadIdx.x / THREADS) * (blockDim.y - 1);
+    u64 start = offset(0) + nothing, end = offset(segments);
     if (position < start || position >= end)
       return {position, 1};
     for (u64 low = 0, high = segments; high - low > 1;) {

@@ -27,9 +27,13 @@ struct Team {
 INLINE u32 rank_by_counting(const Key *keys, u32 len, u32 own, const Order &order, Team team) {
   const Image image = order.image(keys[own]);
   u32 rank = 0;
-  UNROLL_BY(8)
-  for (u32 other = team.member; other < len; other += team.size)
-    rank += goes_before(order.image(keys[other]), other, image, own);
+  struct Other {
+    Key key;
+    u32 place;
+  };
+  for_each_in_batches<8>(
+      team.member, len, team.size, [&](u32 place) { return Other{keys[place], place}; },
+      [&](Other other) { rank += goes_before(order.image(other.key), other.place, image, own); });
   return rank;
 }
 

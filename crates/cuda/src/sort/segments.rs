@@ -26,7 +26,7 @@ struct Layout {
 
 /// The merge needs no survey and so saves more launches here than elsewhere, and most segments are far from the longest.
 fn merged_up_to(tuning: &Tuning) -> usize {
-    3 * tuning.merge_up_to
+    4 * tuning.merge_up_to
 }
 
 impl Layout {

@@ -110,7 +110,7 @@ impl Tuning {
             network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
             plan: Tile::new(512, 12, 2),
             short_plan: Tile::new(256, 4, 4),
-            merge_up_to: 3 << 14,
+            merge_up_to: 1 << 15,
             one_by_one_from: match shape.order.bits().div_ceil(digits::DIGIT_BITS) {
                 0 | 1 => 1 << 20,
                 2 => 1 << 22,
