@@ -77,7 +77,14 @@ pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.
 pub fn thresholds(shape: &SortShape) -> Vec<usize> {
     let tuning = tuning(shape);
-    let leaves = [tuning.max_short, tuning.plain_leaf, tuning.always_leaf(), tuning.max_leaf];
+    let leaves = [
+        tuning.max_ranked_row,
+        tuning.max_short,
+        tuning.max_joint_row,
+        tuning.plain_leaf,
+        tuning.always_leaf(),
+        tuning.max_leaf,
+    ];
     let (key_bytes, payload_bytes) = plan::widths(shape);
     let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| tuning.min_parallel() * SCAN_BYTES / bytes);
     let passes = [tuning.min_parallel(), tuning.min_parallel() * COUNTED_KEYS, tuning.cached, tuning.max_single_pass()];

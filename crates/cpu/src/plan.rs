@@ -8,7 +8,7 @@ use crate::engine::{Bucket, Engine};
 use crate::isa::InstructionSet;
 use crate::items::{Column, Items};
 use crate::key::{Bool, Codec, Float, Integer};
-use crate::presorted::copy_rows;
+use crate::presorted::{PROBE, copy_rows};
 use crate::scratch::{Regions, Scratch};
 use crate::short::ShortRows;
 use crate::team::{Team, WorkerLayout};
@@ -97,7 +97,11 @@ pub(crate) trait Sorter: Sync {
     /// [`Self::sort_unordered`], but quick if the piece is in order.
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items);
 
-    /// Sorts each `row` items of `piece`, as [`Engine::sort_leaf`] does, but quickly if they are all in order.
+    /// Sorts the first rows of `piece`, which fits a leaf, for as long as they are in order or in reverse order. Each
+    /// has `row` items. Returns the number of items that are done.
+    unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize;
+
+    /// [`Engine::sort_leaf`] for rows of `row` items.
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize);
 
     /// [`Engine::sort_short`].
@@ -134,16 +138,26 @@ impl<C: Codec> Sorter for Engine<C> {
         }
     }
 
-    unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
-        let (Piece { len, from, .. }, to) = (piece, piece.to());
+    unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize {
+        let Piece { len, from, .. } = piece;
         // SAFETY: the caller's obligation.
         unsafe {
-            let keys = from.keys.slice::<C::Bits>(len);
-            if self.are_rows_sorted(keys, row) {
-                return copy_rows(from, to, len, row);
+            if self.are_rows_sorted(from.keys.slice(len), row) {
+                copy_rows(from, piece.to(), len, row);
+                return len;
             }
-            self.sort_leaf(worker, self.extent_of(keys, self.codec.image(keys[0])), from, to, len, row);
+            // Shorter rows are often ordered by chance, and take less time to sort than to look at one by one.
+            let is_ordered = |it: Piece| {
+                row >= PROBE && Sorter::sort_if_ordered(self, Team::without_memory(1), it.from, it.to(), row)
+            };
+            (0..len).step_by(row).find(|&start| !is_ordered(piece.row(start..start + row))).unwrap_or(len)
         }
+    }
+
+    unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
+        let Piece { len, from, .. } = piece;
+        // SAFETY: the caller's obligation.
+        unsafe { self.sort_leaf(worker, self.extent(worker, from.keys.slice(len)), from, piece.to(), len, row) }
     }
 
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::engine::Engine;
-use crate::isa::{InstructionSet, vectorized};
+use crate::isa::{InstructionSet, bit_mask, vectorized};
 use crate::items::{Column, Items, with_item};
 use crate::key::{Bits, Codec};
 use crate::partition::read_ahead;
@@ -13,7 +13,7 @@ use crate::team::Team;
 const GROUP: usize = 128;
 
 /// This many keys are checked singly, before vectors or other threads. Unordered input nearly always shows by then.
-const PROBE: usize = 8;
+pub(crate) const PROBE: usize = 8;
 
 /// Threads look at each other's findings after this many keys.
 const STRETCH: usize = 1 << 14;
@@ -36,21 +36,62 @@ impl<C: Codec> Engine<C> {
             }
             return is_sorted;
         }
-        // A reversal would swap ties, so they are allowed only where they cannot be told apart.
+        // A reversal swaps ties, which must be swapped back if they can be told apart.
         let descends = move |a, b| codec.image(a) > codec.image(b);
-        let is_reversed = if from.has_payload() {
+        let is_exact = if from.has_payload() {
             self.all_neighbours::<true>(team, keys, descends)
         } else {
             self.all_neighbours::<false>(team, keys, move |a, b| descends(a, b) | (a == b))
         };
-        if is_reversed {
-            // SAFETY: the caller's obligation; each task has its range and the mirror of it to itself.
-            team.for_each_chunk(len.div_ceil(2), |_, _, range| unsafe {
-                reverse(self.isa, from.keys, to.keys, len, range.start, range.len());
-                reverse(self.isa, from.payload, to.payload, len, range.start, range.len());
-            });
+        if !is_exact && !self.all_neighbours::<false>(team, keys, move |a, b| !descends(b, a)) {
+            return false;
         }
-        is_reversed
+        // SAFETY: the caller's obligation; each task has its range and the mirror of it to itself.
+        team.for_each_chunk(len.div_ceil(2), |_, _, range| unsafe {
+            reverse(self.isa, from.keys, to.keys, len, range.start, range.len());
+            reverse(self.isa, from.payload, to.payload, len, range.start, range.len());
+        });
+        if !is_exact {
+            // SAFETY: the caller's obligation.
+            unsafe { self.reverse_ties(from, to, len) };
+        }
+        true
+    }
+
+    /// Reverses each run of ties in `to`, which is the reverse of `from`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_if_ordered`].
+    #[inline(never)]
+    unsafe fn reverse_ties(self, from: Items, to: Items, len: usize) {
+        let (codec, is_mirrored) = (self.codec, !to.keys.has_memory());
+        // The run that ends at `end` starts at `start`.
+        let (mut start, mut end) = (0, 0);
+        // SAFETY: the caller's obligation. No key is borrowed while a run is reversed, which changes no image.
+        let finish = |start: usize, end: usize| unsafe {
+            let run = to.skip(if is_mirrored { len - 1 - end } else { start });
+            for column in [run.keys, run.payload].into_iter().filter(|column| column.has_memory()) {
+                with_item!(column.width(), Item => column.room::<Item>(end + 1 - start).reverse(), ());
+            }
+        };
+        for first in (0..len - 1).step_by(64) {
+            let count = 64.min(len - 1 - first);
+            // SAFETY: as above.
+            let keys = unsafe { if is_mirrored { from } else { to }.keys.skip(first).slice::<C::Bits>(count + 1) };
+            let mut ties =
+                vectorized!(self.isa, bit_mask(count, |at| codec.image(keys[at]) == codec.image(keys[at + 1])));
+            while ties != 0 {
+                let skipped = ties.trailing_zeros();
+                let (at, more) = (first + skipped as usize, (ties >> skipped).trailing_ones());
+                ties &= u64::MAX.unbounded_shl(skipped + more);
+                if at != end {
+                    finish(start, end);
+                    start = at;
+                }
+                end = at + more as usize;
+            }
+        }
+        finish(start, end);
     }
 
     /// Whether each `row` of `keys`, which fit a leaf, is in order.

@@ -2,6 +2,7 @@
 //!
 //! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon, which has AVX-512.
 
+use crate::short::LANES;
 use crate::team::pool_size;
 
 /// The most bins of one partition. A scatter of u32 takes 1.2 with 256 bins, 1.6 with 1,024 and 3.1 with 4,096.
@@ -85,6 +86,11 @@ impl Tuning {
     /// Up to this length, a partition's fixed costs exceed what it could save a crowded leaf.
     pub fn always_leaf(&self) -> usize {
         self.max_leaf / 4
+    }
+
+    /// Whether ranking `count` rows of `len` items beats a leaf for each. Idle lanes cost as much as the others.
+    pub fn ranks(&self, count: usize, len: usize) -> bool {
+        len <= self.max_short && count * self.max_short > len * LANES / 2
     }
 
     /// The shortest bucket that threads share. On Xeon, two grains take longer in parallel than on one thread.

@@ -94,12 +94,13 @@ impl Batch<'_> {
     /// # Safety
     /// As for [`plan::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
     unsafe fn sort_short_rows(self, worker: Team, piece: Piece, len: usize) {
-        let rows = piece.len / len;
         // SAFETY: the caller's obligation.
         unsafe {
+            let piece = piece.row(self.sorter.sort_ordered_rows(piece, len)..piece.len);
+            let rows = piece.len / len;
             if len > self.tuning.max_ranked_row && rows >= MAX_LANES {
                 return self.sorter.sort_rows(worker, piece, len);
-            } else if len > self.tuning.max_short {
+            } else if !self.tuning.ranks(rows, len) {
                 for start in (0..piece.len).step_by(len) {
                     self.sorter.sort(worker, piece.row(start..start + len), self.spare);
                 }

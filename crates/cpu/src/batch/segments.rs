@@ -93,8 +93,7 @@ impl Batch<'_> {
             }
         }
         for (count, rows) in queues.iter_mut().filter(|(count, _)| *count > 0) {
-            // All lanes cost the same whether they are used or not, and more the longer the rows are.
-            if *count * self.tuning.max_short <= rows.len * LANES / 2 {
+            if !self.tuning.ranks(*count, rows.len) {
                 rows.starts[..*count].iter().for_each(|&start| sort(start..start + rows.len));
             } else {
                 let first = rows.starts[0];
