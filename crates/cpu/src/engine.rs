@@ -9,6 +9,7 @@ use crate::isa::InstructionSet;
 use crate::items::Items;
 use crate::key::{Bits, Codec};
 use crate::presorted::copy;
+use crate::records;
 use crate::team::Team;
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
@@ -98,7 +99,8 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// A digit that suits a sample of the bucket's `keys`, unless their range looks so narrow that it is worth measuring.
+    /// A digit that suits a sample of the bucket's `keys`, unless their range looks so narrow that it is worth
+    /// measuring.
     #[inline(never)]
     fn sampled_digit(self, bucket: &Bucket, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
         if !bucket.may_sample || C::Bits::MAX.into() < MAX_TALLY as u64 {
@@ -121,24 +123,29 @@ impl<C: Codec> Engine<C> {
         let ends = &mut ends[..digit.bins];
         // SAFETY: the caller's obligation. The parts are disjoint, and so are the workers that sort them at once.
         unsafe {
-            self.partition(team, digit, from, bucket.next, len, ends);
+            let has_records = len > self.tuning.cached && records::suit(&bucket);
+            let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };
+            self.partition(team, digit, from, next, len, ends);
+            let sort = |team: Team, part| {
+                self.sort_bucket(team, if has_records { records::unpack(self.isa, team, part) } else { part });
+            };
             let ends = merge_short_bins(ends, self.tuning.leaf);
             let part = |index: usize| self.part(&bucket, if index == 0 { 0 } else { ends[index - 1] }, ends[index]);
             if team.size() == 1 {
-                return (0..ends.len()).for_each(|index| self.sort_bucket(team, part(index)));
+                return (0..ends.len()).for_each(|index| sort(team, part(index)));
             }
             // A part that would leave the other workers idle is sorted by all of them together. That wakes them three
             // times, so it is kept for parts near a worker's whole share.
             let share = (len / team.size() * 2 / 3).max(self.tuning.min_parallel());
             for large in (0..ends.len()).map(part).filter(|part| part.len > share) {
-                self.sort_bucket(team.at_most(self.tuning.workers(large.len)), large);
+                sort(team.at_most(self.tuning.workers(large.len)), large);
             }
             // The longer of the other parts go first, so that the short ones even out the workers' loads.
             let short = share / 8;
             team.run(2 * ends.len(), |worker, turn| {
                 let part = part(turn % ends.len());
                 if part.len <= share && (part.len > short) == (turn < ends.len()) {
-                    self.sort_bucket(worker, part);
+                    sort(worker, part);
                 }
             });
         }

@@ -16,7 +16,7 @@ use crate::scratch::CACHE_LINE;
 use crate::team::Team;
 
 /// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
-const STRETCH: usize = 16 * BLOCK;
+const STRETCH: usize = 32 * BLOCK;
 
 /// Bins of one size, each of which takes `1 << low_bits` offsets.
 #[derive(Clone, Copy)]

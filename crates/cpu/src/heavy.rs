@@ -98,7 +98,8 @@ impl<C: Codec> Engine<C> {
         });
     }
 
-    /// Moves each item to its bin, in that bin's own `to`. If all keys but `heavy` itself are in one bin, that is `others`.
+    /// Moves each item to its bin, in that bin's own `to`. If all keys but `heavy` itself are in one bin, that is
+    /// `others`.
     ///
     /// # Safety
     /// As for [`Self::partition`], and the cursors give each chunk room for the keys that it has in each bin.

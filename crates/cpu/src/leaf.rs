@@ -1,8 +1,8 @@
 //! Sorts a few thousand items with the network, whatever the widths of their keys and payload.
 //!
 //! Keys alone that span at most 32 bits are sorted as offsets of 16 or 32 bits and rebuilt. Otherwise each 32-bit
-//! word holds the top of a key's offset above its position, which makes the network stable, and the sorted positions gather the items. Keys
-//! that differ only in the bits left out may then be out of order, which `mend` puts right.
+//! word holds the top of a key's offset above its position, which makes the network stable, and the sorted positions
+//! gather the items. Keys that differ only in the bits left out may then be out of order, which `mend` puts right.
 
 use std::mem::MaybeUninit;
 
@@ -36,8 +36,8 @@ impl<C: Codec> Engine<C> {
         gaps.filter(|&gap| gap > 0 && gap >> shift < roomy).count() >= probes.len() / 3
     }
 
-    /// Sorts each `row` items out of `len`, whose keys have `extent`, from `from` to `to`. They are one row, or at least
-    /// [`network::MAX_LANES`].
+    /// Sorts each `row` items out of `len`, whose keys have `extent`, from `from` to `to`. They are one row, or at
+    /// least [`network::MAX_LANES`].
     ///
     /// # Safety
     /// Both have `len` items, at most a leaf's, and each column of `to` is `from`'s or overlaps nothing in use.

@@ -1,7 +1,9 @@
 //! Ordina's CPU back end. Internal: use the ordina crate.
 //!
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
-//! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few` and `tally` are short cuts.
+//! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally` and `halves` are
+//! short cuts. `batch` shares out rows and segments, copies strided ones with `grid`, and ranks the shortest in
+//! `short`.
 
 mod batch;
 mod digit;
@@ -20,8 +22,10 @@ mod network;
 mod partition;
 mod plan;
 mod presorted;
+mod records;
 mod scratch;
 mod short;
+mod sorter;
 mod tally;
 mod team;
 #[cfg(test)]
@@ -65,7 +69,8 @@ pub unsafe fn sort_rows(job: &RowsJob, isa: InstructionSet) -> Result<()> {
     unsafe { batch::sort_rows(job, isa, tuning(&job.shape)) }
 }
 
-/// Checks the offsets, then sorts each segment with `isa`, on the caller's rayon pool. It allocates as [`sort_rows`] does.
+/// Checks the offsets, then sorts each segment with `isa`, on the caller's rayon pool. It allocates as [`sort_rows`]
+/// does.
 ///
 /// # Safety
 /// As for [`sort`].

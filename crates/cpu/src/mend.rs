@@ -30,7 +30,8 @@ pub(crate) struct Leaf<'a, B> {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Finishes sorting each `row` of `ranked`, the keys in the order of `words`, and keeps the words' positions in step.
+    /// Finishes sorting each `row` of `ranked`, the keys in the order of `words`, and keeps the words' positions in
+    /// step.
     pub fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], row: usize) {
         if row < words.len() {
             self.mend_rows(leaf, words, ranked, row);

@@ -10,6 +10,7 @@ use crate::engine::Engine;
 use crate::isa::prefetch;
 use crate::items::{Items, with_item};
 use crate::key::Codec;
+use crate::records;
 use crate::scratch::CACHE_LINE;
 use crate::team::Team;
 use crate::tuning::MAX_BINS;
@@ -28,7 +29,7 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// `from` has `len` items, which `digit` covers, and `to` has room for them and overlaps nothing in use. Its keys
-    /// may be declined.
+    /// may be declined, or it may be [`records`].
     pub unsafe fn partition(
         self,
         team: Team,
@@ -156,7 +157,13 @@ pub(crate) unsafe fn counts_to_cursors(team: Team, ends: &mut [usize]) {
 /// Each digit has a cursor, with room in `to` that nothing else touches.
 #[inline(never)]
 pub(crate) unsafe fn scatter<K: Copy>(digits: &[u16], cursors: *mut usize, from: Items, to: Items) {
-    if size_of::<K>() > 0 && !to.keys.has_memory() {
+    if size_of::<K>() == size_of::<u32>() && to == records::within(to.payload) {
+        let (keys, start) = (from.keys.ptr::<u32>(), from.payload.start());
+        // SAFETY: the caller's obligation.
+        return unsafe {
+            scatter_with::<(), _>(digits, cursors, from, to, |at| records::pack(*keys.add(at), start + at))
+        };
+    } else if size_of::<K>() > 0 && !to.keys.has_memory() {
         // SAFETY: the caller's obligation.
         return unsafe { scatter::<()>(digits, cursors, from, to) };
     }
@@ -191,29 +198,33 @@ unsafe fn scatter_with<K: Copy, P>(
         let cursor = cursors.add(digit.into());
         cursor.replace(*cursor + 1)
     };
-    // There are too many bins for the hardware to see that each is written in order. Prefetching the next line measured
-    // faster than write-combining buffers, with or without streaming stores.
     // SAFETY: the caller's obligation.
-    let put = |at: usize, rank: usize| unsafe {
-        if size_of::<K>() > 0 {
-            to_keys.add(rank).write(*keys.add(at));
-            if at % 4 < size_of::<K>().div_ceil(2) {
-                prefetch(to_keys.add(rank).wrapping_byte_add(CACHE_LINE));
-            }
-        }
-        if size_of::<P>() > 0 {
-            to_payload.add(rank).write(payload(at));
-            if at % 4 < size_of::<P>().div_ceil(2) {
-                prefetch(to_payload.add(rank).wrapping_byte_add(CACHE_LINE));
-            }
-        }
+    let put_item = |at: usize, rank: usize| unsafe {
+        put(to_keys.add(rank), *keys.add(at), at);
+        put(to_payload.add(rank), payload(at), at);
     };
     // Once digits repeat, the CPU stops loading a cursor before it knows the address of each earlier store. Claiming
     // four places before filling any keeps that wait off most items, which is twice as fast on skewed keys.
     let (groups, rest) = digits.as_chunks::<4>();
     for (group, digits) in groups.iter().enumerate() {
         let ranks = [claim(digits[0]), claim(digits[1]), claim(digits[2]), claim(digits[3])];
-        ranks.into_iter().enumerate().for_each(|(at, rank)| put(4 * group + at, rank));
+        ranks.into_iter().enumerate().for_each(|(at, rank)| put_item(4 * group + at, rank));
     }
-    rest.iter().enumerate().for_each(|(at, &digit)| put(4 * groups.len() + at, claim(digit)));
+    rest.iter().enumerate().for_each(|(at, &digit)| put_item(4 * groups.len() + at, claim(digit)));
+}
+
+/// Writes item number `at` to its bin.
+///
+/// There are too many bins for the hardware to see that each is written in order. Prefetching the next line measured
+/// faster than write-combining buffers, with or without streaming stores. About eight of a line's items ask for it.
+///
+/// # Safety
+/// `to` is valid for the write.
+#[inline(always)]
+unsafe fn put<T>(to: *mut T, item: T, at: usize) {
+    // SAFETY: the caller's obligation.
+    unsafe { to.write(item) };
+    if at % 4 < size_of::<T>().div_ceil(2) {
+        prefetch(to.wrapping_byte_add(CACHE_LINE));
+    }
 }

@@ -24,16 +24,17 @@ const SHORTEST_PIECE: usize = 300;
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tuning {
-    /// The longest rows that are ranked several at a time. Segments are ranked up to `max_short`.
+    /// The longest rows that are ranked though they could share a leaf.
     pub max_ranked_row: usize,
+    /// The longest segments that are ranked, and the longest rows that are if they are too few to share a leaf.
     pub max_short: usize,
-    /// The longest rows that share a leaf.
+    /// The longest rows that share a leaf. There must be room in one for a row in each lane.
     pub max_joint_row: usize,
     /// Rows share a leaf of about this size.
     pub joint_leaf: usize,
-    /// A row or segment up to this long goes straight to the network.
+    /// A sort this short does not look for few or heavy keys.
     pub plain_leaf: usize,
-    /// Strided rows are made contiguous about this many items at a time.
+    /// Strided rows are made contiguous about this many at a time.
     pub block: usize,
     /// The most that the network sorts.
     pub max_leaf: usize,
@@ -59,16 +60,24 @@ impl Tuning {
     pub fn new(key_bytes: usize, payload_bytes: usize) -> Self {
         let item_bytes = key_bytes + payload_bytes;
         Self {
+            // Keys that do not fit a word beside their positions must be gathered and mended: rows of 8 f64 then take
+            // 2.7, and 2.2 ranked. Others are quicker in a leaf: rows of 8 i16 take 0.7, and 1.7 ranked.
             max_ranked_row: if key_bytes == 8 || (key_bytes == 4 && payload_bytes > 0) { 16 } else { 1 },
+            // A leaf costs about 110 nanoseconds before it sorts anything, which ranking loses by 48 items.
             max_short: 32,
+            // Rows of 128 i16 take 1.1 in a shared leaf and 2.0 in their own. At 256, wider keys gain nothing.
             max_joint_row: 256,
+            // Larger leaves spread their fixed cost, but leave fewer bits of a word to the key.
             joint_leaf: 1024,
+            // Looking would cost up to a quarter of the sort.
             plain_leaf: 256,
+            // The block stays in L2. Four times as much is no faster, and 64 times is slower by a fifth.
             block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
             leaf: 512,
+            // Smaller bins slow the scatter and larger ones the network. Half or twice this is within 5%.
             half_bin: 96,
             // Fewer bins in the pass through memory outweigh leaving L2: an argsort takes a fifth less than at 256 KiB.
             bucket: (768 << 10) / item_bytes,

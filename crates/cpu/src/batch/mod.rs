@@ -13,8 +13,9 @@ use self::route::Routes;
 pub(crate) use self::rows::run as sort_rows;
 pub(crate) use self::segments::run as sort_segments;
 use crate::items::{Column, Items};
-use crate::plan::{Piece, Sorter, plan_team, widths};
+use crate::plan::{plan_team, widths};
 use crate::scratch::{Regions, Scratch};
+use crate::sorter::{Piece, Sorter};
 use crate::team::{Team, WorkerLayout};
 use crate::tuning::Tuning;
 

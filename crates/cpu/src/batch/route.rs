@@ -9,8 +9,9 @@ use ordina_core::{Rows, RowsJob};
 
 use crate::grid::Grid;
 use crate::items::{Column, Items};
-use crate::plan::{Piece, widths};
+use crate::plan::widths;
 use crate::scratch::CACHE_LINE;
+use crate::sorter::Piece;
 use crate::team::Team;
 
 /// An array of the job.
@@ -84,7 +85,8 @@ impl<'a> Routes<'a> {
         self.routes
     }
 
-    /// How many neighbouring rows fill two cache lines of every array. One would seldom be aligned, and so be read twice.
+    /// How many neighbouring rows fill two cache lines of every array. One would seldom be aligned, and so be read
+    /// twice.
     pub fn neighbours(&self) -> usize {
         let interleaves =
             |route: &&Route| [route.input, route.output].iter().flatten().any(|it| it.grid.is_interleaved());
@@ -94,7 +96,8 @@ impl<'a> Routes<'a> {
     /// Makes `rows` contiguous, runs `sort` on them, and copies out what it left in the stage.
     ///
     /// # Safety
-    /// The job has these rows, and `stage` has room for them in each column that needs it. Nothing else is using either.
+    /// The job has these rows, and `stage` has room for them in each column that needs it. Nothing else is using
+    /// either.
     pub unsafe fn with_block(&self, copiers: Team, rows: Range<usize>, stage: Items, sort: impl FnOnce(&Block)) {
         let (len, stages) = (self.len, [stage.keys, stage.payload]);
         let home = [0, 1].map(|column| match self.routes[column].output {

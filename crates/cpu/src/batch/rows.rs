@@ -9,8 +9,9 @@ use super::route::{Block, Routes};
 use super::{Batch, Plan, staggered, tasks};
 use crate::isa::InstructionSet;
 use crate::network::MAX_LANES;
-use crate::plan::{self, Piece};
+use crate::plan;
 use crate::short::{LANES, ShortRows};
+use crate::sorter::{Piece, with_sorter};
 use crate::team::Team;
 use crate::tuning::Tuning;
 
@@ -54,7 +55,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
         }
     };
     let room = [workers.min(rows) * len, round.min(rows) * len];
-    plan::with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
+    with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
 }
 
 /// How many short rows of `len` items share a leaf.
@@ -92,7 +93,7 @@ impl Batch<'_> {
     /// Sorts each `len` items of `piece`.
     ///
     /// # Safety
-    /// As for [`plan::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
+    /// As for [`super::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
     unsafe fn sort_short_rows(self, worker: Team, piece: Piece, len: usize) {
         // SAFETY: the caller's obligation.
         unsafe {

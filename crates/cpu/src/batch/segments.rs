@@ -9,9 +9,9 @@ use super::route::Routes;
 use super::{Batch, Plan, staggered, tasks};
 use crate::isa::InstructionSet;
 use crate::items::Column;
-use crate::plan::{self, Piece};
 use crate::presorted::copy;
 use crate::short::{LANES, MAX_SHORT, ShortRows};
+use crate::sorter::{Piece, with_sorter};
 use crate::team::Team;
 use crate::tuning::{COUNTED_KEYS, Tuning};
 
@@ -65,14 +65,14 @@ pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning)
         routes.with_block(copiers, 0..1, batch.stage, |block| sort(batch, team, block.row(0)));
     };
     let room = [shared_len.max(workers * slot), len];
-    plan::with_sorter(arrays.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
+    with_sorter(arrays.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
 }
 
 impl Batch<'_> {
     /// Sorts `segments` of `whole`. Short ones wait until there are enough of their length to fill the lanes.
     ///
     /// # Safety
-    /// As for [`crate::plan::Sorter::sort`] of each segment, and they are disjoint.
+    /// As for [`super::Sorter::sort`] of each segment, and they are disjoint.
     unsafe fn sort_each(self, worker: Team, whole: Piece, segments: impl Iterator<Item = Range<usize>>) {
         let mut queues: [_; MAX_SHORT + 1] =
             std::array::from_fn(|len| (0, ShortRows { len, starts: [0; LANES], are_segments: true }));
