@@ -1,6 +1,7 @@
 //! Tests that need the engine's internals. The shared suite covers it through its interface.
 
 mod case;
+mod memory;
 
 use std::mem::MaybeUninit;
 use std::process::{Command, ExitCode};
@@ -78,6 +79,7 @@ pub fn run() -> ExitCode {
     };
     let mut trials = vec![
         trial("worker_memory".into(), Box::new(worker_memory_is_bounded)),
+        trial("batch_memory".into(), Box::new(memory::scratch_is_limited_and_comes_first)),
         trial("no_threads".into(), Box::new(sorts_if_no_thread_starts)),
     ];
     for (isa_name, isa) in InstructionSet::all() {

@@ -1,0 +1,84 @@
+//! The scratch that rows and segments ask for, seen through an allocator that refuses it.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use ordina_core::{AxisArguments, Error, IndexType, KeyType, Payload, Result, SegmentArguments, SortOptions, Strided};
+
+use crate::InstructionSet;
+
+thread_local!(static LIMIT: Cell<usize> = const { Cell::new(usize::MAX) });
+
+struct Limited;
+
+// SAFETY: it only refuses some of what it passes on.
+unsafe impl GlobalAlloc for Limited {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's obligations are the same.
+        if layout.size() > LIMIT.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Limited = Limited;
+
+/// The bytes that `sort` fails to allocate.
+fn wanted(sort: impl FnOnce() -> Result<()>) -> usize {
+    LIMIT.set(16 << 10);
+    let result = sort();
+    LIMIT.set(usize::MAX);
+    let Err(Error::OutOfMemory { bytes }) = result else { panic!("the scratch was refused, but got {result:?}") };
+    bytes
+}
+
+/// The arrays have no memory, so a sort that touched one before it had its scratch would crash.
+pub fn scratch_is_limited_and_comes_first() {
+    const ITEMS: usize = 3 << 27;
+    let sort = |len: usize, is_strided: bool, returns_keys: bool, is_segmented: bool| {
+        let (rows, step) = (ITEMS / len, 1 + isize::from(is_strided));
+        let shape = if is_segmented { vec![ITEMS] } else { vec![rows, len] };
+        let strides = [4, 8].map(|bytes| match (is_segmented, is_strided) {
+            (true, _) => vec![step * bytes],
+            (_, true) => vec![bytes, rows as isize * bytes],
+            (_, false) => vec![len as isize * bytes, bytes],
+        });
+        let array = |number: usize, strides| Strided {
+            address: std::ptr::without_provenance_mut(number << 40),
+            shape: &shape,
+            strides,
+        };
+        let arrays = AxisArguments {
+            key: KeyType::F32,
+            keys: array(1, &strides[0]),
+            sorted_keys: returns_keys.then(|| array(2, &strides[0])),
+            payload: Payload::Indices { index: IndexType::I64, output: array(3, &strides[1]) },
+            options: SortOptions::new(),
+        };
+        if !is_segmented {
+            // SAFETY: the sort fails before it touches an array, which is what is being tested.
+            return wanted(|| unsafe { crate::sort_rows(&arrays.check()?, InstructionSet::best()) });
+        }
+        let mut ends: Vec<i64> = (0..=rows.min(1000)).map(|row| (row * len) as i64).collect();
+        let offsets = Strided { address: ends.as_mut_ptr().cast(), shape: &[ends.len()], strides: &[8] };
+        let arguments = SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true };
+        // SAFETY: as above, and the offsets are real.
+        wanted(|| unsafe { crate::sort_segments(&arguments.check()?, InstructionSet::best()) })
+    };
+    for threads in [1, 2, 5, 16] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for len in [2, 200, 5000, 300_000, ITEMS / 96, ITEMS / 17, ITEMS / 3, ITEMS / 2] {
+            for flags in 0..8 {
+                let [is_strided, returns_keys, is_segmented] = [1, 2, 4].map(|bit| flags & bit != 0);
+                let more = if is_strided { 12 } else { 4 * usize::from(!returns_keys) };
+                let bytes = pool.install(|| sort(len, is_strided, returns_keys, is_segmented));
+                let limit = ITEMS * 12 * 11 / 10 + (16 << 20) + ITEMS * more;
+                assert!(bytes <= limit, "{bytes} bytes for sorts of {len}, flags {flags}, {threads} threads");
+            }
+        }
+    }
+}
