@@ -80,13 +80,17 @@ impl<C: Codec> Engine<C> {
     unsafe fn sort_measured(self, team: Team, extent: Extent<C::Bits>, bucket: Bucket) {
         let Bucket { len, from, to, .. } = bucket;
         let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
+        // Counting each image must be possible, and the counters few enough to beat moving the keys.
+        let suits_tally = is_alone && extent.span() < len.min(MAX_TALLY) as u64 && u32::try_from(len).is_ok();
         // SAFETY: the caller's obligation. The digit is sampled or made from the extent, so it covers the keys.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             if extent.is_constant() {
                 copy(team, from, to, len);
-            } else if is_alone && suits_tally(extent, len) {
+            } else if suits_tally && extent.is_canonical() {
                 self.sort_by_tally(team, extent, from.keys, to.keys, len);
+            } else if suits_tally && let Some(shared) = self.codec.shared_images() {
+                self.tally_and_restore(team, extent, shared, &bucket);
             } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
                 self.sort_by_counting(team, extent, &bucket);
             } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {
@@ -190,11 +194,6 @@ impl<C: Codec> Engine<C> {
         let may_sample = len > self.tuning.cached && len <= whole.len / 2;
         Bucket { len, from, next: whole.after.skip(start), after: from, to: whole.to.skip(start), may_sample, ..*whole }
     }
-}
-
-/// Whether counting each image is possible, and the counters are few enough to beat moving the keys.
-fn suits_tally<B: Bits>(extent: Extent<B>, len: usize) -> bool {
-    extent.is_canonical() && extent.span() < len.min(MAX_TALLY) as u64 && u32::try_from(len).is_ok()
 }
 
 /// Drops empty bins and joins neighbours of up to `leaf` items in all, since each leaf has a fixed cost.

@@ -4,6 +4,7 @@
 //! counted first, and the network sorts neighbouring bins at once, one in each lane.
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
@@ -17,6 +18,10 @@ use crate::team::Team;
 
 /// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
 const STRETCH: usize = 32 * BLOCK;
+
+/// An overflow wastes a fifth of a bucket's time. While they keep happening, as they do with keys in clumps, only one
+/// bucket in this many is tried.
+const SETBACK: usize = 8;
 
 /// Bins of one size, each of which takes `1 << low_bits` offsets.
 #[derive(Clone, Copy)]
@@ -43,11 +48,17 @@ impl<C: Codec> Engine<C> {
             return false;
         }
         let Some(bins) = self.plan_bins(worker, extent, bucket.len) else { return false };
+        let setbacks = worker.setbacks().fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        if setbacks.is_ok_and(|count| count > 2 * SETBACK) {
+            return false;
+        }
         // SAFETY: the caller's obligation, and the bins are in the worker's local buffer, which is free.
         unsafe {
             let fits = self.fill_bins(worker, extent, bucket.from.keys.slice(bucket.len), bins);
             if fits {
                 self.empty_bins(worker, extent, bins, bucket.to.keys.room(bucket.len));
+            } else {
+                worker.setbacks().fetch_add(SETBACK, Relaxed);
             }
             fits
         }

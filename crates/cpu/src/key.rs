@@ -88,6 +88,12 @@ pub(crate) trait Codec: 'static + Copy + Send + Sync {
     /// Zero only if `key` is canonical, so that it can be rebuilt from its image.
     fn lost_bits(self, key: Self::Bits) -> Self::Bits;
 
+    /// If only two images have keys that are not canonical, those two.
+    #[inline(always)]
+    fn shared_images(self) -> Option<[Self::Bits; 2]> {
+        None
+    }
+
     /// A cheaper codec that gives the same images to keys with `extent`, if there is one.
     #[inline(always)]
     fn as_integer(self, _extent: Extent<Self::Bits>) -> Option<Integer<Self::Bits>> {
@@ -176,6 +182,12 @@ impl<B: Bits> Codec for Float<B> {
     #[inline(always)]
     fn lost_bits(self, key: B) -> B {
         B::mask(self.is_nan(key) | (key == B::TOP)) | !self.rest.compared
+    }
+
+    /// Those of zero and of NaN.
+    #[inline(always)]
+    fn shared_images(self) -> Option<[B; 2]> {
+        (self.rest.compared == B::MAX).then(|| [self.image(B::ZERO), self.image(B::MAX)])
     }
 
     /// The images of canonical floats of one sign differ from them in the same bits.

@@ -34,9 +34,11 @@ struct Region {
     len: usize,
 }
 
-/// Where each buffer lies in a worker's memory.
+/// Where each buffer lies in a worker's memory. All workers of a call share one.
 pub(crate) struct WorkerLayout {
     pub bytes: usize,
+    /// See [`Team::setbacks`].
+    setbacks: AtomicUsize,
     key_bytes: usize,
     payload_bytes: usize,
     words: [Region; 3],
@@ -64,7 +66,18 @@ impl WorkerLayout {
         let cursors = add(&mut regions, CHUNKS_PER_WORKER * MAX_BINS, size_of::<usize>());
         let local =
             [key_bytes, payload_bytes].map(|bytes| add(&mut regions, if cached < len { cached } else { 0 }, bytes));
-        Self { bytes: regions.bytes, key_bytes, payload_bytes, words, stage, counts, digits, cursors, local }
+        Self {
+            bytes: regions.bytes,
+            setbacks: AtomicUsize::new(0),
+            key_bytes,
+            payload_bytes,
+            words,
+            stage,
+            counts,
+            digits,
+            cursors,
+            local,
+        }
     }
 }
 
@@ -89,6 +102,7 @@ impl<'a> Team<'a> {
         const NONE: Region = Region { offset: 0, len: 0 };
         static LAYOUT: WorkerLayout = WorkerLayout {
             bytes: 0,
+            setbacks: AtomicUsize::new(0),
             key_bytes: 0,
             payload_bytes: 0,
             words: [NONE; 3],
@@ -147,6 +161,11 @@ impl<'a> Team<'a> {
             let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             claims.take_while(|&index| index < count).for_each(|index| task(self.worker(worker), index));
         });
+    }
+
+    /// A count that all workers of the call share, of how badly guesses about its keys have lately gone.
+    pub fn setbacks(self) -> &'a AtomicUsize {
+        &self.layout.setbacks
     }
 
     /// How many chunks a pass is cut into.

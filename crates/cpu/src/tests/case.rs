@@ -60,6 +60,8 @@ enum Source {
     Masked,
     /// Keys in a narrow range, whose density may fall steeply.
     Dense,
+    /// A few dozen round floats, with zeros of both signs and perhaps NaNs.
+    Rounded,
 }
 
 impl Case {
@@ -68,7 +70,14 @@ impl Case {
         let is_alone = form == Form::Alone;
         let keys: Vec<_> = KeyType::ALL.into_iter().filter(|key| !is_alone || key.bytes() >= 4).collect();
         let key = keys[draws.below(keys.len())];
-        let hostile = [Source::Magnitudes, Source::Outliers, Source::LateVariety, Source::Masked, Source::Masked];
+        let hostile = [
+            Source::Magnitudes,
+            Source::Outliers,
+            Source::LateVariety,
+            Source::Masked,
+            Source::Masked,
+            Source::Rounded,
+        ];
         let sources: Vec<_> = Pattern::ALL.map(Source::Pattern).into_iter().chain(hostile).collect();
         let ends = [(); 2].map(|()| draws.below(key.bits() as usize + 1) as u32);
         let payload = match draws.below(if is_alone { 1 } else { 3 }) {
@@ -107,6 +116,8 @@ impl Case {
             Source::Dense => {
                 mix(self.seed) ^ random >> (40 + self.seed % 7 + mix(random) % (1 + self.seed % 4)) << (self.seed % 3)
             }
+            Source::Rounded if self.seed.is_multiple_of(2) && random.is_multiple_of(50) => u64::MAX ^ random >> 62,
+            Source::Rounded => (random % 64) << (self.key.bits() - 6),
             _ => random,
         };
         if let Source::Pattern(pattern) = self.source {
