@@ -156,14 +156,18 @@ impl<C: Codec> Engine<C> {
         unsafe { counts_to_cursors(team, &mut [0; MAX_FEW][..few.len]) };
         // SAFETY: the cursors give each chunk its own part of each bin, with room for just the keys that it counted.
         team.for_each_chunk(len, |_, chunk, range| unsafe {
+            let mut matches = [Matches::default(); MAX_FEW];
             for start in range.clone().step_by(STRIP) {
-                let from = from.skip(start);
-                let keys = from.keys.slice::<C::Bits>(STRIP.min(range.end - start));
+                let keys = from.keys.skip(start).slice::<C::Bits>(STRIP.min(range.end - start));
                 read_ahead(keys);
-                for (bin, &(value, _)) in few.entries().iter().enumerate() {
-                    let matches = vectorized!(self.isa, find_matches(keys, |key| key == value));
-                    move_matches(self.isa, &matches, &mut *team.cursors(chunk).add(bin), from, to);
-                }
+                let matches = &mut matches[..few.len];
+                let found = &mut *matches;
+                vectorized!(self.isa, {
+                    for (bits, &(value, _)) in found.iter_mut().zip(few.entries()) {
+                        *bits = find_matches(keys, |key| key == value);
+                    }
+                });
+                move_to_bins(self.isa, matches, team.cursors(chunk), from.payload.skip(start), to.payload);
             }
         });
     }
@@ -183,7 +187,7 @@ pub(crate) fn find_matches<B: Bits>(keys: &[B], test: impl Fn(B) -> bool) -> Mat
     bits
 }
 
-/// Appends the items that `matches` picks to `to`, at `cursor`.
+/// Appends the items that `matches` picks to `to`, at `cursor`, which stays where it is if `to` has no memory.
 ///
 /// # Safety
 /// The bits pick items of `from`. Each column of `to` that has memory has room for them, which nothing else touches.
@@ -192,26 +196,40 @@ pub(crate) unsafe fn move_matches(isa: InstructionSet, matches: &Matches, cursor
     let start = *cursor;
     for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
         if to.has_memory() && to.width() > 0 {
+            *cursor = start;
             // SAFETY: the caller's obligation.
-            vectorized!(isa, unsafe { gather_matches(matches, from, to.skip(start)) });
+            unsafe { move_to_bins(isa, std::slice::from_ref(matches), cursor, from, to) };
         }
     }
-    *cursor += vectorized!(isa, matches.iter().map(|word| word.count_ones() as usize).sum::<usize>());
 }
 
+/// Appends the items that each bin's bits pick to that bin.
+///
 /// # Safety
-/// As for [`move_matches`].
-#[inline(always)]
-unsafe fn gather_matches(matches: &Matches, from: Column, mut to: Column) {
-    for (index, &word) in matches.iter().enumerate() {
-        let (from, mut bits, count) = (from.skip(64 * index), word, word.count_ones() as usize);
-        let positions = (0..count).map(|_| {
-            let at = bits.trailing_zeros() as usize;
-            bits &= bits - 1;
-            at
-        });
-        // SAFETY: the caller's obligation.
-        unsafe { if word == u64::MAX { from.gather(0..64, to) } else { from.gather(positions, to) } };
-        to = to.skip(count);
-    }
+/// The bits pick items of `from`. Each bin has a cursor, with room in `to` that nothing else touches.
+#[inline(never)]
+unsafe fn move_to_bins(isa: InstructionSet, matches: &[Matches], cursors: *mut usize, from: Column, to: Column) {
+    vectorized!(
+        isa,
+        for (bin, words) in matches.iter().enumerate() {
+            for (index, &word) in words.iter().enumerate() {
+                let (mut bits, count) = (word, word.count_ones() as usize);
+                let positions = (0..count).map(|_| {
+                    let at = bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
+                    64 * index + at
+                });
+                // SAFETY: the caller's obligation.
+                unsafe {
+                    let to = to.skip(*cursors.add(bin));
+                    if word == u64::MAX {
+                        from.skip(64 * index).copy(to, 64)
+                    } else {
+                        from.gather(positions, to)
+                    }
+                    *cursors.add(bin) += count;
+                }
+            }
+        }
+    );
 }
