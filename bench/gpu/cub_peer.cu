@@ -1,5 +1,6 @@
-// CUB's radix sort and segmented sort behind a C interface, for the scoreboard to time. The product never uses it.
+// CUB's sorts and three-way partition behind a C interface, for the scoreboard to time. The product never uses it.
 #include <cstdint>
+#include <cub/device/device_partition.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 #include <cuda_bf16.h>
@@ -90,6 +91,33 @@ PEER(u64, uint64_t, 16, uint4)
 PEER(i64, int64_t, 8, uint64_t)
 PEER(f64, double, 0, cub::NullType)
 PEER(f64, double, 4, uint32_t)
+
+// Mirrors `PartitionCall` in src/peer.rs.
+struct PartitionCall {
+  void *scratch; // Null asks for `scratch_bytes`.
+  size_t scratch_bytes;
+  void *items, *parts[3];
+  int *counts;
+  uint64_t bounds[2];
+  cudaStream_t stream;
+  int len;
+};
+
+template <class Key> struct Below {
+  Key bound;
+  __device__ bool operator()(Key key) const { return key < bound; }
+};
+
+template <class Key> int partition(PartitionCall &call) {
+  auto part = [&](int index) { return static_cast<Key *>(call.parts[index]); };
+  return cub::DevicePartition::If(call.scratch, call.scratch_bytes, static_cast<Key *>(call.items), part(0), part(1),
+                                  part(2), call.counts, call.len, Below<Key>{Key(call.bounds[0])},
+                                  Below<Key>{Key(call.bounds[1])}, call.stream);
+}
+
+extern "C" int cub_partition_u8(PartitionCall *call) { return partition<uint8_t>(*call); }
+extern "C" int cub_partition_u32(PartitionCall *call) { return partition<uint32_t>(*call); }
+extern "C" int cub_partition_u64(PartitionCall *call) { return partition<uint64_t>(*call); }
 
 __global__ void find_difference(const uint8_t *a, const uint8_t *b, size_t bytes, int *found) {
   for (size_t i = blockIdx.x * size_t(blockDim.x) + threadIdx.x; i < bytes; i += size_t(gridDim.x) * blockDim.x)

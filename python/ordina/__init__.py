@@ -10,18 +10,22 @@ too, and outputs keep the input's bits.
 from numpy.exceptions import AxisError
 
 from ._native import VERSION as _VERSION
+from ._partition import partition3
 from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices
 from ._threads import get_num_threads, set_num_threads
-from ._types import KeysValues, ValuesIndices
+from ._types import KeysValues, ValuesCounts, ValuesCountsIndices, ValuesIndices
 
 __version__ = _VERSION
 
 __all__ = [
     "AxisError",
     "KeysValues",
+    "ValuesCounts",
+    "ValuesCountsIndices",
     "ValuesIndices",
     "argsort",
     "get_num_threads",
+    "partition3",
     "segmented_argsort",
     "segmented_sort",
     "set_num_threads",

@@ -36,18 +36,26 @@ if TYPE_CHECKING:
         keys: First
         values: Second
 
+    class ValuesCounts(NamedTuple, Generic[First]):
+        values: First
+        counts: First
+
+    class ValuesCountsIndices(NamedTuple, Generic[First]):
+        values: First
+        counts: First
+        indices: First
+
 else:
 
-    class ValuesIndices(namedtuple("ValuesIndices", "values indices")):
-        """Sorted values, and the position that each had in the input."""
+    def _named_tuple(name: str, fields: str, doc: str) -> type:
+        members = {"__doc__": doc, "__module__": "ordina", "__class_getitem__": classmethod(GenericAlias)}
+        return type(name, (namedtuple(name, fields),), {"__slots__": (), **members})
 
-        __slots__ = ()
-        __module__ = "ordina"
-        __class_getitem__ = classmethod(GenericAlias)
-
-    class KeysValues(namedtuple("KeysValues", "keys values")):
-        """Sorted keys, and the values that came with them."""
-
-        __slots__ = ()
-        __module__ = "ordina"
-        __class_getitem__ = classmethod(GenericAlias)
+    ValuesIndices = _named_tuple("ValuesIndices", "values indices", "Sorted values, and their positions in the input.")
+    KeysValues = _named_tuple("KeysValues", "keys values", "Sorted keys, and the values that came with them.")
+    ValuesCounts = _named_tuple("ValuesCounts", "values counts", "The items part by part, and each part's length.")
+    ValuesCountsIndices = _named_tuple(
+        "ValuesCountsIndices",
+        "values counts indices",
+        "The same as ValuesCounts, with each item's position in the input.",
+    )

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def examples():
-    for page in [ROOT / "README.md", ROOT / "docs" / "python.md"]:
+    for page in [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "partition.md"]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         assert blocks, page
         for number, code in enumerate(blocks):
@@ -28,6 +28,7 @@ def test_the_manual(code):
 
 
 def test_the_docstrings():
-    failed, attempted = doctest.testmod(ordina._sorts)
-    assert failed == 0 and attempted > 0
+    for module in [ordina._sorts, ordina._partition]:
+        failed, attempted = doctest.testmod(module)
+        assert failed == 0 and attempted > 0
     assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)

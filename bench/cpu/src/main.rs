@@ -1,6 +1,7 @@
 //! Times Ordina's CPU sort beside the fastest Rust sorts, after checking every output.
 
 mod ours;
+mod partition;
 mod peers;
 mod row;
 
@@ -19,6 +20,7 @@ modes:
   sweep      every pattern at many lengths beside the peers
   alone      the table without the peers, for profiling
   new        our sort and argsort into new arrays, to compare with numpy_peer.py
+  partition  our three-way partition of u32 beside a copy
 options:
   types=     u8 u16 u32 f32 u64 i64 f64 u32+u32 f32+u32 u64+u32
   patterns=  all, or names such as Uniform and Below(256)
@@ -60,6 +62,7 @@ enum Mode {
     Peers,
     Alone,
     New,
+    Partition,
 }
 
 struct Settings {
@@ -103,6 +106,7 @@ impl Settings {
             }
             "alone" => self.mode = Mode::Alone,
             "new" => (self.mode, self.types, self.lens) = (Mode::New, vec![2, 3, 5], vec![10_000_000]),
+            "partition" => (self.mode, self.types) = (Mode::Partition, vec![2]),
             "types" => self.types = each.map(|name| TYPES.iter().position(|it| it.0 == name)).collect::<Option<_>>()?,
             "patterns" if list == "all" => self.patterns = Pattern::ALL.to_vec(),
             "patterns" => self.patterns = each.map(pattern).collect::<Option<_>>()?,
@@ -121,7 +125,11 @@ impl Settings {
             for &pattern in if self.patterns.is_empty() { std::slice::from_ref(&usual) } else { &self.patterns } {
                 for &len in &self.lens {
                     let row = Row { pattern, len, threads, with_peers: self.mode == Mode::Peers, time: self.time };
-                    let mut times = if self.mode == Mode::New { new_arrays(row) } else { in_place(row) };
+                    let mut times = match self.mode {
+                        Mode::New => new_arrays(row),
+                        Mode::Partition => partition::time(pattern, len, row.time),
+                        Mode::Peers | Mode::Alone => in_place(row),
+                    };
                     if row.with_peers && ratio(&times) < 1.0 + NOISE {
                         times = in_place(Row { time: row.time.max(CLOSE_ROW_TIME), ..row });
                     }
@@ -161,6 +169,7 @@ fn main() -> ExitCode {
         Mode::Peers => [&["ordina"][..], &NAMES, &["best/ours"]].concat(),
         Mode::Alone => vec!["ordina"],
         Mode::New => vec!["sort", "argsort"],
+        Mode::Partition => partition::COLUMNS.into(),
     };
     columns.iter().for_each(|column| print!(" {column:>9}"));
     println!();

@@ -35,6 +35,8 @@ pub struct Case {
     pub split: Split,
     /// Ours waits for the check of its offsets. CUB's segmented sort checks none, but always waits.
     pub checks_offsets: bool,
+    /// It is no sort, but a three-way partition of the keys.
+    pub is_partition: bool,
 }
 
 /// Each row's name, its case, and the least that CUB's time over ours may be.
@@ -52,6 +54,7 @@ pub const SCOREBOARD: &[(&str, &str, f64)] = &[
     ("A8", "u32+4,Uniform,2^24", 1.3),
     ("A9", "u64+4,Splats,2^24,bits=45", 1.4),
     ("A10", "u32+4,Uniform,2^26,segments=pareto", 6.0),
+    ("A11", "u32,Uniform,2^28,partition", 1.35),
     ("A12", "u64+4,Uniform,2^30", 1.8),
     ("A13", "u8,Uniform,2^26", 1.1),
     ("A13", "bf16,Normal,2^26", 1.1),
@@ -127,11 +130,22 @@ fn parse(text: &str) -> Option<Case> {
     let (len, has_indices) = (parse_len(fields.next()?)?, value_bytes == "i");
     let value_bytes = if has_indices { size_of::<i64>() } else { value_bytes.parse().ok()? };
     let (end_bit, split) = (key.bits(), Split::None);
-    let mut case =
-        Case { key, value_bytes, pattern, len, end_bit, in_place: false, has_indices, split, checks_offsets: false };
+    let mut case = Case {
+        key,
+        value_bytes,
+        pattern,
+        len,
+        end_bit,
+        in_place: false,
+        has_indices,
+        split,
+        checks_offsets: false,
+        is_partition: false,
+    };
     for option in fields {
         match option.split_once('=').unwrap_or((option, "")) {
             ("in-place", "") => case.in_place = true,
+            ("partition", "") => case.is_partition = true,
             ("checked", "") => case.checks_offsets = true,
             ("bits", bit) => case.end_bit = bit.parse().ok()?,
             ("rows", len) => case.split = Split::Rows(parse_len(len)?),
@@ -173,6 +187,9 @@ impl fmt::Display for Case {
             Split::Rows(len) => text += &format!(",rows={len}"),
             Split::Segments(longest) => text += &format!(",segments={longest}"),
             Split::Pareto => text += ",segments=pareto",
+        }
+        if self.is_partition {
+            text += ",partition";
         }
         if self.checks_offsets {
             text += ",checked";

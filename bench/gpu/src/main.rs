@@ -2,6 +2,7 @@
 
 mod case;
 mod job;
+mod partition;
 mod peer;
 mod trial;
 
@@ -22,7 +23,8 @@ Runs its words in order; with none, `rows`.
   rows             the scoreboard
   sweep            several types over all lengths and patterns, then a summary of each
   CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place; `f32+i` makes
-                   indices, and `rows=256`, `segments=LONGEST` or `segments=pareto` (with `checked`) split the input
+                   indices, and `rows=256`, `segments=LONGEST` or `segments=pareto` (with `checked`) split the input;
+                   `partition` times the three-way partition of u8, u32 or u64 instead
   sizes=CASE       its types and pattern at lengths from 2^8 up to its own, on and between powers of two
   splits=CASE      its rows or segments at each length up to their own, likewise
   patterns=CASE    its types and length in every pattern
@@ -81,6 +83,14 @@ fn run() -> Result<ExitCode> {
 impl Report<'_> {
     /// Returns CUB's time over ours.
     fn case(&mut self, name: &str, case: Case, bar: Option<f64>) -> Result<f64> {
+        if case.is_partition {
+            let partition::Outcome { ms, peer_ms, joined_ms, copy_ms, agrees } =
+                partition::time(&mut self.bench, case)?;
+            let (line, verdict) = describe(&format!("{name:4}{case}"), [ms, peer_ms, copy_ms], bar);
+            println!("{line} {:7}{verdict} | one output {joined_ms:.4}{}", "", if agrees { "" } else { "  DIFFERENT" });
+            self.all_agree &= agrees;
+            return Ok(peer_ms / ms);
+        }
         let trial = self.bench.trial(case)?;
         let outcome = trial.time_ours(&trial.default_tuning()?)?;
         self.all_agree &= print_line(&format!("{name:4}{case}"), &trial, &outcome, bar, self.shows_kernels);
@@ -189,6 +199,16 @@ fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
     Ok(tuning)
 }
 
+/// The start of a line, and what it has to say of the ratio.
+fn describe(name: &str, [ms, peer_ms, copy_ms]: [f64; 3], bar: Option<f64>) -> (String, String) {
+    let (ratio, share) = (peer_ms / ms, 100.0 * copy_ms / ms);
+    let verdict = match bar {
+        Some(bar) => format!("  {} {bar}", if ratio >= bar { "meets" } else { "MISSES" }),
+        None => if ratio < NOISE_FLOOR { "  SLOWER" } else { "" }.into(),
+    };
+    (format!("{name:44} {ms:8.4} {peer_ms:8.4} {ratio:6.2} {share:4.0}%"), verdict)
+}
+
 /// Returns whether the result is acceptable. CUB orders NaNs by their bits, so it is no judge of inputs that have them.
 fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>, shows_kernels: bool) -> bool {
     let Trial { case, peer_ms, copy_ms, .. } = *trial;
@@ -198,15 +218,9 @@ fn print_line(name: &str, trial: &Trial<'_>, outcome: &Outcome, bar: Option<f64>
             case.pattern,
             Pattern::RandomBits | Pattern::SparseBits | Pattern::Corners | Pattern::Splats | Pattern::Edges
         );
-    let ratio = peer_ms / outcome.ms;
     let copies = outcome.scratch_bytes as f64 / (case.key_column_bytes() + case.value_column_bytes()) as f64;
-    let share = 100.0 * copy_ms / outcome.ms;
-    let mut line = format!("{name:44} {:8.4} {peer_ms:8.4} {ratio:6.2} {share:4.0}% {copies:6.2}x", outcome.ms);
-    match bar {
-        Some(bar) => line += &format!("  {} {bar}", if ratio >= bar { "meets" } else { "MISSES" }),
-        None if ratio < NOISE_FLOOR => line += "  SLOWER",
-        None => {}
-    }
+    let (line, verdict) = describe(name, [outcome.ms, peer_ms, copy_ms], bar);
+    let mut line = format!("{line} {copies:6.2}x{verdict}");
     if !outcome.agrees {
         line += if may_have_nan { "  unchecked: NaNs" } else { "  DIFFERENT" };
     }

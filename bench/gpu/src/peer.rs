@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use libloading::Library;
+use ordina_core::KeyType;
 
 use crate::Result;
 use crate::case::{Case, Split};
@@ -27,6 +28,21 @@ pub struct Call {
     pub result_in_input: c_int,
 }
 
+/// Mirrors `PartitionCall` in `cub_peer.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PartitionCall {
+    pub scratch: u64,
+    pub scratch_bytes: usize,
+    pub items: u64,
+    pub parts: [u64; 3],
+    pub counts: u64,
+    pub bounds: [u64; 2],
+    pub stream: *mut c_void,
+    pub len: c_int,
+}
+
+pub type Partition = unsafe extern "C" fn(&mut PartitionCall) -> c_int;
 pub type Sort = unsafe extern "C" fn(&mut Call) -> c_int;
 pub type MarkIfDifferent = unsafe extern "C" fn(u64, u64, usize, u64, *mut c_void) -> c_int;
 
@@ -43,10 +59,22 @@ impl Peer {
 
     pub fn sort(&self, case: &Case) -> Result<Sort> {
         let kind = if case.split == Split::None { "sort" } else { "segmented" };
-        let name = format!("cub_{kind}_{:?}_{}", case.key, case.value_bytes).to_lowercase();
-        // SAFETY: every function of that name has this signature.
-        let sort = unsafe { self.0.get(&name) };
-        Ok(*sort.map_err(|_| format!("cub_peer.cu has no {name}"))?)
+        // SAFETY: every function of such a name has this signature.
+        unsafe { self.function(&format!("cub_{kind}_{:?}_{}", case.key, case.value_bytes)) }
+    }
+
+    pub fn partition(&self, key: KeyType) -> Result<Partition> {
+        // SAFETY: every function of such a name has this signature.
+        unsafe { self.function(&format!("cub_partition_{key:?}")) }
+    }
+
+    /// # Safety
+    ///
+    /// `F` must be the function's type.
+    unsafe fn function<F: Copy>(&self, name: &str) -> Result<F> {
+        let name = name.to_lowercase();
+        // SAFETY: the caller's obligation.
+        Ok(*unsafe { self.0.get(&name) }.map_err(|_| format!("cub_peer.cu has no {name}"))?)
     }
 
     pub fn mark_if_different(&self) -> Result<MarkIfDifferent> {

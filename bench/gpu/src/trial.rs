@@ -24,7 +24,7 @@ impl Columns {
 /// What lasts from one case to the next.
 pub struct Bench<'a> {
     pub queue: Queue<'a>,
-    peer: Peer,
+    pub peer: Peer,
     host_keys: Vec<u8>,
     /// Every case takes its values from the start of these random bytes.
     random: (Allocation, usize),
@@ -39,7 +39,7 @@ impl<'a> Bench<'a> {
         *self.queue.device().properties()
     }
 
-    fn generate(&mut self, pattern: Pattern, key: KeyType, seed: u64, bytes: usize) -> Result<Allocation> {
+    pub fn generate(&mut self, pattern: Pattern, key: KeyType, seed: u64, bytes: usize) -> Result<Allocation> {
         if self.host_keys.len() < bytes {
             self.host_keys = vec![0; bytes];
         }
@@ -52,6 +52,40 @@ impl<'a> Bench<'a> {
         // SAFETY: the allocation is new, and as long as the slice.
         unsafe { self.queue.upload(memory.address(), host) }?;
         Ok(memory)
+    }
+
+    /// The median time between events around `run`, on `len` items, each time from an idle GPU and after `prepare`.
+    pub fn median(
+        &self,
+        len: usize,
+        prepare: impl Fn() -> Result<()>,
+        mut run: impl FnMut() -> Result<()>,
+    ) -> Result<f64> {
+        let runs = if len < 1 << 23 { 31 } else { 7 };
+        let mut times = Vec::new();
+        for _ in 0..WARM_UP_RUNS + runs {
+            prepare()?;
+            let start = self.queue.record()?;
+            run()?;
+            times.push(self.queue.record()?.elapsed_since(&start)?);
+        }
+        times[WARM_UP_RUNS..].sort();
+        Ok(times[WARM_UP_RUNS + runs / 2].as_secs_f64() * 1e3)
+    }
+
+    /// Compares pairs of the benchmark's own arrays, each given with their size in bytes.
+    pub fn are_equal(&self, pairs: impl Iterator<Item = (u64, u64, usize)>) -> Result<bool> {
+        let (queue, compare) = (&self.queue, self.peer.mark_if_different()?);
+        let (flag, mut differs) = (queue.allocate(4)?, [0u32]);
+        // SAFETY: the flag is one word, and the arrays are only read.
+        unsafe {
+            queue.zero(flag.address(), 4)?;
+            for (ours, theirs, bytes) in pairs {
+                peer::check(compare(ours, theirs, bytes, flag.address(), queue.stream().as_raw()))?;
+            }
+            queue.download(&mut differs, flag.address())?;
+        }
+        Ok(differs == [0])
     }
 
     /// Makes the input, and times CUB on it.
@@ -167,22 +201,16 @@ impl Trial<'_> {
         Ok(ms)
     }
 
-    /// The median time between events around `run`, each from an idle GPU and an unsorted input.
-    fn median(&self, mut run: impl FnMut() -> Result<()>) -> Result<f64> {
-        let queue = &self.bench.queue;
-        let runs = if self.case.len < 1 << 23 { 31 } else { 7 };
-        let mut times = Vec::new();
-        for _ in 0..WARM_UP_RUNS + runs {
+    /// The median time of `run`, each from an unsorted input.
+    fn median(&self, run: impl FnMut() -> Result<()>) -> Result<f64> {
+        let restore = || {
             if self.case.in_place {
                 self.copy(self.source(), self.input)?;
-                queue.stream().synchronize()?;
+                self.bench.queue.stream().synchronize()?;
             }
-            let start = queue.record()?;
-            run()?;
-            times.push(queue.record()?.elapsed_since(&start)?);
-        }
-        times[WARM_UP_RUNS..].sort();
-        Ok(times[WARM_UP_RUNS + runs / 2].as_secs_f64() * 1e3)
+            Ok(())
+        };
+        self.bench.median(self.case.len, restore, run)
     }
 
     fn copy(&self, to: [u64; 2], from: [u64; 2]) -> Result<()> {
@@ -194,18 +222,7 @@ impl Trial<'_> {
     }
 
     fn agrees(&self) -> Result<bool> {
-        let (queue, compare) = (&self.bench.queue, self.bench.peer.mark_if_different()?);
-        let (flag, mut differs) = (queue.allocate(4)?, [0u32]);
         let (ours, theirs) = (self.sorted.addresses(), self.expected.addresses());
-        // SAFETY: the flag is one word, and the columns are this trial's.
-        unsafe {
-            queue.zero(flag.address(), 4)?;
-            for column in 0..2 {
-                let stream = queue.stream().as_raw();
-                peer::check(compare(ours[column], theirs[column], self.bytes[column], flag.address(), stream))?;
-            }
-            queue.download(&mut differs, flag.address())?;
-        }
-        Ok(differs == [0])
+        self.bench.are_equal((0..2).map(|column| (ours[column], theirs[column], self.bytes[column])))
     }
 }

@@ -92,13 +92,7 @@ struct Operand<'a> {
 impl Operand<'_> {
     fn check(&self, expected: &[usize]) -> Result<Extent> {
         let Self { name: argument, array, item_bytes, .. } = *self;
-        match (array.shape, expected) {
-            (shape, expected) if shape == expected => {}
-            (&[len], &[expected]) => return Err(Error::LengthMismatch { argument, len, expected }),
-            (shape, _) => {
-                return Err(Error::ShapeMismatch { argument, shape: shape.into(), expected: expected.into() });
-            }
-        }
+        array.check_shape(argument, expected)?;
         let extent = array.extent(argument, item_bytes, self.alignment)?;
         if self.is_output {
             array.check_writable(argument, item_bytes)?;

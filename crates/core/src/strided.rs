@@ -100,6 +100,13 @@ impl Rows {
         self.inner.even_stride(self.item_bytes as isize) == Some(self.item_bytes as isize)
     }
 
+    /// The same bytes as items of 1, 2, 4, 8 or 16, which are all that a copy handles.
+    pub fn in_pieces(&self) -> Self {
+        let item_bytes = 1 << (self.item_bytes | 16).trailing_zeros();
+        let pieces = Dim { len: self.item_bytes / item_bytes, stride: item_bytes as isize };
+        Self { item_bytes, inner: self.inner.0.iter().copied().chain([pieces]).collect(), ..self.clone() }
+    }
+
     /// The address of the first item of `row`.
     #[inline]
     pub fn row(&self, row: usize) -> *mut u8 {
@@ -114,6 +121,20 @@ impl Strided<'_> {
 
     pub(crate) fn dims(&self) -> impl Iterator<Item = Dim> {
         (0..self.shape.len()).map(|axis| self.dim(axis))
+    }
+
+    /// All the items as one row. The array must have passed [`Self::extent`].
+    pub(crate) fn flattened(&self, item_bytes: usize) -> Rows {
+        let inner = if self.shape.contains(&0) { Dims::default() } else { self.dims().collect() };
+        Rows { address: self.address, item_bytes, outer: Dims::default(), inner }
+    }
+
+    pub(crate) fn check_shape(&self, argument: &'static str, expected: &[usize]) -> Result<()> {
+        match (self.shape, expected) {
+            (shape, expected) if shape == expected => Ok(()),
+            (&[len], &[expected]) => Err(Error::LengthMismatch { argument, len, expected }),
+            (shape, _) => Err(Error::ShapeMismatch { argument, shape: shape.into(), expected: expected.into() }),
+        }
     }
 
     /// The number of items, once the rank is checked and that many are known to fit in memory.

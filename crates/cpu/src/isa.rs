@@ -98,7 +98,7 @@ pub(crate) use vectorized;
 
 /// Bit `i` is `test(i)`, for each `i` below `count`, which is at most 64.
 #[inline(always)]
-pub(crate) fn bit_mask(count: usize, test: impl Fn(usize) -> bool) -> u64 {
+pub fn bit_mask(count: usize, test: impl Fn(usize) -> bool) -> u64 {
     let mut flags = [0u8; 64];
     for (at, flag) in flags[..count].iter_mut().enumerate() {
         *flag = if test(at) { u8::MAX } else { 0 };

@@ -225,3 +225,29 @@ impl Codec for Bool {
         self.0.lost_bits(key)
     }
 }
+
+/// Evaluates `$body` with `$codec` as the [`Codec`] of the key type `$key`.
+macro_rules! with_codec {
+    ($key:expr, $codec:ident => $body:expr) => {{
+        use ordina_core::KeyClass;
+        use $crate::key::{Bool, Float, Integer};
+        $crate::key::with_codec!(@match ($key.class(), $key.bytes()), $codec, $body,
+            (KeyClass::Bool, _) => Bool,
+            (KeyClass::Float { .. }, 2) => Float<u16>,
+            (KeyClass::Float { .. }, 4) => Float<u32>,
+            (KeyClass::Float { .. }, _) => Float<u64>,
+            (_, 1) => Integer<u8>,
+            (_, 2) => Integer<u16>,
+            (_, 4) => Integer<u32>,
+            _ => Integer<u64>)
+    }};
+    (@match $kind:expr, $codec:ident, $body:expr, $($pattern:pat => $type:ty),*) => {
+        match $kind {
+            $($pattern => {
+                type $codec = $type;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use with_codec;

@@ -3,7 +3,7 @@
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
 //! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally` and `halves` are
 //! short cuts. `batch` shares out rows and segments, copies strided ones with `grid`, and ranks the shortest in
-//! `short`.
+//! `short`. `split` is the three-way partition.
 
 mod batch;
 mod digit;
@@ -26,6 +26,7 @@ mod records;
 mod scratch;
 mod short;
 mod sorter;
+mod split;
 mod tally;
 mod team;
 #[cfg(test)]
@@ -33,8 +34,8 @@ mod tests;
 mod tuning;
 
 use engine::COUNTING_DENSITY;
-pub use isa::InstructionSet;
-use ordina_core::{Result, RowsJob, SegmentsJob, SortJob, SortShape};
+pub use isa::{InstructionSet, bit_mask};
+use ordina_core::{PartitionJob, Result, RowsJob, SegmentsJob, SortJob, SortShape};
 use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 
 /// Sorts with the best instruction set, on the caller's rayon pool.
@@ -77,6 +78,17 @@ pub unsafe fn sort_rows(job: &RowsJob, isa: InstructionSet) -> Result<()> {
 pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()> {
     // SAFETY: the caller's obligations are the same.
     unsafe { batch::sort_segments(job, isa, tuning(&job.arrays.shape)) }
+}
+
+/// Partitions with `isa`, on the caller's rayon pool.
+///
+/// It allocates once, before it writes anything: two bits for each item at most, and a copy of each strided array.
+///
+/// # Safety
+/// As for [`sort`]. A closure must be sound to call on the job's items.
+pub unsafe fn partition3(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { split::run(job, isa) }
 }
 
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.

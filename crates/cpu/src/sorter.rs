@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use ordina_core::{KeyClass, Order};
+use ordina_core::Order;
 
 use crate::engine::{Bucket, Engine};
 use crate::isa::InstructionSet;
 use crate::items::Items;
-use crate::key::{Bool, Codec, Float, Integer};
+use crate::key::{Codec, with_codec};
 use crate::presorted::{PROBE, copy_rows};
 use crate::short::ShortRows;
 use crate::team::Team;
@@ -132,19 +132,5 @@ pub(crate) fn with_sorter<R>(
     tuning: Tuning,
     work: impl FnOnce(&dyn Sorter) -> R,
 ) -> R {
-    macro_rules! work_as {
-        ($codec:ty) => {
-            work(&Engine { codec: <$codec>::new(order), isa, tuning })
-        };
-    }
-    match (order.key().class(), order.key().bytes()) {
-        (KeyClass::Bool, _) => work_as!(Bool),
-        (KeyClass::Float { .. }, 2) => work_as!(Float<u16>),
-        (KeyClass::Float { .. }, 4) => work_as!(Float<u32>),
-        (KeyClass::Float { .. }, _) => work_as!(Float<u64>),
-        (_, 1) => work_as!(Integer<u8>),
-        (_, 2) => work_as!(Integer<u16>),
-        (_, 4) => work_as!(Integer<u32>),
-        _ => work_as!(Integer<u64>),
-    }
+    with_codec!(order.key(), C => work(&Engine { codec: C::new(order), isa, tuning }))
 }

@@ -18,7 +18,7 @@ struct Dim {
   long long stride;
 };
 
-// Rust's `sort/repack.rs` mirrors the layout.
+// Rust's `repack.rs` mirrors the layout.
 struct Repack {
   u8 *strided;
   Dense *dense;

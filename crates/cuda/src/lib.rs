@@ -2,5 +2,10 @@
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
+mod order;
+pub mod partition;
+mod repack;
 pub mod runtime;
+mod scratch;
 pub mod sort;
+mod source;

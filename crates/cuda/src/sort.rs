@@ -3,6 +3,7 @@
 
 mod call;
 mod census;
+mod classes;
 mod digits;
 mod enumerate;
 mod geometry;
@@ -12,7 +13,6 @@ mod network;
 mod repack;
 pub mod rows;
 mod runs;
-mod scratch;
 pub mod segments;
 mod survey;
 mod tuning;
@@ -20,11 +20,12 @@ mod tuning;
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};
 
 use crate::runtime::{KernelSource, Stream};
+use crate::scratch::{self, Carver};
+pub use crate::source::Tile;
 pub use call::Observer;
 use call::{Call, Columns, Lines};
 use kernels::{Program, Stage};
-use scratch::Carver;
-pub use tuning::{Tile, Tuning};
+pub use tuning::Tuning;
 
 /// The ways to sort.
 #[derive(Clone, Copy)]
@@ -77,7 +78,7 @@ impl Method {
     }
 
     fn scratch_bytes(self, shape: &SortShape, tuning: &Tuning) -> Result<usize> {
-        let mut carver = Carver::new(shape, 0)?;
+        let mut carver = Carver::for_sort(shape, 0)?;
         self.plan(shape, tuning, &mut carver);
         Ok(carver.bytes())
     }
@@ -118,7 +119,7 @@ impl Plan {
 /// The scratch that a sort of `shape` needs. It is enough for every shorter one too.
 pub fn scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
     let mut shorter = *shape;
-    scratch::peak_lengths(shape.len).chain([shape.len]).try_fold(0, |most, len| {
+    classes::peak_lengths(shape.len).chain([shape.len]).try_fold(0, |most, len| {
         shorter.len = len;
         Ok(most.max(Method::choose(&shorter, tuning).scratch_bytes(&shorter, tuning)?))
     })
@@ -178,11 +179,12 @@ pub unsafe fn sort_observed(
 
     let queue = stream.enter()?;
     let program = Program::new(shape, tuning, job.values.addr() | job.sorted_payload.addr());
-    let mut call = Call::new(&queue, program, &method.stages(shape, tuning), launched)?;
+    let stages = method.stages(shape, tuning);
+    let mut call = Call::new(&queue, program, &stages, launched)?;
     call.input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
     call.result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
     let needed = if method.needs_scratch(call.columns_in_place() != Columns::default()) { needed } else { 0 };
     let (address, _pooled) = scratch::provide(&queue, scratch, needed)?;
     // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
-    unsafe { method.plan(shape, tuning, &mut Carver::new(shape, address)?).enqueue(&mut call) }
+    unsafe { method.plan(shape, tuning, &mut Carver::for_sort(shape, address)?).enqueue(&mut call) }
 }

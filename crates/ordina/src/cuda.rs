@@ -29,11 +29,13 @@ mod buffer;
 mod cudarc;
 mod device;
 mod launch;
+mod partition;
 mod scratch;
 
 pub use buffer::{Buffer, View, ViewMut};
 pub use device::{Device, Stream};
 pub use launch::Launch;
+pub use partition::{PartitionScratchQuery, partition3, partition3_apart, partition3_with_indices};
 pub use scratch::ScratchQuery;
 
 use crate::call::{Offsets, SortCall};

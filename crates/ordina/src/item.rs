@@ -13,7 +13,7 @@ pub trait Described<As> {
 pub trait Key: Zeroable + Send + Sync + 'static + Described<KeyType> {}
 
 /// A type of indices and offsets: `i64`, or `i32` for up to 2^31 - 1 items. It is sealed.
-pub trait Index: Zeroable + Send + Sync + 'static + Described<IndexType> {}
+pub trait Index: Zeroable + Default + Into<i64> + Send + Sync + 'static + Described<IndexType> {}
 
 /// A type that [`Buffer::zeros`](crate::cuda::Buffer::zeros) can make: a number, `bool`, `char`, or an array of them.
 ///

@@ -12,7 +12,8 @@
 //! # Ok::<(), ordina::Error>(())
 //! ```
 //!
-//! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows.
+//! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
+//! and [`partition3`] splits any items into three parts.
 //!
 //! # The order
 //!
@@ -35,13 +36,17 @@ mod item;
 #[cfg(feature = "ndarray-017")]
 mod ndarray;
 mod operand;
+mod partition;
+mod predicate;
 mod strided;
 
 pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
 pub use cpu::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
 pub use item::{Index, Key, Zeroable};
 pub use operand::{KeyOperand, Operand, OptionalOperand};
-pub use ordina_core::{Error, Result, SortOptions};
+pub use ordina_core::{Comparison, Error, Result, SortOptions};
+pub use partition::{partition3, partition3_apart, partition3_with_indices};
+pub use predicate::Predicate;
 pub use strided::{Strided, StridedMut};
 
 #[cfg(doctest)]
@@ -51,3 +56,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/partition.md")]
+struct Partition;

@@ -1,8 +1,7 @@
 //! Running a checked job where its arrays are.
 
-use ordina_core::{Result, SortShape, Span};
-use ordina_cuda::runtime::Stream;
-use ordina_cuda::sort::Tuning;
+use ordina_core::{Result, Span};
+use ordina_cuda::runtime::{Properties, Stream};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
@@ -14,25 +13,20 @@ use crate::{error, gpu, threads};
 
 /// An operation's checked arguments, and its entry points in the back ends.
 pub trait Job {
-    /// The flat sort of all its items, which decides the GPU's tuning.
-    fn whole(&self) -> SortShape;
-
     /// The number of items in its longest array, which decides whether the CPU needs threads.
-    fn items(&self) -> usize {
-        self.whole().len
-    }
+    fn items(&self) -> usize;
 
     /// # Safety
     ///
     /// The job's arrays must be in host memory, and stay valid.
     unsafe fn on_cpu(&self) -> Result<()>;
 
-    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize>;
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize>;
 
     /// # Safety
     ///
     /// The job's arrays and the scratch must be on the stream's device, and be valid when the stream gets there.
-    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()>;
+    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()>;
 }
 
 /// Carries addresses to where the GIL is released.

@@ -5,7 +5,6 @@ use std::ptr;
 
 use ordina_core::{Result, Span};
 use ordina_cuda::runtime::{self, Device, Stream};
-use ordina_cuda::sort::Tuning;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -25,7 +24,6 @@ pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: 
     share_import_path(py)?;
     let to_python = |error| error::to_python(py, error, arrays);
     let device = Device::new(ordinal).map_err(to_python)?;
-    let tuning = Tuning::new(device.properties(), &job.get().whole());
 
     let library = &arrays[0].library;
     let own = library.stream(py, ordinal)?;
@@ -38,7 +36,7 @@ pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: 
         }
     }
 
-    let bytes = job.get().scratch_bytes(&tuning).map_err(to_python)?;
+    let bytes = job.get().scratch_bytes(device.properties()).map_err(to_python)?;
     let scratch = if bytes == 0 { None } else { library.scratch(py, ordinal, bytes)? };
     let span = Lent::new(scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes }));
     Ok(py.detach(|| {
@@ -47,7 +45,7 @@ pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: 
         let stream = borrow(own.unwrap_or(PER_THREAD_STREAM));
         // SAFETY: the allocators reuse memory in the order of the current stream, so the arrays and the scratch last
         // until the job has run even if they are freed now. The arrays of other streams are ordered or waited for.
-        let enqueue = || unsafe { job.get().on_gpu(&stream, &tuning, *span.get()) };
+        let enqueue = || unsafe { job.get().on_gpu(&stream, *span.get()) };
         if others.is_empty() && !must_wait {
             return enqueue();
         }

@@ -4,6 +4,7 @@
 //! [`call::run`]. What differs between array libraries is in [`library`], and in the adapters of `python/ordina`.
 
 mod array;
+mod bound;
 mod call;
 mod dlpack;
 mod error;
@@ -12,6 +13,7 @@ mod layout;
 mod library;
 mod ndarray;
 mod options;
+mod partition;
 mod sorts;
 mod threads;
 
@@ -19,6 +21,8 @@ mod threads;
 mod _native {
     #[pymodule_export]
     use crate::gpu::nvrtc_path;
+    #[pymodule_export]
+    use crate::partition::partition3;
     #[pymodule_export]
     use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
     #[pymodule_export]

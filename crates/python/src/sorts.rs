@@ -5,7 +5,7 @@ use ordina_core::{
     SortOptions, SortShape, Span,
 };
 use ordina_cpu::InstructionSet;
-use ordina_cuda::runtime::Stream;
+use ordina_cuda::runtime::{Properties, Stream};
 use ordina_cuda::sort::{Tuning, rows, segments};
 use pyo3::prelude::*;
 
@@ -216,8 +216,8 @@ impl<'py> Sort<'py> {
 }
 
 impl Job for RowsJob {
-    fn whole(&self) -> SortShape {
-        self.whole()
+    fn items(&self) -> usize {
+        self.whole().len
     }
 
     unsafe fn on_cpu(&self) -> Result<()> {
@@ -225,21 +225,17 @@ impl Job for RowsJob {
         unsafe { ordina_cpu::sort_rows(self, InstructionSet::best()) }
     }
 
-    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
-        rows::scratch_bytes(self, tuning)
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        rows::scratch_bytes(self, &Tuning::new(device, &self.whole()))
     }
 
-    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
+    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same.
-        unsafe { rows::sort(stream, self, tuning, scratch) }
+        unsafe { rows::sort(stream, self, &Tuning::new(stream.device().properties(), &self.whole()), scratch) }
     }
 }
 
 impl Job for SegmentsJob {
-    fn whole(&self) -> SortShape {
-        self.arrays.whole()
-    }
-
     fn items(&self) -> usize {
         self.arrays.shape.len.max(self.segments + 1)
     }
@@ -249,12 +245,14 @@ impl Job for SegmentsJob {
         unsafe { ordina_cpu::sort_segments(self, InstructionSet::best()) }
     }
 
-    fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
-        segments::scratch_bytes(self, tuning)
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        segments::scratch_bytes(self, &Tuning::new(device, &self.arrays.whole()))
     }
 
-    unsafe fn on_gpu(&self, stream: &Stream, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
+    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same.
-        unsafe { segments::sort(stream, self, tuning, scratch) }
+        unsafe {
+            segments::sort(stream, self, &Tuning::new(stream.device().properties(), &self.arrays.whole()), scratch)
+        }
     }
 }

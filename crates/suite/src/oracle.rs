@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use half::{bf16, f16};
-use ordina_core::KeyType;
+use ordina_core::{Comparison, KeyType};
 use rayon::prelude::*;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Number {
     Signed(i64),
     Unsigned(u64),
@@ -17,7 +17,7 @@ enum Number {
 /// The input position of each sorted key. `keys` holds their little-endian bytes.
 pub fn argsort(key: KeyType, keys: &[u8], descending: bool, bits: Option<Range<u32>>) -> Vec<usize> {
     let compared = |bytes: &[u8]| {
-        let raw = bytes.iter().rev().fold(0, |raw, &byte| raw << 8 | u64::from(byte));
+        let raw = self::bits(bytes);
         match &bits {
             None => number(key, raw),
             Some(bits) => Number::Unsigned(((u128::from(image(key, raw)) % (1 << bits.end)) >> bits.start) as u64),
@@ -26,6 +26,25 @@ pub fn argsort(key: KeyType, keys: &[u8], descending: bool, bits: Option<Range<u
     let mut items: Vec<_> = keys.chunks(key.bytes()).map(compared).zip(0..).collect();
     items.par_sort_by(|a, b| if descending { compare(b.0, a.0) } else { compare(a.0, b.0) });
     items.into_iter().map(|(_, position)| position).collect()
+}
+
+/// The bits of the key with these little-endian bytes.
+pub fn bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |raw, &byte| raw << 8 | u64::from(byte))
+}
+
+/// What Rust's own operator says of the keys with these bits.
+pub fn passes(key: KeyType, item: u64, comparison: Comparison, bound: u64) -> bool {
+    let (item, bound) = (number(key, item), number(key, bound));
+    match comparison {
+        Comparison::Less => item < bound,
+        Comparison::LessOrEqual => item <= bound,
+        Comparison::Greater => item > bound,
+        Comparison::GreaterOrEqual => item >= bound,
+        Comparison::Equal => item == bound,
+        Comparison::NotEqual => item != bound,
+        _ => unreachable!("the oracle knows every comparison"),
+    }
 }
 
 fn compare(a: Number, b: Number) -> Ordering {

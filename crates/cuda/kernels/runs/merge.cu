@@ -31,9 +31,15 @@ INLINE u32 rank_by_counting(const Key *keys, u32 len, u32 own, const Order &orde
     Key key;
     u32 place;
   };
-  for_each_in_batches<8>(
-      team.member, len, team.size, [&](u32 place) { return Other{keys[place], place}; },
-      [&](Other other) { rank += goes_before(order.image(other.key), other.place, image, own); });
+  // Warps start at different places, so that they do not all wait for the same lines to reach L1.
+  constexpr u32 STARTS = 13;
+  const u32 start = len * ((blockIdx.x * WARPS + warp()) % STARTS) / STARTS;
+  auto load = [&](u32 step) {
+    const u32 place = start + step < len ? start + step : start + step - len;
+    return Other{keys[place], place};
+  };
+  for_each_in_batches<8>(team.member, len, team.size, load,
+                         [&](Other other) { rank += goes_before(order.image(other.key), other.place, image, own); });
   return rank;
 }
 

@@ -1,5 +1,6 @@
 //! From a kernel's source to a cubin. None of this needs a GPU.
 
+use std::borrow::Cow;
 use std::env;
 use std::ffi::CString;
 
@@ -15,7 +16,7 @@ pub struct KernelSource {
     /// The `extern "C"` entry point.
     pub name: &'static str,
     /// CUDA C++17.
-    pub source: &'static str,
+    pub source: Cow<'static, str>,
     /// The name and the text of each file that can be included.
     pub headers: &'static [(&'static str, &'static str)],
     /// Macros, each an integer literal.
@@ -50,7 +51,7 @@ pub fn compile(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
 
 /// [`compile`] behind the disk cache. A hit does not load NVRTC, which alone takes 0.4 s.
 pub fn compile_cached(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
-    let entry = Entry::new(&(source.source, source.headers, source.options(architecture), NvrtcFile::get()?));
+    let entry = Entry::new(&(&source.source, source.headers, source.options(architecture), NvrtcFile::get()?));
     if let Some(cubin) = entry.read() {
         return Ok(cubin);
     }

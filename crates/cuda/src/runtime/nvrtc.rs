@@ -81,7 +81,7 @@ impl Nvrtc {
 
     /// Returns the cubin, or else the compiler's log.
     pub fn compile(&self, kernel: &KernelSource, options: &[String]) -> Result<Vec<u8>, String> {
-        let source = c_string(kernel.source);
+        let source = c_string(&kernel.source);
         let name = c_string(&format!("{}.cu", kernel.name));
         let header_names = Texts::new(kernel.headers.iter().map(|header| header.0));
         let headers = Texts::new(kernel.headers.iter().map(|header| header.1));

@@ -1,35 +1,13 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{KeyClass, Result, Rows, RowsJob, SegmentsJob, SortShape};
+use ordina_core::{Result, Rows, RowsJob, SegmentsJob, SortShape};
 
 use super::Tuning;
-use super::kernels::{Kernels, Program, Stage};
+use super::kernels::{Program, Stage};
+pub use crate::order::Order;
 use crate::runtime::{Queue, Start};
-
-/// Mirrors `Order` in `kernels/key.cuh`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Order {
-    flip: u64,
-    mask: u64,
-    begin: u32,
-    is_whole_key: u32,
-}
-
-impl Order {
-    pub fn new(order: ordina_core::Order) -> Self {
-        Self::of_digit(order, 0, order.bits())
-    }
-
-    /// Compares only `bits` bits of `order`'s image, from bit `shift` up.
-    pub fn of_digit(order: ordina_core::Order, shift: u32, bits: u32) -> Self {
-        let (key, begin) = (order.key(), order.begin() + shift);
-        let sign = u64::from(key.class() == KeyClass::Signed) << (key.bits() - 1);
-        let flip = if order.descending() { !sign } else { sign };
-        let mask = order.mask() >> (order.bits() - bits);
-        Self { flip: flip >> begin, mask, begin, is_whole_key: (bits == key.bits()).into() }
-    }
-}
+use crate::scratch::Carver;
+use crate::source::Kernels;
 
 /// Mirrors `Columns` in `kernels/columns.cuh`. As in every kernel argument, pointers are device addresses.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -37,6 +15,14 @@ impl Order {
 pub struct Columns {
     pub keys: u64,
     pub values: u64,
+}
+
+impl Columns {
+    /// Scratch for one copy of the keys and of what travels with them.
+    pub fn take(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let keys = carver.take(shape.len * shape.order.key().bytes());
+        Self { keys, values: carver.take(shape.len * tuning.payload_bytes(shape)) }
+    }
 }
 
 /// Mirrors `Lines` in `kernels/lines.cuh`.
@@ -78,6 +64,7 @@ pub struct Call<'a> {
     /// Its keys are null if they were declined.
     pub result: Columns,
     program: Program<'a>,
+    stages: &'a [Stage],
     kernels: Kernels,
     follows_kernel: bool,
     launched: Observer<'a>,
@@ -93,10 +80,15 @@ fn address_of(array: Option<&Rows>, row: usize) -> u64 {
 
 impl<'a> Call<'a> {
     /// Loads the kernels. The arrays are still to be set.
-    pub fn new(queue: &'a Queue<'a>, program: Program<'a>, stages: &[Stage], launched: Observer<'a>) -> Result<Self> {
+    pub fn new(
+        queue: &'a Queue<'a>,
+        program: Program<'a>,
+        stages: &'a [Stage],
+        launched: Observer<'a>,
+    ) -> Result<Self> {
         let (Program { shape, tuning, .. }, kernels) = (program, program.load(queue, stages)?);
         let (input, result) = Default::default();
-        Ok(Self { queue, shape, tuning, input, result, program, kernels, follows_kernel: false, launched })
+        Ok(Self { queue, shape, tuning, input, result, program, stages, kernels, follows_kernel: false, launched })
     }
 
     /// Makes `job`'s arrays the call's, from `row` on.
@@ -145,10 +137,11 @@ impl<'a> Call<'a> {
     /// As for [`Queue::launch`].
     pub unsafe fn launch<T: Copy>(&mut self, stage: Stage, blocks: usize, argument: &T) -> Result<()> {
         let threads = self.program.tile(stage).threads;
+        let kernel = &self.kernels[self.stages.iter().position(|&own| own == stage).expect("the stage was loaded")];
         let start = if self.follows_kernel && self.tuning.feature_level >= 90 { Start::Early } else { Start::InOrder };
         // SAFETY: the caller's obligations are the same. The kernel was loaded through this queue, and at this feature
         // level it awaits the one before it.
-        unsafe { self.queue.launch(&self.kernels[&stage], blocks as u32, threads as u32, start, argument) }?;
+        unsafe { self.queue.launch(kernel, blocks as u32, threads as u32, start, argument) }?;
         self.follows_kernel = true;
         (self.launched)(stage.name())
     }

@@ -4,8 +4,8 @@ use ordina_core::{KeyClass, KeyType, PayloadType, Result, SortShape};
 
 use super::call::Call;
 use super::kernels::Stage;
-use super::scratch::Carver;
 use super::{Tile, Tuning};
+use crate::scratch::Carver;
 
 pub const STAGES: &[Stage] = &[Stage::Tally, Stage::Arrange, Stage::Fill];
 

@@ -3,9 +3,10 @@
 use ordina_core::{Result, SortShape};
 
 use super::call::{Call, Columns, Order};
+use super::classes::planned_len;
 use super::kernels::Stage;
-use super::scratch::{Carver, planned_len};
 use super::{Tile, Tuning};
+use crate::scratch::Carver;
 
 pub const DIGIT_BITS: u32 = 8;
 /// One thread sums each chunk.
@@ -67,7 +68,7 @@ impl Plan {
             chunks: tiles.div_ceil(tiles_per_chunk) as u32,
             ..Pass::default()
         };
-        Self { pass, columns: carver.take_columns(shape, tuning) }
+        Self { pass, columns: Columns::take(shape, tuning, carver) }
     }
 
     /// # Safety

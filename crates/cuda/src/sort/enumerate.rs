@@ -4,8 +4,8 @@ use ordina_core::{Result, SortShape};
 
 use super::call::{Call, Columns, Order};
 use super::kernels::Stage;
-use super::scratch::Carver;
 use super::{Tile, Tuning};
+use crate::scratch::Carver;
 
 pub const STAGES: &[Stage] = &[Stage::Enumerate, Stage::Copy];
 
@@ -29,7 +29,7 @@ pub struct Plan(Columns);
 
 impl Plan {
     pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
-        Self(carver.take_columns(shape, tuning))
+        Self(Columns::take(shape, tuning, carver))
     }
 
     /// # Safety

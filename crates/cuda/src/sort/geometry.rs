@@ -1,7 +1,7 @@
 //! How many levels a sort has, and how finely each one splits. None of it depends on the keys.
 
 use super::Tuning;
-use super::scratch::class_end_below;
+use super::classes::class_end_below;
 
 /// The last level makes this many buckets for each group, if it has enough. Merging them then fills blocks well, and
 /// a small sample keeps every bucket within one.

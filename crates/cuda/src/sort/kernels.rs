@@ -1,48 +1,12 @@
 //! The sort's kernels: their sources, what they are compiled with, and the shared memory that they take.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
-
-use ordina_core::{KeyClass, KeyType, PayloadType, Result, Rows, RowsJob, SortShape};
+use ordina_core::{KeyType, PayloadType, Result, RowsJob, SortShape};
 
 use super::tuning::BUCKET_BITS;
-use super::{Tile, Tuning, census, digits, enumerate, levels, network, repack, runs, survey};
-use crate::runtime::{Kernel, KernelSource, Queue};
-
-macro_rules! kernel_file {
-    ($name:literal) => {
-        include_str!(concat!("../../kernels/", $name))
-    };
-}
-
-macro_rules! headers {
-    ($($name:literal),*) => { &[$(($name, kernel_file!($name))),*] };
-}
-
-const HEADERS: &[(&str, &str)] = headers![
-    "base.cuh",
-    "block_sort.cuh",
-    "columns.cuh",
-    "key.cuh",
-    "lines.cuh",
-    "packs.cuh",
-    "rank.cuh",
-    "reduce.cuh",
-    "ties.cuh",
-    "census/census.cuh",
-    "digits/pass.cuh",
-    "enumerate/move.cuh",
-    "levels/gather.cuh",
-    "levels/level.cuh",
-    "levels/staging.cuh",
-    "network/bitonic.cuh",
-    "network/grid.cuh",
-    "network/prefix.cuh",
-    "network/tile.cuh",
-    "runs/runs.cuh",
-    "segments/survey.cuh",
-    "segments/tiny.cuh"
-];
+use super::{Tile, Tuning, census, digits, enumerate, levels, network, runs, survey};
+use crate::repack;
+use crate::runtime::{KernelSource, Queue};
+use crate::source::{self, Kernels, Loaded, address_bits, alignment, kernel_file};
 
 /// One kernel. The `Input` forms read the caller's array, where the others gather from a level, and the
 /// `Short` ones have small blocks for short rows.
@@ -97,7 +61,7 @@ impl Stage {
             Self::Arrange => ("arrange", kernel_file!("census/arrange.cu")),
             Self::Fill => ("fill", kernel_file!("census/fill.cu")),
             Self::Network(_) => ("network", kernel_file!("network/network.cu")),
-            Self::Repack(_) => ("repack", kernel_file!("repack.cu")),
+            Self::Repack(_) => repack::FILE,
             Self::Survey => ("survey", kernel_file!("segments/survey.cu")),
             Self::Enlist => ("enlist", kernel_file!("segments/enlist.cu")),
             Self::Merge => ("merge", kernel_file!("runs/merge.cu")),
@@ -109,12 +73,10 @@ impl Stage {
     }
 
     fn reads_input(self) -> bool {
-        let gathers = matches!(self, Self::Repack(form) if form.gathers);
-        gathers
-            || matches!(
-                self,
-                Self::PlanInput | Self::PlanShortInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst
-            )
+        matches!(
+            self,
+            Self::PlanInput | Self::PlanShortInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst
+        )
     }
 
     /// The other kernels are shared between payloads.
@@ -176,17 +138,6 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
     SharedBytes { dynamic, fixed }
 }
 
-/// Has every low bit that is set in the address of any of `array`'s items.
-pub fn address_bits(array: &Rows) -> usize {
-    let dims = array.outer.as_slice().iter().chain(array.inner.as_slice());
-    dims.fold(array.address.addr(), |bits, dim| bits | dim.stride as usize)
-}
-
-/// The widest access, up to their size, that items at such addresses allow.
-pub fn alignment(address_bits: usize, item_bytes: usize) -> usize {
-    1 << (address_bits | item_bytes).trailing_zeros()
-}
-
 /// All that decides the code of a sort's kernels.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -195,8 +146,7 @@ pub struct Program<'a> {
     value_alignment: usize,
 }
 
-pub type Kernels = Arc<HashMap<Stage, Kernel>>;
-type ProgramKey = (usize, KeyType, PayloadType, usize, Tuning, Vec<Stage>);
+type ProgramKey = (KeyType, PayloadType, usize, Tuning, Vec<Stage>);
 
 impl<'a> Program<'a> {
     /// `value_addresses` is the bitwise OR of the addresses of the caller's values.
@@ -245,30 +195,25 @@ impl<'a> Program<'a> {
 
     fn source(&self, stage: Stage) -> KernelSource {
         let Self { ref shape, tuning, value_alignment } = *self;
-        let (name, source) = stage.file();
-        let is_keyless = matches!(stage, Stage::Repack(_) | Stage::Survey);
-        let (key, tile) = (if is_keyless { KeyType::U32 } else { shape.order.key() }, self.tile(stage));
+        let key = match stage {
+            Stage::Repack(form) => return form.source(tuning.feature_level),
+            Stage::Survey => KeyType::U32,
+            _ => shape.order.key(),
+        };
+        let tile = self.tile(stage);
         let shared_bytes = shared_bytes(stage, tile, shape, tuning).dynamic;
         let moves_items = stage.moves_payload();
-        let (value_bytes, value_alignment, index_bytes) = match (stage, shape.payload) {
-            (Stage::Repack(form), _) => (form.item_bytes, form.alignment, 0),
-            (_, PayloadType::Values(bytes)) if moves_items => (bytes, value_alignment, 0),
-            (_, PayloadType::Indices(index)) if moves_items => (0, 0, index.bytes()),
+        let (value_bytes, value_alignment, index_bytes) = match shape.payload {
+            PayloadType::Values(bytes) if moves_items => (bytes, value_alignment, 0),
+            PayloadType::Indices(index) if moves_items => (0, 0, index.bytes()),
             _ => (0, 0, 0),
         };
         let defines = [
-            ("THREADS", tile.threads),
-            ("ITEMS", tile.items),
-            ("BLOCKS", tile.blocks),
-            ("SHARED_BYTES", shared_bytes),
             ("READS_INPUT", stage.reads_input().into()),
             ("WRITES_RESULT", matches!(stage, Stage::ScatterOnly | Stage::ScatterLast).into()),
             ("DIGIT_BITS", stage.digit_bits() as usize),
             ("SLICES", census::slices(key, tuning)),
-            ("FEATURE_LEVEL", tuning.feature_level as usize),
             ("POSITION_BYTES", tuning.position_bytes),
-            ("KEY_BYTES", key.bytes()),
-            ("KEY_IS_BOOL", (key == KeyType::Bool).into()),
             ("VALUE_BYTES", value_bytes),
             ("VALUE_ALIGNMENT", value_alignment),
             ("INDEX_BYTES", index_bytes),
@@ -276,24 +221,15 @@ impl<'a> Program<'a> {
             ("IS_LISTED", matches!(stage, Stage::Network(form) if form.is_listed).into()),
             ("MAKES_RUNS", matches!(stage, Stage::Network(form) if form.makes_runs).into()),
             ("IS_WHOLE_KEY", matches!(stage, Stage::Network(form) if form.is_whole_key).into()),
-            ("WIDENS", matches!(stage, Stage::Repack(form) if form.widens).into()),
         ];
-        let infinity = if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 };
-        let defines = defines.into_iter().map(|(name, value)| (name, value as u64)).chain([("KEY_INFINITY", infinity)]);
-        KernelSource { name, source, headers: HEADERS, defines: defines.collect(), shared_bytes }
+        source::source(stage.file(), tile, shared_bytes, key, tuning.feature_level, &defines)
     }
 
-    /// The kernels of `stages`, which are compiled or read from disk only on a device's first such sort.
+    /// The kernel of each of `stages`.
     pub fn load(&self, queue: &Queue<'_>, stages: &[Stage]) -> Result<Kernels> {
-        static LOADED: LazyLock<RwLock<HashMap<ProgramKey, Kernels>>> = LazyLock::new(RwLock::default);
+        static LOADED: Loaded<ProgramKey> = Loaded::new();
         let (shape, tuning) = (self.shape, Tuning { seed: None, ..*self.tuning });
-        let device = queue.device().ordinal();
-        let key = (device, shape.order.key(), shape.payload, self.value_alignment, tuning, stages.to_vec());
-        if let Some(kernels) = LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-            return Ok(Arc::clone(kernels));
-        }
-        let kernels: Kernels = Arc::new(stages.iter().copied().zip(queue.load(&self.sources(stages))?).collect());
-        LOADED.write().unwrap_or_else(PoisonError::into_inner).insert(key, Arc::clone(&kernels));
-        Ok(kernels)
+        let key = (shape.order.key(), shape.payload, self.value_alignment, tuning, stages.to_vec());
+        LOADED.get(queue, key, || self.sources(stages))
     }
 }

@@ -6,10 +6,11 @@ use std::hash::{BuildHasher, RandomState};
 use ordina_core::{Result, SortShape};
 
 use super::call::{Call, Columns, Order};
+use super::classes::planned_len;
 use super::geometry::{self, Extent, Geometry, LevelGeometry};
 use super::kernels::Stage;
-use super::scratch::{Carver, planned_len};
 use super::{Tile, Tuning};
+use crate::scratch::Carver;
 
 /// The size of `Segment` with 64-bit positions and images, which is its greatest.
 const SEGMENT_BYTES: usize = 56;
@@ -157,7 +158,7 @@ impl Plan {
         });
         Self {
             levels: levels.collect(),
-            columns: carver.take_columns(shape, tuning),
+            columns: Columns::take(shape, tuning, carver),
             declined_keys: carver.take(if shape.returns_keys { 0 } else { shape.len * key_bytes }),
             tally,
             groups: carver.take(geometry.most_groups * work_bytes),

@@ -5,9 +5,9 @@ use ordina_core::{Result, Rows, RowsJob, SortShape, Span};
 use super::call::{Call, Lines};
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
-use super::scratch::{self, Carver};
 use super::{Method, Observer, Tuning, levels, network, runs};
 use crate::runtime::{KernelSource, Stream};
+use crate::scratch::{self, Carver};
 
 /// The ways to sort rows.
 enum Approach {
@@ -51,7 +51,7 @@ impl Approach {
 
 impl Plan {
     fn new(job: &RowsJob, tuning: &Tuning, scratch: u64) -> Result<Self> {
-        let (len, rows, carver) = (job.shape.len, job.rows, &mut Carver::new(&job.whole(), scratch)?);
+        let (len, rows, carver) = (job.shape.len, job.rows, &mut Carver::for_sort(&job.whole(), scratch)?);
         // The network would leave a lone row to one block, where a flat sort uses the whole device.
         let is_flat = rows == 1 && job.arrays().all(Rows::has_contiguous_rows);
         let suits_network = len <= tuning.longest_span() && !is_flat;
@@ -127,7 +127,7 @@ pub fn scratch_bytes(job: &RowsJob, tuning: &Tuning) -> Result<usize> {
 pub fn most_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuning: &Tuning) -> Result<usize> {
     let mut whole = *shape;
     whole.len = shape.len.saturating_mul(count);
-    let carver = &mut Carver::new(&whole, 0)?;
+    let carver = &mut Carver::for_sort(&whole, 0)?;
     if is_strided {
         Repacking::take_most(&whole, carver);
     }

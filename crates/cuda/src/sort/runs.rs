@@ -5,11 +5,11 @@ use ordina_core::{Result, SortShape};
 
 use super::call::{Call, Columns, Lines, Order};
 use super::kernels::Stage;
-use super::scratch::Carver;
 use super::{Tile, Tuning, network};
+use crate::scratch::Carver;
 
 /// An item is a run that a thread searches.
-pub const MERGE: Tile = Tile::new(128, 4, 12);
+pub const MERGE: Tile = Tile::new(128, 4, 10);
 /// The network gets a block for each this many items.
 const LONGEST_COUNTED: usize = 128;
 /// Up to this many items in all, counting within even the longest lines beats a launch to sort their runs.

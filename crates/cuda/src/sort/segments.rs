@@ -7,10 +7,10 @@ use super::call::{Call, Lines};
 use super::geometry::Extent;
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
-use super::scratch::{self, Carver};
 use super::survey::{Tables, Workload};
 use super::{Observer, Tuning, levels, network, runs};
 use crate::runtime::{KernelSource, Stream};
+use crate::scratch::{self, Carver};
 
 /// The scratch that does not depend on the arrays' layout.
 struct Layout {
@@ -58,7 +58,7 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(job: &'a SegmentsJob, tuning: &Tuning, scratch: u64) -> Result<Self> {
-        let mut carver = Carver::new(&job.arrays.shape, scratch)?;
+        let mut carver = Carver::for_sort(&job.arrays.shape, scratch)?;
         let repacking = Repacking::new(&job.arrays, Rows::has_contiguous_rows, &mut carver);
         let tuning = tuning.for_segments(&repacking.job.shape);
         let layout = Layout::new(&repacking.job.shape, job.segments, &tuning, carver);
@@ -131,7 +131,7 @@ pub fn scratch_bytes(job: &SegmentsJob, tuning: &Tuning) -> Result<usize> {
 
 /// Enough scratch for any job with `count` segments in arrays of `shape`. Unless `is_strided`, they must be contiguous.
 pub fn most_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuning: &Tuning) -> Result<usize> {
-    let mut carver = Carver::new(shape, 0)?;
+    let mut carver = Carver::for_sort(shape, 0)?;
     if is_strided {
         Repacking::take_most(shape, &mut carver);
     }

@@ -6,8 +6,8 @@ use ordina_core::{IndexType, Result, SegmentsJob, SortShape};
 use super::call::{Call, Columns, Lines, Order};
 use super::geometry::Extent;
 use super::kernels::Stage;
-use super::scratch::Carver;
 use super::{Tile, Tuning, levels, network};
+use crate::scratch::Carver;
 
 /// In both, an item is a segment.
 pub const SURVEY: Tile = Tile::new(512, 8, 2);

@@ -2,31 +2,9 @@
 
 use ordina_core::{IndexType, PayloadType, SortShape};
 
-use super::digits;
 use super::kernels::{self, Stage};
+use super::{Tile, digits};
 use crate::runtime::Properties;
-
-/// The shape of a kernel's blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tile {
-    /// Threads in a block.
-    pub threads: usize,
-    /// Items that each thread holds. The sample sort needs an even number.
-    pub items: usize,
-    /// Blocks that share a multiprocessor, which limits each one's registers and shared memory.
-    pub blocks: usize,
-}
-
-impl Tile {
-    /// A tile of `threads` by `items`, with `blocks` of them on each multiprocessor.
-    pub const fn new(threads: usize, items: usize, blocks: usize) -> Self {
-        Self { threads, items, blocks }
-    }
-
-    pub(super) const fn capacity(self) -> usize {
-        self.threads * self.items
-    }
-}
 
 /// All the choices that a sort's speed depends on. None of them changes its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +23,7 @@ pub struct Tuning {
     pub short_plan: Tile,
     /// The longest input whose keys are all compared with each other.
     pub(super) enumerate_up_to: usize,
-    /// The longest input that is sorted in runs and merged. It ends a class of lengths, as `scratch` needs.
+    /// The longest input that is sorted in runs and merged. It ends a class of lengths, as `classes` needs.
     pub merge_up_to: usize,
     /// Rows of this length are long enough to hide the launches of a sort each.
     pub(super) one_by_one_from: usize,

@@ -1,11 +1,13 @@
 //! Ordina on this machine's best device: each operation is run, checked and timed.
 
 mod npy;
+mod partition;
 mod sorts;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use lexopt::Arg;
 use ordina::cuda::{self, Buffer, Device, Stream};
@@ -15,7 +17,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
 Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
-It uses a GPU if it can, unless told --cpu.";
+Then it partitions it. It uses a GPU if it can, unless told --cpu.";
 
 /// A key that the tour can also compare, print and read the bits of.
 trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit {}
@@ -77,6 +79,24 @@ impl Tour {
     fn show<K: Number>(&self, keys: &[K]) -> Result<()> {
         let key_type = std::any::type_name::<K>().rsplit("::").next().unwrap_or_default();
         println!("Input:  {} keys of type {key_type}", keys.len());
-        sorts::show(self.gpu.as_ref(), keys)
+        sorts::show(self.gpu.as_ref(), keys)?;
+        partition::show(self.gpu.as_ref(), keys)
     }
+}
+
+/// The median of five runs, which passes over the first one's compiling and page faults.
+fn time(mut run: impl FnMut() -> ordina::Result<()>) -> Result<Duration> {
+    let mut times = [Duration::ZERO; 5];
+    for time in &mut times {
+        let start = Instant::now();
+        run()?;
+        *time = start.elapsed();
+    }
+    times.sort();
+    Ok(times[2])
+}
+
+fn report(name: &str, len: usize, time: Duration) {
+    let seconds = time.as_secs_f64();
+    println!("  {name:9}{:9.3} ms {:9.0} million keys/s, checked", seconds * 1e3, len as f64 / seconds / 1e6);
 }

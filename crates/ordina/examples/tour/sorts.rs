@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytemuck::{bytes_of, cast_slice};
 use ordina::cuda::{self, Buffer, Stream};
 use ordina::{SortOptions, Strided, StridedMut};
 
-use crate::{Number, Result};
+use crate::{Number, Result, report, time};
 
 const OPTIONS: SortOptions = SortOptions::new();
 
@@ -71,12 +71,7 @@ fn show_lines<K: Number>(gpu: Option<&Stream>, keys: &[K], lines: &Lines, title:
     }
     println!("{title}:");
     for (name, time) in ["sort", "argsort"].into_iter().zip(outcome.times) {
-        let seconds = time.as_secs_f64();
-        println!(
-            "  {name:8}{:9.3} ms {:9.0} million keys/s, checked",
-            seconds * 1e3,
-            keys.len() as f64 / seconds / 1e6
-        );
+        report(name, keys.len(), time);
     }
     Ok(outcome.sorted)
 }
@@ -128,18 +123,6 @@ fn on_gpu<K: Number>(stream: &Stream, keys: &[K], lines: &Lines) -> Result<Outco
         }
     };
     Ok(Outcome { sorted: sorted.to_vec()?, indices: indices.to_vec()?, times })
-}
-
-/// The median of five runs, which passes over the first one's compiling and page faults.
-fn time(mut run: impl FnMut() -> ordina::Result<()>) -> Result<Duration> {
-    let mut times = [Duration::ZERO; 5];
-    for time in &mut times {
-        let start = Instant::now();
-        run()?;
-        *time = start.elapsed();
-    }
-    times.sort();
-    Ok(times[2])
 }
 
 /// Each key must be the one that its index names, and the pairs must rise strictly, so no index can repeat.

@@ -44,11 +44,11 @@ impl Launch<'_> {
         if call.is_flat() {
             let job = call.flat()?;
             // SAFETY: the job is made of these loans.
-            unsafe { self.enqueue(sort::sort, &job, &job.shape, call.loans()) }
+            unsafe { self.enqueue_sort(sort::sort, &job, &job.shape, call.loans()) }
         } else {
             let job = call.rows()?;
             // SAFETY: the job is made of these loans.
-            unsafe { self.enqueue(rows::sort, &job, &job.whole(), call.loans()) }
+            unsafe { self.enqueue_sort(rows::sort, &job, &job.whole(), call.loans()) }
         }
     }
 
@@ -56,29 +56,37 @@ impl Launch<'_> {
         let job = call.segments(offsets)?;
         let loans = call.loans().chain([("offsets", &offsets.loan)]);
         // SAFETY: the job is made of these loans.
-        unsafe { self.enqueue(segments::sort, &job, &job.arrays.whole(), loans) }
+        unsafe { self.enqueue_sort(segments::sort, &job, &job.arrays.whole(), loans) }
     }
 
     /// # Safety
     ///
     /// `loans` must hold all the arrays of `job`, the outputs exclusively, and `whole` must be what it is tuned by.
-    unsafe fn enqueue<'l, Job>(
+    unsafe fn enqueue_sort<'l, Job>(
         self,
         entry: unsafe fn(&runtime::Stream, &Job, &Tuning, Option<Span>) -> Result<()>,
         job: &Job,
         whole: &SortShape,
         loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)>,
     ) -> Result<()> {
-        let stream = &self.stream.inner;
-        let tuning = Tuning::new(stream.device().properties(), whole);
-        let scratch = self.scratch.map(ArrayMut::lend_mut).transpose()?;
-        let lent_scratch = scratch.iter().map(|loan| ("scratch", loan));
-        // The map shortens the loans' lifetime to that of the scratch.
-        in_order(stream, loans.map(|(name, loan)| (name, loan as &Loan<'_>)).chain(lent_scratch), || {
-            // SAFETY: the arrays are borrowed, the outputs and the scratch exclusively. `in_order` has checked their
-            // device, and keeps their owners' work before and after this.
-            unsafe { entry(stream, job, &tuning, scratch.as_ref().map(|loan| loan.span)) }
+        self.enqueue(loans, |stream, scratch| {
+            // SAFETY: the caller's obligation.
+            unsafe { entry(stream, job, &Tuning::new(stream.device().properties(), whole), scratch) }
         })
+    }
+
+    /// Calls `entry` with the stream and the scratch, which is its alone. It has checked the device of `loans`, and
+    /// keeps their owners' work before and after what `entry` enqueues.
+    pub(super) fn enqueue<'l>(
+        self,
+        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)>,
+        entry: impl FnOnce(&runtime::Stream, Option<Span>) -> Result<()>,
+    ) -> Result<()> {
+        let (stream, scratch) = (&self.stream.inner, self.scratch.map(ArrayMut::lend_mut).transpose()?);
+        // The map shortens the loans' lifetime to that of the scratch.
+        let loans = loans.map(|(name, loan)| (name, loan as &Loan<'_>));
+        let loans = loans.chain(scratch.iter().map(|loan| ("scratch", loan)));
+        in_order(stream, loans, || entry(stream, scratch.as_ref().map(|loan| loan.span)))
     }
 }
 

@@ -22,7 +22,7 @@ pub type Thresholds = fn(&SortShape, &Tuning) -> Vec<usize>;
 const FAILURES_SHOWN: usize = 2;
 
 /// One thread, a count that divides nothing evenly, and more than many machines have cores.
-static POOLS: LazyLock<[ThreadPool; 3]> =
+pub static POOLS: LazyLock<[ThreadPool; 3]> =
     LazyLock::new(|| [1, 3, 8].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
 
 #[derive(Clone, Copy)]
@@ -175,31 +175,25 @@ impl<'a> GpuCall<'a> {
     /// The arrays as they are now. It fails if the guards of the scratch have changed.
     pub fn download(&self) -> Outcome<Arrays> {
         let queue = self.stream.enter()?;
-        if let Some(scratch) = &self.scratch {
-            let (mut after, garbage) = (scratch.read(&queue)?, &scratch.host);
-            after.inside_mut().copy_from_slice(garbage.inside());
-            if let Some(difference) = after.difference(garbage, garbage.inside.len()) {
-                return Err(format!("scratch: {difference}").into());
-            }
-        }
+        self.scratch.iter().try_for_each(|scratch| scratch.check_guards(&queue))?;
         self.arrays.iter().map(|array| array.read(&queue)).collect()
     }
 }
 
 /// An array in an allocation of its own, whose ends compute-sanitizer can see.
-struct Uploaded {
+pub struct Uploaded {
     host: Guarded,
     device: Allocation,
 }
 
 impl Uploaded {
-    fn new(queue: &Queue<'_>, host: Guarded) -> Outcome<Self> {
+    pub fn new(queue: &Queue<'_>, host: Guarded) -> Outcome<Self> {
         let uploaded = Self { device: queue.allocate(host.whole().len())?, host };
         uploaded.write(queue, &uploaded.host)?;
         Ok(uploaded)
     }
 
-    fn span(&self) -> Span {
+    pub fn span(&self) -> Span {
         let address = ptr::without_provenance_mut(self.device.address() as usize + self.host.inside.start);
         Span { address, len: self.host.inside.len() }
     }
@@ -210,7 +204,16 @@ impl Uploaded {
         Ok(unsafe { queue.upload(self.device.address(), array.whole()) }?)
     }
 
-    fn read(&self, queue: &Queue<'_>) -> Outcome<Guarded> {
+    /// Fails if anything has been written around the array, which is scratch.
+    pub fn check_guards(&self, queue: &Queue<'_>) -> Outcome {
+        let mut after = self.read(queue)?;
+        after.inside_mut().copy_from_slice(self.host.inside());
+        after
+            .difference(&self.host, self.host.inside.len())
+            .map_or(Ok(()), |fault| Err(format!("scratch: {fault}").into()))
+    }
+
+    pub fn read(&self, queue: &Queue<'_>) -> Outcome<Guarded> {
         let mut array = self.host.clone();
         // SAFETY: the allocation is as long as the destination, and initialised.
         unsafe { queue.download(array.whole_mut(), self.device.address()) }?;

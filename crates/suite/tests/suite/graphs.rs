@@ -30,7 +30,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// Captures in the strictest mode, in which a forbidden call on any thread ruins the graph.
-fn capture(stream: &Arc<CudaStream>, enqueue: impl FnOnce() -> Outcome) -> Outcome<CudaGraph> {
+pub fn capture(stream: &Arc<CudaStream>, enqueue: impl FnOnce() -> Outcome) -> Outcome<CudaGraph> {
     stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     let enqueued = enqueue();
     let graph = stream.end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);

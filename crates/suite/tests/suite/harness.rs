@@ -40,7 +40,8 @@ impl Need {
         match self {
             Self::Lacking(what) => Some((format!("needs {what}"), None)),
             Self::Nvrtc => {
-                let empty = KernelSource { name: "empty", source: "", headers: &[], defines: vec![], shared_bytes: 0 };
+                let empty =
+                    KernelSource { name: "empty", source: "".into(), headers: &[], defines: vec![], shared_bytes: 0 };
                 let error = runtime::compile_cached(&empty, 75).err()?;
                 matches!(error, Error::NoCompiler { .. }).then(|| (error.to_string(), Some("ORDINA_REQUIRE_NVRTC")))
             }

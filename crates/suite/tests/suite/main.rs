@@ -20,7 +20,9 @@ mod known_lines;
 mod layout;
 mod machine;
 mod memory;
+mod partitions;
 mod plans;
+mod predicates;
 mod rows;
 mod segments;
 mod sorts;
@@ -33,6 +35,8 @@ fn main() -> std::process::ExitCode {
     sorts::register(&mut suite);
     rows::register(&mut suite);
     segments::register(&mut suite);
+    partitions::register(&mut suite);
+    predicates::register(&mut suite);
     plans::register(&mut suite);
     known::register(&mut suite);
     known_lines::register(&mut suite);

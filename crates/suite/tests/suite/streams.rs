@@ -44,7 +44,7 @@ impl Gate {
         let stream = unsafe { runtime::Stream::from_raw(&runtime::Device::new(0)?, stream.as_raw()) };
         let queue = stream.enter()?;
         let source =
-            KernelSource { name: "gate", source: Self::SOURCE, headers: &[], defines: vec![], shared_bytes: 0 };
+            KernelSource { name: "gate", source: Self::SOURCE.into(), headers: &[], defines: vec![], shared_bytes: 0 };
         let kernel = queue.load(&[source])?[0];
         // SAFETY: the words are initialised before use and never freed, and the GPU sees them at the same address.
         unsafe {

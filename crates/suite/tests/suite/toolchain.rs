@@ -26,7 +26,8 @@ pub fn register(suite: &mut Suite) {
 fn kernel() -> KernelSource {
     KernelSource {
         name: "store",
-        source: "#include \"first.cuh\"\nextern \"C\" __global__ void store(long long* to) { *to = first + SECOND; }",
+        source: "#include \"first.cuh\"\nextern \"C\" __global__ void store(long long* to) { *to = first + SECOND; }"
+            .into(),
         headers: &[("first.cuh", "constexpr int first = 1;")],
         defines: vec![("SECOND", 2)],
         shared_bytes: 0,
@@ -104,7 +105,7 @@ fn cache_tells_kernels_apart() -> Outcome {
         (kernel(), 80),
         (KernelSource { defines: vec![("SECOND", u64::MAX)], ..kernel() }, 90),
         (KernelSource { headers: &[("first.cuh", "constexpr int first = 5;")], ..kernel() }, 90),
-        (KernelSource { source: "extern \"C\" __global__ void store() {}", ..kernel() }, 90),
+        (KernelSource { source: "extern \"C\" __global__ void store() {}".into(), ..kernel() }, 90),
     ];
     for (source, architecture) in others {
         assert!(compile_cached(&source, architecture)? != original, "{source:?} for sm_{architecture}");

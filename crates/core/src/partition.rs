@@ -1,0 +1,114 @@
+//! The three-way partition with its types erased, and the checks on its arguments.
+
+use crate::span::Extent;
+use crate::{Error, IndexType, KeyType, Result, Rows, Span, Strided, Test};
+
+/// Where a partition writes its items. Every array is contiguous, and has room for all of them.
+#[derive(Clone, Copy, Debug)]
+pub enum Parts<Array = Span> {
+    /// One part after another, with each item's position in the input if that is wanted.
+    #[allow(missing_docs)]
+    Joined { values: Array, indices: Option<Array> },
+    /// Each part at the start of its own array, whose other items are left alone.
+    Separate([Array; 3]),
+}
+
+/// A partition as its caller gave it.
+#[derive(Clone, Copy, Debug)]
+pub struct PartitionArguments<'a, 'layout> {
+    /// The items, which are taken in row-major order.
+    pub items: Strided<'layout>,
+    /// The size of an item. It is not zero.
+    pub item_bytes: usize,
+    /// The type of the items, if a test compares them.
+    pub key: Option<KeyType>,
+    /// The first test and the second.
+    pub tests: [Test<'a, Strided<'layout>>; 2],
+    /// Receives the items.
+    pub parts: Parts,
+    /// Receives the three parts' lengths.
+    pub counts: Span,
+    /// The type of those, and of the indices.
+    pub index: IndexType,
+}
+
+/// A partition whose arguments have passed every check. No output overlaps another array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PartitionJob<'a> {
+    /// The number of items.
+    pub len: usize,
+    /// One row. So is each array of the tests.
+    pub items: Rows,
+    /// The type of the items, if a test compares them. They are then aligned to their size.
+    pub key: Option<KeyType>,
+    /// The first test and the second.
+    pub tests: [Test<'a, Rows>; 2],
+    /// Receives the items.
+    pub parts: Parts<*mut u8>,
+    /// Receives the three parts' lengths.
+    pub counts: *mut u8,
+    /// The type of those, and of the indices.
+    pub index: IndexType,
+}
+
+impl<'a> PartitionArguments<'a, '_> {
+    /// Checks the arguments, without touching the memory that they point to.
+    pub fn check(self) -> Result<PartitionJob<'a>> {
+        let Self { items, item_bytes, key, index, .. } = self;
+        assert!(item_bytes > 0 && key.is_none_or(|key| key.bytes() == item_bytes));
+        let (len, alignment) = (items.len("items", item_bytes)?, key.map_or(1, KeyType::bytes));
+        if index == IndexType::I32 && i32::try_from(len).is_err() {
+            return Err(Error::IndexOverflow { len });
+        }
+        let mut extents = vec![items.extent("items", item_bytes, alignment)?];
+        let tests = [self.check_test("first", 0, &mut extents)?, self.check_test("second", 1, &mut extents)?];
+
+        let mut output = |name, span: Span, len, item_bytes, alignment| {
+            let extent = Extent::new(name, span, len, item_bytes, alignment)?;
+            if let Some(other) = extents.iter().find(|other| other.overlaps(extent)) {
+                return Err(Error::Overlap { output: name, other: other.name });
+            }
+            extents.push(extent);
+            Ok(span.address)
+        };
+        let counts = output("counts", self.counts, 3, index.bytes(), index.bytes())?;
+        let parts = match self.parts {
+            Parts::Joined { values, indices } => Parts::Joined {
+                values: output("values", values, len, item_bytes, alignment)?,
+                indices: indices.map(|span| output("indices", span, len, index.bytes(), index.bytes())).transpose()?,
+            },
+            Parts::Separate([first, second, rest]) => Parts::Separate([
+                output("parts[0]", first, len, item_bytes, alignment)?,
+                output("parts[1]", second, len, item_bytes, alignment)?,
+                output("parts[2]", rest, len, item_bytes, alignment)?,
+            ]),
+        };
+        Ok(PartitionJob { len, items: items.flattened(item_bytes), key, tests, parts, counts, index })
+    }
+
+    fn check_test(&self, argument: &'static str, which: usize, extents: &mut Vec<Extent>) -> Result<Test<'a, Rows>> {
+        let test = &self.tests[which];
+        let compares = matches!(test, Test::Within(_) | Test::Compare(..));
+        assert!(!compares || self.key.is_some(), "only keys are compared");
+        let item_bytes = if compares { self.item_bytes } else { 1 };
+        if let Some(array) = test.array() {
+            extents.push(array.extent(argument, item_bytes, item_bytes)?);
+            match array.len(argument, item_bytes)? {
+                _ if !compares => array.check_shape(argument, self.items.shape)?,
+                1 => {}
+                len => return Err(Error::LengthMismatch { argument, len, expected: 1 }),
+            }
+        }
+        Ok(test.map(|array| array.flattened(item_bytes)))
+    }
+}
+
+impl PartitionJob<'_> {
+    /// The arrays that are read from start to end: the items and the masks.
+    pub fn streams_mut(&mut self) -> impl Iterator<Item = &mut Rows> {
+        let masks =
+            self.tests.iter_mut().filter_map(|test| if let Test::Mask(mask) = test { Some(mask) } else { None });
+        std::iter::once(&mut self.items).chain(masks)
+    }
+}

@@ -1,0 +1,204 @@
+//! The three-way partition. One pass tests the items and keeps a bit for each in each part. Once the chunks' counts
+//! are summed, another moves the items.
+//!
+//! So every test runs once, and a closure that changes its mind, or a mask that is being written, cannot make the
+//! counts and the moves disagree.
+
+mod compress;
+mod test;
+
+use std::ops::Range;
+
+use ordina_core::{IndexType, PartitionJob, Parts, Result, Rows};
+
+use crate::grid::Grid;
+use crate::isa::InstructionSet;
+use crate::items::Column;
+use crate::scratch::{Regions, Scratch};
+use crate::team::{Team, pool_size};
+use crate::tuning::Tuning;
+use compress::Compressor;
+use test::Tester;
+
+/// The items that one word has bits for.
+const WORD: usize = u64::BITS as usize;
+/// A chunk's items stay in L2 while each part takes its own.
+const CHUNK_BYTES: usize = 64 << 10;
+/// Separate parts need no totals, so each thread tests this many chunks and moves them while they are in its cache.
+const CHUNKS_PER_ROUND: usize = 16;
+
+/// For each word of items, those in the first part and those in the second.
+type Classes = [u64; 2];
+/// A number for each part.
+type Counts = [usize; 3];
+
+struct Splitter<'a> {
+    tests: [Tester<'a>; 2],
+    compressor: Compressor,
+    items: Column,
+    parts: [Column; 3],
+    indices: Option<Column>,
+    chunk_len: usize,
+    /// For the words and the chunks of one round.
+    classes: Column,
+    counts: Column,
+}
+
+/// # Safety
+/// As for [`crate::partition3`].
+pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<()> {
+    let (mut job, len, item_bytes) = (job.clone(), job.len, job.items.item_bytes);
+    let most_workers = Tuning::new(item_bytes, 0).workers(len);
+    let team = Team::without_memory(if most_workers > 1 { pool_size().min(most_workers) } else { 1 });
+    let chunk_len = (CHUNK_BYTES / item_bytes).max(1).next_multiple_of(WORD);
+    let is_joined = matches!(job.parts, Parts::Joined { .. });
+    let round_len = if is_joined { len } else { len.min(team.size() * CHUNKS_PER_ROUND * chunk_len) };
+
+    let mut regions = Regions::default();
+    let classes = regions.add(round_len.div_ceil(WORD), size_of::<Classes>());
+    let counts = regions.add(round_len.div_ceil(chunk_len), size_of::<Counts>());
+    let strided = job.streams_mut().filter(|array| !array.has_contiguous_rows());
+    let copies: Vec<_> = strided.map(|array| (regions.add(len, array.item_bytes), array)).collect();
+    let scratch = Scratch::new(regions.bytes)?;
+    for (offset, array) in copies {
+        // SAFETY: the caller vouches for the array, and the scratch has room for it.
+        *array = unsafe { flatten(team, array, len, scratch.at(offset)) };
+    }
+
+    let (parts, indices) = match job.parts {
+        Parts::Joined { values, indices } => ([values; 3], indices),
+        Parts::Separate(parts) => (parts, None),
+    };
+    let splitter = Splitter {
+        // SAFETY: the caller's obligation, and the masks are now contiguous.
+        tests: job.tests.each_ref().map(|test| unsafe { Tester::new(test, job.key, isa) }),
+        compressor: Compressor::new(item_bytes, isa),
+        items: Column::new(job.items.address, item_bytes),
+        parts: parts.map(|part| Column::new(part, item_bytes)),
+        indices: indices.map(|indices| Column::new(indices, job.index.bytes())),
+        chunk_len,
+        classes: Column::new(scratch.at(classes), size_of::<Classes>()),
+        counts: Column::new(scratch.at(counts), size_of::<Counts>()),
+    };
+    let mut totals = [0; 3];
+    // SAFETY: the caller's obligation. The scratch has room for a round, and joined parts take only one.
+    unsafe {
+        for start in (0..len).step_by(round_len.max(1)) {
+            splitter.split_round(team, start..len.min(start + round_len), is_joined, &mut totals);
+        }
+        match job.index {
+            IndexType::I32 => job.counts.cast::<[i32; 3]>().write(totals.map(|total| total as i32)),
+            IndexType::I64 => job.counts.cast::<[i64; 3]>().write(totals.map(|total| total as i64)),
+        }
+    }
+    Ok(())
+}
+
+/// Copies `array`, which has `len` items, to `to` in order.
+///
+/// # Safety
+/// The array is valid, and `to` has room for it.
+unsafe fn flatten(team: Team, array: &Rows, len: usize, to: *mut u8) -> Rows {
+    let pieces = array.in_pieces();
+    let (from, line_len) = Grid::of(&pieces);
+    let lines = len * array.item_bytes / pieces.item_bytes / line_len;
+    // SAFETY: the caller's obligation.
+    unsafe { from.copy(team, &Grid::dense(Column::new(to, pieces.item_bytes), 0, line_len), 0..lines, line_len) };
+    Rows::dense(to, array.item_bytes, 1, len)
+}
+
+impl Splitter<'_> {
+    /// Moves the items of `round` to their parts, which have `totals` so far.
+    ///
+    /// # Safety
+    /// The arrays are valid, and the scratch has room for the round. If the parts are joined, it is all the items.
+    unsafe fn split_round(&self, team: Team, round: Range<usize>, is_joined: bool, totals: &mut Counts) {
+        let chunks = round.len().div_ceil(self.chunk_len);
+        let chunk = |index: usize| {
+            let start = round.start + index * self.chunk_len;
+            (start..round.end.min(start + self.chunk_len), self.classes.skip(index * self.chunk_len / WORD))
+        };
+        let counts = |index: usize| self.counts.skip(index).ptr::<Counts>();
+        // SAFETY: the caller's obligation. Each task has its own chunk's classes and counts to itself.
+        team.run(chunks, |_, index| unsafe {
+            let (range, classes) = chunk(index);
+            counts(index).write(self.classify(range, classes));
+        });
+
+        let before = *totals;
+        for index in 0..chunks {
+            // SAFETY: the tasks above have written every chunk's counts, and have ended.
+            let ends = unsafe { &mut *counts(index) };
+            *totals = std::array::from_fn(|part| totals[part] + ends[part]);
+            *ends = *totals;
+        }
+        let origins = if is_joined { [0, totals[0], totals[0] + totals[1]] } else { [0; 3] };
+
+        // SAFETY: the sums give each chunk its own range of each part, with room for just the items that it counted.
+        team.run(chunks, |_, index| unsafe {
+            let (range, classes) = chunk(index);
+            let classes = classes.slice::<Classes>(range.len().div_ceil(WORD));
+            let (starts, ends) = (if index == 0 { before } else { *counts(index - 1) }, *counts(index));
+            for part in 0..3 {
+                let (start, count) = (origins[part] + starts[part], ends[part] - starts[part]);
+                let members = Members { classes, len: range.len(), part };
+                self.compressor.compress(self.items.skip(range.start), members, self.parts[part].skip(start), count);
+                if let Some(indices) = self.indices {
+                    Column::new(std::ptr::null(), indices.width())
+                        .skip(range.start)
+                        .gather(members.positions(), indices.skip(start));
+                }
+            }
+        });
+    }
+
+    /// # Safety
+    /// The items and the masks have this range, and `classes` has room for its words.
+    unsafe fn classify(&self, range: Range<usize>, classes: Column) -> Counts {
+        let words = range.len().div_ceil(WORD);
+        // SAFETY: the caller's obligation, and the words are initialised before they are borrowed.
+        let classes = unsafe {
+            classes.ptr::<Classes>().write_bytes(0, words);
+            std::slice::from_raw_parts_mut(classes.ptr::<Classes>(), words)
+        };
+        for (which, test) in self.tests.iter().enumerate() {
+            // SAFETY: the caller's obligation.
+            unsafe { test.apply(self.items, range.clone(), classes, which) };
+        }
+        let [first, second] = self.compressor.settle(classes);
+        [first, second, range.len() - first - second]
+    }
+}
+
+/// The items of a chunk that belong to one part.
+#[derive(Clone, Copy)]
+struct Members<'a> {
+    classes: &'a [Classes],
+    len: usize,
+    part: usize,
+}
+
+impl Members<'_> {
+    /// A bit for each, word by word.
+    #[inline(always)]
+    fn words(self) -> impl Iterator<Item = u64> {
+        self.classes.iter().enumerate().map(move |(word, &[first, second])| {
+            let rest = !(first | second) & u64::MAX >> (WORD * (word + 1)).saturating_sub(self.len);
+            [first, second, rest][self.part]
+        })
+    }
+
+    #[inline(always)]
+    fn positions(self) -> impl Iterator<Item = usize> {
+        self.words().enumerate().flat_map(|(word, bits)| set_bits(bits).map(move |bit| word * WORD + bit))
+    }
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        bit
+    })
+}

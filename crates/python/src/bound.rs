@@ -1,0 +1,111 @@
+//! Comparisons of keys with Python's and NumPy's scalars, as NumPy 2 makes them.
+
+use ordina_core::{Comparison, Interval, KeyClass, KeyType};
+use pyo3::exceptions::{PyOverflowError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt};
+
+use crate::error::must_be;
+
+/// A number to compare keys with.
+#[derive(Clone, Copy)]
+pub enum Scalar {
+    /// Integers and bools are compared with it exactly.
+    Integer(i128),
+    /// Keys are converted to `f64` first, which rounds only the widest integers.
+    Float(f64),
+}
+
+impl Scalar {
+    /// `number` is an `int` or a `float`. If it `is_weak`, as Python's own are, floats see it rounded to their type.
+    pub fn new(name: &str, number: &Bound<'_, PyAny>, is_weak: bool, key: KeyType) -> PyResult<Self> {
+        if let KeyClass::Float { infinity } = key.class() {
+            let value =
+                number.extract().map_err(|_| PyValueError::new_err(must_be(name, number, "in a float's range")))?;
+            return Ok(Self::Float(if is_weak { FloatFormat::new(infinity).round(value) } else { value }));
+        }
+        if let Ok(float) = number.cast::<PyFloat>() {
+            return Ok(Self::Float(float.value()));
+        }
+        match number.cast::<PyInt>()?.extract::<i128>() {
+            Err(error) if error.is_instance_of::<PyOverflowError>(number.py()) => {
+                Ok(Self::Integer(if number.lt(0)? { i128::MIN } else { i128::MAX }))
+            }
+            integer => integer.map(Self::Integer),
+        }
+    }
+
+    /// The keys that pass. Their order is that of their values, so two searches find those that equal this number.
+    pub fn interval(self, key: KeyType, comparison: Comparison) -> Interval {
+        let numbers = Interval::numbers(key);
+        let first_where = |is_past: fn(std::cmp::Ordering) -> bool| {
+            let (mut low, mut high) = (u128::from(*numbers.start()), u128::from(*numbers.end()) + 1);
+            while low < high {
+                let middle = low.midpoint(high);
+                if is_past(self.order_of(key, middle as u64)?) { high = middle } else { low = middle + 1 }
+            }
+            Some(low)
+        };
+        let equal = first_where(|order| order.is_ge()).zip(first_where(|order| order.is_gt()));
+        Interval::around(key, comparison, equal.map(|(start, end)| start..end))
+    }
+
+    /// How the key with `image` compares with this number.
+    fn order_of(self, key: KeyType, image: u64) -> Option<std::cmp::Ordering> {
+        let top = 1 << (key.bits() - 1);
+        let integer = i128::from(image) - if key.class() == KeyClass::Signed { i128::from(top) } else { 0 };
+        match (self, key.class()) {
+            (Self::Integer(bound), _) => Some(integer.cmp(&bound)),
+            (Self::Float(bound), KeyClass::Float { infinity }) => {
+                let (sign, magnitude) = if image >= top { (1.0, image - top) } else { (-1.0, top - 1 - image) };
+                (sign * FloatFormat::new(infinity).value(magnitude)).partial_cmp(&bound)
+            }
+            (Self::Float(bound), _) => (integer as f64).partial_cmp(&bound),
+        }
+    }
+}
+
+/// One of the binary formats that `f64` includes.
+#[derive(Clone, Copy)]
+struct FloatFormat {
+    infinity: u64,
+    fraction_bits: u32,
+    /// Subtracted from the exponent's field.
+    bias: i32,
+}
+
+impl FloatFormat {
+    fn new(infinity: u64) -> Self {
+        let fraction_bits = infinity.trailing_zeros();
+        Self { infinity, fraction_bits, bias: (infinity >> fraction_bits) as i32 / 2 }
+    }
+
+    fn is_f64(self) -> bool {
+        self.infinity == f64::INFINITY.to_bits()
+    }
+
+    /// The distance between neighbouring numbers with this exponent. Only for formats narrower than `f64`.
+    fn spacing(self, exponent: i32) -> f64 {
+        2f64.powi(exponent.max(1 - self.bias) - self.fraction_bits as i32)
+    }
+
+    /// The number with these bits, which have no sign and are not a NaN's.
+    fn value(self, bits: u64) -> f64 {
+        if self.is_f64() || bits == self.infinity {
+            return if bits == self.infinity { f64::INFINITY } else { f64::from_bits(bits) };
+        }
+        let field = bits >> self.fraction_bits;
+        (bits - (field.saturating_sub(1) << self.fraction_bits)) as f64 * self.spacing(field as i32 - self.bias)
+    }
+
+    /// The nearest number of this format, with ties to even.
+    fn round(self, value: f64) -> f64 {
+        if self.is_f64() || !value.is_finite() {
+            return value;
+        }
+        let wide = Self::new(f64::INFINITY.to_bits());
+        let spacing = self.spacing((value.abs().to_bits() >> wide.fraction_bits) as i32 - wide.bias);
+        let rounded = (value / spacing).round_ties_even() * spacing;
+        if rounded.abs() > self.value(self.infinity - 1) { f64::INFINITY.copysign(value) } else { rounded }
+    }
+}

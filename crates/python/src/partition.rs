@@ -1,0 +1,121 @@
+//! The three-way partition. Its signature, its documentation and the parsing of its predicates are in
+//! `python/ordina/_partition.py`.
+
+use ordina_core::{Comparison, Error, IndexType, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span, Test};
+use ordina_cpu::InstructionSet;
+use ordina_cuda::partition;
+use ordina_cuda::runtime::{Properties, Stream};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::array::{Array, Name, Target};
+use crate::bound::Scalar;
+use crate::call::{self, Job};
+use crate::error::must_be;
+use crate::options;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// A predicate's operator if it has one, its mask or bound, and whether that is a weak scalar if it is a scalar.
+type Predicate<'py> = (Option<Object<'py>>, Object<'py>, Option<bool>);
+
+#[pyfunction]
+pub fn partition3<'py>(
+    x: &Object<'py>,
+    first: Predicate<'py>,
+    second: Predicate<'py>,
+    return_indices: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+) -> PyResult<(Object<'py>, Object<'py>, Option<Object<'py>>)> {
+    let returns_indices = options::flag("return_indices", return_indices)?;
+    let (items, key) = Array::keys(Name { python: "x", core: "items" }, x)?;
+    let tests = [test("first", first, &items, key)?, test("second", second, &items, key)?];
+
+    let (len, new) = (items.layout.len(), |name| Target(Name { python: name, core: name }, None));
+    let fits = |index| match index {
+        IndexType::I32 if i32::try_from(len).is_err() => Err(Error::IndexOverflow { len }),
+        _ => Ok(()),
+    };
+    let (counts, index) = items.index_output(new("counts"), &[3], index_dtype, fits)?;
+    let values = items.keys_output(new("values"), &[len])?;
+    let indices = returns_indices.then(|| items.index_output(new("indices"), &[len], index_dtype, fits)).transpose()?;
+    let indices = indices.map(|(indices, _)| indices);
+
+    let span = |array: &Array<'_>| Span { address: array.layout.address, len: array.layout.len() };
+    let arguments = PartitionArguments {
+        items: items.strided(),
+        item_bytes: key.bytes(),
+        key: Some(key),
+        tests: tests.each_ref().map(|test| test.map(Array::strided)),
+        parts: Parts::Joined { values: span(&values), indices: indices.as_ref().map(span) },
+        counts: span(&counts),
+        index,
+    };
+    let inputs = [Some(&items), tests[0].array(), tests[1].array()];
+    // SAFETY: the job is made of these arrays, and writes only the new ones.
+    unsafe {
+        call::run(arguments.check(), inputs.into_iter().chain([Some(&values), Some(&counts), indices.as_ref()]))
+    }?;
+    Ok((values.object, counts.object, indices.map(|indices| indices.object)))
+}
+
+fn test<'py>(
+    argument: &'static str,
+    (operator, operand, is_weak): Predicate<'py>,
+    items: &Array<'py>,
+    key: KeyType,
+) -> PyResult<Test<'static, Array<'py>>> {
+    let name = Name { python: argument, core: argument };
+    let Some(operator) = operator else {
+        let mask = Array::opaque(name, &operand)?;
+        // NumPy makes an empty list into floats.
+        if mask.layout.key != Some(KeyType::Bool) && mask.layout.len() > 0 {
+            return Err(mask.wrong_dtype("it must be a bool mask, or a pair such as (\"<\", 5)")?);
+        }
+        return Ok(Test::Mask(mask));
+    };
+    let comparison = match operator.extract::<&str>() {
+        Ok("<") => Comparison::Less,
+        Ok("<=") => Comparison::LessOrEqual,
+        Ok(">") => Comparison::Greater,
+        Ok(">=") => Comparison::GreaterOrEqual,
+        Ok("==") => Comparison::Equal,
+        Ok("!=") => Comparison::NotEqual,
+        _ => {
+            return Err(PyValueError::new_err(must_be(&format!("{argument}[0]"), &operator, "<, <=, >, >=, == or !=")));
+        }
+    };
+    if let Some(is_weak) = is_weak {
+        return Ok(Test::Within(
+            Scalar::new(&format!("{argument}[1]"), &operand, is_weak, key)?.interval(key, comparison),
+        ));
+    }
+    let (bound, bound_key) = Array::keys(name, &operand)?;
+    if bound_key != key || bound.holds_times() {
+        return Err(bound.wrong_dtype(&format!("an array that is a bound must have that of `{}`", items.name.python))?);
+    }
+    if let rank @ 1.. = bound.layout.shape.len() {
+        return Err(PyValueError::new_err(format!("`{argument}[1]` has {rank} axes, but a bound must have none")));
+    }
+    Ok(Test::Compare(comparison, bound))
+}
+
+impl Job for PartitionJob<'_> {
+    fn items(&self) -> usize {
+        self.len
+    }
+
+    unsafe fn on_cpu(&self) -> Result<()> {
+        // SAFETY: the obligations are the same, and Python gives no closures.
+        unsafe { ordina_cpu::partition3(self, InstructionSet::best()) }
+    }
+
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        partition::scratch_bytes(self, device)
+    }
+
+    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+        // SAFETY: the obligations are the same, and Python gives no expressions.
+        unsafe { partition::partition3(stream, self, stream.device().properties(), scratch) }
+    }
+}

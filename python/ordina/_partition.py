@@ -1,0 +1,107 @@
+"""The three-way partition's signature and documentation, and the forms that its predicates take."""
+
+import operator
+from typing import Any, Literal, TypeAlias, overload
+
+import numpy as np
+
+from . import _native
+from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices
+
+Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
+Predicate: TypeAlias = tuple[Operator, Any] | AnyArray
+
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+@overload
+def partition3(
+    x: NumPyLike,
+    first: Predicate,
+    second: Predicate,
+    *,
+    return_indices: Literal[False] = False,
+    index_dtype: DType = None,
+) -> ValuesCounts[Array]: ...
+@overload
+def partition3(
+    x: NumPyLike, first: Predicate, second: Predicate, *, return_indices: Literal[True], index_dtype: DType = None
+) -> ValuesCountsIndices[Array]: ...
+@overload
+def partition3(
+    x: Tensor, first: Predicate, second: Predicate, *, return_indices: Literal[False] = False, index_dtype: DType = None
+) -> ValuesCounts[Tensor]: ...
+@overload
+def partition3(
+    x: Tensor, first: Predicate, second: Predicate, *, return_indices: Literal[True], index_dtype: DType = None
+) -> ValuesCountsIndices[Tensor]: ...
+@overload
+def partition3(
+    x: AnyArray, first: Predicate, second: Predicate, *, return_indices: bool = False, index_dtype: DType = None
+) -> Any: ...
+def partition3(
+    x: AnyArray, first: Predicate, second: Predicate, *, return_indices: bool = False, index_dtype: DType = None
+) -> Any:
+    """Return the items of ``x`` that pass ``first``, then those that pass only ``second``, then the rest.
+
+    Each part keeps the input's order. The three lengths come too, as an array on the same device.
+
+    Args:
+        x: An array of bools, integers, floats or NumPy times, with any strides. It is flattened in C order.
+        first: A bool mask of ``x``'s shape, or a pair such as ``("<", 5)``, which means what ``x < 5`` does in NumPy 2.
+            The bound may be a 0-d array of ``x``'s dtype, which a GPU reads without waiting.
+        second: The same.
+        return_indices: Also return each item's position in the flattened input.
+        index_dtype: int64 or int32, for the lengths and the positions.
+
+    >>> values, counts = partition3([7, 1, 5, 9, 5, 0], ("<", 5), ("==", 5))
+    >>> values.tolist(), counts.tolist()
+    ([1, 0, 5, 5, 7, 9], [2, 2, 2])
+    """
+    values, counts, indices = _native.partition3(
+        x, _parse("first", first, x), _parse("second", second, x), return_indices, index_dtype
+    )
+    return ValuesCounts(values, counts) if indices is None else ValuesCountsIndices(values, counts, indices)
+
+
+def _parse(name: str, predicate: Any, x: Any) -> tuple[str | None, Any, bool | None]:
+    """The operator if there is one, the mask or the bound, and whether that is a weak scalar if it is a scalar."""
+    if not (isinstance(predicate, tuple | list) and predicate and isinstance(predicate[0], str)):
+        return None, predicate, None
+    if len(predicate) != 2:
+        raise ValueError(f"`{name}` is {predicate!r}, but a comparison must be an operator and a bound")
+    symbol, bound = predicate
+    times = _as_times(x) if symbol in _OPERATORS else None
+    if times is not None:
+        # Only NumPy knows how the units of two times convert.
+        if np.ndim(bound) != 0:
+            raise ValueError(f"`{name}[1]` has {np.ndim(bound)} axes, but a bound must have none")
+        try:
+            return None, _OPERATORS[symbol](times, bound), None
+        except TypeError as error:
+            raise TypeError(f"`{name}[1]` is {bound!r}, which cannot be compared with {times.dtype}") from error
+    if isinstance(bound, np.generic):
+        # NumPy counts bfloat16 as an opaque type.
+        if (bound.dtype.kind in "biuf" and bound.itemsize <= 8) or bound.dtype.name == "bfloat16":
+            return symbol, bound.item(), False
+    elif isinstance(bound, int | float):
+        return symbol, bound, True
+    elif hasattr(bound, "shape"):
+        return symbol, bound, None
+    raise TypeError(f"`{name}[1]` is {bound!r}, but it must be a real number of up to 64 bits or a 0-d array")
+
+
+def _as_times(x: Any) -> Array | None:
+    """``x`` as an array, if it holds NumPy's times."""
+    sample = x
+    while isinstance(sample, list | tuple) and sample:
+        sample = sample[0]
+    holds_times = isinstance(sample, np.ndarray | np.generic) and sample.dtype.kind in "Mm"
+    return np.asarray(x) if holds_times else None
