@@ -25,6 +25,11 @@ const FAILURES_SHOWN: usize = 2;
 pub static POOLS: LazyLock<[ThreadPool; 3]> =
     LazyLock::new(|| [1, 3, 8].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
 
+/// Threads share work in the same way on every instruction set, so only the fastest meets every count.
+pub fn pools_for(set: InstructionSet) -> &'static [ThreadPool] {
+    if set == InstructionSet::best() { &*POOLS } else { &POOLS[1..2] }
+}
+
 #[derive(Clone, Copy)]
 pub enum Backend {
     Cpu(&'static str, Option<InstructionSet>),
@@ -112,7 +117,7 @@ impl Backend {
         let before = subject.arrays();
         let judge = subject.judge(&before);
         match self {
-            Self::Cpu(_, set) => POOLS.iter().try_for_each(|pool| {
+            Self::Cpu(_, set) => pools_for(set.expect("the test needs it")).iter().try_for_each(|pool| {
                 let mut arrays = before.clone();
                 let returned = pool.install(|| {
                     let addresses: Vec<_> = arrays.iter_mut().map(|array| array.inside_mut().as_mut_ptr()).collect();

@@ -9,7 +9,7 @@ use ordina_cuda::runtime::{Device, Properties, Stream};
 use ordina_suite::oracle;
 use ordina_suite::patterns::Pattern;
 
-use crate::backend::{POOLS, Uploaded};
+use crate::backend::{Uploaded, pools_for};
 use crate::case::Guarded;
 use crate::harness::{Need, Outcome, Suite, number_in};
 use crate::kernels::{ARCHITECTURES, compile};
@@ -261,7 +261,7 @@ impl Case {
     fn check_on_cpu(&self, set: InstructionSet) -> Outcome {
         let before = self.arrays();
         let expected = self.expected(&before);
-        POOLS.iter().try_for_each(|pool| {
+        pools_for(set).iter().try_for_each(|pool| {
             let mut arrays = before.clone();
             // SAFETY: the arrays were made for this case, and nothing else uses them.
             pool.install(|| unsafe { ordina_cpu::partition3(&self.job(&host_addresses(&mut arrays))?, set) })?;
