@@ -106,7 +106,7 @@ pub fn thresholds(shape: &SortShape) -> Vec<usize> {
     let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| tuning.min_parallel() * SCAN_BYTES / bytes);
     let passes = [tuning.min_parallel(), tuning.min_parallel() * COUNTED_KEYS, tuning.cached, tuning.max_single_pass()];
     // The lengths from which 8-bit and 16-bit keys that take every value are counted.
-    let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, MAX_TALLY];
+    let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, tally::BYTE_COUNTERS, MAX_TALLY];
     let mut lengths = [&leaves[..], &scans, &passes, &counted].concat();
     lengths.sort_unstable();
     lengths.dedup();

@@ -102,8 +102,16 @@ impl<C: Codec> Engine<C> {
             unsafe { count(digits, counts.as_mut_ptr(), if is_split { bins } else { 0 }) };
         }
         let (total, copies) = counts.split_at_mut(bins);
-        copies.chunks_exact(bins).for_each(|copy| total.iter_mut().zip(copy).for_each(|(total, more)| *total += more));
+        add_copies(total, copies);
         total
+    }
+}
+
+/// Adds each of the histograms in `copies` to `total`.
+#[inline]
+pub(crate) fn add_copies(total: &mut [u32], copies: &[u32]) {
+    for copy in copies.chunks_exact(total.len()) {
+        total.iter_mut().zip(copy).for_each(|(total, more)| *total += more);
     }
 }
 

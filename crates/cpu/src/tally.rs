@@ -9,12 +9,17 @@ use crate::few::{STRIP, find_matches, move_matches};
 use crate::isa::vectorized;
 use crate::items::{Column, Items};
 use crate::key::{Bits, Codec};
-use crate::partition::zeroed;
+use crate::partition::{add_copies, zeroed};
 use crate::team::Team;
 use crate::tuning::{MAX_BINS, MAX_TALLY};
 
 /// Each run is started with a store of this many bytes, whatever its length, so that short runs cost no branch.
 const RUN_BYTES: usize = 32;
+
+const BYTE_VALUES: usize = 1 << u8::BITS;
+
+/// Each byte of a word has a histogram of its own, so that equal neighbours do not wait for each other.
+pub(crate) const BYTE_COUNTERS: usize = size_of::<u64>() * BYTE_VALUES;
 
 impl<C: Codec> Engine<C> {
     /// Sorts `len` keys with a counter for each image in `extent`. They all come out canonical.
@@ -63,30 +68,37 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Sorts many 16-bit integers alone by counting them as they are, which spares measuring and mapping them. Says
-    /// whether it did.
+    /// Sorts many 8- or 16-bit integers alone by counting them as they are, which spares measuring and mapping them.
+    /// Says whether it did.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
     pub unsafe fn sort_if_dense(self, team: Team, &Bucket { len, from, to, .. }: &Bucket) -> bool {
-        let codec = self.codec;
-        let is_whole_u16 = size_of::<C::Bits>() == size_of::<u16>() && codec.lost_bits(C::Bits::MAX) == C::Bits::ZERO;
-        if !is_whole_u16 || from.has_payload() || !(MAX_TALLY..=u32::MAX as usize).contains(&len) {
+        let (codec, is_byte) = (self.codec, size_of::<C::Bits>() == 1);
+        let (values, counters) = if is_byte { (BYTE_VALUES, BYTE_COUNTERS) } else { (MAX_TALLY, MAX_TALLY) };
+        let is_whole = size_of::<C::Bits>() <= size_of::<u16>() && codec.lost_bits(C::Bits::MAX) == C::Bits::ZERO;
+        if !is_whole || from.has_payload() || !(counters..=u32::MAX as usize).contains(&len) {
             return false;
         }
-        // SAFETY: the caller's obligation. A worker of a sort this long has a counter for every key.
+        // SAFETY: the caller's obligation. A worker of a sort this long has that many counters.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
-            // A narrow range is counted faster in several histograms, which only a measured one has room for.
-            let probes = self.probe(keys).map(|key| codec.image(key).into());
-            if probes[probes.len() - 1] - probes[0] < MAX_BINS as u64 / 2 {
-                return false;
+            // A narrow range is counted faster in several histograms, which only bytes or a measured one have room for.
+            if !is_byte {
+                let probes = self.probe(keys).map(|key| codec.image(key).into());
+                if probes[probes.len() - 1] - probes[0] < MAX_BINS as u64 / 2 {
+                    return false;
+                }
             }
-            let counts = self.count_together(team, keys, MAX_TALLY, |worker, keys| {
-                let counts = zeroed(&mut worker.counts()[..MAX_TALLY]);
-                keys.iter().for_each(|&key| counts[usize::from(key.into() as u16)] += 1);
+            let counts = self.count_together(team, keys, values, |worker, keys| {
+                let counts = zeroed(&mut worker.counts()[..counters]);
+                if is_byte {
+                    count_bytes(std::slice::from_raw_parts(keys.as_ptr().cast(), keys.len()), counts);
+                } else {
+                    keys.iter().for_each(|&key| counts[usize::from(key.into() as u16)] += 1);
+                }
             });
-            let keys = (0..MAX_TALLY as u64).map(move |image| codec.key(C::Bits::truncate(image)));
+            let keys = (0..values as u64).map(move |image| codec.key(C::Bits::truncate(image)));
             self.write_runs(team, keys.map(|key| (key, counts[key.into() as usize] as usize)), to.keys, len);
         }
         true
@@ -117,7 +129,7 @@ impl<C: Codec> Engine<C> {
         };
         let total = counts(0);
         for index in 1..counters.size() {
-            total.iter_mut().zip(counts(index)).for_each(|(total, more)| *total += *more);
+            add_copies(total, counts(index));
         }
         total
     }
@@ -162,6 +174,22 @@ impl<C: Codec> Engine<C> {
             vectorized!(self.isa, expand(runs, range.start, room));
         });
     }
+}
+
+/// Leaves the count of each value at the start of `counts`, which are [`BYTE_COUNTERS`] zeros.
+///
+/// Loads and stores set the pace, so the bytes are read a word at a time, which takes a fifth less than singly.
+#[inline(never)]
+fn count_bytes(bytes: &[u8], counts: &mut [u32]) {
+    let (ways, _) = counts[..BYTE_COUNTERS].as_chunks_mut::<BYTE_VALUES>();
+    let (words, rest) = bytes.as_chunks();
+    for word in words {
+        let word = u64::from_le_bytes(*word);
+        ways.iter_mut().enumerate().for_each(|(way, counts)| counts[usize::from((word >> (8 * way)) as u8)] += 1);
+    }
+    rest.iter().for_each(|&byte| ways[0][usize::from(byte)] += 1);
+    let (total, copies) = counts.split_at_mut(BYTE_VALUES);
+    add_copies(total, copies);
 }
 
 /// Fills `room` with the keys of `runs`, less the first `skipped`.
