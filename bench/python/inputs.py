@@ -52,6 +52,8 @@ def _keys(point: Point) -> torch.Tensor:
             return _random((1 << 20,), dtype)[(2 ** (20 * torch.rand(shape))).long() - 1]
         case "few":
             return _random((8,), dtype)[torch.randint(8, shape)]
+        case "skewed":
+            return torch.randn(shape).mul_(2).exp_().mul_(1e4)
         case "logits":
             return torch.randn(shape).mul_(3)
         case "masked":

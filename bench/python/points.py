@@ -107,7 +107,7 @@ def axis0(device: Device) -> Iterator[Point]:
 
 
 def patterns(device: Device) -> Iterator[Point]:
-    kinds = ["sorted", "reversed", "constant", "zipf", "few"]
+    kinds = ["sorted", "reversed", "constant", "zipf", "few", "skewed"]
     for pattern, length in itertools.product(kinds, [7, 32, 200, 1024, 5000, 16384, 100_000, 1 << 22]):
         with_indices, alone = _works(device)
         for work, dtype in [(with_indices, "f32"), (alone, "f32"), (with_indices, "i64")]:

@@ -177,13 +177,21 @@ pub unsafe fn sort_observed(
         return Err(Error::ScratchTooSmall { bytes: scratch.len, needed: scratch_bytes(shape, tuning)? });
     }
 
+    let input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
+    let result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
+    let is_in_place = input.keys == result.keys || (input.values != 0 && input.values == result.values);
+    // Enumerating in place would take a second launch.
+    let (method, needed) = if is_in_place && digits::is_one_launch(shape, tuning) {
+        (Method::Digits, 0)
+    } else {
+        (method, if method.needs_scratch(is_in_place) { needed } else { 0 })
+    };
+
     let queue = stream.enter()?;
     let program = Program::new(shape, tuning, job.values.addr() | job.sorted_payload.addr());
     let stages = method.stages(shape, tuning);
     let mut call = Call::new(&queue, program, &stages, launched)?;
-    call.input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
-    call.result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
-    let needed = if method.needs_scratch(call.columns_in_place() != Columns::default()) { needed } else { 0 };
+    (call.input, call.result) = (input, result);
     let (address, _pooled) = scratch::provide(&queue, scratch, needed)?;
     // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
     unsafe { method.plan(shape, tuning, &mut Carver::for_sort(shape, address)?).enqueue(&mut call) }

@@ -38,6 +38,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "levels/staging.cuh",
     "network/bitonic.cuh",
     "network/grid.cuh",
+    "network/groups.cuh",
     "network/prefix.cuh",
     "network/tile.cuh",
     "partition/test.cuh",

@@ -72,7 +72,9 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
   Key keys[ITEMS];
   load_rows(keys, count, [&](u64 at) { return pass.from.keys[first + at]; });
   const u32 first_digit = pass.order.image(pass.from.keys[first]);
-  Position destination = destination_of_digit(pass);
+  // A lone tile's ranks are its positions, so nothing was counted for it.
+  const bool is_alone = pass.len <= pass.tile_len;
+  Position destination = is_alone ? 0 : destination_of_digit(pass);
   if (threadIdx.x < RADIX)
     offsets[threadIdx.x] = destination;
 
@@ -86,7 +88,7 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) scatte
     return copy_run(pass, keys, first, count, offsets[first_digit]);
   pad(ranks, count, [](int) { return PADDING_DIGIT; });
   StartPair starts = shared.ranker.rank_stably(ranks, count, scan);
-  if (threadIdx.x < RADIX / 2) {
+  if (threadIdx.x < RADIX / 2 && !is_alone) {
     offsets[2 * threadIdx.x] -= starts & 0xffff;
     offsets[2 * threadIdx.x + 1] -= starts >> 16;
   }

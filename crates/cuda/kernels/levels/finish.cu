@@ -1,6 +1,10 @@
 // The last trip: each block gathers a group of buckets, sorts it in shared memory, and writes it to its final place.
+// With READS_INPUT it is the only trip, and each block's group is a row of the input.
 #include "block_sort.cuh"
 #include "levels/gather.cuh"
+
+// In a row of the input, a key's index is its place.
+constexpr bool HOLDS_VALUES = HAS_PAYLOAD && !(READS_INPUT && HAS_INDICES);
 
 struct Shared {
   union {
@@ -8,7 +12,7 @@ struct Shared {
     SortedPlaces sorted;
   };
   Key keys[CAPACITY];
-  alignas(16) Value values[HAS_PAYLOAD ? CAPACITY : 1];
+  alignas(16) Value values[HOLDS_VALUES ? CAPACITY : 1];
 };
 
 struct Ranked {
@@ -28,8 +32,12 @@ INLINE void store(const Step &step, const Work &work, const Shared &shared, Item
     Ranked item = item_of(rank);
     if (stores_keys)
       keys[rank] = item.key;
-    if constexpr (HAS_PAYLOAD)
+    if constexpr (HOLDS_VALUES)
       values[rank] = shared.values[item.place];
+#if INDEX_BYTES != 0
+    if constexpr (READS_INPUT)
+      values[rank] = item.place;
+#endif
   };
   if (first_rank < work.count)
     store_rank(first_rank);
@@ -38,18 +46,21 @@ INLINE void store(const Step &step, const Work &work, const Shared &shared, Item
     store_rank(rank);
 }
 
-constexpr bool COPIES_VALUES = HAS_PAYLOAD && can_copy_async<Value>();
+constexpr bool COPIES_VALUES = HOLDS_VALUES && can_copy_async<Value>();
 
 // Brings a warp's rows to shared memory, in input order, and returns the images of the thread's keys.
-INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Gather &gather) {
+INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const Work &work, const Gather &gather) {
   Position positions[ITEMS];
-  gather.find(positions, shared.origins);
+  if constexpr (READS_INPUT)
+    load_rows(positions, work.count, [&](u64 at) { return work.destination + at; });
+  else
+    gather.find(positions, shared.origins);
   Key keys[ITEMS];
   Value values[ITEMS];
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     keys[row] = step.from.keys[positions[row]];
-    if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
+    if constexpr (HOLDS_VALUES && !COPIES_VALUES)
       values[row] = step.from.values[positions[row]];
   }
   if constexpr (COPIES_VALUES) {
@@ -60,7 +71,7 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     shared.keys[place(row)] = keys[row];
-    if constexpr (HAS_PAYLOAD && !COPIES_VALUES)
+    if constexpr (HOLDS_VALUES && !COPIES_VALUES)
       shared.values[place(row)] = values[row];
     images[row] = step.order.image(keys[row]);
   }
@@ -73,10 +84,11 @@ INLINE void finish_group(const Step &step, const Work &work) {
   __shared__ BlockSort block_sort;
   Shared &shared = shared_memory<Shared>();
 
-  gather.locate(shared.origins, work, step.parent);
+  if constexpr (!READS_INPUT)
+    gather.locate(shared.origins, work, step.parent);
   Image images[ITEMS] = {};
   if (warp_has_items(work.count))
-    load(images, shared, step, gather);
+    load(images, shared, step, work, gather);
   // The sort reuses the origins' memory. A warp's rows of the two coincide, unless positions are wider than tags.
   if constexpr (sizeof(Position) == sizeof(u32))
     __syncwarp();
@@ -101,6 +113,11 @@ INLINE void finish_group(const Step &step, const Work &work) {
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) finish(const Step step) {
   await_previous_kernel();
+  if constexpr (READS_INPUT) {
+    Work row = {Position(blockIdx.x * step.roots.row_len)};
+    row.count = step.roots.row_len;
+    return finish_group(step, row);
+  }
   // Only the device knows how many groups there are, so a fixed set of blocks takes them in turn. While a block works
   // on one, its last thread fetches the next and claims the one after that.
   __shared__ Work fetched[2];

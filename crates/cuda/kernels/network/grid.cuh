@@ -17,6 +17,8 @@ template <class T> struct alignas(16) Grid {
   static INLINE u32 offset(u32 slot) { return slot * u32(sizeof(T)) + slot / ITEMS * u32(sizeof(uint4)); }
   INLINE T &at_offset(u32 bytes) { return *reinterpret_cast<T *>(reinterpret_cast<u8 *>(vectors) + bytes); }
   INLINE T &operator[](u32 slot) { return at_offset(offset(slot)); }
+  // A spare word for each thread.
+  INLINE u32 &gap(u32 thread) { return vectors[thread][VECTORS].x; }
 
   INLINE void load_own(T (&items)[ITEMS]) {
     UNROLL

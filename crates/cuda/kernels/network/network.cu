@@ -2,9 +2,10 @@
 //
 // Each key becomes a 32-bit tag: a prefix that keeps the keys' order, then its column. Tags are all distinct, so
 // sorting them with a network is stable, and takes the same time on any keys. Where prefixes had no room for all of a
-// key's bits, swaps settle the few that tie. If too many do, the network sorts again, on one digit of the keys at a
-// time.
+// key's bits, swaps settle the few that tie. If too many do, the network sorts again within each tie, on the
+// bits that the prefixes left out.
 #include "network/bitonic.cuh"
+#include "network/groups.cuh"
 #include "network/prefix.cuh"
 #include "network/tile.cuh"
 #include "ties.cuh"
@@ -84,7 +85,7 @@ INLINE Tags tag_keys(Words &tags, const Keys &keys, const Tile &tile, const Orde
   } else if constexpr (KEY_IS_FLOAT && IS_WHOLE_KEY) {
     float_prefixes(tags, keys, order, tile.span_bits);
     kind = Tags::ROUGH;
-  } else if (!linear_prefixes(tags, keys, order, tile.span_bits)) {
+  } else if (!integer_prefixes(tags, keys, order, tile.span_bits)) {
     kind = Tags::ROUGH;
   }
   if (kind != Tags::IMAGES) {
@@ -102,6 +103,7 @@ struct Ranking {
   const Order &order;
 
   INLINE Image image(u32 slot, u32 tag) const { return order.image(shared.keys[tile.slot_in_row_of(slot, tag)]); }
+  INLINE Image image_at(u32 slot) const { return image(slot, shared.tags[slot]); }
 
   // A bit for each of the thread's tags that has the same prefix as the next item of its row. Ends with a barrier.
   INLINE u32 find_ties(const Words &tags, u32 items) const {
@@ -129,70 +131,95 @@ struct Ranking {
     return is_greater;
   }
 
-  // The bits in which any key differs from the first of its row. Includes a barrier.
-  INLINE Image varying_bits(u32 items) const {
-    __shared__ Reduction<AnyBit, Image> reduction;
-    Image varying = 0;
-    for (; items != 0; items &= items - 1) {
-      const u32 slot = own_slot(lowest_bit(items));
-      varying |= image(slot, slot) ^ image(slot, 0);
+  // The furthest that any key lies from the first of its group. Includes a barrier.
+  INLINE Image spread(const Groups &groups) const {
+    __shared__ Reduction<Greatest, Image> reduction;
+    Image furthest = 0, first = 0;
+    for (u32 followers = groups.followers(), last_start = ~0u; followers != 0; followers &= followers - 1) {
+      const u32 i = lowest_bit(followers), start = groups.of(i).start;
+      if (start != last_start)
+        first = image_at(last_start = start);
+      const Image own = image_at(own_slot(i));
+      furthest = max(furthest, max(own, first) - min(own, first));
     }
-    reduction.add(varying);
+    reduction.add(furthest);
     __syncthreads();
     return reduction.result();
   }
 
-  // Starts a stable radix pass: puts the thread's tags `aside`, for ones made of a digit and a rank.
-  INLINE void tag_digits(Words &aside, int shift, u32 items) const {
+  // Starts a round within the groups: puts the thread's tags `aside`, for ones made of the group's start, more bits
+  // of the key, and its place in the group. A long group has room for its places, since it skips that many starts.
+  // Returns whether all the bits fit. Includes a barrier.
+  INLINE bool tag_within_groups(Words &aside, const Groups &groups, u32 items) const {
+    const Image reach = spread(groups);
+    const u32 room = 32 - tile.span_bits;
+    // A key's distance from `first - reach` takes a bit more than `reach`, rounding another, and places a third.
+    const u32 shift = max(bit_length(reach) + 3 - int(room), 0);
     UNROLL_BY(4)
     for (int i = 0; i < ITEMS; i++) {
-      u32 slot = own_slot(i), &tag = shared.tags[slot];
+      const u32 slot = own_slot(i);
+      const Group group = groups.of(i);
+      u32 tag = group.start << room;
+      if (group.place_bits > 0) {
+        const u32 distance =
+            (image_at(slot) >> shift) - (image_at(group.start) >> shift) + (reach >> shift) + (shift > 0);
+        tag += (distance << group.place_bits) + (slot - group.start);
+      }
+      aside[i] = items >> i & 1 ? tag : PADDING;
+    }
+    __syncthreads();
+    exchange(aside);
+    return shift == 0;
+  }
+
+  INLINE void exchange(Words &aside) const {
+    UNROLL_BY(4)
+    for (int i = 0; i < ITEMS; i++) {
+      const u32 tag = shared.tags[own_slot(i)];
+      shared.tags[own_slot(i)] = aside[i];
       aside[i] = tag;
-      if (items >> i & 1)
-        tag = u32(image(slot, tag) >> shift) << tile.span_bits | (slot & tile.column_mask());
     }
   }
 
-  // Ends it: each sorted tag makes way for the one that was put aside at its rank. Ends with a barrier.
-  INLINE void restore_tags(Words &aside) const {
+  // Ends the round: each sorted tag makes way for the one that was put aside at its place. Returns the ties that are
+  // left. Ends with a barrier.
+  INLINE u32 restore_tags(Words &aside, const Groups &groups) const {
+    const u32 following = threadIdx.x + 1 < THREADS ? shared.tags[own_slot(ITEMS)] : PADDING;
+    __syncthreads();
+    exchange(aside);
+    __syncthreads();
+    u32 ties = groups.ties;
     UNROLL_BY(4)
     for (int i = 0; i < ITEMS; i++) {
-      const u32 sorted = shared.tags[own_slot(i)];
-      shared.tags[own_slot(i)] = aside[i];
-      aside[i] = sorted;
+      const Group group = groups.of(i);
+      if ((aside[i] ^ (i + 1 < ITEMS ? aside[i + 1] : following)) >> group.place_bits != 0)
+        ties &= ~(1u << i);
+      aside[i] = shared.tags[group.start + aside[i] % (1u << group.place_bits)];
     }
     __syncthreads();
-    UNROLL_BY(4)
-    for (int i = 0; i < ITEMS; i++)
-      aside[i] = shared.tags[tile.slot_in_row_of(own_slot(i), aside[i])];
+    exchange(aside);
     __syncthreads();
-    UNROLL_BY(4)
-    for (int i = 0; i < ITEMS; i++)
-      shared.tags[own_slot(i)] = aside[i];
-    __syncthreads();
+    return ties;
   }
 
   // Leaves each row's tags in the order of their keys. Ends with a barrier.
   INLINE void sort(Words &tags, u32 items, Tags kind) const {
-    // The network is long, so the first attempt and the radix passes share one copy of it.
+    // The network is long, so the first attempt and the later rounds share one copy of it.
     Words aside;
-    Image unsorted_bits = 0;
+    Groups groups;
+    bool is_exact = KEY_BYTES <= 2 || kind != Tags::ROUGH;
     NO_UNROLL
     for (bool is_first = true;; is_first = false) {
       sort_spans(tags, shared.tags, tile.span_bits, WARPS > 1 && __all_sync(ALL_LANES, items == 0));
       shared.tags.store_own(tags);
       __syncthreads();
-      if (KEY_BYTES <= 2 || kind != Tags::ROUGH)
+      if (KEY_BYTES <= 2 || (is_first && is_exact))
         return;
-      if (!is_first)
-        restore_tags(aside);
-      else if (!settle_ties(find_ties(tags, items), [&](int i) { return swap_if_greater(own_slot(i)); }))
-        unsorted_bits = varying_bits(items);
-      if (unsorted_bits == 0)
+      const u32 ties = is_first ? find_ties(tags, items) : restore_tags(aside, groups);
+      if (is_exact || settle_ties(ties, [&](int i) { return swap_if_greater(own_slot(i)); }))
         return;
-      const int shift = lowest_bit(unsorted_bits);
-      unsorted_bits &= ~(Image(~0u >> tile.span_bits) << shift);
-      tag_digits(aside, shift, items);
+      groups = Groups::from(ties, shared.tags);
+      is_exact = tag_within_groups(aside, groups, items);
       shared.tags.load_own(tags);
     }
   }

@@ -30,8 +30,9 @@ INLINE u32 scale_for(u32 range, u32 span_bits) {
   return __fdividef(__uint2float_rn(1u << (32 - span_bits)) * (0x1p32f - 0x1p22f), range + 1.0f);
 }
 
-// Each key's distance from the least. Returns whether that fits, so that different keys have different prefixes.
-INLINE bool linear_prefixes(u32 (&prefixes)[ITEMS], const Keys &keys, const Order &order, u32 span_bits) {
+// Each key's distance from the least, or its logarithm if most keys are near that. Returns whether different keys
+// have different prefixes.
+INLINE bool integer_prefixes(u32 (&prefixes)[ITEMS], const Keys &keys, const Order &order, u32 span_bits) {
   auto image = [&](Key key) { return order.image(key); };
   const Extent extent = extent_of(keys, image, image);
   const Image range = extent.greatest - extent.least;
@@ -41,6 +42,16 @@ INLINE bool linear_prefixes(u32 (&prefixes)[ITEMS], const Keys &keys, const Orde
     prefixes[i] = (image(keys[i]) - extent.least) >> shift;
   if (bit_length(range) + span_bits <= 32)
     return true;
+  if (__syncthreads_count(prefixes[0] < range >> shift >> 4) > THREADS * 7 / 8) {
+    // A float's bits are a logarithm. The bias leaves no gaps between small whole numbers.
+    const float bias = 1 << (26 - span_bits);
+    auto logarithm = [&](Image distance) { return __float_as_uint(float(distance) + bias) - __float_as_uint(bias); };
+    const u32 scale = scale_for(logarithm(range), span_bits);
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+      prefixes[i] = __umulhi(logarithm(image(keys[i]) - extent.least), scale);
+    return false;
+  }
   UNROLL
   for (u32 &prefix : prefixes)
     prefix = __umulhi(prefix, scale);

@@ -35,6 +35,15 @@ pub fn suits(shape: &SortShape) -> bool {
     shape.order.bits() <= 2 * DIGIT_BITS
 }
 
+fn is_one_tile(shape: &SortShape, tuning: &Tuning) -> bool {
+    shape.len <= tuning.scatter.capacity().min(tuning.longest_work)
+}
+
+/// Such a sort touches none of its scratch.
+pub fn is_one_launch(shape: &SortShape, tuning: &Tuning) -> bool {
+    scatters(shape).len() == 1 && is_one_tile(shape, tuning)
+}
+
 /// The stage that ends each pass.
 fn scatters(shape: &SortShape) -> &'static [Stage] {
     &stages(shape)[2..]
@@ -53,7 +62,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Self {
-        let tile_len = tuning.tile_len(tuning.scatter, planned_len(shape.len));
+        let tile_len = if is_one_tile(shape, tuning) {
+            shape.len
+        } else {
+            tuning.tile_len(tuning.scatter, planned_len(shape.len))
+        };
         let tiles = shape.len.div_ceil(tile_len);
         let most_chunks = (tuning.multiprocessors * COUNT.blocks).min(MOST_CHUNKS).min(tiles);
         let tiles_per_chunk = tiles.div_ceil(most_chunks);
@@ -77,7 +90,9 @@ impl Plan {
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
         let (shape, input, result) = (call.shape, call.input, call.result);
         let scatters = scatters(&shape);
-        let last_to = if scatters.len() == 1 { call.result_avoiding_input(self.columns) } else { result };
+        // A lone tile needs no counts, and is read whole before it is written.
+        let tiles = shape.len.div_ceil(self.pass.tile_len as usize);
+        let last_to = if scatters.len() == 1 && tiles > 1 { call.result_avoiding_input(self.columns) } else { result };
 
         let (mut pass, mut shift) = (Pass { to: input, ..self.pass }, 0);
         for (index, &scatter) in scatters.iter().enumerate() {
@@ -85,12 +100,12 @@ impl Plan {
             let bits = (shape.order.bits() - shift).div_ceil(passes_left);
             (pass.order, pass.digits) = (Order::of_digit(shape.order, shift, bits), 1 << bits);
             (pass.from, pass.to) = (pass.to, if passes_left == 1 { last_to } else { self.columns });
-            let tiles = shape.len.div_ceil(pass.tile_len as usize);
-            for (stage, blocks) in [
+            let launches = [
                 (Stage::Count, pass.chunks as usize),
                 (Stage::Sum, 1 << bits),
                 (scatter, tiles.next_multiple_of(call.tuning.cluster)),
-            ] {
+            ];
+            for (stage, blocks) in launches.into_iter().filter(|&(stage, _)| tiles > 1 || stage == scatter) {
                 // SAFETY: `Pass` mirrors these kernels' argument, and they touch only the job's arrays and the scratch.
                 unsafe { call.launch(stage, blocks, &pass) }?;
             }

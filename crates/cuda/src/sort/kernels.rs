@@ -22,6 +22,7 @@ pub enum Stage {
     Group,
     GroupShort,
     Finish,
+    FinishRows(Tile),
     Overflow,
     Count,
     Sum,
@@ -50,7 +51,7 @@ impl Stage {
             Self::Enumerate => ("enumerate", kernel_file!("enumerate/enumerate.cu")),
             Self::Copy => ("copy", kernel_file!("enumerate/copy.cu")),
             Self::Group | Self::GroupShort => ("group", kernel_file!("levels/group.cu")),
-            Self::Finish => ("finish", kernel_file!("levels/finish.cu")),
+            Self::Finish | Self::FinishRows(_) => ("finish", kernel_file!("levels/finish.cu")),
             Self::Overflow => ("overflow", kernel_file!("levels/overflow.cu")),
             Self::Count => ("count", kernel_file!("digits/count.cu")),
             Self::Sum => ("sum", kernel_file!("digits/sum.cu")),
@@ -75,7 +76,12 @@ impl Stage {
     fn reads_input(self) -> bool {
         matches!(
             self,
-            Self::PlanInput | Self::PlanShortInput | Self::PartitionInput | Self::ScatterOnly | Self::ScatterFirst
+            Self::PlanInput
+                | Self::PlanShortInput
+                | Self::PartitionInput
+                | Self::FinishRows(_)
+                | Self::ScatterOnly
+                | Self::ScatterFirst
         )
     }
 
@@ -85,7 +91,16 @@ impl Stage {
         self.is_scatter()
             || matches!(
                 self,
-                Enumerate | Copy | PartitionInput | Partition | Finish | Overflow | Network(_) | Enlist | Merge
+                Enumerate
+                    | Copy
+                    | PartitionInput
+                    | Partition
+                    | Finish
+                    | FinishRows(_)
+                    | Overflow
+                    | Network(_)
+                    | Enlist
+                    | Merge
             )
     }
 
@@ -112,6 +127,7 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
     let (capacity, radix, key) = (tile.capacity(), 1 << stage.digit_bits(), shape.order.key());
     let [keys, values, positions] =
         [key.bytes(), tuning.payload_bytes(shape), tuning.position_bytes].map(|bytes| capacity * bytes);
+    let given_values = if let PayloadType::Values(_) = shape.payload { values } else { 0 };
     let ranker = tile.threads / 32 * radix * size_of::<u16>();
     let (line, gather, block_sort) = (128, capacity / 8 + 160, 2 * tile.threads + 256);
     let (dynamic, fixed) = match stage {
@@ -122,17 +138,15 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
             (ranker.max(keys + line) + positions.max(values) + line, gather + radix * key.bytes().max(4) + 288)
         }
         Stage::Finish => (ranker.max(positions) + keys + values.max(16), gather + block_sort),
+        Stage::FinishRows(_) => (ranker.max(positions) + keys + given_values.max(16), block_sort),
         Stage::ScatterOnly | Stage::ScatterFirst | Stage::ScatterLast => {
             (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512)
         }
         Stage::Tally => ((size_of::<u32>() << key.bits()) / census::slices(key, tuning), 512),
-        Stage::Network(_) => {
-            let values = if let PayloadType::Values(_) = shape.payload { values } else { 0 };
-            (
-                capacity * size_of::<u32>() + keys.max(values) + 2 * 16 * tile.threads,
-                2 * tuning.position_bytes * tile.threads + 512,
-            )
-        }
+        Stage::Network(_) => (
+            capacity * size_of::<u32>() + keys.max(given_values) + 2 * 16 * tile.threads,
+            2 * tuning.position_bytes * tile.threads + 512,
+        ),
         _ => (0, 0),
     };
     SharedBytes { dynamic, fixed }
@@ -175,6 +189,7 @@ impl<'a> Program<'a> {
             Stage::Enumerate => enumerate::ENUMERATE,
             Stage::Copy => enumerate::COPY,
             Stage::Finish => self.tuning.finish,
+            Stage::FinishRows(tile) => tile,
             Stage::PlanShortInput => self.tuning.short_plan,
             Stage::Group => Tile::new(radix, 1, 2),
             Stage::GroupShort => levels::GROUP_SHORT,

@@ -234,3 +234,21 @@ impl Plan {
         launch(Stage::Overflow, geometry.most_overflows.min(2 * tuning.multiprocessors), &step)
     }
 }
+
+/// Sorts `rows` rows of the call's shape by the finish alone.
+///
+/// # Safety
+///
+/// The call's arrays must be the caller's, and a row must fit `tile`.
+pub unsafe fn enqueue_finish(call: &mut Call<'_>, tile: Tile, rows: usize) -> Result<()> {
+    let step = Step {
+        order: Order::new(call.shape.order),
+        from: call.input,
+        to: call.result,
+        roots: Roots { row_len: call.shape.len as u64, ..Roots::default() },
+        returns_keys: call.shape.returns_keys.into(),
+        ..Step::default()
+    };
+    // SAFETY: `Step` mirrors the kernel's argument, and it touches only those rows.
+    unsafe { call.launch(Stage::FinishRows(tile), rows, &step) }
+}

@@ -5,7 +5,7 @@ use ordina_core::{Result, Rows, RowsJob, SortShape, Span};
 use super::call::{Call, Lines};
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
-use super::{Method, Observer, Tuning, levels, network, runs};
+use super::{Method, Observer, Tile, Tuning, levels, network, runs};
 use crate::runtime::{KernelSource, Stream};
 use crate::scratch::{self, Carver};
 
@@ -13,6 +13,8 @@ use crate::scratch::{self, Carver};
 enum Approach {
     /// Each block sorts whole rows, in one trip through memory.
     Network,
+    /// The same by the sample sort's finish, for longer rows.
+    Finish(Tile),
     /// A few rows are sorted in runs and merged.
     Runs(runs::Plan),
     /// One sample sort takes a batch of this many rows.
@@ -55,19 +57,25 @@ impl Plan {
         // The network would leave a lone row to one block, where a flat sort uses the whole device.
         let is_flat = rows == 1 && job.arrays().all(Rows::has_contiguous_rows);
         let suits_network = len <= tuning.longest_span() && !is_flat;
+        let is_gapless = |array: &Rows| array.outer.even_stride(0) == Some((len * array.item_bytes) as isize);
         let is_usable = |array: &Rows| {
             if suits_network {
                 network::walks(job, array)
             } else {
-                let is_gapless = || array.outer.even_stride(0) == Some((len * array.item_bytes) as isize);
-                array.has_contiguous_rows() && (is_one_by_one(len, rows, tuning) || is_gapless())
+                array.has_contiguous_rows() && (is_one_by_one(len, rows, tuning) || is_gapless(array))
             }
         };
         let repacking = Repacking::new(job, is_usable, carver);
         let (job, tuning) = (&repacking.job, tuning.for_rows(&repacking.job.shape, rows));
         let is_in_place = job.sorted_keys.as_ref() == Some(&job.keys)
             || job.values.as_ref().is_some_and(|values| job.sorted_payload.as_ref() == Some(values));
-        let approach = if suits_network {
+        // A few long rows are merged sooner, by the whole device.
+        let suits_finish = (suits_network || !(is_one_by_one(len, rows, &tuning) || runs::suits(len, rows, &tuning)))
+            && len * rows <= tuning.batch_len
+            && job.arrays().all(|array| array.has_contiguous_rows() && is_gapless(array));
+        let approach = if let Some(tile) = tuning.row_finish(&job.shape).filter(|_| suits_finish) {
+            Approach::Finish(tile)
+        } else if suits_network {
             Approach::Network
         } else {
             Approach::for_long_rows(&job.shape, rows, is_in_place, &tuning, carver)
@@ -83,6 +91,7 @@ impl Plan {
         let (shape, tuning) = (&self.repacking.job.shape, &self.tuning);
         let own = match &self.approach {
             Approach::Network => vec![Stage::Network(network::Form::for_rows(shape))],
+            Approach::Finish(tile) => vec![Stage::FinishRows(*tile)],
             Approach::Runs(_) => runs::stages(shape, tuning).into(),
             Approach::Batches(plan, _) => plan.stages().into(),
             Approach::OneByOne(method, _) => method.stages(shape, tuning),
@@ -100,6 +109,10 @@ impl Plan {
         unsafe {
             self.repacking.around(call, |call| match &self.approach {
                 Approach::Network => network::enqueue_rows(call, job),
+                Approach::Finish(tile) => {
+                    call.start_at(job, 0);
+                    levels::enqueue_finish(call, *tile, job.rows)
+                }
                 Approach::Runs(plan) => {
                     call.start_at(job, 0);
                     plan.enqueue(call, Lines::rows(job.rows, job.shape.len))
@@ -144,10 +157,16 @@ pub fn kernels(job: &RowsJob, tuning: &Tuning) -> Vec<KernelSource> {
 }
 
 /// The lengths after which rows of these types take another path, ascending.
-pub fn thresholds(_: &SortShape, tuning: &Tuning) -> Vec<usize> {
+pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
     let mut lengths = levels::thresholds(tuning.longest_span(), tuning);
     lengths.retain(|&len| len + 1 < tuning.one_by_one_from);
     lengths.push(tuning.one_by_one_from - 1);
+    let mut row = *shape;
+    lengths.extend(tuning.row_finishes.map(Tile::capacity).into_iter().filter(|&len| {
+        row.len = len;
+        tuning.row_finish(&row).is_some()
+    }));
+    lengths.sort_unstable();
     lengths
 }
 

@@ -13,6 +13,8 @@ pub struct Tuning {
     pub partition: Tile,
     /// The blocks that sort groups of buckets.
     pub finish: Tile,
+    /// The blocks that sort a row each in the same way, from the smallest.
+    pub(super) row_finishes: [Tile; 3],
     /// The blocks of a radix pass.
     pub scatter: Tile,
     /// The largest blocks of the sorting network. Their capacity is a power of two.
@@ -84,6 +86,8 @@ impl Tuning {
         let tuning = Self {
             partition,
             finish,
+            row_finishes: [(320, 3), (512, 2), (1024, 1)]
+                .map(|(threads, blocks)| Tile::new(threads, if key_bytes == 4 { 18 } else { 14 }, blocks)),
             enumerate_up_to: (device.multiprocessors as usize * comparisons_per_multiprocessor(shape)).isqrt(),
             network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
             plan: Tile::new(512, 12, 2),
@@ -134,6 +138,7 @@ impl Tuning {
             fit(Stage::Finish, self.finish),
             fit(Stage::ScatterOnly, self.scatter),
         ];
+        self.row_finishes = self.row_finishes.map(|tile| fit(Stage::FinishRows(tile), tile));
         // The network's threads always hold 32 items, so its blocks shrink by halving.
         while is_too_large(Stage::Network(Default::default()), self.network) {
             let Tile { threads, blocks, .. } = &mut self.network;
@@ -211,6 +216,14 @@ impl Tuning {
         1 << self.network.capacity().min(self.longest_work).ilog2()
     }
 
+    /// The blocks that finish rows like this one, if any should. On spread-out keys they are twice as fast as the
+    /// largest network. Smaller networks win on ties, and narrow keys tie often.
+    pub(super) fn row_finish(&self, row: &SortShape) -> Option<Tile> {
+        let is_suitable =
+            row.order.key().bytes() >= 4 && (self.longest_span() / 2 + 1..=self.longest_work).contains(&row.len);
+        self.row_finishes.into_iter().find(|tile| is_suitable && row.len <= tile.capacity())
+    }
+
     /// This tuning, which is for all the rows together, for sorts of `row` and of batches of them.
     pub(super) fn for_rows(self, row: &SortShape, rows: usize) -> Self {
         let is_narrow = row.payload == PayloadType::Indices(IndexType::I32)
@@ -242,7 +255,7 @@ fn payload_bytes(shape: &SortShape, position_bytes: usize) -> usize {
 /// and wide keys take two instructions to compare.
 fn comparisons_per_multiprocessor(shape: &SortShape) -> usize {
     match shape.order.bits().div_ceil(digits::DIGIT_BITS) {
-        0 | 1 => 1 << 19,
+        0 | 1 => 1 << 15,
         2 => 1 << 20,
         _ if shape.order.key().bytes() == 8 => 1 << 20,
         _ => 3 << 19,

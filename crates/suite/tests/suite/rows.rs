@@ -130,6 +130,9 @@ fn long(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let thresholds = backend.thresholds(types, rows::thresholds).into_iter();
     let lengths = thresholds.filter(|len| (270_000..2_500_000).contains(len)).flat_map(|len| [len, len + 1]);
     let mut cases: Vec<_> = lengths.map(|len| dense(types, 2, len, random)).collect();
+    // Rows that fill one block are merged instead, unless there are enough of them.
+    let filling = backend.thresholds(types, rows::thresholds).into_iter().filter(|len| (4097..20_000).contains(len));
+    cases.extend(filling.map(|len| dense(types, Pattern::ALL.len(), len, random).with_patterns(&Pattern::ALL)));
     cases.push(dense(types, 3, 1_000_003, random).with_patterns(&[Pattern::Normal, Pattern::Zipf, Pattern::Logits]));
     cases
 }
