@@ -32,6 +32,10 @@ pub enum Error {
     #[error("`offsets` is empty, but S segments need S + 1 offsets")]
     NoOffsets,
 
+    /// A lexsort was given no keys at all.
+    #[error("`keys` is empty, but a lexsort needs at least one key")]
+    NoKeys,
+
     /// An offset is negative, less than the one before it, or past the end. This is the first such.
     #[error("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within 0..={len}")]
     Offset { index: usize, offset: i64, len: usize },

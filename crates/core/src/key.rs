@@ -1,5 +1,7 @@
 //! The types that can be sorted, and the types of the indices that a sort returns.
 
+use crate::{Error, Result};
+
 /// A type that can be sorted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -57,6 +59,11 @@ impl KeyType {
         self.bytes() as u32 * 8
     }
 
+    /// Whether it has NaNs and two zeros.
+    pub const fn is_float(self) -> bool {
+        matches!(self.class(), KeyClass::Float { .. })
+    }
+
     /// How a key's bits are to be read.
     pub const fn class(self) -> KeyClass {
         match self {
@@ -80,6 +87,11 @@ pub enum IndexType {
 }
 
 impl IndexType {
+    /// Checks that it can index, and count, this many items.
+    pub(crate) fn check_len(self, len: usize) -> Result<()> {
+        if self == Self::I32 && i32::try_from(len).is_err() { Err(Error::IndexOverflow { len }) } else { Ok(()) }
+    }
+
     /// The size of one index.
     pub const fn bytes(self) -> usize {
         match self {

@@ -4,6 +4,7 @@
 
 mod error;
 mod key;
+mod lexsort;
 mod options;
 mod order;
 mod partition;
@@ -13,10 +14,12 @@ mod segments;
 mod sort;
 mod span;
 mod strided;
+mod unique;
 
 pub use error::{Error, Result};
 pub use key::{IndexType, KeyClass, KeyType};
-pub use options::SortOptions;
+pub use lexsort::{Column, LexKey, LexsortArguments, LexsortJob};
+pub use options::{SortOptions, UniqueOptions};
 pub use order::Order;
 pub use partition::{PartitionArguments, PartitionJob, Parts};
 pub use predicate::{Closure, Comparison, Expression, Interval, MAX_BOUND_BYTES, Test};
@@ -25,3 +28,4 @@ pub use segments::{SegmentArguments, SegmentsJob};
 pub use sort::{Payload, PayloadType, SortArguments, SortJob, SortShape};
 pub use span::Span;
 pub use strided::{Dim, Dims, MAX_RANK, Rows, Strided};
+pub use unique::{Grouping, UniqueArguments, UniqueJob, UniqueLists};

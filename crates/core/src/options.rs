@@ -53,3 +53,43 @@ impl SortOptions {
         self
     }
 }
+
+/// What `unique` compares, and the order of its results. The default is single items, ascending, with all NaNs equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct UniqueOptions {
+    pub(crate) axis: Option<isize>,
+    pub(crate) equal_nan: bool,
+    pub(crate) sorted: bool,
+}
+
+impl Default for UniqueOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl UniqueOptions {
+    /// Single items, ascending, with all NaNs equal.
+    pub const fn new() -> Self {
+        Self { axis: None, equal_nan: true, sorted: true }
+    }
+
+    /// Compares the whole slices along this axis, each in row-major order. Negative axes count from the last.
+    pub const fn axis(mut self, axis: isize) -> Self {
+        self.axis = Some(axis);
+        self
+    }
+
+    /// If false, each NaN, and each slice that holds one, is a result of its own.
+    pub const fn equal_nan(mut self, equal_nan: bool) -> Self {
+        self.equal_nan = equal_nan;
+        self
+    }
+
+    /// If false, the results are in the order of their first appearance. `unique_consecutive` ignores it.
+    pub const fn sorted(mut self, sorted: bool) -> Self {
+        self.sorted = sorted;
+        self
+    }
+}

@@ -58,19 +58,12 @@ impl<'a> PartitionArguments<'a, '_> {
         let Self { items, item_bytes, key, index, .. } = self;
         assert!(item_bytes > 0 && key.is_none_or(|key| key.bytes() == item_bytes));
         let (len, alignment) = (items.len("items", item_bytes)?, key.map_or(1, KeyType::bytes));
-        if index == IndexType::I32 && i32::try_from(len).is_err() {
-            return Err(Error::IndexOverflow { len });
-        }
+        index.check_len(len)?;
         let mut extents = vec![items.extent("items", item_bytes, alignment)?];
         let tests = [self.check_test("first", 0, &mut extents)?, self.check_test("second", 1, &mut extents)?];
 
         let mut output = |name, span: Span, len, item_bytes, alignment| {
-            let extent = Extent::new(name, span, len, item_bytes, alignment)?;
-            if let Some(other) = extents.iter().find(|other| other.overlaps(extent)) {
-                return Err(Error::Overlap { output: name, other: other.name });
-            }
-            extents.push(extent);
-            Ok(span.address)
+            Extent::new(name, span, len, item_bytes, alignment)?.join(&mut extents).map(|()| span.address)
         };
         let counts = output("counts", self.counts, 3, index.bytes(), index.bytes())?;
         let parts = match self.parts {

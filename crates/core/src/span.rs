@@ -14,7 +14,7 @@ pub struct Span {
 }
 
 /// One argument's bytes, for the checks that compare arguments with each other.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
     pub name: &'static str,
     start: usize,
@@ -34,6 +34,20 @@ impl Extent {
         let bytes = len.checked_mul(item_bytes).filter(|&bytes| isize::try_from(bytes).is_ok());
         let end = bytes.and_then(|bytes| start.checked_add(bytes)).ok_or(Error::TooLong { argument: name, len })?;
         Ok(Self { name, start, end })
+    }
+
+    /// Checks an output of aligned items, which joins `others`. Returns its address.
+    pub fn output(name: &'static str, span: Span, len: usize, bytes: usize, others: &mut Vec<Self>) -> Result<*mut u8> {
+        Self::new(name, span, len, bytes, bytes)?.join(others).map(|()| span.address)
+    }
+
+    /// Adds an output to the arrays that it must not overlap.
+    pub fn join(self, others: &mut Vec<Self>) -> Result<()> {
+        if let Some(other) = others.iter().find(|other| other.overlaps(self)) {
+            return Err(Error::Overlap { output: self.name, other: other.name });
+        }
+        others.push(self);
+        Ok(())
     }
 
     pub fn of_bytes(name: &'static str, bytes: Range<usize>) -> Self {
