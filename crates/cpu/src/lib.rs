@@ -32,10 +32,11 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod tuning;
+pub mod unique;
 
 use engine::COUNTING_DENSITY;
 pub use isa::{InstructionSet, bit_mask};
-use ordina_core::{PartitionJob, Result, RowsJob, SegmentsJob, SortJob, SortShape};
+use ordina_core::{LexsortJob, PartitionJob, Result, RowsJob, SegmentsJob, SortJob, SortShape};
 use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 
 /// Sorts with the best instruction set, on the caller's rayon pool.
@@ -89,6 +90,17 @@ pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()
 pub unsafe fn partition3(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<()> {
     // SAFETY: the caller's obligations are the same.
     unsafe { split::run(job, isa) }
+}
+
+/// Writes the positions that put the job's columns in order, with `isa`, on the caller's rayon pool.
+///
+/// It makes every allocation before it writes anything.
+///
+/// # Safety
+/// As for [`sort`].
+pub unsafe fn lexsort(job: &LexsortJob, _isa: InstructionSet) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { unique::lexsort(job) }
 }
 
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.
