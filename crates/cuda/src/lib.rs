@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
+pub mod lexsort;
 mod order;
 pub mod partition;
 mod repack;
@@ -9,3 +10,4 @@ pub mod runtime;
 mod scratch;
 pub mod sort;
 mod source;
+pub mod unique;

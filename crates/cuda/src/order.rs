@@ -6,7 +6,7 @@ use ordina_core::KeyClass;
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Order {
-    flip: u64,
+    pub flip: u64,
     mask: u64,
     begin: u32,
     is_whole_key: u32,

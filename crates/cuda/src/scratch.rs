@@ -44,6 +44,11 @@ impl Carver {
         std::mem::replace(&mut self.next, end)
     }
 
+    /// Moves on past the parts of `other`, a clone whose parts are not in use while this one's are.
+    pub fn include(&mut self, other: &Self) {
+        self.next = self.next.max(other.next);
+    }
+
     /// The size of a scratch that holds the parts taken so far, wherever it starts.
     pub fn bytes(&self) -> usize {
         if self.next == self.first { 0 } else { (self.next - self.first + ALIGNMENT) as usize }

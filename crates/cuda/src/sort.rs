@@ -9,6 +9,7 @@ mod enumerate;
 mod geometry;
 mod kernels;
 mod levels;
+pub(crate) mod nested;
 mod network;
 mod repack;
 pub mod rows;

@@ -44,7 +44,10 @@ const HEADERS: &[(&str, &str)] = headers![
     "partition/test.cuh",
     "runs/runs.cuh",
     "segments/survey.cuh",
-    "segments/tiny.cuh"
+    "segments/tiny.cuh",
+    "slices/comparison.cuh",
+    "slices/slices.cuh",
+    "unique/unique.cuh"
 ];
 
 /// The shape of a kernel's blocks.
@@ -87,10 +90,14 @@ pub(crate) fn source(
         ("KEY_BYTES", key.bytes()),
         ("KEY_IS_BOOL", (key == KeyType::Bool).into()),
     ];
-    let infinity = if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 };
     let defines = common.iter().chain(more).map(|&(name, value)| (name, value as u64));
-    let defines = defines.chain([("KEY_INFINITY", infinity)]).collect();
+    let defines = defines.chain([("KEY_INFINITY", infinity(key))]).collect();
     KernelSource { name, source: text.into(), headers: HEADERS, defines, shared_bytes }
+}
+
+/// The bits of a float's infinity, or 0 for other keys.
+pub(crate) fn infinity(key: KeyType) -> u64 {
+    if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 }
 }
 
 /// Sets of kernels, each under a key that is quicker to make and to hash than their sources.

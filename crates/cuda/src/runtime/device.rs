@@ -28,6 +28,13 @@ pub struct Properties {
 }
 
 impl Properties {
+    /// This device, held to the instructions and the shared memory of the oldest that is supported.
+    pub(crate) fn as_turing(&self) -> Self {
+        Self { architecture: 75, shared_bytes_per_block: 64 << 10, shared_bytes_per_multiprocessor: 64 << 10, ..*self }
+    }
+}
+
+impl Properties {
     fn read(device: sys::CUdevice) -> Result<Self> {
         let read = |attribute| {
             // SAFETY: the driver checks the device's number.

@@ -66,7 +66,7 @@ pub struct Call<'a> {
     program: Program<'a>,
     stages: &'a [Stage],
     kernels: Kernels,
-    follows_kernel: bool,
+    pub follows_kernel: bool,
     launched: Observer<'a>,
 }
 

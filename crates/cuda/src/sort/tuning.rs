@@ -165,12 +165,6 @@ impl Tuning {
             ..tuning
         };
         let default = seeded(Self::new(device, shape));
-        let turing = Properties {
-            architecture: 75,
-            shared_bytes_per_block: 64 << 10,
-            shared_bytes_per_multiprocessor: 64 << 10,
-            ..*device
-        };
         vec![
             ("default", default),
             ("unmerged", Self { merge_up_to: 0, ..default }),
@@ -185,7 +179,7 @@ impl Tuning {
                     enumerate_up_to: 2000,
                     merge_up_to: 5000,
                     census_after: 0,
-                    ..seeded(Self::new(&turing, shape))
+                    ..seeded(Self::new(&device.as_turing(), shape))
                 },
             ),
         ]

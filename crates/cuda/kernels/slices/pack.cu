@@ -1,0 +1,97 @@
+// Makes a round's keys. The first round's are a slice's leading bits, and a later one's its tie and its next bits.
+#include "slices/slices.cuh"
+
+// The part of a column that goes into a key.
+struct Field {
+  Column column;
+  u64 least, mask;
+  u32 dropped_bits, lower_bits;
+};
+
+struct Layout {
+  Field fields[64];
+  u32 count, end_bit, first_column;
+
+  // Takes up to `room` bits from `first_bit` on, with a thread for each column. Ends with a barrier.
+  INLINE void plan(const Unique &unique, u32 first_bit, u32 room) {
+    __shared__ BlockScan<u32> scans[2];
+    const Slices &slices = unique.slices;
+    const ColumnRange range = threadIdx.x < slices.measured ? slices.ranges[threadIdx.x] : ColumnRange{};
+    const u64 least = ~range.inverted_least;
+    const u32 constant_bits = range.varying == 0 ? 0 : lowest_bit(range.varying);
+    const u32 bits = range.varying == 0 ? 0 : bit_length((range.greatest - least) >> constant_bits);
+    if (threadIdx.x == 0)
+      first_column = slices.measured;
+    const Prefix<u32> start = scans[0].sum(bits);
+    const u32 end = min(start.total, first_bit + room), own_end = start.before + bits;
+    const u32 from = max(start.before, first_bit), to = min(own_end, end);
+    const Prefix<u32> number = scans[1].sum(from < to);
+    if (from < to)
+      fields[number.before] = {column_of(unique, threadIdx.x), least, ~0ull >> (64 - (to - from)),
+                               constant_bits + own_end - to, end - to};
+    if (start.before <= end && end < own_end)
+      first_column = threadIdx.x;
+    if (threadIdx.x == 0) {
+      count = number.total;
+      end_bit = end;
+    }
+    __syncthreads();
+  }
+
+  INLINE void add_fields(u64 (&keys)[ITEMS], const Position (&rows)[ITEMS]) const {
+    UNROLL_BY(2)
+    for (u32 index = 0; index < count; index++) {
+      const Field &field = fields[index];
+      Image items[ITEMS];
+      field.column.load(items, rows);
+      UNROLL
+      for (int i = 0; i < ITEMS; i++)
+        keys[i] |= ((field.column.image(items[i]) - Image(field.least)) >> field.dropped_bits & field.mask)
+                   << field.lower_bits;
+    }
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) pack(const Unique unique) {
+  __shared__ Layout layout;
+  State &state = *unique.state;
+  const Slices &slices = unique.slices;
+  const u32 round = slices.round;
+  if (!unique.begin() || (round > 0 && state.inversions <= slices.most_merged))
+    return;
+  const u32 first_bit = round == 0 ? 0 : state.bits_taken[round - 1];
+  // One bit is kept for the tie's number even if there is only one, so that shifting it is defined.
+  layout.plan(unique, first_bit, round == 0 ? 64 : 64 - bit_length((state.groups - 1) | 1));
+  if (round > 0 && layout.count == 0)
+    return;
+  if (is_first_thread()) {
+    state.bits_taken[round] = layout.end_bit;
+    state.first_column = layout.first_column;
+    if (round == 0)
+      state.is_rough = layout.first_column < slices.width;
+    else
+      state.sorts[round].open(unique.len);
+  }
+
+  NO_UNROLL
+  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < unique.len; tile += u64(gridDim.x) * CAPACITY) {
+    Position rows[ITEMS];
+    u64 keys[ITEMS] = {};
+    UNROLL
+    for (int i = 0; i < ITEMS; i++) {
+      const u64 at = min(tile + threadIdx.x + i * THREADS, unique.len - 1);
+      rows[i] = at;
+      if (round > 0) {
+        // A slice that ties with none can take any bits, and the first slice's are at hand.
+        const bool is_alone = (unique.groups.counted[at / 32].marks >> at % 32 & 3) == 3;
+        rows[i] = is_alone ? 0 : unique.positions[at];
+        keys[i] = u64(unique.groups.around(at)) << (layout.end_bit - first_bit);
+      }
+    }
+    layout.add_fields(keys, rows);
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+      if (const u64 at = tile + threadIdx.x + i * THREADS; at < unique.len)
+        static_cast<u64 *>(unique.keys)[at] = keys[i];
+  }
+}

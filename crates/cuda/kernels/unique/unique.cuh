@@ -1,0 +1,177 @@
+// What the kernels of a unique or a lexsort pass to each other. Rust's `unique/argument.rs` mirrors the layouts.
+//
+// Every method ends in a row of *marks* with one set for each group of equal keys: the first of its run among sorted
+// keys, or its slot in a table. Counting the marks numbers the groups. Slices are packed into keys beforehand.
+#pragma once
+#include "columns.cuh"
+#include "look_back.cuh"
+
+enum class Method : u32 { SORT, DIRECT, HASH, SORT_AFTER_HASH };
+
+// The length of a sort that the device decides on, as that sort's list of ranges in both widths of position.
+struct alignas(16) Gate {
+  u64 start, len;
+  u32 narrow_start, narrow_len;
+
+  INLINE void open(u64 items) { narrow_len = len = items; }
+};
+
+constexpr int MOST_ROUNDS = 3;
+constexpr int SKETCH_BITS = 9, SKETCH_LEN = 1 << SKETCH_BITS;
+
+// It starts as zeros. A least value is held inverted, so that it too grows from there.
+struct State {
+  Gate sorts[MOST_ROUNDS]; // Of the keys, then of the slices' further bits.
+  Gate reordering;
+  u64 groups;
+  u64 inverted_least, greatest;
+  u64 is_rough;   // The first round's keys do not hold whole slices.
+  u64 inversions; // Neighbours whose keys tie, and whose slices are out of order.
+  u64 longest_tie;
+  Method method;
+  u32 slots;
+  u32 bits_taken[MOST_ROUNDS];
+  u32 first_column; // Slices whose keys tie are equal before it.
+  u32 merge_tickets, merges_done;
+  u32 sketch[SKETCH_LEN];
+
+  INLINE bool has_table() const { return method == Method::DIRECT || method == Method::HASH; }
+};
+
+// A direct table's slot is a key's distance from the least. A hash table's last slot is for the image 0, which
+// elsewhere means that a slot is free.
+struct Table {
+  Image *images;
+  Position *counts;
+  Position *inverted_firsts; // Null unless something needs them.
+  u32 *slot_of_key;          // Where hashed keys went, for the inverse.
+  u64 multiplier;            // It is odd, and drawn anew for each call.
+  u32 most_direct, most_cached, most_hashed, most_slots;
+  u32 collides; // For tests: a slot is chosen by the image's top bits.
+
+  INLINE u32 hash(Image image) const {
+    u32 bits = image * multiplier >> 32;
+    bits = (bits ^ bits >> 16) * 0x7feb352d;
+    bits = (bits ^ bits >> 15) * 0x846ca68b;
+    return bits ^ bits >> 16;
+  }
+};
+
+struct alignas(2 * sizeof(Position)) CountedMarks {
+  u32 marks;
+  Position before;
+};
+
+struct Groups {
+  u32 *marks;
+  CountedMarks *counted;
+  Position *list; // Where each mark is, and then where the row ends.
+
+  INLINE Position around(u64 index) const {
+    const CountedMarks word = counted[index / 32];
+    return word.before + __popc(word.marks << (31 - index % 32)) - 1;
+  }
+};
+
+// Groups are numbered by their marks. That is not the results' order in a hash table, or by first appearance.
+struct Reordering {
+  void *labels;
+  Position *group_of_rank, *rank_of_group;
+};
+
+struct Results {
+  u8 *values, *index, *counts, *length, *inverse;
+  Position *firsts; // The index again, from which slices are gathered.
+  u64 size, fill;
+  u32 pads, number_bytes;
+
+  INLINE void store(u8 *numbers, u64 at, u64 number) const {
+    if (number_bytes == 4)
+      reinterpret_cast<u32 *>(numbers)[at] = number;
+    else
+      reinterpret_cast<u64 *>(numbers)[at] = number;
+  }
+};
+
+struct alignas(2 * sizeof(Position)) Ranked {
+  Position position, rank;
+};
+
+// A long inverse is written a window at a time, which stays in L2 until its sectors are complete.
+struct Windows {
+  Ranked *items; // Null if the inverse is one window.
+  Position *filled;
+  u32 bits;
+};
+
+struct Column;
+struct ColumnRange;
+
+struct Slices {
+  const u8 *address; // A matrix,
+  long long row_stride, column_stride;
+  u64 flip;
+  Column *columns; // or with IS_MIXED, these.
+  ColumnRange *ranges;
+  u32 *inverted, *unsorted_ties; // A bit for each position, and for each group.
+  Position *spare_order;
+  u64 width;
+  u64 most_merged; // More inversions than this are worth another round.
+  u32 measured;    // The columns that have ranges.
+  u32 round;
+  u32 columns_per_block, rows_per_warp;
+  u32 compares_by_warp, separates_nans;
+};
+
+// The one argument of nearly every kernel.
+struct Unique {
+  Order order;
+  State *state;
+  const u64 *gate; // Unless it is null or its word is set, the kernel has nothing to do.
+  u64 len;
+  void *keys, *sorted_keys;
+  Position *positions; // Of the sorted keys. Null if nothing needs them, or if only neighbours merge.
+  Table table;
+  Groups groups;
+  LookBack<1> chain;
+  Reordering reordering;
+  Results results;
+  Windows windows;
+  Slices slices;
+  u32 separates_nans, is_first_seen;
+
+  // Every kernel starts with this.
+  INLINE bool begin() const {
+    await_previous_kernel();
+    return gate == nullptr || *gate != 0;
+  }
+
+  INLINE Image image(u64 position) const { return order.whole().image(static_cast<const Key *>(keys)[position]); }
+  INLINE Key sorted_key(u64 at) const { return static_cast<const Key *>(sorted_keys)[at]; }
+  INLINE Position position(u64 at) const { return positions == nullptr ? at : positions[at]; }
+  INLINE bool is_reordered(Method method) const { return is_first_seen || method == Method::HASH; }
+
+  // The place among the results of a sorted key's group.
+  INLINE Position rank_of_sorted(u64 at) const {
+    return is_first_seen ? reordering.rank_of_group[groups.around(at)] : groups.around(at);
+  }
+};
+
+INLINE bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
+
+// Calls `use(index, load(index))` for each index below `count`, over the whole grid and with ITEMS loads in flight. A
+// warp has 32 neighbours at a time.
+template <class Load, class Use> INLINE void for_each_in_grid(u64 count, Load load, Use use) {
+  NO_UNROLL
+  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < count; tile += u64(gridDim.x) * CAPACITY) {
+    const u32 last = min(count - tile, u64(CAPACITY)) - 1;
+    decltype(load(tile)) loaded[ITEMS];
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+      loaded[i] = load(tile + min(threadIdx.x + i * THREADS, last));
+    UNROLL
+    for (int i = 0; i < ITEMS; i++)
+      if (threadIdx.x + i * THREADS <= last)
+        use(tile + (threadIdx.x + i * THREADS), loaded[i]);
+  }
+}

@@ -1,0 +1,173 @@
+//! The kernels of unique and lexsort: what they are compiled with, and launching them.
+
+use ordina_core::{KeyType, Result};
+
+use super::argument::{DESCRIBED, SKETCH_LEN};
+use crate::repack;
+use crate::runtime::{KernelSource, Queue, Start};
+use crate::sort::nested::{self, Nested};
+use crate::source::{Kernels, Loaded, Tile, kernel_file, source};
+
+pub const WINDOW_BITS: u32 = 9;
+const CACHE_LINES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Repack(repack::Form),
+    Describe,
+    Measure,
+    Pack,
+    Compare,
+    Untie,
+    Gather,
+    Sketch,
+    Choose,
+    Insert,
+    Mark,
+    Number,
+    Label,
+    Emit,
+    Spread,
+    Invert,
+}
+
+impl Stage {
+    fn file(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Repack(_) => repack::FILE,
+            Self::Describe => ("describe", kernel_file!("slices/describe.cu")),
+            Self::Measure => ("measure", kernel_file!("slices/measure.cu")),
+            Self::Pack => ("pack", kernel_file!("slices/pack.cu")),
+            Self::Compare => ("compare", kernel_file!("slices/compare.cu")),
+            Self::Untie => ("untie", kernel_file!("slices/untie.cu")),
+            Self::Gather => ("gather", kernel_file!("slices/gather.cu")),
+            Self::Sketch => ("sketch", kernel_file!("unique/sketch.cu")),
+            Self::Choose => ("choose", kernel_file!("unique/choose.cu")),
+            Self::Insert => ("insert", kernel_file!("unique/insert.cu")),
+            Self::Mark => ("mark", kernel_file!("unique/mark.cu")),
+            Self::Number => ("number", kernel_file!("unique/number.cu")),
+            Self::Label => ("label", kernel_file!("unique/label.cu")),
+            Self::Emit => ("emit", kernel_file!("unique/emit.cu")),
+            Self::Spread => ("spread", kernel_file!("unique/spread.cu")),
+            Self::Invert => ("invert", kernel_file!("unique/invert.cu")),
+        }
+    }
+
+    pub fn tile(self) -> Tile {
+        match self {
+            Self::Repack(form) => form.tile(),
+            Self::Describe => Tile::new(DESCRIBED, 1, 1),
+            Self::Measure => Tile::new(512, 8, 2),
+            Self::Pack => Tile::new(512, 4, 2),
+            Self::Compare | Self::Untie => Tile::new(256, 1, 4),
+            Self::Gather | Self::Label | Self::Emit => Tile::new(256, 4, 4),
+            Self::Sketch => Tile::new(SKETCH_LEN, 4, 2),
+            Self::Choose => Tile::new(SKETCH_LEN, 1, 2),
+            Self::Insert => Tile::new(512, 6, 2),
+            Self::Mark | Self::Invert => Tile::new(256, 8, 4),
+            Self::Number => Tile::new(512, 1, 2),
+            Self::Spread => Tile::new(1 << WINDOW_BITS, 10, 2),
+        }
+    }
+}
+
+/// All that decides the code of an operation's own kernels.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// The type of the slices' items, or `None` if each column has its own.
+    pub item: Option<KeyType>,
+    /// The type of the keys that are grouped: the items, or slices once they are packed.
+    pub key: KeyType,
+    pub position_bytes: usize,
+    pub feature_level: u32,
+    pub stages: Vec<Stage>,
+}
+
+impl Program {
+    /// Its own kernels, and then those of its sorts.
+    pub fn sources(&self, sorts: &[&Nested]) -> Vec<KernelSource> {
+        self.stages
+            .iter()
+            .map(|&stage| self.source(stage))
+            .chain(sorts.iter().flat_map(|sort| sort.sources()))
+            .collect()
+    }
+
+    fn source(&self, stage: Stage) -> KernelSource {
+        use Stage::*;
+        let (key, is_mixed) = match stage {
+            Repack(form) => return form.source(self.feature_level),
+            Describe | Measure | Pack | Compare | Untie => (self.item.unwrap_or(KeyType::U64), self.item.is_none()),
+            Gather | Number | Spread => (KeyType::U64, false),
+            _ => (self.key, false),
+        };
+        let shared_bytes = match stage {
+            Insert => CACHE_LINES * (2 * size_of::<u32>() + self.position_bytes),
+            Spread => self.tile(stage).capacity() * 2 * self.position_bytes,
+            _ => 0,
+        };
+        let defines = [
+            ("IS_MIXED", is_mixed.into()),
+            ("POSITION_BYTES", self.position_bytes),
+            ("DIGIT_BITS", WINDOW_BITS as usize),
+            ("VALUE_BYTES", 0),
+            ("INDEX_BYTES", 0),
+        ];
+        source(stage.file(), self.tile(stage), shared_bytes, key, self.feature_level, &defines)
+    }
+
+    /// Wide positions take twice the registers and shared memory.
+    fn tile(&self, stage: Stage) -> Tile {
+        let tile = stage.tile();
+        if stage == Stage::Spread { Tile { items: tile.items * 4 / self.position_bytes, ..tile } } else { tile }
+    }
+
+    /// Loads all the kernels together, so that they compile in parallel, and before anything is written.
+    pub fn load(&self, queue: &Queue<'_>, sorts: &[&Nested]) -> Result<Kernels> {
+        static LOADED: Loaded<(Program, Vec<nested::Form>)> = Loaded::new();
+        LOADED.get(queue, (self.clone(), sorts.iter().map(|sort| sort.form()).collect()), || self.sources(sorts))
+    }
+}
+
+/// A loaded program on its way to a stream.
+pub struct Launcher<'a> {
+    pub queue: &'a Queue<'a>,
+    program: &'a Program,
+    kernels: &'a Kernels,
+    follows_kernel: bool,
+}
+
+impl<'a> Launcher<'a> {
+    /// After its first launch, nothing but kernels may be enqueued until its last.
+    pub fn new(queue: &'a Queue<'a>, program: &'a Program, kernels: &'a Kernels) -> Self {
+        Self { queue, program, kernels, follows_kernel: false }
+    }
+
+    /// Enough blocks for `items`, or as many as the device holds at once.
+    pub fn blocks_for(&self, stage: Stage, items: usize) -> usize {
+        let (tile, multiprocessors) = (self.program.tile(stage), self.queue.device().properties().multiprocessors);
+        items.div_ceil(tile.capacity()).clamp(1, multiprocessors as usize * tile.blocks)
+    }
+
+    /// Launches a kernel that loops over its share of `items`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`].
+    pub unsafe fn over<T: Copy>(&mut self, stage: Stage, items: usize, argument: &T) -> Result<()> {
+        // SAFETY: the caller's obligations are the same.
+        unsafe { self.launch(stage, self.blocks_for(stage, items), argument) }
+    }
+
+    /// # Safety
+    ///
+    /// `argument` must mirror the stage's, and all that it points to must be the caller's.
+    pub unsafe fn launch<T: Copy>(&mut self, stage: Stage, blocks: usize, argument: &T) -> Result<()> {
+        let Program { stages, feature_level, .. } = self.program;
+        let kernel = &self.kernels[stages.iter().position(|&own| own == stage).expect("the stage was loaded")];
+        let follows_kernel = std::mem::replace(&mut self.follows_kernel, true);
+        let start = if follows_kernel && *feature_level >= 90 { Start::Early } else { Start::InOrder };
+        // SAFETY: the caller's obligation, and at this feature level every kernel awaits the one before it.
+        unsafe { self.queue.launch(kernel, blocks as u32, self.program.tile(stage).threads as u32, start, argument) }
+    }
+}

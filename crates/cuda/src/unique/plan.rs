@@ -1,0 +1,258 @@
+//! Lays out a unique's scratch, and enqueues its first step.
+
+use ordina_core::{Grouping, KeyType, Order, PayloadType, Result, Rows, SortOptions, SortShape, UniqueJob};
+
+use super::argument::{Reordering, Table, Unique};
+use super::header::{Header, REORDERING};
+use super::kernels::{Launcher, Program, Stage, WINDOW_BITS};
+use super::slices::{self, Shape};
+use super::tables::{self, Needs};
+use super::{Tuning, index_of_width};
+use crate::order;
+use crate::repack::{Repack, Transfer};
+use crate::scratch::Carver;
+use crate::sort::nested::Nested;
+
+pub struct Plan {
+    pub argument: Unique,
+    pub program: Program,
+    pub header: Header,
+    pub scratch_bytes: usize,
+    /// It is `None` if the slices are single items.
+    slices: Option<Shape>,
+    /// The kernel that makes a dense copy of the items, its blocks and its argument.
+    repack: Option<(Stage, usize, Repack)>,
+    /// One for each round, unless only neighbours merge or a table is certain.
+    sorts: Vec<Nested>,
+    reordering: Option<Nested>,
+}
+
+/// Whether the kernels can read the job's slices where they lie.
+pub fn is_usable(job: &UniqueJob) -> bool {
+    let (Rows { outer, inner, .. }, bytes) = (&job.slices, job.key.bytes() as isize);
+    if job.width == 1 { outer.even_stride(bytes) == Some(bytes) } else { inner.even_stride(0).is_some() }
+}
+
+impl Plan {
+    pub fn new(job: &UniqueJob, tuning: &Tuning, is_usable: bool, scratch: u64) -> Result<Self> {
+        let (len, width, item_bytes) = (job.len, job.width, job.key.bytes());
+        let carver = &mut Carver::new(len, (width * item_bytes).max(size_of::<u64>()), scratch)?;
+        let dense = (!is_usable).then(|| {
+            let address = std::ptr::without_provenance_mut(carver.take(len * width * item_bytes) as usize);
+            Rows::dense(address, item_bytes, len, width)
+        });
+        let repack = dense.as_ref().map(|dense| {
+            let transfer = Transfer::new(&job.slices, dense, true);
+            let (blocks, argument) = transfer.launch(len * width);
+            (Stage::Repack(transfer.form), blocks, argument)
+        });
+        let rows = dense.as_ref().unwrap_or(&job.slices);
+
+        let key = if width == 1 { job.key } else { KeyType::U64 };
+        let mut argument = Unique {
+            order: ascending(key)?,
+            len: len as u64,
+            is_first_seen: (job.grouping == Grouping::FirstSeen).into(),
+            ..Unique::default()
+        };
+        let slices = if width == 1 {
+            (argument.keys, argument.separates_nans) = (rows.address.addr() as u64, (!job.equal_nan).into());
+            None
+        } else {
+            Some(Self::describe_slices(&mut argument, job, rows, tuning)?)
+        };
+
+        let position_bytes = if tuning.has_wide_positions || i32::try_from(len).is_err() { 8 } else { 4 };
+        let needs = needs(job);
+        let is_sorted = job.grouping != Grouping::Consecutive && len > 0;
+        let has_tables = is_sorted && len > tuning.tables_after && (job.equal_nan || width == 1);
+        if has_tables {
+            argument.table = Table::new(len, key, needs, position_bytes, tuning);
+        }
+        let slots = argument.table.slots();
+        let header = Header::new(&mut argument, slots, slices.as_ref(), position_bytes, carver);
+        if slices.is_some() {
+            argument.results.firsts = carver.take(len * position_bytes);
+        }
+        argument.sorted_keys = argument.keys;
+
+        let feature_level = tuning.device.architecture;
+        let program = Program { item: Some(job.key), key, position_bytes, feature_level, stages: Vec::new() };
+        let (sorts, reordering) = (Vec::new(), None);
+        let mut plan = Self { argument, program, header, scratch_bytes: 0, slices, repack, sorts, reordering };
+        if is_sorted {
+            plan.lay_out_grouping(needs, tuning, carver)?;
+        }
+        plan.program.stages = plan.stages(job);
+        Ok(Self { scratch_bytes: carver.bytes(), ..plan })
+    }
+
+    fn describe_slices(argument: &mut Unique, job: &UniqueJob, rows: &Rows, tuning: &Tuning) -> Result<Shape> {
+        let [row_stride, column_stride] =
+            [&rows.outer, &rows.inner].map(|dims| dims.even_stride(0).expect("they were repacked if need be") as i64);
+        let bits = job.width.saturating_mul(job.key.bits() as usize);
+        let shape = Shape::new(job.len, job.width, bits, column_stride.abs() < row_stride.abs(), tuning);
+        let slices = &mut argument.slices;
+        *slices = shape.argument(job.len, tuning);
+        (slices.address, slices.row_stride, slices.column_stride) =
+            (rows.address.addr() as u64, row_stride, column_stride);
+        (slices.flip, slices.separates_nans) = (ascending(job.key)?.flip, (!job.equal_nan).into());
+        Ok(shape)
+    }
+
+    /// The tables lie over the sorted arrays, since a call uses one or the other.
+    fn lay_out_grouping(&mut self, needs: Needs, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
+        let Program { key, position_bytes, .. } = self.program;
+        let len = self.argument.len as usize;
+        if self.slices.is_some() {
+            self.argument.keys = carver.take(len * key.bytes());
+        }
+        let mut tables = carver.clone();
+        if self.has_tables() {
+            self.argument.table.take(len, key, needs, position_bytes, &mut tables);
+        }
+        let is_table_certain = self.has_tables() && key.bytes() <= 2 && self.argument.separates_nans == 0;
+        let sorting = if is_table_certain { carver.clone() } else { self.lay_out_sorts(needs, tuning, carver)? };
+        carver.include(&tables);
+        self.lay_out_reordering(tuning, carver)?;
+        carver.include(&sorting);
+        Ok(())
+    }
+
+    /// Returns the end of the sorts' own scratch, which is free again once the groups are numbered.
+    fn lay_out_sorts(&mut self, needs: Needs, tuning: &Tuning, carver: &mut Carver) -> Result<Carver> {
+        let Program { key, position_bytes, .. } = self.program;
+        let (len, gate) = (self.argument.len as usize, self.has_tables().then(|| self.header.gate(0)));
+        let argument = &mut self.argument;
+        argument.sorted_keys = if self.slices.is_some() { argument.keys } else { carver.take(len * key.bytes()) };
+        argument.positions = if needs.positions { carver.take(len * position_bytes) } else { 0 };
+
+        let positions = PayloadType::Indices(index_of_width(position_bytes));
+        let payload = if needs.positions { positions } else { PayloadType::None };
+        let (shape, mut sorting) = (SortShape::new(len, key, payload, true, SortOptions::new())?, carver.clone());
+        self.sorts.push(Nested::new(shape, gate, &tuning.device, &mut sorting));
+        if let Some(slices) = &self.slices {
+            let later = &mut carver.clone();
+            self.sorts.extend(slices.later_sorts(argument, &self.header, position_bytes, tuning, later)?);
+            sorting.include(later);
+        }
+        if needs.inverse && len > tuning.windows_after {
+            argument.windows.items = carver.take(len * 2 * position_bytes);
+            // The highest window is for a tile's padding.
+            let least_len = len.div_ceil((1 << WINDOW_BITS) - 1).next_power_of_two();
+            argument.windows.bits = least_len.ilog2().max(tuning.least_window_bits);
+        }
+        Ok(sorting)
+    }
+
+    fn lay_out_reordering(&mut self, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
+        let (Program { key, position_bytes, .. }, argument) = (&self.program, &mut self.argument);
+        let (len, is_first_seen) = (argument.len as usize, argument.is_first_seen != 0);
+        let (groups, label_bytes) = if is_first_seen {
+            (len, *position_bytes)
+        } else {
+            (len.min(argument.table.most_slots as usize), key.bytes())
+        };
+        if groups == 0 {
+            return Ok(());
+        }
+        let (labels, group_of_rank) = (carver.take(groups * label_bytes), carver.take(groups * position_bytes));
+        // The labels have served by the time that the ranks are written.
+        argument.reordering = Reordering { labels, group_of_rank, rank_of_group: labels };
+        let label = if label_bytes == 4 { KeyType::U32 } else { KeyType::U64 };
+        let payload = PayloadType::Indices(index_of_width(*position_bytes));
+        let shape = SortShape::new(groups, label, payload, true, SortOptions::new())?;
+        self.reordering = Some(Nested::new(shape, Some(self.header.gate(REORDERING)), &tuning.device, carver));
+        Ok(())
+    }
+
+    fn has_tables(&self) -> bool {
+        self.argument.table.slots() > 0
+    }
+
+    fn stages(&self, job: &UniqueJob) -> Vec<Stage> {
+        use Stage::*;
+        let mut stages = vec![Mark, Number, Emit];
+        stages.extend(self.repack.map(|(stage, ..)| stage));
+        stages.extend(self.slices.iter().flat_map(|_| slices::STAGES.into_iter().chain([Gather])));
+        stages.extend(tables::STAGES.into_iter().filter(|_| self.has_tables()));
+        stages.extend(self.reordering.as_ref().map(|_| Label));
+        stages.extend(job.inverse.map(|_| Invert));
+        stages.extend((self.argument.windows.bits > 0).then_some(Spread));
+        stages
+    }
+
+    pub fn sorts(&self) -> Vec<&Nested> {
+        self.sorts.iter().chain(&self.reordering).collect()
+    }
+
+    /// Finds the groups, and their order among the results.
+    ///
+    /// # Safety
+    ///
+    /// The launcher must have the plan's program, and the plan's scratch and the job's items must be the caller's.
+    pub unsafe fn enqueue(&self, launcher: &mut Launcher<'_>) -> Result<()> {
+        let (Self { argument, header, .. }, len) = (self, self.argument.len as usize);
+        // SAFETY: the caller's obligation. Each kernel and sort touches only the items and its parts of the scratch.
+        unsafe {
+            header.zero(launcher.queue)?;
+            if len == 0 {
+                return Ok(());
+            }
+            if let Some((stage, blocks, repack)) = &self.repack {
+                launcher.launch(*stage, *blocks, repack)?;
+            }
+            match &self.slices {
+                Some(_) if self.sorts.is_empty() => {
+                    slices::compare(launcher, Stage::Compare, argument)?;
+                    header.number(launcher, argument, 0)?;
+                }
+                _ => self.group(launcher)?,
+            }
+            let Some(sort) = &self.reordering else { return Ok(()) };
+            let Reordering { labels, group_of_rank, .. } = argument.reordering;
+            launcher.over(Stage::Label, len, argument)?;
+            sort.enqueue(launcher.queue, [labels, 0], [labels, group_of_rank])
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enqueue`].
+    unsafe fn group(&self, launcher: &mut Launcher<'_>) -> Result<()> {
+        let Self { argument, header, .. } = self;
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if self.slices.is_some() {
+                slices::pack(launcher, argument)?;
+            }
+            if self.has_tables() {
+                tables::enqueue(launcher, argument, self.program.key)?;
+            }
+            if let Some(sort) = self.sorts.first() {
+                sort.enqueue(launcher.queue, [argument.keys, 0], [argument.sorted_keys, argument.positions])?;
+            }
+            header.mark_and_number(launcher, argument, 0)?;
+            let separates_nans = argument.slices.separates_nans != 0;
+            if self.slices.as_ref().is_some_and(|shape| shape.may_tie || separates_nans) {
+                slices::refine(launcher, argument, header, &self.sorts[1..])?;
+                slices::compare(launcher, Stage::Compare, &argument.gated(slices::if_inverted(argument)))?;
+                let gate = if separates_nans { 0 } else { slices::if_rough(argument) };
+                header.number(launcher, &argument.gated(gate), self.sorts.len())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ascending(key: KeyType) -> Result<order::Order> {
+    Order::new(key, SortOptions::new()).map(order::Order::new)
+}
+
+fn needs(job: &UniqueJob) -> Needs {
+    let (inverse, firsts) =
+        (job.inverse.is_some(), job.wants_index || job.grouping == Grouping::FirstSeen || job.width != 1);
+    // A stable sort leaves the first of a group's keys in front, but a table has only their image.
+    let has_twins = job.key.is_float() || job.key == KeyType::Bool;
+    Needs { firsts: firsts || has_twins, inverse, positions: firsts || inverse }
+}

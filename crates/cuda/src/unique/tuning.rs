@@ -1,0 +1,73 @@
+//! The tuning table of unique and lexsort.
+
+use super::argument::MOST_ROUNDS;
+use crate::runtime::Properties;
+
+/// All the choices that their speed depends on, besides their sorts'. None of them changes a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub(crate) device: Properties,
+    /// Up to this many keys, a sort takes little longer than the launches that would choose a table.
+    pub(super) tables_after: usize,
+    /// A direct table this large still stays in L2.
+    pub(super) cached_table_bytes: usize,
+    /// A hash table pays if each key has this many copies, when the sort would carry positions and when it would not.
+    pub(super) copies_for_hashing: [usize; 2],
+    /// An inverse of up to this many items is one window.
+    pub(super) windows_after: usize,
+    /// Shorter windows would make shorter runs of each tile.
+    pub(super) least_window_bits: u32,
+    /// Up to this many slices, merging all their ties is quicker than launching further rounds.
+    pub(super) rounds_after: usize,
+    /// Another round pays once one slice in this many is out of order.
+    pub(super) slices_per_inversion: usize,
+    pub(super) has_wide_positions: bool,
+    pub(super) collides: bool,
+}
+
+impl Tuning {
+    /// The best tuning known for this device.
+    pub fn new(device: &Properties) -> Self {
+        Self {
+            device: *device,
+            tables_after: 1 << 20,
+            cached_table_bytes: 32 << 20,
+            copies_for_hashing: [8, 64],
+            windows_after: 1 << 22,
+            least_window_bits: 17,
+            rounds_after: 1 << 14,
+            slices_per_inversion: 64,
+            has_wide_positions: false,
+            collides: false,
+        }
+    }
+
+    /// Tunings that force each path on short inputs, for tests. The first is the default.
+    pub fn variants(device: &Properties) -> Vec<(&'static str, Self)> {
+        let default = Self::new(device);
+        let eager = Self { tables_after: 0, windows_after: 0, least_window_bits: 2, rounds_after: 0, ..default };
+        let tables = Self { tables_after: 0, copies_for_hashing: [0; 2], ..default };
+        vec![
+            ("default", default),
+            ("tables", tables),
+            ("colliding", Self { collides: true, ..tables }),
+            ("sorted", Self { tables_after: usize::MAX, slices_per_inversion: usize::MAX, ..eager }),
+            ("merged", Self { rounds_after: usize::MAX, ..default }),
+            ("wide_positions", Self { has_wide_positions: true, ..eager }),
+            ("turing", Self { device: device.as_turing(), ..eager }),
+        ]
+    }
+
+    /// The numbers of slices after which other kernels run, ascending.
+    pub fn thresholds(&self) -> Vec<usize> {
+        let mut lengths = vec![self.rounds_after, self.tables_after, self.windows_after];
+        lengths.retain(|len| (1..usize::MAX).contains(len));
+        lengths.sort_unstable();
+        lengths
+    }
+
+    /// The most rounds of sorting that `len` slices of this many bits get. A later one takes at least 32 more.
+    pub(super) fn rounds(&self, len: usize, bits: usize) -> usize {
+        if len > self.rounds_after { (1 + bits.saturating_sub(64).div_ceil(32)).min(MOST_ROUNDS) } else { 1 }
+    }
+}
