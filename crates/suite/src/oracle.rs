@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use half::{bf16, f16};
-use ordina_core::{Comparison, KeyType};
+use ordina_core::{Comparison, Grouping, KeyType};
 use rayon::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -26,6 +26,50 @@ pub fn argsort(key: KeyType, keys: &[u8], descending: bool, bits: Option<Range<u
     let mut items: Vec<_> = keys.chunks(key.bytes()).map(compared).zip(0..).collect();
     items.par_sort_by(|a, b| if descending { compare(b.0, a.0) } else { compare(a.0, b.0) });
     items.into_iter().map(|(_, position)| position).collect()
+}
+
+/// The input position of each sorted row. `cells` has the bits of the rows' items, and `columns` each one's type and
+/// whether it descends, with the primary column first.
+pub fn lexsort(cells: &[u64], len: usize, columns: &[(KeyType, bool)]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..len).collect();
+    let numbers: Vec<_> = cells.iter().zip(columns.iter().cycle()).map(|(&raw, &(key, _))| number(key, raw)).collect();
+    let row = |position: usize| &numbers[position * columns.len()..][..columns.len()];
+    order.par_sort_by(|&a, &b| {
+        let pairs = row(a).iter().zip(row(b)).zip(columns);
+        let mut each = pairs.map(|((&a, &b), &(_, descending))| if descending { compare(b, a) } else { compare(a, b) });
+        each.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+    });
+    order
+}
+
+/// The distinct rows of a table.
+pub struct Distinct {
+    /// Where each first occurs.
+    pub index: Vec<usize>,
+    /// Which of them each row is.
+    pub inverse: Vec<usize>,
+    /// How often each occurs.
+    pub counts: Vec<usize>,
+}
+
+/// Groups the `len` rows of `width` items whose bits are in `cells`.
+pub fn unique(key: KeyType, cells: &[u64], [len, width]: [usize; 2], grouping: Grouping, equal_nan: bool) -> Distinct {
+    let order = match grouping {
+        Grouping::Consecutive => (0..len).collect(),
+        Grouping::Sorted | Grouping::FirstSeen => lexsort(cells, len, &vec![(key, false); width]),
+    };
+    let row = |position: usize| cells[position * width..][..width].iter().map(|&raw| number(key, raw));
+    let are_equal = |(a, b)| if equal_nan { compare(a, b).is_eq() } else { a == b };
+    let mut groups: Vec<_> = order.chunk_by(|&a, &b| row(a).zip(row(b)).all(are_equal)).collect();
+    if grouping == Grouping::FirstSeen {
+        groups.sort_by_key(|group| group[0]);
+    }
+    let mut inverse = vec![0; len];
+    for (rank, group) in groups.iter().enumerate() {
+        group.iter().for_each(|&position| inverse[position] = rank);
+    }
+    let (index, counts) = groups.iter().map(|group| (group[0], group.len())).unzip();
+    Distinct { index, inverse, counts }
 }
 
 /// The bits of the key with these little-endian bytes.

@@ -77,17 +77,17 @@ impl Pattern {
     }
 
     /// The bits of key `index` of `len`. Bits above the key's width are to be dropped.
-    fn draw(self, key: KeyType, seed: u64, index: usize, len: usize) -> u64 {
+    pub fn draw(self, key: KeyType, seed: u64, index: usize, len: usize) -> u64 {
         let random = mix(seed.wrapping_add(index as u64));
         let ramp = |step: usize| from_fraction(key, step as f64 / len as f64);
         let scattered = |id: u64| from_fraction(key, fraction(mix(!seed ^ id)));
         match self {
-            Self::Uniform if is_float(key) => from_number(key, fraction(random)),
+            Self::Uniform if key.is_float() => from_number(key, fraction(random)),
             Self::Uniform if key == KeyType::Bool => random & 1,
             Self::Uniform | Self::RandomBits => random,
-            Self::Normal if is_float(key) => from_number(key, normal(random)),
+            Self::Normal if key.is_float() => from_number(key, normal(random)),
             Self::Normal => from_fraction(key, 0.5 + normal(random) / 16.0),
-            Self::LogNormal => from_number(key, (2.0 * normal(random)).exp() * if is_float(key) { 1.0 } else { 1e4 }),
+            Self::LogNormal => from_number(key, (2.0 * normal(random)).exp() * if key.is_float() { 1.0 } else { 1e4 }),
             Self::SparseBits => random & mix(random) & mix(!random),
             Self::Below(bound) => from_number(key, (random % bound) as f64),
             Self::FewValues(count) => scattered(random % count),
@@ -109,7 +109,7 @@ impl Pattern {
             Self::Logits if mix(!seed ^ (index / (len / 23 + 1)) as u64) % 8 <= seed % 8 => {
                 from_number(key, f64::NEG_INFINITY)
             }
-            Self::Logits => from_number(key, (normal(random) * 48.0).round() / if is_float(key) { 16.0 } else { 1.0 }),
+            Self::Logits => from_number(key, (normal(random) * 48.0).round() / if key.is_float() { 16.0 } else { 1.0 }),
         }
     }
 }
@@ -129,10 +129,6 @@ fn fraction(random: u64) -> f64 {
 /// The Box-Muller transform.
 fn normal(random: u64) -> f64 {
     (-2.0 * (1.0 - fraction(random)).ln()).sqrt() * (std::f64::consts::TAU * fraction(mix(random))).cos()
-}
-
-fn is_float(key: KeyType) -> bool {
-    matches!(key.class(), KeyClass::Float { .. })
 }
 
 fn from_number(key: KeyType, number: f64) -> u64 {

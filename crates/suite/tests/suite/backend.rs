@@ -1,7 +1,5 @@
 //! Running a case on one instruction set or one GPU tuning, below the typed API.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::LazyLock;
 
@@ -13,13 +11,11 @@ use ordina_cuda::sort::Tuning;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::case::{Arrays, Guarded, Subject, Types, shape};
-use crate::harness::{Need, Outcome, Suite, number_in};
+use crate::harness::{Need, Outcome, Suite};
 use crate::job::Job;
 use crate::kernels::H100;
 
 pub type Thresholds = fn(&SortShape, &Tuning) -> Vec<usize>;
-
-const FAILURES_SHOWN: usize = 2;
 
 /// One thread, a count that divides nothing evenly, and more than many machines have cores.
 pub static POOLS: LazyLock<[ThreadPool; 3]> =
@@ -61,7 +57,7 @@ impl Backend {
         matches!(self, Self::Gpu(_, false))
     }
 
-    fn needs(self) -> Vec<Need> {
+    pub fn needs(self) -> Vec<Need> {
         match self {
             Self::Cpu(_, Some(_)) => vec![],
             Self::Cpu(name, None) => vec![Need::Lacking(name)],
@@ -85,31 +81,7 @@ impl Backend {
         name: String,
         draw: impl FnOnce(&mut Rng) -> Vec<S> + Send + 'static,
     ) {
-        suite.test(name.clone(), &self.needs(), move || {
-            let (seed, only) = (number_in("ORDINA_SEED").unwrap_or(0), number_in("ORDINA_CASE"));
-            let mut hasher = DefaultHasher::new();
-            (&name, seed).hash(&mut hasher);
-            let cases = (0..).zip(draw(&mut Rng::with_seed(hasher.finish())));
-            let chosen: Vec<_> = cases.filter(|&(rank, _)| only.is_none_or(|only| only == rank)).collect();
-            assert!(!chosen.is_empty(), "no case to run");
-            // Which cases fail says much about why, so all of them run.
-            let failures: Vec<_> =
-                chosen.iter().filter_map(|(rank, case)| Some((rank, case, self.fault(case)?))).collect();
-            let Some((first, ..)) = failures.first() else { return Ok(()) };
-            let mut report = String::new();
-            for (rank, case, fault) in failures.iter().take(FAILURES_SHOWN) {
-                report += &format!("case {rank}: {case:?}\n{fault}\n");
-            }
-            let (failed, all) = (failures.len(), chosen.len());
-            let ranks: Vec<_> = failures.iter().map(|failure| failure.0).take(40).collect();
-            report += &format!("{failed} of {all} cases failed: {ranks:?}\n");
-            Err(format!("{report}replay with ORDINA_SEED={seed} ORDINA_CASE={first} and --exact {name}").into())
-        });
-    }
-
-    fn fault(self, subject: &impl Subject) -> Option<String> {
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.check(subject))).unwrap_or_else(|_| Err("panicked".into()));
-        outcome.err().map(|failure| failure.message().unwrap_or_default().into())
+        suite.cases(name, &self.needs(), draw, move |subject| self.check(subject));
     }
 
     /// Compares every byte of every array with the oracle's, inputs and guards included.
@@ -203,7 +175,7 @@ impl Uploaded {
         Span { address, len: self.host.inside.len() }
     }
 
-    fn write(&self, queue: &Queue<'_>, array: &Guarded) -> Outcome {
+    pub fn write(&self, queue: &Queue<'_>, array: &Guarded) -> Outcome {
         assert_eq!(array.whole().len(), self.host.whole().len());
         // SAFETY: the allocation is as long as the source.
         Ok(unsafe { queue.upload(self.device.address(), array.whole()) }?)

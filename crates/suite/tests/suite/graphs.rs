@@ -106,7 +106,7 @@ fn other_threads_sort_meanwhile() -> Outcome {
 }
 
 /// A stream that cudarc captures, and the same one for the back end.
-fn shared_stream() -> Outcome<(Arc<CudaStream>, runtime::Stream)> {
+pub fn shared_stream() -> Outcome<(Arc<CudaStream>, runtime::Stream)> {
     let theirs = CudaContext::new(0)?.new_stream()?;
     // SAFETY: the stream is on the first GPU's primary context, and callers keep both for as long as they use either.
     let ours = unsafe { runtime::Stream::from_raw(&runtime::Device::new(0)?, theirs.cu_stream().cast()) };

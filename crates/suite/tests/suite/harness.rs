@@ -3,9 +3,13 @@
 use std::collections::HashMap;
 use std::env;
 use std::ffi::OsStr;
+use std::fmt::Debug;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, ExitCode};
 use std::sync::{PoisonError, RwLock};
 
+use fastrand::Rng;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use ordina::Error;
 use ordina::cuda::Device;
@@ -14,6 +18,7 @@ use ordina_cuda::runtime::{self, KernelSource};
 pub type Outcome<T = ()> = Result<T, Failed>;
 
 const CHILD: &str = "ORDINA_TEST_CHILD";
+const FAILURES_SHOWN: usize = 2;
 
 /// What a test cannot run without.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +91,39 @@ impl Suite {
             body().map(|()| Completion::Completed)
         });
         if alone { &mut self.alone } else { &mut self.together }.push(trial);
+    }
+
+    /// Registers a test of the cases that `draw` makes from a seed.
+    pub fn cases<C: Debug>(
+        &mut self,
+        name: String,
+        needs: &[Need],
+        draw: impl FnOnce(&mut Rng) -> Vec<C> + Send + 'static,
+        check: impl Fn(&C) -> Outcome + Send + 'static,
+    ) {
+        self.test(name.clone(), needs, move || {
+            let (seed, only) = (number_in("ORDINA_SEED").unwrap_or(0), number_in("ORDINA_CASE"));
+            let mut hasher = DefaultHasher::new();
+            (&name, seed).hash(&mut hasher);
+            let cases = (0..).zip(draw(&mut Rng::with_seed(hasher.finish())));
+            let chosen: Vec<_> = cases.filter(|&(rank, _)| only.is_none_or(|only| only == rank)).collect();
+            assert!(!chosen.is_empty(), "no case to run");
+            let fault = |case| {
+                let outcome = catch_unwind(AssertUnwindSafe(|| check(case))).unwrap_or_else(|_| Err("panicked".into()));
+                outcome.err().map(|failure| failure.message().unwrap_or_default().to_owned())
+            };
+            // Which cases fail says much about why, so all of them run.
+            let failures: Vec<_> = chosen.iter().filter_map(|(rank, case)| Some((rank, case, fault(case)?))).collect();
+            let Some((first, ..)) = failures.first() else { return Ok(()) };
+            let mut report = String::new();
+            for (rank, case, fault) in failures.iter().take(FAILURES_SHOWN) {
+                report += &format!("case {rank}: {case:?}\n{fault}\n");
+            }
+            let (failed, all) = (failures.len(), chosen.len());
+            let ranks: Vec<_> = failures.iter().map(|failure| failure.0).take(40).collect();
+            report += &format!("{failed} of {all} cases failed: {ranks:?}\n");
+            Err(format!("{report}replay with ORDINA_SEED={seed} ORDINA_CASE={first} and --exact {name}").into())
+        });
     }
 
     /// Registers a step that needs its own environment or limits, for [`run_child`].

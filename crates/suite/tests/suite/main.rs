@@ -11,6 +11,7 @@ mod arguments;
 mod backend;
 mod batch;
 mod case;
+mod distinct;
 mod graphs;
 mod harness;
 mod job;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
     segments::register(&mut suite);
     partitions::register(&mut suite);
     predicates::register(&mut suite);
+    distinct::register(&mut suite);
     plans::register(&mut suite);
     known::register(&mut suite);
     known_lines::register(&mut suite);

@@ -1,0 +1,16 @@
+//! `unique`, `unique_consecutive` and `lexsort`, which all compare the rows of a table.
+
+mod call;
+mod graphs;
+mod lexsorts;
+mod table;
+mod unique_case;
+mod uniques;
+
+use crate::harness::Suite;
+
+pub fn register(suite: &mut Suite) {
+    uniques::register(suite);
+    lexsorts::register(suite);
+    graphs::register(suite);
+}
