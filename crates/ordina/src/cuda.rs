@@ -29,14 +29,18 @@ mod buffer;
 mod cudarc;
 mod device;
 mod launch;
+mod lexsort;
 mod partition;
 mod scratch;
+mod unique;
 
 pub use buffer::{Buffer, View, ViewMut};
 pub use device::{Device, Stream};
 pub use launch::Launch;
+pub use lexsort::{LexsortScratchQuery, lexsort};
 pub use partition::{PartitionScratchQuery, partition3, partition3_apart, partition3_with_indices};
 pub use scratch::ScratchQuery;
+pub use unique::{UniqueOutputs, UniqueScratchQuery, unique, unique_consecutive};
 
 use crate::call::{Offsets, SortCall};
 use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions};

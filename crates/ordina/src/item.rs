@@ -22,6 +22,15 @@ pub trait Index: Zeroable + Default + Into<i64> + Send + Sync + 'static + Descri
 /// An item whose bytes are all zero must be valid.
 pub unsafe trait Zeroable: Copy {}
 
+/// A key's bits, as the back ends take them.
+pub(crate) fn bits<K: Key>(key: K) -> u64 {
+    // SAFETY: a key has no padding.
+    let bytes = unsafe { std::slice::from_raw_parts((&raw const key).cast::<u8>(), size_of::<K>()) };
+    let mut bits = [0; size_of::<u64>()];
+    bits[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(bits)
+}
+
 macro_rules! zeroable {
     ($($rust:ty),*) => {$(
         // SAFETY: zero bytes are the number zero, `false` or the null character.

@@ -13,7 +13,8 @@
 //! ```
 //!
 //! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
-//! and [`partition3`] splits any items into three parts.
+//! [`lexsort`] sorts by several keys, [`unique`] finds distinct items or rows, and [`partition3`] splits any items into
+//! three parts.
 //!
 //! # The order
 //!
@@ -33,21 +34,25 @@ mod call;
 mod cpu;
 pub mod cuda;
 mod item;
+mod lexsort;
 #[cfg(feature = "ndarray-017")]
 mod ndarray;
 mod operand;
 mod partition;
 mod predicate;
 mod strided;
+mod unique;
 
 pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
 pub use cpu::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
 pub use item::{Index, Key, Zeroable};
+pub use lexsort::{LexKey, lexsort};
 pub use operand::{KeyOperand, Operand, OptionalOperand};
-pub use ordina_core::{Comparison, Error, Result, SortOptions};
+pub use ordina_core::{Comparison, Error, Result, SortOptions, UniqueOptions};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
 pub use strided::{Strided, StridedMut};
+pub use unique::{Unique, UniqueExtras, unique, unique_consecutive};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
@@ -60,3 +65,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/partition.md")]
 struct Partition;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/unique.md")]
+struct UniqueAndLexsort;

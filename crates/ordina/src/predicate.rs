@@ -7,6 +7,7 @@ use ordina_core::{Closure, Comparison, Expression, Interval, KeyType, MAX_BOUND_
 
 use crate::array::Loan;
 use crate::cuda::Gpu;
+use crate::item::bits;
 use crate::{Array, Host, Key};
 
 /// Decides which items of type `T`, in memory of kind `M`, go to a part of a [`partition3`](crate::partition3).
@@ -31,11 +32,7 @@ enum Kind<'a> {
 impl<'a, T: Key, M> Predicate<'a, T, M> {
     /// Passes the items that compare with `bound` in this way, as Rust's operators would say.
     pub fn compare(comparison: Comparison, bound: T) -> Self {
-        // SAFETY: a key has no padding.
-        let bytes = unsafe { std::slice::from_raw_parts((&raw const bound).cast::<u8>(), size_of::<T>()) };
-        let mut bits = [0; size_of::<u64>()];
-        bits[..bytes.len()].copy_from_slice(bytes);
-        Self::new(Kind::Within(Interval::for_key(T::TYPE, comparison, u64::from_le_bytes(bits))), Some(T::TYPE))
+        Self::new(Kind::Within(Interval::for_key(T::TYPE, comparison, bits(bound))), Some(T::TYPE))
     }
 
     /// The same with the only item of an array. A GPU reads it when the partition runs, so a graph's replays can differ.

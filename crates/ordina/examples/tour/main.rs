@@ -3,7 +3,10 @@
 mod npy;
 mod partition;
 mod sorts;
+mod unique;
+mod voxels;
 
+use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,7 +20,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
 Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
-Then it partitions it. It uses a GPU if it can, unless told --cpu.";
+Then it partitions it and finds its distinct keys and runs. Last, it puts a cloud of points on a voxel grid.
+It uses a GPU if it can, unless told --cpu.";
 
 /// A key that the tour can also compare, print and read the bits of.
 trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit {}
@@ -80,8 +84,16 @@ impl Tour {
         let key_type = std::any::type_name::<K>().rsplit("::").next().unwrap_or_default();
         println!("Input:  {} keys of type {key_type}", keys.len());
         sorts::show(self.gpu.as_ref(), keys)?;
-        partition::show(self.gpu.as_ref(), keys)
+        partition::show(self.gpu.as_ref(), keys)?;
+        unique::show(self.gpu.as_ref(), keys)?;
+        voxels::show(self.gpu.as_ref())
     }
+}
+
+/// Ordina's order, in which NaNs tie and come last.
+fn compare<K: Number>(a: &K, b: &K) -> Ordering {
+    let is_nan = |key: &K| key.partial_cmp(key).is_none();
+    a.partial_cmp(b).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b)))
 }
 
 /// The median of five runs, which passes over the first one's compiling and page faults.

@@ -1,6 +1,5 @@
 //! The tour's sorts: of all the keys, of rows and of segments.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use bytemuck::{bytes_of, cast_slice};
 use ordina::cuda::{self, Buffer, Stream};
 use ordina::{SortOptions, Strided, StridedMut};
 
-use crate::{Number, Result, report, time};
+use crate::{Number, Result, compare, report, time};
 
 const OPTIONS: SortOptions = SortOptions::new();
 
@@ -128,10 +127,7 @@ fn on_gpu<K: Number>(stream: &Stream, keys: &[K], lines: &Lines) -> Result<Outco
 /// Each key must be the one that its index names, and the pairs must rise strictly, so no index can repeat.
 fn is_stable_sort<K: Number>(keys: &[K], sorted: &[K], indices: &[i64], first_index: i64) -> bool {
     let named = |&index: &i64| keys.get(index.wrapping_sub(first_index) as usize).map(bytes_of);
-    let is_nan = |key: &K| key.partial_cmp(key).is_none();
-    let rises = |(a, i): &(&K, &i64), (b, j): &(&K, &i64)| {
-        a.partial_cmp(b).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b))).then(i.cmp(j)) == Ordering::Less
-    };
+    let rises = |(a, i): &(&K, &i64), (b, j): &(&K, &i64)| compare(*a, *b).then(i.cmp(j)).is_lt();
     indices.iter().map(named).eq(cast_slice::<K, u8>(sorted).chunks(size_of::<K>()).map(Some))
         && sorted.iter().zip(indices).is_sorted_by(rises)
 }

@@ -94,7 +94,7 @@ fn gpu_running_out() -> Outcome {
 }
 
 /// Runs `work` while the process can map only `bytes` more.
-fn with_room<T>(bytes: usize, work: impl FnOnce() -> T) -> Outcome<T> {
+pub fn with_room<T>(bytes: usize, work: impl FnOnce() -> T) -> Outcome<T> {
     let status = fs::read_to_string("/proc/self/status")?;
     let size = status.lines().find_map(|line| line.strip_prefix("VmSize:")?.strip_suffix("kB"));
     let mapped = size.ok_or("no VmSize")?.trim().parse::<u64>()? << 10;

@@ -2,6 +2,8 @@
 
 mod call;
 mod graphs;
+mod known;
+mod large;
 mod lexsorts;
 mod table;
 mod unique_case;
@@ -13,4 +15,6 @@ pub fn register(suite: &mut Suite) {
     uniques::register(suite);
     lexsorts::register(suite);
     graphs::register(suite);
+    known::register(suite);
+    large::register(suite);
 }

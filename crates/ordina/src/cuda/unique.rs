@@ -1,0 +1,213 @@
+//! `unique` and `unique_consecutive` on a GPU, into arrays whose size the caller fixes.
+
+use std::{fmt, ptr};
+
+use ordina_core::{IndexType, KeyType, Strided, UniqueArguments, UniqueLists};
+use ordina_cuda::unique::{self, Tuning};
+
+use super::{Device, Gpu, Launch};
+use crate::array::Loan;
+use crate::item::bits;
+use crate::{Array, ArrayMut, ContiguousMut, Index, Key, Result, UniqueExtras, UniqueOptions};
+
+type Output<'a, T> = &'a mut dyn ArrayMut<Gpu, Item = T>;
+
+/// Where [`unique`] writes the lists that [`Unique`](crate::Unique) describes. It computes only those that are given.
+///
+/// The values decide the *size*, which is the number of results that there is room for. Any more are left out, but the
+/// length counts them and the inverse refers to them.
+#[must_use]
+pub struct UniqueOutputs<'a, K, I> {
+    values: Output<'a, K>,
+    length: Output<'a, I>,
+    index: Option<Output<'a, I>>,
+    inverse: Option<Output<'a, I>>,
+    counts: Option<Output<'a, I>>,
+    fill: Option<K>,
+}
+
+impl<'a, K: Key, I: Index> UniqueOutputs<'a, K, I> {
+    /// `length` has one item, which receives the number of results.
+    ///
+    /// With an axis, `values` is a row-major array of the input's shape, but with the size along that axis. If the
+    /// slices are empty, so is `values`, and the size is the length of the index or the counts.
+    pub fn new(
+        values: &'a mut impl ContiguousMut<Gpu, Item = K>,
+        length: &'a mut impl ContiguousMut<Gpu, Item = I>,
+    ) -> Self {
+        Self { values, length, index: None, inverse: None, counts: None, fill: None }
+    }
+
+    /// Also writes where each result first occurs. Its length is the size.
+    pub fn index(self, index: &'a mut impl ContiguousMut<Gpu, Item = I>) -> Self {
+        Self { index: Some(index), ..self }
+    }
+
+    /// Also writes which result each item or slice of the input is. It has one item for each.
+    pub fn inverse(self, inverse: &'a mut impl ContiguousMut<Gpu, Item = I>) -> Self {
+        Self { inverse: Some(inverse), ..self }
+    }
+
+    /// Also writes how often each result occurs. Its length is the size.
+    pub fn counts(self, counts: &'a mut impl ContiguousMut<Gpu, Item = I>) -> Self {
+        Self { counts: Some(counts), ..self }
+    }
+
+    /// Pads the values with `fill`, and the index and the counts with zeros. Without it, spare room is left alone.
+    pub fn fill(self, fill: K) -> Self {
+        Self { fill: Some(fill), ..self }
+    }
+}
+
+impl<K, I> fmt::Debug for UniqueOutputs<'_, K, I> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("UniqueOutputs").finish_non_exhaustive()
+    }
+}
+
+/// Enqueues [`crate::unique`]. The number of results stays on the GPU, so it does not wait and can be captured.
+///
+/// ```no_run
+/// use ordina::UniqueOptions;
+/// use ordina::cuda::{self, Buffer, Device, Stream, UniqueOutputs};
+///
+/// let stream = Stream::new(&Device::new(0)?)?;
+/// let items = Buffer::from_slice(&stream, &[7, 3, 7, 9, 3])?;
+/// let (mut values, mut length) = (Buffer::zeros(&stream, 5)?, Buffer::<i64>::zeros(&stream, 1)?);
+/// cuda::unique(&stream, &items, UniqueOutputs::new(&mut values, &mut length).fill(-1), UniqueOptions::new())?;
+/// assert_eq!((values.to_vec()?, length.to_vec()?), (vec![3, 7, 9, -1, -1], vec![3]));
+/// # Ok::<(), ordina::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As on the CPU and for [`sort`](super::sort), and if the values are not a whole number of slices or another output
+/// has the wrong length.
+pub fn unique<'a, K: Key, I: Index>(
+    stream: impl Into<Launch<'a>>,
+    items: &impl Array<Gpu, Item = K>,
+    mut outputs: UniqueOutputs<'_, K, I>,
+    options: UniqueOptions,
+) -> Result<()> {
+    UniqueCall::new(items, &mut outputs)?.enqueue(stream.into(), options, false)
+}
+
+/// Enqueues [`crate::unique_consecutive`]. The outputs and the errors are as for [`unique`].
+pub fn unique_consecutive<'a, K: Key, I: Index>(
+    stream: impl Into<Launch<'a>>,
+    items: &impl Array<Gpu, Item = K>,
+    mut outputs: UniqueOutputs<'_, K, I>,
+    options: UniqueOptions,
+) -> Result<()> {
+    UniqueCall::new(items, &mut outputs)?.enqueue(stream.into(), options, true)
+}
+
+/// The borrowed arguments with their types erased.
+struct UniqueCall<'a> {
+    types: (KeyType, IndexType),
+    items: Loan<'a>,
+    values: Loan<'a>,
+    /// In the order of [`LIST_NAMES`].
+    lists: [Option<Loan<'a>>; 4],
+    fill: Option<u64>,
+}
+
+const LIST_NAMES: [&str; 4] = ["index", "inverse", "counts", "length"];
+
+impl<'a> UniqueCall<'a> {
+    fn new<K: Key, I: Index>(
+        items: &'a impl Array<Gpu, Item = K>,
+        outputs: &'a mut UniqueOutputs<'_, K, I>,
+    ) -> Result<Self> {
+        let UniqueOutputs { values, length, index, inverse, counts, fill } = outputs;
+        let lend = |list: &'a mut Option<Output<'_, I>>| list.as_mut().map(|list| list.lend_mut()).transpose();
+        let lists = [lend(index)?, lend(inverse)?, lend(counts)?, Some(length.lend_mut()?)];
+        Ok(Self {
+            types: (K::TYPE, I::TYPE),
+            items: items.lend()?,
+            values: values.lend_mut()?,
+            lists,
+            fill: fill.map(bits),
+        })
+    }
+
+    fn enqueue(&self, launch: Launch<'_>, options: UniqueOptions, is_consecutive: bool) -> Result<()> {
+        let [index, inverse, counts, length] = self.lists.each_ref().map(|list| list.as_ref().map(|loan| loan.span));
+        let job = UniqueArguments {
+            key: self.types.0,
+            items: self.items.strided(),
+            options,
+            is_consecutive,
+            index: self.types.1,
+            wants_index: index.is_some(),
+            wants_counts: counts.is_some(),
+            inverse,
+        }
+        .check()?;
+        let values = self.values.span;
+        let size = values.len.checked_div(job.width).unwrap_or(index.or(counts).map_or(0, |list| list.len));
+        let lists = job.check_lists(UniqueLists { size, values, index, counts, length, fill: self.fill })?;
+
+        let named = LIST_NAMES.into_iter().zip(&self.lists).filter_map(|(name, list)| Some((name, list.as_ref()?)));
+        launch.enqueue(
+            [("items", &self.items), ("values", &self.values)].into_iter().chain(named),
+            |stream, scratch| {
+                // SAFETY: the job and the lists are made of these loans. Values are copies of valid items, or the fill.
+                unsafe {
+                    unique::find(stream, &job, &Tuning::new(stream.device().properties()), scratch)?.write(&lists)
+                }
+            },
+        )
+    }
+}
+
+/// Describes a [`unique`] or a [`unique_consecutive`], to size the memory for
+/// [`with_scratch`](super::Stream::with_scratch).
+///
+/// The size serves any strides and any room for results, but only this shape.
+///
+/// ```no_run
+/// use ordina::cuda::{Device, UniqueScratchQuery};
+/// use ordina::{UniqueExtras, UniqueOptions};
+///
+/// let (extras, options) = (UniqueExtras::new().inverse(), UniqueOptions::new().axis(0));
+/// let bytes = UniqueScratchQuery::new::<i32, i64>(&[1_000_000, 3], extras, options).bytes(&Device::new(0)?)?;
+/// # Ok::<(), ordina::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct UniqueScratchQuery<'a> {
+    shape: &'a [usize],
+    types: (KeyType, IndexType),
+    extras: UniqueExtras,
+    options: UniqueOptions,
+    is_consecutive: bool,
+}
+
+impl<'a> UniqueScratchQuery<'a> {
+    /// For [`unique`] on items of type `K` with this shape, whose outputs have the lists that `extras` names.
+    pub fn new<K: Key, I: Index>(shape: &'a [usize], extras: UniqueExtras<I>, options: UniqueOptions) -> Self {
+        Self { shape, types: (K::TYPE, I::TYPE), extras: extras.index_type(), options, is_consecutive: false }
+    }
+
+    /// For [`unique_consecutive`] instead.
+    pub fn consecutive(self) -> Self {
+        Self { is_consecutive: true, ..self }
+    }
+
+    /// The size on `device`, in bytes.
+    ///
+    /// # Errors
+    ///
+    /// If the call would refuse these types, this shape or these options.
+    pub fn bytes(self, device: &Device) -> Result<usize> {
+        let Self { shape, types: (key, index), extras, options, is_consecutive } = self;
+        let items = Strided { address: ptr::null_mut(), shape, strides: &vec![0; shape.len()] };
+        let (wants_index, wants_counts) = (extras.index, extras.counts);
+        let mut job =
+            UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse: None }
+                .check()?;
+        job.inverse = extras.inverse.then(ptr::dangling_mut);
+        unique::most_scratch_bytes(&job, &Tuning::new(device.0.properties()))
+    }
+}

@@ -1,0 +1,282 @@
+//! The public API, on inputs whose results are known without the oracle, and on bad arguments.
+
+use cudarc::driver::CudaContext;
+use ndarray::{array, s};
+use ordina::cuda::{self, Buffer, LexsortScratchQuery, Stream, UniqueOutputs, UniqueScratchQuery};
+use ordina::{Error, Index, Key, LexKey, Result, Strided, UniqueExtras, UniqueOptions};
+use ordina_suite::patterns::Pattern;
+
+use crate::api::{Api, draw, new_stream, on_both};
+use crate::graphs::capture;
+use crate::harness::{Need, Outcome, Suite, run_child};
+use crate::memory::with_room;
+
+pub const FLAT: UniqueOptions = UniqueOptions::new();
+pub const ROWS: UniqueOptions = UniqueOptions::new().axis(0);
+const EVERY_LIST: UniqueExtras = UniqueExtras::new().index().inverse().counts();
+const NAN: f32 = f32::NAN;
+
+pub fn register(suite: &mut Suite) {
+    on_both(suite, "unique/known/items", &[], items);
+    on_both(suite, "unique/known/nans_and_zeros", &[], nans_and_zeros);
+    on_both(suite, "unique/known/axes", &[], axes);
+    on_both(suite, "lexsort/known/mixed_keys", &[], mixed_keys);
+    on_both(suite, "lexsort/known/bad_arguments", &[], bad_lexsorts);
+    suite.test("cpu/unique/known/only_what_is_asked_for", &[], only_what_is_asked_for);
+    suite.test("cpu/unique/known/huge_broadcasts_are_refused", &[], huge_broadcasts_are_refused);
+    suite.test("cpu/lexsort/known/columns_of_a_matrix", &[], columns_of_a_matrix);
+    suite.test("gpu/unique/known/cut_and_padded", &[Need::Gpu], cut_and_padded);
+    suite.test("gpu/unique/known/bad_outputs_write_nothing", &[Need::Gpu], bad_outputs_write_nothing);
+    suite.test("gpu/unique/known/queries_size_a_graphs_scratch", &[Need::Gpu, Need::Solitude], queries_size_scratch);
+
+    const STARVED: &str = "cpu/unique/running_out";
+    let needs: &[_] = if cfg!(target_os = "linux") { &[] } else { &[Need::Lacking("Linux")] };
+    suite.child(STARVED, running_out);
+    suite.test(STARVED, needs, || run_child(STARVED, &[("MALLOC_ARENA_MAX", "1".as_ref())]));
+}
+
+/// The values, and the index, the inverse and the counts.
+type Lists<K, I> = (Vec<K>, [Vec<I>; 3]);
+
+/// `len` is the number of slices.
+fn find<K: Key, I: Index>(
+    api: &Api,
+    (items, shape, len): (&[K], &[usize], usize),
+    options: UniqueOptions,
+    is_consecutive: bool,
+) -> Result<Lists<K, I>> {
+    let Api::Gpu(stream) = api else {
+        let function = if is_consecutive { ordina::unique_consecutive } else { ordina::unique };
+        let found = function(&Strided::new(items, shape)?, EVERY_LIST.index_type(), options)?;
+        assert_eq!(found.index.as_ref().map(Vec::len), Some(found.length));
+        return Ok((found.values, [found.index, found.inverse, found.counts].map(Option::unwrap)));
+    };
+    let (items, mut values) = (Buffer::from_slice(stream, items)?, Buffer::zeros(stream, items.len())?);
+    let [mut index, mut inverse, mut counts, mut length] = zeros::<I, 4>(stream, [len, len, len, 1]);
+    let outputs =
+        UniqueOutputs::new(&mut values, &mut length).index(&mut index).inverse(&mut inverse).counts(&mut counts);
+    let function = if is_consecutive { cuda::unique_consecutive } else { cuda::unique };
+    function(stream, &Strided::new(&items, shape)?, outputs, options)?;
+    let length = length.to_vec()?[0].into() as usize;
+    let values = values.slice(..values.len() / len.max(1) * length)?.to_vec()?;
+    Ok((values, [index.slice(..length)?.to_vec()?, inverse.to_vec()?, counts.slice(..length)?.to_vec()?]))
+}
+
+pub fn zeros<T: ordina::Zeroable, const COUNT: usize>(stream: &Stream, lengths: [usize; COUNT]) -> [Buffer<T>; COUNT] {
+    lengths.map(|len| Buffer::zeros(stream, len).expect("the GPU has room"))
+}
+
+fn items(api: &Api) -> Outcome {
+    let find = |options, is_consecutive| find::<i64, i64>(api, (&[7, 3, 7, 9, 3], &[5], 5), options, is_consecutive);
+    assert_eq!(find(FLAT, false)?, (vec![3, 7, 9], [vec![1, 0, 3], vec![1, 0, 1, 2, 0], vec![2, 2, 1]]));
+    assert_eq!(find(FLAT.sorted(false), false)?, (vec![7, 3, 9], [vec![0, 1, 3], vec![0, 1, 0, 2, 1], vec![2, 2, 1]]));
+    assert_eq!(find(FLAT, true)?, (vec![7, 3, 7, 9, 3], [vec![0, 1, 2, 3, 4], vec![0, 1, 2, 3, 4], vec![1; 5]]));
+    Ok(())
+}
+
+fn nans_and_zeros(api: &Api) -> Outcome {
+    let bits = |items: &[f32]| items.iter().map(|item| item.to_bits()).collect::<Vec<_>>();
+    let check = |items: &[f32], options, is_consecutive, values: &[f32], counts: &[i32]| -> Outcome {
+        let found = find::<f32, i32>(api, (items, &[items.len()], items.len()), options, is_consecutive)?;
+        assert_eq!((bits(&found.0), &found.1[2][..]), (bits(values), counts), "of {items:?} with {options:?}");
+        Ok(())
+    };
+    check(&[8.0, NAN, 3.0, 8.0, -NAN, 3.0], ROWS, false, &[3.0, 8.0, NAN], &[2, 2, 2])?;
+    check(&[8.0, NAN, 3.0, 8.0, -NAN, 3.0], ROWS.equal_nan(false), false, &[3.0, 8.0, NAN, -NAN], &[2, 2, 1, 1])?;
+    check(&[6.0, 6.0, NAN], FLAT, true, &[6.0, NAN], &[2, 1])?;
+    check(&[NAN, NAN], FLAT.equal_nan(false), true, &[NAN, NAN], &[1, 1])?;
+    check(&[1.0, -0.0, 0.0], FLAT, false, &[-0.0, 1.0], &[2, 1])
+}
+
+fn axes(api: &Api) -> Outcome {
+    let find = |input, options| find::<i64, i64>(api, input, options, false);
+    let table = [5, 1, 5, 0, 5, 1];
+    assert_eq!(find((&table, &[3, 2], 3), ROWS)?, (vec![5, 0, 5, 1], [vec![1, 0], vec![1, 0, 1], vec![1, 2]]));
+    assert_eq!(find((&table, &[2, 3], 3), FLAT.axis(-1))?.0, [1, 5, 5, 5, 0, 1]);
+    assert_eq!(
+        find((&table, &[2, 3], 6), FLAT)?,
+        (vec![0, 1, 5], [vec![3, 1, 0], vec![2, 1, 2, 0, 2, 1], vec![1, 2, 3]])
+    );
+    assert_eq!(find((&[4], &[], 1), ROWS)?, (vec![4], [vec![0], vec![0], vec![1]]));
+    assert_eq!(find((&[], &[3, 0], 3), ROWS)?, (vec![], [vec![0], vec![0; 3], vec![3]]));
+    assert_eq!(find((&[], &[3, 0, 5], 0), FLAT.axis(1))?, Lists::default());
+    assert_eq!(find((&table, &[3, 2], 3), FLAT.axis(2)), Err(Error::Axis { axis: 2, rank: 2 }));
+    Ok(())
+}
+
+fn only_what_is_asked_for() -> Outcome {
+    let points = array![[1u8, 9, 2], [0, 8, 2], [1, 7, 2]];
+    let found = ordina::unique(&points.slice(s![..;-1, ..;2]), UniqueExtras::new().inverse(), ROWS)?;
+    assert_eq!((found.values, found.length, found.inverse), (vec![0, 2, 1, 2], 2, Some(vec![1, 0, 1])));
+    assert_eq!((found.index, found.counts), (None, None));
+    let found = ordina::unique_consecutive(&[true, true, false], UniqueExtras::new(), FLAT)?;
+    assert_eq!((found.values, [found.index, found.inverse, found.counts]), (vec![true, false], [None, None, None]));
+    Ok(())
+}
+
+fn huge_broadcasts_are_refused() -> Outcome {
+    let repeated = |len| Strided::with_strides(&[0u8], &[len], &[0]);
+    let narrow = ordina::unique(&repeated(1 << 31)?, UniqueExtras::new().index_type::<i32>(), FLAT);
+    assert_eq!(narrow, Err(Error::IndexOverflow { len: 1 << 31 }));
+    assert_eq!(ordina::unique(&repeated(1 << 58)?, EVERY_LIST, FLAT), Err(Error::OutOfMemory { bytes: 1 << 61 }));
+    assert_eq!(
+        ordina::unique(&repeated(1 << 61)?, EVERY_LIST, FLAT),
+        Err(Error::TooLong { argument: "items", len: 1 << 61 })
+    );
+    Ok(())
+}
+
+/// Each allocation in turn is the one that fails.
+fn running_out() -> Outcome {
+    const LEN: usize = 1 << 21;
+    let (items, mut indices) = (draw(Pattern::Uniform, LEN, 0), vec![-1i64; LEN]);
+    // The pool's threads start outside the limit.
+    let expected = ordina::unique(&items, EVERY_LIST, FLAT)?;
+    let starved = with_room(1 << 20, || ordina::lexsort(&[LexKey::new(&items), LexKey::new(&items)], &mut indices))?;
+    assert!(matches!(starved, Err(Error::OutOfMemory { .. })), "{starved:?}");
+    assert!(indices.iter().all(|&index| index == -1));
+    for eighths in 0..32 {
+        match with_room((1 << 20) + eighths * 8 * LEN, || ordina::unique(&items, EVERY_LIST, FLAT))? {
+            Ok(found) if eighths > 0 && found == expected => return Ok(()),
+            Err(Error::OutOfMemory { .. }) => {}
+            other => return Err(format!("in round {eighths}: {:?}", other.map(|found| found.length)).into()),
+        }
+    }
+    Err("256 bytes for each item were not enough".into())
+}
+
+/// The secondary key has this shape. Returns the indices, of which there are `len`, whatever the outcome.
+fn order(api: &Api, secondary: (&[f32], &[usize], bool), primary: &[u8], len: usize) -> Result<(Result<()>, Vec<i32>)> {
+    let ((secondary, shape, descending), mut indices) = (secondary, vec![-1; len]);
+    let Api::Gpu(stream) = api else {
+        let secondary = Strided::new(secondary, shape)?;
+        let keys = [LexKey::new(&secondary).descending(descending), LexKey::new(primary)];
+        return Ok((ordina::lexsort(&keys, &mut indices), indices));
+    };
+    // The keys' stream is not the call's.
+    let (secondary, primary) = (Buffer::from_slice(&new_stream()?, secondary)?, Buffer::from_slice(stream, primary)?);
+    let (secondary, mut indices) = (Strided::new(&secondary, shape)?, Buffer::from_slice(stream, &indices)?);
+    let keys = [LexKey::new(&secondary).descending(descending), LexKey::new(&primary)];
+    Ok((cuda::lexsort(stream, &keys, &mut indices), indices.to_vec()?))
+}
+
+fn mixed_keys(api: &Api) -> Outcome {
+    assert_eq!(order(api, (&[9.0, 4.0, 1.0, 4.0], &[4], false), &[2, 1, 2, 1], 4)?, (Ok(()), vec![1, 3, 2, 0]));
+    assert_eq!(order(api, (&[9.0, -0.0, NAN, 0.0], &[4], true), &[2, 1, 2, 1], 4)?, (Ok(()), vec![1, 3, 2, 0]));
+    assert_eq!(order(api, (&[], &[0], false), &[], 0)?, (Ok(()), vec![]));
+    Ok(())
+}
+
+fn bad_lexsorts(api: &Api) -> Outcome {
+    let refusal = |shape, primary, len| -> Outcome<_> {
+        let (returned, indices) = order(api, (&[2.0, 1.0], shape, false), primary, len)?;
+        assert_eq!(indices, vec![-1; len]);
+        Ok(returned)
+    };
+    assert_eq!(refusal(&[2], &[1], 2)?, Err(Error::LengthMismatch { argument: "keys", len: 1, expected: 2 }));
+    assert_eq!(refusal(&[2], &[1, 1], 3)?, Err(Error::LengthMismatch { argument: "indices", len: 3, expected: 2 }));
+    assert_eq!(refusal(&[2, 1], &[1, 1], 2)?, Err(Error::Rank { argument: "keys", rank: 2, least: 1, most: 1 }));
+    let keyless = match api {
+        Api::Cpu => ordina::lexsort(&[], &mut [0i64; 0]),
+        Api::Gpu(stream) => cuda::lexsort(stream, &[], &mut Buffer::<i64>::zeros(stream, 0)?),
+    };
+    assert_eq!(keyless, Err(Error::NoKeys));
+    Ok(())
+}
+
+fn columns_of_a_matrix() -> Outcome {
+    let (table, mut indices) = (array![[9, 2], [4, 1], [1, 2], [4, 1]], [0i64; 4]);
+    let columns: Vec<_> = table.columns().into_iter().collect();
+    ordina::lexsort(&columns.iter().map(LexKey::new).collect::<Vec<_>>(), &mut indices)?;
+    assert_eq!(indices, [1, 3, 2, 0]);
+    Ok(())
+}
+
+fn cut_and_padded() -> Outcome {
+    let stream = new_stream()?;
+    let items = Buffer::from_slice(&stream, &[7i64, 3, 7, 9, 3])?;
+    let run = |size, fill: Option<i64>| -> Outcome<Vec<Vec<i64>>> {
+        let [mut values, mut index, mut counts, mut inverse, mut length] =
+            [size, size, size, 5, 1].map(|len| Buffer::from_slice(&stream, &vec![55; len]).expect("the GPU has room"));
+        let mut outputs =
+            UniqueOutputs::new(&mut values, &mut length).index(&mut index).inverse(&mut inverse).counts(&mut counts);
+        if let Some(fill) = fill {
+            outputs = outputs.fill(fill);
+        }
+        cuda::unique(&stream, &items, outputs, FLAT)?;
+        assert_eq!((inverse.to_vec()?, length.to_vec()?), (vec![1, 0, 1, 2, 0], vec![3]));
+        Ok(vec![values.to_vec()?, index.to_vec()?, counts.to_vec()?])
+    };
+    assert_eq!(run(5, Some(-1))?, [[3, 7, 9, -1, -1], [1, 0, 3, 0, 0], [2, 2, 1, 0, 0]]);
+    assert_eq!(run(4, None)?, [[3, 7, 9, 55], [1, 0, 3, 55], [2, 2, 1, 55]]);
+    assert_eq!(run(2, Some(-1))?, [[3, 7], [1, 0], [2, 2]]);
+    assert_eq!(run(0, None)?, [[]; 3]);
+    Ok(())
+}
+
+fn bad_outputs_write_nothing() -> Outcome {
+    let stream = new_stream()?;
+    let items = Buffer::from_slice(&stream, &[5i64, 1, 5, 2, 5, 1])?;
+    let refusal = |lengths: [usize; 5], scratch_bytes| -> Outcome<_> {
+        let (mut arrays, mut scratch) = (zeros::<i64, 5>(&stream, lengths), Buffer::zeros(&stream, scratch_bytes)?);
+        let [values, index, inverse, counts, length] = arrays.each_mut();
+        let outputs = UniqueOutputs::new(values, length).index(index).inverse(inverse).counts(counts).fill(8);
+        let returned = cuda::unique(stream.with_scratch(&mut scratch), &Strided::new(&items, &[3, 2])?, outputs, ROWS);
+        assert!(arrays.iter().all(|array| array.to_vec() == Ok(vec![0; array.len()])), "{returned:?} wrote");
+        Ok(returned)
+    };
+    let bytes = UniqueScratchQuery::new::<i64, _>(&[3, 2], EVERY_LIST, ROWS).bytes(&stream.device())?;
+    let mismatch = |argument, len, expected| Err(Error::LengthMismatch { argument, len, expected });
+    assert_eq!(refusal([5, 2, 3, 2, 1], bytes)?, mismatch("values", 5, 4));
+    assert_eq!(refusal([4, 4, 3, 2, 1], bytes)?, mismatch("index", 4, 2));
+    assert_eq!(refusal([4, 2, 6, 2, 1], bytes)?, mismatch("inverse", 6, 3));
+    assert_eq!(refusal([4, 2, 3, 1, 1], bytes)?, mismatch("counts", 1, 2));
+    assert_eq!(refusal([4, 2, 3, 2, 0], bytes)?, mismatch("length", 0, 1));
+    assert!(matches!(refusal([4, 2, 3, 2, 1], 1)?, Err(Error::ScratchTooSmall { bytes: 1, .. })));
+
+    let device = stream.device();
+    let query =
+        |shape, options| UniqueScratchQuery::new::<u8, i32>(shape, EVERY_LIST.index_type(), options).bytes(&device);
+    assert_eq!(query(&[1 << 31], FLAT), Err(Error::IndexOverflow { len: 1 << 31 }));
+    assert_eq!(query(&[3], FLAT.axis(1)), Err(Error::Axis { axis: 1, rank: 1 }));
+    assert_eq!(LexsortScratchQuery::new::<i64>(3).bytes(&device), Err(Error::NoKeys));
+    Ok(())
+}
+
+/// Each row is `[step % 3, step % 1_000]`, for steps from 2,999 down to 0 and round again.
+fn queries_size_scratch() -> Outcome {
+    const LEN: usize = 90_000;
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let stream = Stream::try_from(&theirs)?;
+    let [mut items, mut values, mut index, mut inverse, mut counts, mut length, mut order] =
+        zeros::<i64, 7>(&stream, [2 * LEN, 6_000, 3_000, LEN, 3_000, 1, LEN]);
+    let query = UniqueScratchQuery::new::<i64, _>(&[LEN, 2], EVERY_LIST, ROWS);
+    let sizes = [
+        query.consecutive().bytes(&stream.device())?,
+        query.bytes(&stream.device())?,
+        LexsortScratchQuery::new::<i64>(LEN).key::<i64>().key::<i64>().bytes(&stream.device())?,
+    ];
+    let [mut for_runs, mut for_unique, mut for_lexsort] = zeros(&stream, sizes);
+    let [mut run_values, mut run_index, mut run_inverse, mut run_counts, mut runs] =
+        zeros::<i64, 5>(&stream, [0, 0, LEN, 0, 1]);
+    let graph = capture(&theirs, || {
+        let rows = Strided::with_strides(&items, &[LEN, 2], &[1, LEN as isize])?;
+        let outputs = UniqueOutputs::new(&mut values, &mut length).index(&mut index).inverse(&mut inverse);
+        cuda::unique(stream.with_scratch(&mut for_unique), &rows, outputs.counts(&mut counts), ROWS)?;
+        let outputs = UniqueOutputs::new(&mut run_values, &mut runs).index(&mut run_index).inverse(&mut run_inverse);
+        cuda::unique_consecutive(stream.with_scratch(&mut for_runs), &rows, outputs.counts(&mut run_counts), ROWS)?;
+        let (primary, secondary) = (items.slice(..LEN)?, items.slice(LEN..)?);
+        let keys = [LexKey::new(&secondary), LexKey::new(&primary)];
+        Ok(cuda::lexsort(stream.with_scratch(&mut for_lexsort), &keys, &mut order)?)
+    })?;
+
+    let column = |period| (0..LEN as i64).rev().map(move |step| step % period);
+    items.copy_from_slice(&column(3).chain(column(1_000)).collect::<Vec<_>>())?;
+    graph.launch()?;
+    let ranks: Vec<_> = column(3).zip(column(1_000)).map(|(first, second)| first * 1_000 + second).collect();
+    let mut expected: Vec<_> = (0..LEN as i64).collect();
+    expected.sort_by_key(|&row| ranks[row as usize]);
+    assert_eq!((length.to_vec()?, runs.to_vec()?), (vec![3_000], vec![LEN as i64]));
+    assert!(inverse.to_vec()? == ranks && counts.to_vec()? == [30; 3_000] && order.to_vec()? == expected);
+    Ok(())
+}
