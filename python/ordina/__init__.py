@@ -9,11 +9,13 @@ too, and outputs keep the input's bits.
 
 from numpy.exceptions import AxisError
 
+from ._lexsort import lexsort
 from ._native import VERSION as _VERSION
 from ._partition import partition3
 from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices
 from ._threads import get_num_threads, set_num_threads
 from ._types import KeysValues, ValuesCounts, ValuesCountsIndices, ValuesIndices
+from ._unique import unique, unique_consecutive
 
 __version__ = _VERSION
 
@@ -25,6 +27,7 @@ __all__ = [
     "ValuesIndices",
     "argsort",
     "get_num_threads",
+    "lexsort",
     "partition3",
     "segmented_argsort",
     "segmented_sort",
@@ -32,4 +35,6 @@ __all__ = [
     "sort",
     "sort_pairs",
     "sort_with_indices",
+    "unique",
+    "unique_consecutive",
 ]

@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 
 from . import _native
+from ._adapters import converted
+from ._adapters.numpy import holds_times, is_real
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -65,6 +67,7 @@ def partition3(
     >>> values.tolist(), counts.tolist()
     ([1, 0, 5, 5, 7, 9], [2, 2, 2])
     """
+    x = converted("x", x)
     values, counts, indices = _native.partition3(
         x, _parse("first", first, x), _parse("second", second, x), return_indices, index_dtype
     )
@@ -78,30 +81,19 @@ def _parse(name: str, predicate: Any, x: Any) -> tuple[str | None, Any, bool | N
     if len(predicate) != 2:
         raise ValueError(f"`{name}` is {predicate!r}, but a comparison must be an operator and a bound")
     symbol, bound = predicate
-    times = _as_times(x) if symbol in _OPERATORS else None
-    if times is not None:
+    if holds_times(x) and symbol in _OPERATORS:
         # Only NumPy knows how the units of two times convert.
         if np.ndim(bound) != 0:
             raise ValueError(f"`{name}[1]` has {np.ndim(bound)} axes, but a bound must have none")
         try:
-            return None, _OPERATORS[symbol](times, bound), None
+            return None, _OPERATORS[symbol](x, bound), None
         except TypeError as error:
-            raise TypeError(f"`{name}[1]` is {bound!r}, which cannot be compared with {times.dtype}") from error
+            raise TypeError(f"`{name}[1]` is {bound!r}, which cannot be compared with {x.dtype}") from error
     if isinstance(bound, np.generic):
-        # NumPy counts bfloat16 as an opaque type.
-        if (bound.dtype.kind in "biuf" and bound.itemsize <= 8) or bound.dtype.name == "bfloat16":
+        if is_real(bound):
             return symbol, bound.item(), False
     elif isinstance(bound, int | float):
         return symbol, bound, True
     elif hasattr(bound, "shape"):
         return symbol, bound, None
     raise TypeError(f"`{name}[1]` is {bound!r}, but it must be a real number of up to 64 bits or a 0-d array")
-
-
-def _as_times(x: Any) -> Array | None:
-    """``x`` as an array, if it holds NumPy's times."""
-    sample = x
-    while isinstance(sample, list | tuple) and sample:
-        sample = sample[0]
-    holds_times = isinstance(sample, np.ndarray | np.generic) and sample.dtype.kind in "Mm"
-    return np.asarray(x) if holds_times else None

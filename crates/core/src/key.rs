@@ -88,7 +88,7 @@ pub enum IndexType {
 
 impl IndexType {
     /// Checks that it can index, and count, this many items.
-    pub(crate) fn check_len(self, len: usize) -> Result<()> {
+    pub fn check_len(self, len: usize) -> Result<()> {
         if self == Self::I32 && i32::try_from(len).is_err() { Err(Error::IndexOverflow { len }) } else { Ok(()) }
     }
 

@@ -1,7 +1,7 @@
 //! The arrays of a call: its inputs, and the outputs that it was given or makes.
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
-use ordina_core::{IndexType, KeyType, Strided};
+use ordina_core::{IndexType, KeyType, Span, Strided};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -15,6 +15,12 @@ use crate::{error, ndarray, options};
 pub struct Name {
     pub python: &'static str,
     pub core: &'static str,
+}
+
+impl Name {
+    pub const fn same(name: &'static str) -> Self {
+        Self { python: name, core: name }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,25 +89,30 @@ impl<'py> Array<'py> {
         self.opaque_output(target, shape)?.made_plain()
     }
 
-    /// An output for indices into this input, of the type asked for, else that of `out`, else the widest there is.
-    ///
-    /// `check` can refuse the type before memory is allocated for it.
+    /// An output for indices into `len` of this input's items, of the type asked for, else that of `out`.
     pub fn index_output(
         &self,
         Target(name, out): Target<'_, 'py>,
         shape: &[usize],
+        len: usize,
         index_dtype: Option<&Bound<'py, PyAny>>,
-        check: impl FnOnce(IndexType) -> ordina_core::Result<()>,
     ) -> PyResult<(Self, IndexType)> {
+        let Some(out) = out else {
+            let index = self.index_for(len, index_dtype)?;
+            return Ok((self.new_indices(name, shape, index)?, index));
+        };
         let asked = index_dtype.map(options::index_type).transpose()?;
-        if let Some(out) = out {
-            let output = self.adopt(name, out, None)?;
-            let index = output.index_type()?;
-            if let Some(dtype) = index_dtype.filter(|_| asked != Some(index)) {
-                return Err(output.wrong_dtype(&format!("`index_dtype` is {}", dtype.repr()?))?);
-            }
-            return Ok((output.made_plain()?, index));
+        let output = self.adopt(name, out, None)?;
+        let index = output.index_type()?;
+        if let Some(dtype) = index_dtype.filter(|_| asked != Some(index)) {
+            return Err(output.wrong_dtype(&format!("`index_dtype` is {}", dtype.repr()?))?);
         }
+        Ok((output.made_plain()?, index))
+    }
+
+    /// The type of new indices into `len` of this input's items: the one asked for, else the widest there is.
+    pub fn index_for(&self, len: usize, index_dtype: Option<&Bound<'py, PyAny>>) -> PyResult<IndexType> {
+        let asked = index_dtype.map(options::index_type).transpose()?;
         let index = match (asked, self.library.has_int64()?) {
             (Some(IndexType::I64), false) => {
                 return Err(PyValueError::new_err("`index_dtype` is int64, which needs `jax_enable_x64`"));
@@ -109,12 +120,22 @@ impl<'py> Array<'py> {
             (None, true) => IndexType::I64,
             _ => asked.unwrap_or(IndexType::I32),
         };
-        check(index).map_err(|error| error::to_python(self.object.py(), error, &[self]))?;
-        Ok((self.allocate(name, shape, Some(index))?, index))
+        index.check_len(len).map_err(|error| error::to_python(self.object.py(), error, &[self]))?;
+        Ok(index)
+    }
+
+    /// A new output beside this input.
+    pub fn new_indices(&self, name: Name, shape: &[usize], index: IndexType) -> PyResult<Self> {
+        self.allocate(name, shape, Some(index))
     }
 
     pub fn strided(&self) -> Strided<'_> {
         self.layout.strided()
+    }
+
+    /// The items of a new output.
+    pub fn span(&self) -> Span {
+        Span { address: self.layout.address, len: self.layout.len() }
     }
 
     pub fn holds_times(&self) -> bool {
@@ -167,7 +188,7 @@ impl<'py> Array<'py> {
         Ok(self)
     }
 
-    fn dtype(&self) -> PyResult<Bound<'py, PyAny>> {
+    pub fn dtype(&self) -> PyResult<Bound<'py, PyAny>> {
         self.object.getattr(intern!(self.object.py(), "dtype"))
     }
 

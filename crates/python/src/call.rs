@@ -8,40 +8,40 @@ use smallvec::SmallVec;
 
 use crate::array::{Array, Use};
 use crate::layout::Place;
-use crate::library::Library;
+use crate::library::{Library, Scratch};
 use crate::{error, gpu, threads};
 
-/// An operation's checked arguments, and its entry points in the back ends.
-pub trait Job {
+/// An operation's checked arguments, and its entry points in the back ends. Only a first step has an `Outcome`.
+pub trait Job<Outcome = ()> {
     /// The number of items in its longest array, which decides whether the CPU needs threads.
     fn items(&self) -> usize;
 
     /// # Safety
     ///
     /// The job's arrays must be in host memory, and stay valid.
-    unsafe fn on_cpu(&self) -> Result<()>;
+    unsafe fn on_cpu(self) -> Result<Outcome>;
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize>;
 
     /// # Safety
     ///
     /// The job's arrays and the scratch must be on the stream's device, and be valid when the stream gets there.
-    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()>;
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<Outcome>;
 }
 
 /// Carries addresses to where the GIL is released.
 pub struct Lent<T>(T);
 
-// SAFETY: only jobs and spans are lent, which are plain data. Every use of their addresses is `unsafe` itself.
-unsafe impl<T> Sync for Lent<T> {}
+// SAFETY: only jobs and spans are lent, which are `Send` but for their addresses. Every use of those is `unsafe` itself.
+unsafe impl<T> Send for Lent<T> {}
 
 impl<T> Lent<T> {
     pub fn new(value: T) -> Self {
         Self(value)
     }
 
-    pub fn get(&self) -> &T {
-        &self.0
+    pub fn take(self) -> T {
+        self.0
     }
 }
 
@@ -55,19 +55,35 @@ pub unsafe fn run<'a, 'py: 'a>(
     arrays: impl IntoIterator<Item = Option<&'a Array<'py>>>,
 ) -> PyResult<()> {
     let arrays: SmallVec<[_; 6]> = arrays.into_iter().flatten().collect();
-    let (py, place) = (arrays[0].object.py(), common_place(&arrays)?);
-    let to_python = |error| error::to_python(py, error, &arrays);
-    let job = Lent::new(job.map_err(to_python)?);
-    check_originals(py, &arrays)?;
-    let outcome = match place {
-        // SAFETY: `arrays` keeps the memory alive. As with NumPy's own calls, it is for the caller to keep other
-        // Python threads from changing it meanwhile.
-        Place::Cpu => threads::run(py, job.get().items(), || unsafe { job.get().on_cpu() })?,
-        // SAFETY: the caller's obligation, and all the arrays are on this GPU.
-        Place::Gpu(ordinal) => unsafe { gpu::run(py, ordinal, &job, &arrays) }?,
-    };
-    outcome.map_err(to_python)?;
+    // SAFETY: the obligations are the same.
+    unsafe { begin(job, &arrays) }?;
     arrays.iter().try_for_each(|array| array.deliver())
+}
+
+/// Runs a first step. Its outputs are left to the next, which may use its scratch until the result is dropped.
+///
+/// # Safety
+///
+/// As for [`run`].
+pub unsafe fn begin<'py, Outcome: Send>(
+    job: Result<impl Job<Outcome>>,
+    arrays: &[&Array<'py>],
+) -> PyResult<(Outcome, Option<Scratch<'py>>)> {
+    let (py, place) = (arrays[0].object.py(), common_place(arrays)?);
+    let to_python = |error| error::to_python(py, error, arrays);
+    let job = job.map_err(to_python)?;
+    check_originals(py, arrays)?;
+    match place {
+        Place::Cpu => {
+            let (items, job) = (job.items(), Lent::new(job));
+            // SAFETY: `arrays` keeps the memory alive. As with NumPy's own calls, it is for the caller to keep other
+            // Python threads from changing it meanwhile.
+            let outcome = threads::run(py, items, || unsafe { job.take().on_cpu() })?;
+            Ok((outcome.map_err(to_python)?, None))
+        }
+        // SAFETY: the caller's obligation, and all the arrays are on this GPU.
+        Place::Gpu(ordinal) => unsafe { gpu::run(py, ordinal, job, arrays) },
+    }
 }
 
 fn common_place(arrays: &[&Array<'_>]) -> PyResult<Place> {

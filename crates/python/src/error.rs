@@ -17,6 +17,7 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
             format!("`{argument}` has shape {}, but {} is needed", tuple(shape), tuple(expected))
         }
         Error::Rank { argument, rank, least: 1, most: 1 } => format!("`{argument}` has {rank} axes, but it needs one"),
+        Error::Rank { argument, rank, least: 2, most: 2 } => format!("`{argument}` has {rank} axes, but it needs two"),
         Error::Offset { index, offset, len } => {
             format!("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within [0, {len}]")
         }

@@ -11,16 +11,22 @@ use pyo3::sync::PyOnceLock;
 use crate::array::Array;
 use crate::call::{Job, Lent};
 use crate::error;
+use crate::library::Scratch;
 
 /// `CU_STREAM_PER_THREAD`, for a library that hides its streams. Threads that use it do not wait for each other.
 const PER_THREAD_STREAM: usize = 2;
 
-/// Enqueues `job`. The outer error is Python's own, and the inner one the back end's.
+/// Enqueues `job`, and returns its outcome with the scratch that it was given.
 ///
 /// # Safety
 ///
 /// The job must refer to nothing but `arrays`, which must all be on this GPU.
-pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: &[&Array<'_>]) -> PyResult<Result<()>> {
+pub unsafe fn run<'py, Outcome: Send>(
+    py: Python<'py>,
+    ordinal: usize,
+    job: impl Job<Outcome>,
+    arrays: &[&Array<'py>],
+) -> PyResult<(Outcome, Option<Scratch<'py>>)> {
     share_import_path(py)?;
     let to_python = |error| error::to_python(py, error, arrays);
     let device = Device::new(ordinal).map_err(to_python)?;
@@ -36,25 +42,27 @@ pub unsafe fn run(py: Python<'_>, ordinal: usize, job: &Lent<impl Job>, arrays: 
         }
     }
 
-    let bytes = job.get().scratch_bytes(device.properties()).map_err(to_python)?;
+    let bytes = job.scratch_bytes(device.properties()).map_err(to_python)?;
     let scratch = if bytes == 0 { None } else { library.scratch(py, ordinal, bytes)? };
     let span = Lent::new(scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes }));
-    Ok(py.detach(|| {
+    let job = Lent::new(job);
+    let outcome = py.detach(|| {
         // SAFETY: these libraries use the primary context, and keep a stream alive while it is current on this thread.
         let borrow = |handle| unsafe { Stream::from_raw(&device, ptr::with_exposed_provenance_mut(handle)) };
         let stream = borrow(own.unwrap_or(PER_THREAD_STREAM));
         // SAFETY: the allocators reuse memory in the order of the current stream, so the arrays and the scratch last
         // until the job has run even if they are freed now. The arrays of other streams are ordered or waited for.
-        let enqueue = || unsafe { job.get().on_gpu(&stream, *span.get()) };
+        let enqueue = || unsafe { job.take().on_gpu(&stream, span.take()) };
         if others.is_empty() && !must_wait {
             return enqueue();
         }
         in_step(&stream, &others.into_iter().map(borrow).collect::<Vec<_>>(), must_wait, enqueue)
-    }))
+    });
+    Ok((outcome.map_err(to_python)?, scratch))
 }
 
 /// Runs `enqueue` after the work that `others` hold now and before their later work, and waits for it if it must.
-fn in_step(stream: &Stream, others: &[Stream], must_wait: bool, enqueue: impl FnOnce() -> Result<()>) -> Result<()> {
+fn in_step<T>(stream: &Stream, others: &[Stream], must_wait: bool, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {
     let queue = stream.enter()?;
     if must_wait {
         queue.refuse_capture("waiting for a JAX array")?;
@@ -69,7 +77,8 @@ fn in_step(stream: &Stream, others: &[Stream], must_wait: bool, enqueue: impl Fn
     // A call that failed may still have enqueued work.
     let enqueued = enqueue();
     let released = others.iter().try_for_each(|other| other.follow(&queue));
-    enqueued.and(released).and(if must_wait { stream.synchronize() } else { Ok(()) })
+    let finished = released.and(if must_wait { stream.synchronize() } else { Ok(()) });
+    enqueued.and_then(|outcome| finished.map(|()| outcome))
 }
 
 /// Lets the runtime find pip's NVRTC wherever this interpreter would find a package.

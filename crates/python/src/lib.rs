@@ -4,29 +4,35 @@
 //! [`call::run`]. What differs between array libraries is in [`library`], and in the adapters of `python/ordina`.
 
 mod array;
-mod bound;
 mod call;
 mod dlpack;
 mod error;
 mod gpu;
 mod layout;
+mod lexsort;
 mod library;
 mod ndarray;
 mod options;
 mod partition;
+mod scalar;
 mod sorts;
 mod threads;
+mod unique;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use crate::gpu::nvrtc_path;
     #[pymodule_export]
+    use crate::lexsort::lexsort;
+    #[pymodule_export]
     use crate::partition::partition3;
     #[pymodule_export]
     use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
     #[pymodule_export]
     use crate::threads::{get_num_threads, set_num_threads};
+    #[pymodule_export]
+    use crate::unique::unique;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

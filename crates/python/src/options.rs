@@ -21,6 +21,12 @@ pub fn integer(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Option<isize>> 
     }
 }
 
+/// A number of items.
+pub fn count(name: &str, value: &Bound<'_, PyAny>) -> PyResult<usize> {
+    let count = integer(name, value)?.and_then(|count| usize::try_from(count).ok());
+    count.ok_or_else(|| PyValueError::new_err(must_be(name, value, &format!("from 0 to {}", isize::MAX))))
+}
+
 pub fn order(descending: &Bound<'_, PyAny>) -> PyResult<SortOptions> {
     Ok(SortOptions::new().descending(flag("descending", descending)?))
 }
@@ -76,7 +82,7 @@ pub fn out_pair<'py>(out: Option<&Bound<'py, PyAny>>) -> PyResult<[Option<Bound<
     Err(PyTypeError::new_err(format!("`out` is {given}, but it must be a tuple of two arrays")))
 }
 
-/// Refuses keys that do not have exactly one axis.
-pub fn one_axis(rank: usize) -> Result<(), Error> {
-    if rank == 1 { Ok(()) } else { Err(Error::Rank { argument: "keys", rank, least: 1, most: 1 }) }
+/// Refuses an array that does not have exactly one axis.
+pub fn one_axis(argument: &'static str, rank: usize) -> Result<(), Error> {
+    if rank == 1 { Ok(()) } else { Err(Error::Rank { argument, rank, least: 1, most: 1 }) }
 }

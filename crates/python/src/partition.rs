@@ -1,7 +1,7 @@
 //! The three-way partition. Its signature, its documentation and the parsing of its predicates are in
 //! `python/ordina/_partition.py`.
 
-use ordina_core::{Comparison, Error, IndexType, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span, Test};
+use ordina_core::{Comparison, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span, Test};
 use ordina_cpu::InstructionSet;
 use ordina_cuda::partition;
 use ordina_cuda::runtime::{Properties, Stream};
@@ -9,10 +9,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name, Target};
-use crate::bound::Scalar;
 use crate::call::{self, Job};
 use crate::error::must_be;
 use crate::options;
+use crate::scalar::Scalar;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -31,24 +31,19 @@ pub fn partition3<'py>(
     let (items, key) = Array::keys(Name { python: "x", core: "items" }, x)?;
     let tests = [test("first", first, &items, key)?, test("second", second, &items, key)?];
 
-    let (len, new) = (items.layout.len(), |name| Target(Name { python: name, core: name }, None));
-    let fits = |index| match index {
-        IndexType::I32 if i32::try_from(len).is_err() => Err(Error::IndexOverflow { len }),
-        _ => Ok(()),
-    };
-    let (counts, index) = items.index_output(new("counts"), &[3], index_dtype, fits)?;
-    let values = items.keys_output(new("values"), &[len])?;
-    let indices = returns_indices.then(|| items.index_output(new("indices"), &[len], index_dtype, fits)).transpose()?;
-    let indices = indices.map(|(indices, _)| indices);
+    let len = items.layout.len();
+    let index = items.index_for(len, index_dtype)?;
+    let counts = items.new_indices(Name::same("counts"), &[3], index)?;
+    let values = items.keys_output(Target(Name::same("values"), None), &[len])?;
+    let indices = returns_indices.then(|| items.new_indices(Name::same("indices"), &[len], index)).transpose()?;
 
-    let span = |array: &Array<'_>| Span { address: array.layout.address, len: array.layout.len() };
     let arguments = PartitionArguments {
         items: items.strided(),
         item_bytes: key.bytes(),
         key: Some(key),
         tests: tests.each_ref().map(|test| test.map(Array::strided)),
-        parts: Parts::Joined { values: span(&values), indices: indices.as_ref().map(span) },
-        counts: span(&counts),
+        parts: Parts::Joined { values: values.span(), indices: indices.as_ref().map(Array::span) },
+        counts: counts.span(),
         index,
     };
     let inputs = [Some(&items), tests[0].array(), tests[1].array()];
@@ -65,7 +60,7 @@ fn test<'py>(
     items: &Array<'py>,
     key: KeyType,
 ) -> PyResult<Test<'static, Array<'py>>> {
-    let name = Name { python: argument, core: argument };
+    let name = Name::same(argument);
     let Some(operator) = operator else {
         let mask = Array::opaque(name, &operand)?;
         // NumPy makes an empty list into floats.
@@ -105,17 +100,17 @@ impl Job for PartitionJob<'_> {
         self.len
     }
 
-    unsafe fn on_cpu(&self) -> Result<()> {
+    unsafe fn on_cpu(self) -> Result<()> {
         // SAFETY: the obligations are the same, and Python gives no closures.
-        unsafe { ordina_cpu::partition3(self, InstructionSet::best()) }
+        unsafe { ordina_cpu::partition3(&self, InstructionSet::best()) }
     }
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
         partition::scratch_bytes(self, device)
     }
 
-    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same, and Python gives no expressions.
-        unsafe { partition::partition3(stream, self, stream.device().properties(), scratch) }
+        unsafe { partition::partition3(stream, &self, stream.device().properties(), scratch) }
     }
 }

@@ -1,8 +1,7 @@
 //! The sorts. Their signatures, defaults and documentation are in `python/ordina/_sorts.py`.
 
 use ordina_core::{
-    AxisArguments, IndexType, KeyType, Payload, PayloadType, Result, RowsJob, SegmentArguments, SegmentsJob,
-    SortOptions, SortShape, Span,
+    AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions, Span,
 };
 use ordina_cpu::InstructionSet;
 use ordina_cuda::runtime::{Properties, Stream};
@@ -69,7 +68,7 @@ pub fn sort_pairs<'py>(
     let mut sort = Sort::new("keys", keys, descending)?;
     sort.by_bits(bits)?.with_keys("out[0]", sorted_keys.as_ref())?;
     sort.with_values(Some(values), "out[1]", sorted_values.as_ref())?;
-    let job = options::one_axis(sort.shape.len()).and_then(|()| sort.arguments().check());
+    let job = options::one_axis("keys", sort.shape.len()).and_then(|()| sort.arguments().check());
     sort.run(job, None)?;
     Ok(sort.results())
 }
@@ -157,7 +156,7 @@ impl<'py> Sort<'py> {
         out: Option<&Object<'py>>,
     ) -> PyResult<&mut Self> {
         if let Some(values) = values {
-            let values = Array::opaque(Name { python: "values", core: "values" }, values)?;
+            let values = Array::opaque(Name::same("values"), values)?;
             let target = Target(Name { python, core: "sorted values" }, out);
             self.sorted_payload = Some(values.opaque_output(target, &values.layout.shape)?);
             self.values = Some(values);
@@ -172,9 +171,7 @@ impl<'py> Sort<'py> {
         out: Option<&Object<'py>>,
     ) -> PyResult<&mut Self> {
         let target = Target(Name { python, core: "indices" }, out);
-        let fits = |index| SortShape::new(self.len, self.key, PayloadType::Indices(index), false, self.options);
-        let (indices, index) =
-            self.keys.index_output(target, &self.shape, index_dtype, |index| fits(index).map(drop))?;
+        let (indices, index) = self.keys.index_output(target, &self.shape, self.len, index_dtype)?;
         (self.sorted_payload, self.index) = (Some(indices), Some(index));
         Ok(self)
     }
@@ -197,7 +194,7 @@ impl<'py> Sort<'py> {
 
     fn run_on_segments(&self, offsets: &Object<'py>, check: &Object<'py>) -> PyResult<()> {
         let checks_offsets = options::flag("check", check)?;
-        let (offsets, offset_type) = Array::positions(Name { python: "offsets", core: "offsets" }, offsets)?;
+        let (offsets, offset_type) = Array::positions(Name::same("offsets"), offsets)?;
         let arguments =
             SegmentArguments { arrays: self.arguments(), offset_type, offsets: offsets.strided(), checks_offsets };
         self.run(arguments.check(), Some(&offsets))
@@ -220,18 +217,18 @@ impl Job for RowsJob {
         self.whole().len
     }
 
-    unsafe fn on_cpu(&self) -> Result<()> {
+    unsafe fn on_cpu(self) -> Result<()> {
         // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::sort_rows(self, InstructionSet::best()) }
+        unsafe { ordina_cpu::sort_rows(&self, InstructionSet::best()) }
     }
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
         rows::scratch_bytes(self, &Tuning::new(device, &self.whole()))
     }
 
-    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same.
-        unsafe { rows::sort(stream, self, &Tuning::new(stream.device().properties(), &self.whole()), scratch) }
+        unsafe { rows::sort(stream, &self, &Tuning::new(stream.device().properties(), &self.whole()), scratch) }
     }
 }
 
@@ -240,19 +237,19 @@ impl Job for SegmentsJob {
         self.arrays.shape.len.max(self.segments + 1)
     }
 
-    unsafe fn on_cpu(&self) -> Result<()> {
+    unsafe fn on_cpu(self) -> Result<()> {
         // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::sort_segments(self, InstructionSet::best()) }
+        unsafe { ordina_cpu::sort_segments(&self, InstructionSet::best()) }
     }
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
         segments::scratch_bytes(self, &Tuning::new(device, &self.arrays.whole()))
     }
 
-    unsafe fn on_gpu(&self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same.
         unsafe {
-            segments::sort(stream, self, &Tuning::new(stream.device().properties(), &self.arrays.whole()), scratch)
+            segments::sort(stream, &self, &Tuning::new(stream.device().properties(), &self.arrays.whole()), scratch)
         }
     }
 }

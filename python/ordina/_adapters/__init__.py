@@ -22,7 +22,9 @@ import importlib
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+from .numpy import readable
 
 # The address, the shape, the strides in bytes, the dtype's name, the item size, and the GPU unless it is the CPU.
 Description: TypeAlias = tuple[int, Sequence[int], Sequence[int], str, int, int | None]
@@ -37,3 +39,9 @@ def find(kind: type) -> ModuleType | None:
         if issubclass(kind, getattr(sys.modules.get(module), name, ())):
             return importlib.import_module(f"{__name__}.{module.partition('.')[0]}")
     return None
+
+
+def converted(name: str, x: Any) -> Any:
+    """``x``, as a NumPy array unless it is another library's."""
+    kind: type = type(x)
+    return x if find(kind) else readable(name, x)

@@ -32,6 +32,34 @@ def _refuse_mask(name: str, x: object) -> None:
         raise TypeError(f"`{name}` is a masked array, whose mask would be lost; use its `filled` or `compressed`")
 
 
+def holds_times(x: object) -> bool:
+    return isinstance(x, np.ndarray) and x.dtype.kind in "Mm"
+
+
+def is_real(scalar: object) -> bool:
+    """Whether this is a NumPy scalar of a key type. NumPy counts bfloat16 as an opaque one."""
+    return isinstance(scalar, np.generic) and (
+        (scalar.dtype.kind in "biuf" and scalar.itemsize <= 8) or scalar.dtype.name == "bfloat16"
+    )
+
+
+def fill_number(fill_value: Any, x: Any) -> object:
+    """The Python number that stands for ``fill_value`` among the items of ``x``, or ``None`` if no time equals it."""
+    if not holds_times(x):
+        if not is_real(fill_value):
+            raise TypeError(f"`fill_value` is {fill_value!r}, but it must be a real number of up to 64 bits")
+        return fill_value.item()
+    if isinstance(fill_value, int | np.integer) and not isinstance(fill_value, np.timedelta64):
+        ticks = int(fill_value)
+        return ticks - 1 if abs(ticks) < 2**63 else None
+    try:
+        given = x.dtype.type(fill_value)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"`fill_value` is {fill_value!r}, but it must be a time or a whole number of units") from error
+    held = np.array(given).astype(x.dtype)
+    return encode(held).item() if np.isnat(given) or held.astype(given.dtype) == given else None
+
+
 def empty_stand_in(x: Array) -> Array:
     """An aligned array of native numbers, to hold the items of ``x``."""
     return np.empty(x.shape, np.int64 if x.dtype.kind in "Mm" else x.dtype.newbyteorder("="))

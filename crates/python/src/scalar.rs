@@ -1,4 +1,4 @@
-//! Comparisons of keys with Python's and NumPy's scalars, as NumPy 2 makes them.
+//! Python's and NumPy's scalars beside keys: comparisons as NumPy 2 makes them, and the key that holds a number.
 
 use ordina_core::{Comparison, Interval, KeyClass, KeyType};
 use pyo3::exceptions::{PyOverflowError, PyValueError};
@@ -65,6 +65,29 @@ impl Scalar {
     }
 }
 
+/// The bits of the key that holds `number`, an `int` or a `float`, if there is one.
+///
+/// Only a `float` for a float key may be rounded, as `0.1` has to be, and never to zero or infinity.
+pub fn key_holding(number: &Bound<'_, PyAny>, key: KeyType) -> PyResult<Option<u64>> {
+    let Ok(value) = number.extract::<f64>() else { return Ok(None) };
+    let (is_float, top) = (number.is_instance_of::<PyFloat>(), 1i128 << (key.bits() - 1));
+    let integers = match key.class() {
+        KeyClass::Bool => 0..2,
+        KeyClass::Unsigned => 0..2 * top,
+        KeyClass::Signed => -top..top,
+        KeyClass::Float { infinity } => {
+            let format = FloatFormat::new(infinity);
+            let rounded = format.round(value);
+            let keeps_its_kind = (rounded == 0.0) == (value == 0.0) && rounded.is_finite() == value.is_finite();
+            let is_held = if is_float { keeps_its_kind } else { number.eq(rounded)? };
+            let sign = if value.is_sign_negative() { top as u64 } else { 0 };
+            return Ok(is_held.then(|| sign | format.bits(rounded.abs())));
+        }
+    };
+    let integer = if is_float { (value.fract() == 0.0).then_some(value as i128) } else { number.extract().ok() };
+    Ok(integer.filter(|integer| integers.contains(integer)).map(|integer| (integer & (2 * top - 1)) as u64))
+}
+
 /// One of the binary formats that `f64` includes.
 #[derive(Clone, Copy)]
 struct FloatFormat {
@@ -98,13 +121,29 @@ impl FloatFormat {
         (bits - (field.saturating_sub(1) << self.fraction_bits)) as f64 * self.spacing(field as i32 - self.bias)
     }
 
+    /// The bits of `magnitude`, which is a NaN or one of this format's numbers.
+    fn bits(self, magnitude: f64) -> u64 {
+        if !magnitude.is_finite() {
+            return self.infinity | u64::from(magnitude.is_nan()) << (self.fraction_bits - 1);
+        }
+        if self.is_f64() {
+            return magnitude.to_bits();
+        }
+        let exponent = Self::exponent(magnitude).max(1 - self.bias);
+        (magnitude / self.spacing(exponent)) as u64 + (((exponent + self.bias - 1) as u64) << self.fraction_bits)
+    }
+
+    fn exponent(value: f64) -> i32 {
+        let wide = Self::new(f64::INFINITY.to_bits());
+        (value.abs().to_bits() >> wide.fraction_bits) as i32 - wide.bias
+    }
+
     /// The nearest number of this format, with ties to even.
     fn round(self, value: f64) -> f64 {
         if self.is_f64() || !value.is_finite() {
             return value;
         }
-        let wide = Self::new(f64::INFINITY.to_bits());
-        let spacing = self.spacing((value.abs().to_bits() >> wide.fraction_bits) as i32 - wide.bias);
+        let spacing = self.spacing(Self::exponent(value));
         let rounded = (value / spacing).round_ties_even() * spacing;
         if rounded.abs() > self.value(self.infinity - 1) { f64::INFINITY.copysign(value) } else { rounded }
     }

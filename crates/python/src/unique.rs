@@ -1,0 +1,235 @@
+//! `unique` and `unique_consecutive`. Their signatures and documentation are in `python/ordina/_unique.py`.
+
+use ordina_core::{Error, IndexType, KeyType, Result, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
+use ordina_cpu::InstructionSet;
+use ordina_cuda::runtime::{Properties, Stream};
+use ordina_cuda::unique::Tuning;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt, PyTuple};
+use smallvec::SmallVec;
+
+use crate::array::{Array, Name, Target};
+use crate::call::{self, Job};
+use crate::error::{self, must_be};
+use crate::layout::PerAxis;
+use crate::library::Library;
+use crate::{options, scalar};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// `flags` are `return_index`, `return_inverse`, `return_counts`, `return_length`, `equal_nan` and `sorted`.
+#[pyfunction]
+pub fn unique<'py>(
+    x: &Object<'py>,
+    is_consecutive: bool,
+    axis: Option<&Object<'py>>,
+    flags: [Object<'py>; 6],
+    size: Option<&Object<'py>>,
+    fill_value: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let wants = Wants {
+        index: options::flag("return_index", &flags[0])?,
+        inverse: options::flag("return_inverse", &flags[1])?,
+        counts: options::flag("return_counts", &flags[2])?,
+        length: options::flag("return_length", &flags[3])?,
+    };
+    let options = UniqueOptions::new()
+        .equal_nan(options::flag("equal_nan", &flags[4])?)
+        .sorted(options::flag("sorted", &flags[5])?);
+    let size = size.map(|size| options::count("size", size)).transpose()?;
+    let (items, key) = Array::keys(Name { python: "x", core: "items" }, x)?;
+    let fill = fill_bits(fill_value, &items, key)?;
+
+    let shape = &items.layout.shape[..];
+    let axis = axis.map(|axis| options::axis(axis, shape.len())).transpose()?;
+    let len = axis.and_then(|axis| shape.get(axis).copied()).unwrap_or(items.layout.len());
+    let index = items.index_for(len, index_dtype)?;
+    let inverse_shape = if axis.is_some() { &[len] } else { shape };
+    let inverse = wants.inverse.then(|| items.new_indices(Name::same("inverse"), inverse_shape, index)).transpose()?;
+    let arguments = UniqueArguments {
+        key,
+        items: items.strided(),
+        options: axis.map_or(options, |axis| options.axis(axis as isize)),
+        is_consecutive,
+        index,
+        wants_index: wants.index,
+        wants_counts: wants.counts,
+        inverse: inverse.as_ref().map(Array::span),
+    };
+    let job = &arguments.check().map_err(|error| error::to_python(x.py(), error, &[&items]))?;
+
+    let known: SmallVec<[_; 2]> = [&items].into_iter().chain(&inverse).collect();
+    // SAFETY: the job is made of these arrays, and writes only the inverse.
+    let first_step = || unsafe { call::begin(Ok(Find(job)), &known) };
+    let (found, size, _scratch) = match size {
+        Some(size) => (None, size, None),
+        None => first_step().map(|((found, length), scratch)| (Some(found), length, scratch))?,
+    };
+    let lists = Lists::new(&items, axis, size, wants, index)?;
+    let write = job.check_lists(lists.spans(size, found.is_none().then_some(fill)));
+    let write = write.map(|lists| Write { job, found, lists });
+    let results =
+        [Some(&lists.values), lists.index.as_ref(), inverse.as_ref(), lists.counts.as_ref(), lists.length.as_ref()];
+    // SAFETY: both steps are made of these arrays and write only the results. `_scratch` outlives the second.
+    unsafe { call::run(write, [Some(&items)].into_iter().chain(results)) }?;
+
+    match results.into_iter().flatten().map(|array| &array.object).collect::<SmallVec<[_; 5]>>()[..] {
+        [values] => Ok(values.clone()),
+        ref several => Ok(PyTuple::new(x.py(), several)?.into_any()),
+    }
+}
+
+/// The results that were asked for, besides the values.
+#[derive(Clone, Copy)]
+struct Wants {
+    index: bool,
+    inverse: bool,
+    counts: bool,
+    length: bool,
+}
+
+/// The bits that stand for `fill_value` among `items`.
+fn fill_bits(fill_value: &Object<'_>, items: &Array<'_>, key: KeyType) -> PyResult<u64> {
+    let is_plain = fill_value.is_instance_of::<PyInt>() || fill_value.is_instance_of::<PyFloat>();
+    let number = if is_plain && !items.holds_times() {
+        fill_value.clone()
+    } else {
+        Library::NumPy(fill_value.py()).adapter()?.call_method1("fill_number", (fill_value, &items.object))?
+    };
+    match scalar::key_holding(&number, key)? {
+        Some(bits) => Ok(bits),
+        None => {
+            let rule = format!("a value that {} can hold", items.dtype()?);
+            Err(PyValueError::new_err(must_be("fill_value", fill_value, &rule)))
+        }
+    }
+}
+
+/// The arrays that the second step writes.
+struct Lists<'py> {
+    values: Array<'py>,
+    index: Option<Array<'py>>,
+    counts: Option<Array<'py>>,
+    length: Option<Array<'py>>,
+}
+
+impl<'py> Lists<'py> {
+    /// Room for `size` results.
+    fn new(items: &Array<'py>, axis: Option<usize>, size: usize, wants: Wants, index: IndexType) -> PyResult<Self> {
+        let mut shape = items.layout.shape.clone();
+        match axis.and_then(|axis| shape.get_mut(axis)) {
+            Some(along) => *along = size,
+            None => shape = PerAxis::from_slice(&[size]),
+        }
+        // Each library has its own way of failing on a shape that overflows.
+        let bytes = shape.iter().fold(items.layout.item_bytes, |bytes, &len| bytes.saturating_mul(len));
+        if isize::try_from(bytes.max(size.saturating_mul(index.bytes()))).is_err() {
+            return Err(error::to_python(items.object.py(), Error::TooLong { argument: "size", len: size }, &[]));
+        }
+        let numbers = |is_wanted: bool, name, shape: &[usize]| {
+            is_wanted.then(|| items.new_indices(Name::same(name), shape, index)).transpose()
+        };
+        Ok(Self {
+            values: items.keys_output(Target(Name::same("values"), None), &shape)?,
+            index: numbers(wants.index, "index", &[size])?,
+            counts: numbers(wants.counts, "counts", &[size])?,
+            length: numbers(wants.length, "length", &[])?,
+        })
+    }
+
+    fn spans(&self, size: usize, fill: Option<u64>) -> UniqueLists<Span> {
+        let [index, counts, length] =
+            [&self.index, &self.counts, &self.length].map(|list| list.as_ref().map(Array::span));
+        UniqueLists { size, values: self.values.span(), index, counts, length, fill }
+    }
+}
+
+/// What a first step leaves to the second. It stays on the stack of one call, so its size is no concern.
+#[allow(clippy::large_enum_variant)]
+enum Found {
+    Cpu(ordina_cpu::unique::Found),
+    Gpu(ordina_cuda::unique::Found),
+}
+
+impl Found {
+    /// # Safety
+    ///
+    /// `lists` and the first step's arrays and scratch must be valid, and on the first step's device.
+    unsafe fn write(self, lists: &UniqueLists) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe {
+            match self {
+                Self::Cpu(found) => found.write(lists),
+                Self::Gpu(found) => found.write(lists)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first step alone, which tells the host how many results there are.
+struct Find<'a>(&'a UniqueJob);
+
+impl Job<(Found, usize)> for Find<'_> {
+    fn items(&self) -> usize {
+        self.0.len.saturating_mul(self.0.width.max(1))
+    }
+
+    unsafe fn on_cpu(self) -> Result<(Found, usize)> {
+        // SAFETY: the obligations are the same.
+        let found = unsafe { ordina_cpu::unique::find(self.0, InstructionSet::best(), None) }?;
+        let length = found.length();
+        Ok((Found::Cpu(found), length))
+    }
+
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        ordina_cuda::unique::scratch_bytes(self.0, &Tuning::new(device))
+    }
+
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<(Found, usize)> {
+        stream.enter()?.refuse_capture("finding unique values without `size=`")?;
+        // SAFETY: the obligations are the same.
+        let found = unsafe { enqueue_find(self.0, stream, scratch) }?;
+        let length = found.length()?;
+        Ok((Found::Gpu(found), length))
+    }
+}
+
+/// # Safety
+///
+/// As for [`Job::on_gpu`], and the scratch must last until the second step has run.
+unsafe fn enqueue_find(job: &UniqueJob, stream: &Stream, scratch: Option<Span>) -> Result<ordina_cuda::unique::Found> {
+    // SAFETY: the obligations are the same.
+    unsafe { ordina_cuda::unique::find(stream, job, &Tuning::new(stream.device().properties()), scratch) }
+}
+
+/// The second step, after the first unless that has been taken. It never waits for a GPU.
+struct Write<'a> {
+    job: &'a UniqueJob,
+    found: Option<Found>,
+    lists: UniqueLists,
+}
+
+impl Job for Write<'_> {
+    fn items(&self) -> usize {
+        self.job.len.max(self.lists.size).saturating_mul(self.job.width.max(1))
+    }
+
+    unsafe fn on_cpu(self) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { self.found.map_or_else(|| Find(self.job).on_cpu().map(|(found, _)| found), Ok)?.write(&self.lists) }
+    }
+
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        if self.found.is_some() { Ok(0) } else { Find(self.job).scratch_bytes(device) }
+    }
+
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+        // SAFETY: the obligations are the same, and a first step that has been taken was on this stream too.
+        unsafe {
+            self.found.map_or_else(|| enqueue_find(self.job, stream, scratch).map(Found::Gpu), Ok)?.write(&self.lists)
+        }
+    }
+}

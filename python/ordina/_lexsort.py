@@ -1,0 +1,39 @@
+"""The signature and documentation of the sort by several keys."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias, overload
+
+from . import _native
+from ._types import AnyArray, Array, DType, NumPyLike, Tensor
+
+Directions: TypeAlias = bool | Sequence[bool]
+
+
+@overload
+def lexsort(
+    keys: Array | Sequence[NumPyLike], *, descending: Directions = False, index_dtype: DType = None
+) -> Array: ...
+@overload
+def lexsort(
+    keys: Tensor | Sequence[Tensor], *, descending: Directions = False, index_dtype: DType = None
+) -> Tensor: ...
+@overload
+def lexsort(
+    keys: AnyArray | Sequence[AnyArray], *, descending: Directions = False, index_dtype: DType = None
+) -> Any: ...
+def lexsort(keys: AnyArray | Sequence[AnyArray], *, descending: Directions = False, index_dtype: DType = None) -> Any:
+    """Return the positions that put records in order by several keys. The last key is the primary one, as in NumPy.
+
+    Records that tie on every key keep their input order.
+
+    Args:
+        keys: A sequence of 1-D arrays of one length, whose dtypes may differ, or a 2-D array with a key in each row.
+        descending: One flag for all the keys, or one for each, in the order of ``keys``.
+        index_dtype: int64 or int32.
+
+    >>> lexsort([[9, 4, 1, 4], [2, 1, 2, 1]]).tolist()
+    [1, 3, 2, 0]
+    >>> lexsort([[0.5, 2.5, 1.5], [1, 1, 0]], descending=[True, False]).tolist()
+    [2, 1, 0]
+    """
+    return _native.lexsort(keys, descending, index_dtype)

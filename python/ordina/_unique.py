@@ -1,0 +1,158 @@
+"""The signatures and documentation of the functions that find distinct values."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+
+import numpy as np
+
+from . import _native
+from ._adapters import converted
+from ._adapters.numpy import holds_times
+from ._types import AnyArray, Array, DType, NumPyLike, Tensor
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class _Options(TypedDict, total=False):
+    axis: int | None
+    equal_nan: bool
+    size: int | None
+    fill_value: object
+    index_dtype: DType
+
+
+class _Alone(_Options, total=False):
+    return_index: Literal[False]
+    return_inverse: Literal[False]
+    return_counts: Literal[False]
+    return_length: Literal[False]
+
+
+class _WithMore(_Options, total=False):
+    return_index: Literal[True]
+    return_inverse: Literal[True]
+    return_counts: Literal[True]
+    return_length: Literal[True]
+
+
+class _Either(_Options, total=False):
+    return_index: bool
+    return_inverse: bool
+    return_counts: bool
+    return_length: bool
+
+
+@overload
+def unique(x: NumPyLike, *, sorted: bool = True, **options: Unpack[_Alone]) -> Array: ...
+@overload
+def unique(x: NumPyLike, *, sorted: bool = True, **options: Unpack[_WithMore]) -> tuple[Array, ...]: ...
+@overload
+def unique(x: Tensor, *, sorted: bool = True, **options: Unpack[_Alone]) -> Tensor: ...
+@overload
+def unique(x: Tensor, *, sorted: bool = True, **options: Unpack[_WithMore]) -> tuple[Tensor, ...]: ...
+@overload
+def unique(x: AnyArray, *, sorted: bool = True, **options: Unpack[_Either]) -> Any: ...
+def unique(
+    x: AnyArray,
+    *,
+    axis: int | None = None,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    return_length: bool = False,
+    equal_nan: bool = True,
+    sorted: bool = True,
+    size: int | None = None,
+    fill_value: object = 0,
+    index_dtype: DType = None,
+) -> Any:
+    """Return the distinct items of ``x``, or its distinct slices along an axis.
+
+    The values come alone, or in a tuple with what was asked for, in the order index, inverse, counts, length. Each value
+    has the bits of its first occurrence. Without ``size``, a call waits for the GPU to learn how many there are.
+
+    Args:
+        x: An array of bools, integers, floats or NumPy times, with any strides.
+        axis: Compare the whole slices along this axis, each in C order. ``None`` compares single items.
+        return_index: Also return where each value first occurs.
+        return_inverse: Also return the number of each item's value, in the shape of ``x``, or 1-D with ``axis``.
+        return_counts: Also return how often each value occurs.
+        return_length: Also return how many values there are, as a 0-d array. ``size`` does not change it.
+        equal_nan: If false, each NaN or NaT, and each slice that holds one, is a value of its own.
+        sorted: Ascending, with slices in lexicographic order. If false, in the order of first appearance.
+        size: Cut or pad the values, the index and the counts to this length, so that nothing waits and the call can be
+            captured in a CUDA graph. The inverse still refers to the whole list.
+        fill_value: The scalar that pads the values, which their dtype must hold. Zeros pad the index and the counts.
+        index_dtype: int64 or int32, for every result but the values.
+
+    >>> values, inverse, counts = unique([7, 3, 7, 9, 3], return_inverse=True, return_counts=True)
+    >>> values.tolist(), inverse.tolist(), counts.tolist()
+    ([3, 7, 9], [1, 0, 1, 2, 0], [2, 2, 1])
+    >>> unique([[2, 1], [0, 5], [2, 1]], axis=0, sorted=False, size=3, fill_value=-1).tolist()
+    [[2, 1], [0, 5], [-1, -1]]
+    """
+    flags = return_index, return_inverse, return_counts, return_length, equal_nan, sorted
+    find = _native.unique if equal_nan is True else _with_nan_rule
+    return find(x, False, axis, flags, size, fill_value, index_dtype)
+
+
+@overload
+def unique_consecutive(x: NumPyLike, **options: Unpack[_Alone]) -> Array: ...
+@overload
+def unique_consecutive(x: NumPyLike, **options: Unpack[_WithMore]) -> tuple[Array, ...]: ...
+@overload
+def unique_consecutive(x: Tensor, **options: Unpack[_Alone]) -> Tensor: ...
+@overload
+def unique_consecutive(x: Tensor, **options: Unpack[_WithMore]) -> tuple[Tensor, ...]: ...
+@overload
+def unique_consecutive(x: AnyArray, **options: Unpack[_Either]) -> Any: ...
+def unique_consecutive(
+    x: AnyArray,
+    *,
+    axis: int | None = None,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    return_length: bool = False,
+    equal_nan: bool = True,
+    size: int | None = None,
+    fill_value: object = 0,
+    index_dtype: DType = None,
+) -> Any:
+    """Return the first item or slice of each run of equal neighbours in ``x``.
+
+    The arguments and results are those of `unique`. The index is where each run starts, and the counts are the runs'
+    lengths.
+
+    >>> values, counts = unique_consecutive([6, 6, 2, 6], return_counts=True)
+    >>> values.tolist(), counts.tolist()
+    ([6, 2, 6], [2, 1, 1])
+    """
+    flags = return_index, return_inverse, return_counts, return_length, equal_nan, True
+    find = _native.unique if equal_nan is True else _with_nan_rule
+    return find(x, True, axis, flags, size, fill_value, index_dtype)
+
+
+def _with_nan_rule(
+    x: Any,
+    is_consecutive: bool,
+    axis: object,
+    flags: tuple[object, ...],
+    size: object,
+    fill_value: object,
+    index_dtype: object,
+) -> Any:
+    """The extension sees times as integers, which always equal themselves. Their ranks can be floats, with NaNs."""
+    x = converted("x", x)
+    if not holds_times(x):
+        return _native.unique(x, is_consecutive, axis, flags, size, fill_value, index_dtype)
+    fill = unique(np.empty(0, x.dtype), size=1, fill_value=fill_value)
+    times, ranks = unique(x, return_inverse=True)
+    ranks = np.where(np.isnat(x), np.nan, ranks)
+    found = _native.unique(ranks, is_consecutive, axis, flags, size, len(times), index_dtype)
+    ranks, *rest = found if isinstance(found, tuple) else (found,)
+    # NaT has the last rank, and the padding the one after it.
+    values = np.concatenate([times, fill], dtype=x.dtype)[np.nan_to_num(ranks, nan=len(times) - 1).astype(np.intp)]
+    return (values, *rest) if rest else values
