@@ -9,11 +9,13 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import torch
 
 import contenders
 import inputs
 import ordina
+from contenders.entry import Results
 from points import Point
 
 # Shorter samples would be mostly the clock's own time.
@@ -25,19 +27,21 @@ UNAWAITED_CALLS = 100
 LARGE_INPUT = 1 << 27
 
 
-def compile_kernels(points: Iterable[Point]) -> None:
+def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
     """Compiles on every core at once what the points would otherwise compile one by one."""
 
     def run(point: Point) -> None:
-        keys = torch.empty(point.shape, dtype=inputs.DTYPES[point.dtype], device="cuda")
-        offsets = torch.tensor([0, len(keys)], device="cuda") if point.segments else None
-        contenders.ours(point, inputs.Input(keys, offsets)).call()
+        data = inputs.make(point)
+        contenders.ours(point, data).call()
+        # CuPy compiles for each type too, but not for each length.
+        if "cupy" in peers and math.prod(point.shape) <= 1 << 12 and (entry := contenders.peer("cupy", point, data)):
+            entry.call()
 
     def shrunk(point: Point) -> Point:
         shape = point.shape
-        if len(shape) == 2 and point.axis == -1:
+        if len(shape) == 2 and point.axis == -1 and point.work != "lexsort":
             shape = (min(shape[0], max(1, (1 << 25) // shape[1])), shape[1])
-        return replace(point, group="", pattern="", bar=None, shape=shape)
+        return replace(point, group="", pattern="constant", is_packed=False, bar=None, shape=shape)
 
     # Neighbours share their kernels, so each thread starts in another part of the list.
     distinct = list(dict.fromkeys(shrunk(point) for point in points if point.device == "cuda"))
@@ -56,7 +60,7 @@ def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float
     ours = contenders.ours(point, data)
     our_result, found = ours.read(ours.call()), {}
     for name in peers:
-        if entry := contenders.PEERS[name](point, data):
+        if entry := contenders.peer(name, point, data):
             _make_room(point)
             _compare(our_result, entry.read(entry.call()), name)
             found[name] = _median(point, entry.call, seconds)
@@ -66,10 +70,15 @@ def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float
     return {"ours": _median(point, ours.call, seconds), **found}
 
 
-def _compare(our_result: tuple[Any, Any], their_result: tuple[Any, Any], peer: str) -> None:
-    for what, our, their in zip(("values", "indices"), our_result, their_result, strict=True):
-        if our is not None and their is not None and not torch.equal(our, their.to(our.dtype)):
+def _compare(our_result: Results, their_result: Results, peer: str) -> None:
+    for what in our_result.keys() & their_result.keys():
+        our, their = _tensor(our_result[what]), _tensor(their_result[what])
+        if not torch.equal(our, their.to(our)):
             raise ValueError(f"WRONG: our {what} are not {peer}'s")
+
+
+def _tensor(array: Any) -> torch.Tensor:
+    return torch.as_tensor(array) if isinstance(array, torch.Tensor | np.ndarray | list) else torch.from_dlpack(array)
 
 
 def _make_room(point: Point) -> None:

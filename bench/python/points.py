@@ -1,13 +1,16 @@
-"""What is measured: the scoreboard's rows, and the sweeps between them."""
+"""What is measured, and the scoreboard's rows."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 Device = Literal["cpu", "cuda"]
-# Sorted values, indices, or both.
-Work = Literal["sort", "argsort", "both"]
+# The sorts give values, indices or both. "runs" is `unique_consecutive`. "split" is `partition3` by two comparisons,
+# and "masks" by two masks.
+Work = Literal["sort", "argsort", "both", "unique", "runs", "lexsort", "split", "masks"]
+# What most callers of `unique` ask for besides the values.
+GROUPS = ("inverse", "counts")
 
 
 @dataclass(frozen=True)
@@ -16,33 +19,48 @@ class Point:
     device: Device
     work: Work
     dtype: str
+    # A lexsort's keys are the rows.
     shape: tuple[int, ...]
     pattern: str = "random"
-    axis: int = -1
+    axis: int | None = -1
     descending: bool = False
     # How the lengths of segments are drawn, if this is a segmented sort.
     segments: str | None = None
+    # Which of "index", "inverse" and "counts" come with distinct values.
+    returns: tuple[str, ...] = ()
+    # Whether the peers pack each slice into one integer by hand, which is far faster than their own `axis`.
+    is_packed: bool = False
     threads: int | None = None
     # The least acceptable ratio of the fastest peer's time to ours.
     bar: float | None = None
     # Whether the time is the host's for one call, with no wait for the GPU.
     is_host_time: bool = False
 
+    @property
+    def table(self) -> str:
+        """The part of the scoreboard that a row is in."""
+        return "B" if self.device == "cuda" else "C"
+
     def __str__(self) -> str:
         notes = [
             "x".join(map(str, self.shape)),
-            "axis0" if self.axis == 0 else "",
+            "" if self.axis in (-1, None) else f"axis{self.axis}",
+            "+".join(self.returns) or ("alone" if self.work in ("unique", "runs") else ""),
+            "packed" if self.is_packed else "",
             "desc" if self.descending else "",
             self.segments,
             f"threads={self.threads}" if self.threads else "",
             "host-time" if self.is_host_time else "",
         ]
-        return f"{self.group:8} {self.work:7} {self.dtype:4} {self.pattern:9} {' '.join(filter(None, notes)):28}"
+        return f"{self.group:11} {self.work:7} {self.dtype:5} {self.pattern:13} {' '.join(filter(None, notes)):38}"
 
 
 def rows() -> Iterator[Point]:
     def gpu(row: int, dtype: str, shape: tuple[int, ...], bar: float, pattern: str = "random") -> Point:
         return Point(f"B{row}", "cuda", "both", dtype, shape, pattern, bar=bar)
+
+    def unique(row: int, dtype: str, shape: tuple[int, ...], bar: float, pattern: str, axis: int | None) -> Point:
+        return replace(gpu(row, dtype, shape, bar, pattern), work="unique", axis=axis, returns=GROUPS)
 
     yield gpu(1, "f32", (1 << 26,), 2)
     yield gpu(2, "f64", (1 << 26,), 2.5)
@@ -56,7 +74,14 @@ def rows() -> Iterator[Point]:
     yield gpu(10, "f32", (8, 131072), 1.7)
     yield gpu(11, "bf16", (256, 131072), 2.2)
     yield replace(gpu(12, "f32", (8192, 8192), 3), axis=0)
+    yield unique(13, "i64", (1 << 26,), 6, "below2^20", None)
+    yield unique(14, "i64", (1 << 26,), 3.5, "zipf2^22", None)
+    yield unique(15, "i64", (1 << 26,), 2, "random", None)
+    yield unique(16, "i32", (1 << 22, 3), 8, "below200", 0)
+    yield unique(17, "i64", (2, 1 << 24), 6, "below2^20", 1)
+    yield unique(18, "f32", (1 << 20, 64), 4, "copies4", 0)
     yield replace(gpu(24, "f32", (1000,), 2), is_host_time=True)
+    yield Point("lexsort", "cuda", "lexsort", "i32", (3, 1 << 24), "below1000", bar=4)
 
     for (threads, bar), dtype in itertools.product([(2, 2.0), (1, 1.1)], ["u32", "f32", "i64"]):
         yield Point("C1", "cpu", "sort", dtype, (10**7,), threads=threads, bar=bar)
@@ -64,70 +89,7 @@ def rows() -> Iterator[Point]:
         yield Point("C2", "cpu", "argsort", dtype, (10**7,), threads=2, bar=bar)
     yield Point("C3", "cpu", "sort", "f32", (4096, 1024), threads=2, bar=1.5)
     yield Point("C3", "cpu", "argsort", "f32", (4096, 1024), threads=2, bar=5)
-
-
-def _lengths(step: int = 1) -> list[int]:
-    """Powers of two from 2 to 2^22, with by turns a length just over one and a length well between two."""
-    powers = [1 << log for log in range(1, 23, step)]
-    between = [power + (1 if turn % 2 == 0 else power * 9 // 16) for turn, power in enumerate(powers)]
-    return sorted(length for length in {*powers, *between, 1 << 22} if length <= 1 << 22)
-
-
-def _full(device: Device, length: int) -> tuple[int, int]:
-    """Enough rows of this length to keep the device busy."""
-    return max(1, (1 << (24 if device == "cuda" else 20)) // length), length
-
-
-def _works(device: Device) -> tuple[Work, Work]:
-    """With indices, and values alone. A GPU's peers return values with their indices, but NumPy does not."""
-    return "both" if device == "cuda" else "argsort", "sort"
-
-
-def lengths(device: Device) -> Iterator[Point]:
-    for work, length in itertools.product(_works(device), _lengths()):
-        yield Point("lengths", device, work, "f32", _full(device, length))
-
-
-def counts(device: Device) -> Iterator[Point]:
-    for work, count, length in itertools.product(_works(device), [1, 3, 16, 200], _lengths(2)):
-        if count < _full(device, length)[0] and (work != "sort" or count <= 3):
-            yield Point("counts", device, work, "f32", (count, length))
-
-
-def dtypes(device: Device) -> Iterator[Point]:
-    for dtype, work, length in itertools.product(["bf16", "i64", "f64"], _works(device), _lengths(3)):
-        yield Point("dtypes", device, work, dtype, _full(device, length))
-        if work != "sort" and _full(device, length)[0] > 1:
-            yield Point("dtypes", device, work, dtype, (1, length))
-
-
-def axis0(device: Device) -> Iterator[Point]:
-    for work, length in itertools.product(_works(device), _lengths(3)):
-        yield Point("axis0", device, work, "f32", (length, max(2, _full(device, length)[0])), axis=0)
-
-
-def patterns(device: Device) -> Iterator[Point]:
-    kinds = ["sorted", "reversed", "constant", "zipf", "few", "skewed"]
-    for pattern, length in itertools.product(kinds, [7, 32, 200, 1024, 5000, 16384, 100_000, 1 << 22]):
-        with_indices, alone = _works(device)
-        for work, dtype in [(with_indices, "f32"), (alone, "f32"), (with_indices, "i64")]:
-            yield Point("patterns", device, work, dtype, _full(device, length), pattern)
-
-
-def llm(device: Device) -> Iterator[Point]:
-    batches = [1, 8, 64, 256, 2048] if device == "cuda" else [1, 8]
-    shapes = itertools.product(batches, [32_000, 128_256, 262_144])
-    for shape, dtype, pattern in itertools.product(shapes, ["f32", "bf16"], ["logits", "masked"]):
-        yield Point("llm", device, "both", dtype, shape, pattern, descending=True)
-
-
-def segments(device: Device) -> Iterator[Point]:
-    totals = [1 << 16, 1 << 24] if device == "cuda" else [1 << 20]
-    kinds = ["mean4", "mean100", "mean5000", "mean300000", "pareto"]
-    for total, kind, work in itertools.product(totals, kinds, _works("cpu")):
-        yield Point("segments", device, work, "f32", (total,), segments=kind)
-
-
-SWEEPS: dict[str, Callable[[Device], Iterator[Point]]] = {
-    sweep.__name__: sweep for sweep in [lengths, counts, dtypes, axis0, patterns, llm, segments]
-}
+    for pattern, bar in [("below1000000", 8), ("hashed1000000", 3.5)]:
+        yield Point("C4", "cpu", "unique", "i64", (10**7,), pattern, None, returns=GROUPS, threads=2, bar=bar)
+    rows = Point("C5", "cpu", "unique", "i32", (2 * 10**6, 3), "below200", 0, returns=GROUPS, threads=2, bar=2)
+    yield replace(rows, is_packed=True)

@@ -2,12 +2,16 @@
 
 usage: scoreboard.py [WORD...]
 
-  B  B1 ... B12  B24    the GPU's rows; B includes `memory`. The default is B with a GPU, and C without.
-  C  C1  C2  C3         the CPU's rows
+  B  B1 ... B18  B24    the GPU's rows; B includes `lexsort` and `memory`. The default is B with a GPU, and C without.
+  lexsort               the GPU's row for a lexsort
+  C  C1 ... C5          the CPU's rows
   memory  first         B1's peak memory; a process's first call, with an empty kernel cache and with a full one
-  sweep                 all of: lengths counts dtypes axis0 patterns llm segments
+  sorts                 these sweeps: lengths counts dtypes axis0 patterns llm segments
+  groups                these sweeps: distinct slices consecutive lexsorts partitions
+  sweep                 both of those
+  kernels               also the time of each of our kernels on the GPU, in the order of their launches
   gpu  cpu              where sweeps run. The default is the GPU if there is one.
-  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th point.
+  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th sort.
   only=TEXT,TEXT        the points that have all of these in their description, such as only=bf16,sort
   every=N               every Nth point of each sweep
   threads=N             CPU threads for Ordina and PyTorch, in the rows too
@@ -24,10 +28,12 @@ from time import perf_counter
 import torch
 
 import contenders
+import kernels
 import limits
 import measure
 import ordina
 import points
+import sweeps
 from points import Device, Point
 
 # How long to time each contender, on a row and on a point of a sweep.
@@ -40,14 +46,14 @@ SETTINGS = {"only": "", "every": "1", "threads": "0", "time": "1"}
 
 
 def select(words: set[str], settings: dict[str, str]) -> Iterator[Point]:
-    yield from (point for point in points.rows() if words & {point.group, point.group[0]})
+    yield from (point for point in points.rows() if words & {point.group, point.table})
     devices: list[Device] = []
     if "gpu" in words or ("cpu" not in words and torch.cuda.is_available()):
         devices.append("cuda")
     if "cpu" in words or not devices:
         devices.append("cpu")
-    for device, (name, sweep) in itertools.product(devices, points.SWEEPS.items()):
-        if words & {name, "sweep"}:
+    for device, (family, sweep) in itertools.product(devices, sweeps.ALL):
+        if words & {sweep.__name__, family, "sweep"}:
             yield from itertools.islice(sweep(device), 0, None, int(settings["every"]))
 
 
@@ -73,8 +79,8 @@ def run(chosen: list[Point], peers: list[str], scale: float) -> bool:
         asked = [peer for peer in peers if peer != "jax" or point.bar or number % JAX_EVERY == 0]
         try:
             if ratio := report(point, asked, scale):
-                ratios.setdefault(point.group[0] if point.bar else f"{point.group} on {point.device}", []).append(ratio)
-        except (ValueError, RuntimeError, MemoryError) as error:
+                ratios.setdefault(point.table if point.bar else f"{point.group} on {point.device}", []).append(ratio)
+        except (TypeError, ValueError, RuntimeError, MemoryError) as error:
             failures += 1
             print(f"{point} FAILED: {error}", flush=True)
     for group, found in ratios.items():
@@ -89,8 +95,9 @@ def main(arguments: list[str]) -> int:
     start = perf_counter()
     settings = SETTINGS | dict(word.split("=", 1) for word in arguments if "=" in word)
     words = {word for word in arguments if "=" not in word}
-    subjects = {"B", "C", "memory", "first", "sweep", *points.SWEEPS, *(point.group for point in points.rows())}
-    if words - subjects - {"gpu", "cpu", *contenders.PEERS} or settings.keys() != SETTINGS.keys():
+    subjects = {"B", "C", "memory", "first", "sweep", *(point.group for point in points.rows())}
+    subjects.update(word for family, sweep in sweeps.ALL for word in (family, sweep.__name__))
+    if words - subjects - {"gpu", "cpu", "kernels", *contenders.PEERS} or settings.keys() != SETTINGS.keys():
         print(__doc__, file=sys.stderr)
         return 2
 
@@ -104,18 +111,23 @@ def main(arguments: list[str]) -> int:
     ]
     if threads := int(settings["threads"]):
         chosen = list(dict.fromkeys(replace(point, threads=threads) for point in chosen))
+    peers = [peer for peer in contenders.PEERS if peer in words] or ["torch", "numpy"]
     wants_memory = bool(words & {"B", "memory"})
     if wants_memory or any(point.device == "cuda" for point in chosen):
         if not torch.cuda.is_available():
             print("PyTorch sees no GPU", file=sys.stderr)
             return 1
-        measure.compile_kernels(chosen)
+        measure.compile_kernels(chosen, peers)
         print(f"{torch.cuda.get_device_name()}, kernels ready after {perf_counter() - start:.1f} s", flush=True)
 
-    peers = [peer for peer in contenders.PEERS if peer in words] or ["torch", "numpy"]
     is_right = run(chosen, peers, float(settings["time"]))
     if wants_memory:
         print(limits.peak_memory())
+    if "kernels" in words:
+        # The profiler slows every later launch, so it comes last.
+        for point in chosen:
+            if point.device == "cuda":
+                print(kernels.describe(point), flush=True)
     versions = ", ".join(f"{peer} {sys.modules[peer].__version__}" for peer in peers if peer in sys.modules)
     print(f"{versions}; {perf_counter() - start:.1f} s")
     return 0 if is_right else 1

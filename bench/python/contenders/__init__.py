@@ -1,0 +1,43 @@
+"""Ordina and its peers. A module for each kind of work has `ours`, `with_torch` and `like_numpy`.
+
+Each of those turns a point and its input into an `Entry`. A peer that cannot take part gives ``None``.
+"""
+
+import importlib
+from types import ModuleType
+
+from inputs import Input
+from points import Point, Work
+
+from . import lexsorts, partitions, runs, sorts, uniques
+from .entry import Entry
+
+PEERS = ["torch", "numpy", "cupy", "jax"]
+
+_MODULES: dict[Work, ModuleType] = {
+    "sort": sorts,
+    "argsort": sorts,
+    "both": sorts,
+    "unique": uniques,
+    "runs": runs,
+    "lexsort": lexsorts,
+    "split": partitions,
+    "masks": partitions,
+}
+
+
+def ours(point: Point, data: Input) -> Entry:
+    entry: Entry = _MODULES[point.work].ours(point, data)
+    return entry
+
+
+def peer(name: str, point: Point, data: Input) -> Entry | None:
+    module, entry = _MODULES[point.work], None
+    match name, point.device:
+        case "torch", _:
+            entry = module.with_torch(point, data)
+        case ("numpy", "cpu") | ("cupy", "cuda") if point.dtype != "bf16":
+            entry = module.like_numpy(importlib.import_module(name), point, data)
+        case "jax", "cuda" if module is sorts:
+            entry = sorts.with_jax(point, data)
+    return entry

@@ -1,0 +1,31 @@
+"""A contender's call, and the arrays that it is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from points import Point
+
+# Arrays of any library, by name. Two contenders must agree on the names that they share.
+Results = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    call: Callable[[], Any]
+    # Names what the call returns. This is not timed.
+    read: Callable[[Any], Results]
+
+
+def view_in(library: Any, point: Point, tensor: Any) -> Any:
+    """``tensor`` as an array of NumPy or CuPy."""
+    if library is not np:
+        return library.from_dlpack(tensor)
+    return tensor.numpy().view(np.uint32) if point.dtype == "u32" else tensor.numpy()
+
+
+def our_view(point: Point, tensor: Any) -> Any:
+    """Ordina takes tensors on the GPU, and on the CPU NumPy's arrays if it has the type."""
+    return tensor if point.device == "cuda" or point.dtype == "bf16" else view_in(np, point, tensor)
