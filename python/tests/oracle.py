@@ -1,6 +1,7 @@
 """Seeded inputs, and the right results by NumPy's stable sort."""
 
 import itertools
+import math
 import os
 
 import numpy as np
@@ -11,6 +12,7 @@ SEED = int(os.environ.get("ORDINA_SEED", "0"))
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
 DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ["u", ""] for bits in [8, 16, 32, 64]), *FLOATS]
 PATTERNS = ["bits", "edges", "small"]
+ALL_RESULTS = {f"return_{name}": True for name in ["index", "inverse", "counts", "length"]}
 
 
 def draw(dtype, shape, pattern="bits", seed=0):
@@ -26,14 +28,18 @@ def draw(dtype, shape, pattern="bits", seed=0):
     return np.array(rng.choice(np.array(edges, unsigned), shape), unsigned).view(dtype)
 
 
+def comparable(x):
+    """`x` in a type that NumPy orders as Ordina orders its own."""
+    with np.errstate(invalid="ignore"):
+        return x.astype(np.float64) if x.dtype.name in FLOATS else x
+
+
 def argsort(x, axis=-1, descending=False):
     if axis is None:
         x, axis = x.reshape(-1), 0
     if x.ndim == 0:
         return np.zeros((), np.int64)
-    if x.dtype.name in FLOATS:
-        with np.errstate(invalid="ignore"):
-            x = x.astype(np.float64)
+    x = comparable(x)
     if not descending:
         return np.argsort(x, axis, kind="stable")
     # Reversing before and after leaves the ties in input order.
@@ -51,6 +57,41 @@ def segmented_argsort(keys, offsets, descending=False):
     for start, end in itertools.pairwise(offsets):
         order[start:end] = start + argsort(keys[start:end], 0, descending)
     return order
+
+
+def lexsort(keys, descending):
+    order = np.arange(len(keys[0]))
+    for key, flag in zip(keys, descending, strict=True):
+        order = order[argsort(key[order], 0, flag)]
+    return order
+
+
+def unique(x, axis=None, *, is_consecutive=False, equal_nan=True, sorted=True, size=None, fill_value=0):
+    """The values, the index, the inverse, the counts and the length."""
+    slices = x.reshape(-1) if axis is None or x.ndim == 0 else np.moveaxis(x, axis, 0)
+    rows = comparable(slices.reshape(len(slices), math.prod(slices.shape[1:])))
+    order = np.arange(len(rows)) if is_consecutive or rows.size == 0 else np.lexsort(rows.T[::-1])
+    before, after = rows[order[:-1]], rows[order[1:]]
+    is_start = np.ones(len(rows), bool)
+    is_start[1:] = ~((before == after) | (equal_nan & np.isnan(before) & np.isnan(after))).all(1)
+    index, inverse = order[is_start], np.empty(len(rows), np.int64)
+    inverse[order] = is_start.cumsum() - 1
+    if not sorted:
+        index, inverse = np.sort(index), np.argsort(np.argsort(index))[inverse]
+
+    def resized(array, fill):
+        result = np.full((len(array) if size is None else size, *array.shape[1:]), fill, array.dtype)
+        result[: len(array)] = array[:size]
+        return result
+
+    values = resized(slices[index], fill_value)
+    return (
+        values if values.ndim == 1 else np.moveaxis(values, 0, axis),
+        resized(index, 0),
+        inverse.reshape(x.shape) if axis is None else inverse,
+        resized(np.bincount(inverse), 0),
+        np.array(len(index)),
+    )
 
 
 def bit_field(keys, begin, end):

@@ -10,7 +10,7 @@ import pytest
 import libraries
 import oracle
 import ordina
-from oracle import assert_same
+from oracle import ALL_RESULTS, assert_same
 
 LENGTH = 120_000
 pytestmark = pytest.mark.on(*libraries.STREAMS)
@@ -30,6 +30,22 @@ CALLS = {
         lambda keys, _: oracle.sort(keys.reshape(-1, 300)),
     ),
     "segments": (lambda keys, ends: ordina.segmented_argsort(keys, ends, check=False), oracle.segmented_argsort),
+    "unique": (
+        lambda keys, _: ordina.unique(keys, size=LENGTH, **ALL_RESULTS)[2],
+        lambda keys, _: oracle.unique(keys)[2],
+    ),
+    "unique rows": (
+        lambda keys, _: ordina.unique(keys.reshape(-1, 3), axis=0, size=LENGTH // 2, fill_value=-1, **ALL_RESULTS)[0],
+        lambda keys, _: oracle.unique(keys.reshape(-1, 3), 0, size=LENGTH // 2, fill_value=-1)[0],
+    ),
+    "consecutive": (
+        lambda keys, _: ordina.unique_consecutive(keys, size=LENGTH, **ALL_RESULTS)[3],
+        lambda keys, _: oracle.unique(keys, is_consecutive=True, size=LENGTH)[3],
+    ),
+    "lexsort": (
+        lambda keys, _: ordina.lexsort(keys.reshape(3, -1)),
+        lambda keys, _: oracle.lexsort(keys.reshape(3, -1), [False] * 3),
+    ),
 }
 
 
@@ -71,6 +87,38 @@ def test_a_check_under_capture_raises_and_leaves_the_graph_usable(lib):
     result, replay = lib.capture(work)
     replay()
     assert_same(lib.get(result), oracle.segmented_argsort(*draw_inputs(0)))
+
+
+def test_unique_under_capture_needs_a_size_and_then_follows_the_data(lib):
+    keys = lib.put(draw_inputs(0)[0])
+
+    def work():
+        for find in [ordina.unique, ordina.unique_consecutive]:
+            with pytest.raises(
+                RuntimeError, match="without `size=` is not possible while the stream is being captured"
+            ):
+                find(keys, **ALL_RESULTS)
+        return ordina.unique(keys, size=1000, **ALL_RESULTS)
+
+    results, replay = lib.capture(work)
+    # Each replay has another number of values, and so takes another method.
+    for pattern in ["small", "bits", "edges", "small"]:
+        host = oracle.draw("float32", LENGTH, pattern, 1)
+        keys[...] = lib.put(host)
+        replay()
+        for found, right in zip(results, oracle.unique(host, size=1000), strict=True):
+            assert_same(lib.get(found), right)
+
+
+def test_both_steps_of_unique_follow_the_current_stream(lib):
+    host = draw_inputs(1)[0]
+    with lib.side_stream():
+        keys, fresh = lib.put(np.zeros_like(host)), lib.put(host)
+        ordina.unique(keys, **ALL_RESULTS)
+        lib.stall()
+        keys[...] = fresh
+        for found, right in zip(ordina.unique(keys, **ALL_RESULTS), oracle.unique(host), strict=True):
+            assert_same(lib.get(found), right)
 
 
 @pytest.mark.on("cupy")

@@ -28,7 +28,7 @@ def test_the_manual(code):
 
 
 def test_the_docstrings():
-    for module in [ordina._sorts, ordina._partition]:
+    for module in [ordina._sorts, ordina._partition, ordina._unique, ordina._lexsort]:
         failed, attempted = doctest.testmod(module)
         assert failed == 0 and attempted > 0
     assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)

@@ -5,6 +5,7 @@ import pytest
 
 import libraries
 import ordina
+from oracle import ALL_RESULTS
 
 on_torch = pytest.mark.on(*libraries.TORCH)
 on_jax = pytest.mark.on(*libraries.JAX)
@@ -15,6 +16,8 @@ def test_gradients_are_refused(lib):
     plain, tracked = lib.put(np.float32([2, 1])), lib.put(np.float32([2, 1])).requires_grad_()
     for name, call in [
         ("x", lambda: ordina.argsort(tracked)),
+        ("x", lambda: ordina.unique(tracked)),
+        (r"keys\[1\]", lambda: ordina.lexsort([plain, tracked])),
         ("out", lambda: ordina.sort(plain, out=tracked)),
         ("values", lambda: ordina.sort_pairs(plain, tracked)),
     ]:
@@ -92,6 +95,8 @@ def test_jax_without_x64(lib):
     with lib.jax.enable_x64(False):
         x = lib.put(np.float32([2, 1]))
         assert lib.get(ordina.argsort(x)).dtype == np.int32
+        assert {lib.get(result).dtype.name for result in ordina.unique(x, **ALL_RESULTS)[1:]} == {"int32"}
+        assert lib.get(ordina.lexsort([x, x])).dtype == np.int32
         assert lib.get(ordina.argsort(x, index_dtype=lib.jax.numpy.int32)).tolist() == [1, 0]
         with pytest.raises(ValueError, match="`index_dtype` is int64, which needs `jax_enable_x64`"):
             ordina.argsort(x, index_dtype="int64")

@@ -1,5 +1,6 @@
 """The three-way partition against NumPy's own comparisons."""
 
+import collections
 import math
 import operator
 
@@ -107,7 +108,7 @@ def test_lists_times_and_swapped_bytes():
     swapped = ordina.partition3(np.array([300, 2, 1], ">i2"), ("<", np.array(2, ">i2")), ("<", 3))
     assert_same(swapped.values, np.array([1, 2, 300], ">i2"))
     days = np.array(["2020-03-01", "NaT", "2019-01-01", "2020-01-01"], "M8[D]")
-    for x in [days, list(days)]:
+    for x in [days, list(days), collections.deque(days)]:
         found = ordina.partition3(x, ("<", np.datetime64("2020-01-01T06")), ("!=", days[0]))
         assert_same(found.values, days[[2, 3, 1, 0]])
 

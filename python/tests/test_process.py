@@ -83,6 +83,12 @@ def test_starts_only_the_threads_that_were_asked_for():
             x = keys[:items]
             ordina.sort_with_indices(x), ordina.sort(x.reshape(-1, 2)), ordina.argsort(x.reshape(8, -1), 0)
             ordina.segmented_sort(x, np.arange(0, items, 5), x.astype(complex))
+            for items in [x, (x * 1000).astype(int), x.astype(np.float16), x.round(3)]:
+                for order in [True, False]:
+                    ordina.unique(items, sorted=order, return_index=True, return_inverse=True, return_counts=True)
+                ordina.unique(items), ordina.unique(items.reshape(-1, 2), axis=0), ordina.unique_consecutive(items)
+                ordina.lexsort([items]), ordina.lexsort(items.reshape(2, -1))
+        ordina.unique(keys[:10], size=1 << 20), ordina.unique(np.zeros((1 << 20, 0)), axis=0, return_inverse=True)
         ordina.segmented_sort(keys[:10], np.zeros(1 << 20, int))
         print(count() - before)
     """
@@ -98,7 +104,8 @@ def test_the_result_does_not_depend_on_the_threads(restores_threads):
 
 
 @pytest.mark.parametrize("length", [20_000, 1_000_000])
-def test_releases_the_gil(length):
+@pytest.mark.parametrize("call", [ordina.sort, ordina.unique, lambda x: ordina.lexsort([x])])
+def test_releases_the_gil(call, length):
     x, may_run, has_run = oracle.draw("float64", length), threading.Event(), []
     other = threading.Thread(target=lambda: has_run.append(may_run.wait()))
     other.start()
@@ -107,7 +114,7 @@ def test_releases_the_gil(length):
     sys.setswitchinterval(1000)
     try:
         may_run.set()
-        assert any(ordina.sort(x) is not None and has_run for _ in range(2000))
+        assert any(call(x) is not None and has_run for _ in range(2000))
     finally:
         sys.setswitchinterval(interval)
         other.join()
@@ -164,8 +171,8 @@ def test_no_room_for_scratch():
 
 def test_keeps_no_references(lib):
     x = lib.put(np.float32([2, 1]))
-    ordina.sort_with_indices(x)
+    ordina.sort_with_indices(x), ordina.unique(x, **oracle.ALL_RESULTS), ordina.lexsort([x, x])
     before = sys.getrefcount(x), sys.getrefcount(x.dtype)
     for _ in range(20):
-        ordina.sort_with_indices(x)
+        ordina.sort_with_indices(x), ordina.unique(x, **oracle.ALL_RESULTS), ordina.lexsort([x, x])
     assert sys.getrefcount(x) == before[0] and abs(sys.getrefcount(x.dtype) - before[1]) < 10
