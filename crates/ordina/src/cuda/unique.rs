@@ -164,7 +164,7 @@ impl<'a> UniqueCall<'a> {
 /// Describes a [`unique`] or a [`unique_consecutive`], to size the memory for
 /// [`with_scratch`](super::Stream::with_scratch).
 ///
-/// The size serves any strides and any room for results, but only this shape.
+/// The size serves any room for results, but only this shape.
 ///
 /// ```no_run
 /// use ordina::cuda::{Device, UniqueScratchQuery};
@@ -182,17 +182,30 @@ pub struct UniqueScratchQuery<'a> {
     extras: UniqueExtras,
     options: UniqueOptions,
     is_consecutive: bool,
+    is_strided: bool,
 }
 
 impl<'a> UniqueScratchQuery<'a> {
     /// For [`unique`] on items of type `K` with this shape, whose outputs have the lists that `extras` names.
     pub fn new<K: Key, I: Index>(shape: &'a [usize], extras: UniqueExtras<I>, options: UniqueOptions) -> Self {
-        Self { shape, types: (K::TYPE, I::TYPE), extras: extras.index_type(), options, is_consecutive: false }
+        Self {
+            shape,
+            types: (K::TYPE, I::TYPE),
+            extras: extras.index_type(),
+            options,
+            is_consecutive: false,
+            is_strided: false,
+        }
     }
 
     /// For [`unique_consecutive`] instead.
     pub fn consecutive(self) -> Self {
         Self { is_consecutive: true, ..self }
+    }
+
+    /// For items with any strides. Without it, they must be dense and row-major.
+    pub fn strided(self) -> Self {
+        Self { is_strided: true, ..self }
     }
 
     /// The size on `device`, in bytes.
@@ -201,13 +214,19 @@ impl<'a> UniqueScratchQuery<'a> {
     ///
     /// If the call would refuse these types, this shape or these options.
     pub fn bytes(self, device: &Device) -> Result<usize> {
-        let Self { shape, types: (key, index), extras, options, is_consecutive } = self;
-        let items = Strided { address: ptr::null_mut(), shape, strides: &vec![0; shape.len()] };
+        let Self { shape, types: (key, index), extras, options, is_consecutive, is_strided } = self;
+        // The addresses are never used. A stride that saturates is either never stepped along, or fails the checks.
+        let stride = |axis: usize| {
+            shape[axis + 1..].iter().fold(key.bytes() as isize, |all, &len| all.saturating_mul(len as isize))
+        };
+        let items =
+            Strided { address: ptr::null_mut(), shape, strides: &(0..shape.len()).map(stride).collect::<Vec<_>>() };
         let (wants_index, wants_counts) = (extras.index, extras.counts);
         let mut job =
             UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse: None }
                 .check()?;
         job.inverse = extras.inverse.then(ptr::dangling_mut);
-        unique::most_scratch_bytes(&job, &Tuning::new(device.0.properties()))
+        let bytes = if is_strided { unique::most_scratch_bytes } else { unique::scratch_bytes };
+        bytes(&job, &Tuning::new(device.0.properties()))
     }
 }

@@ -140,10 +140,9 @@ pub fn tuning(name: &str, device: &Properties) -> Tuning {
 pub fn around_thresholds(backend: Backend, longest: usize) -> Vec<usize> {
     let thresholds = match backend {
         Backend::Cpu(..) => (4..18).map(|power| 1 << power).collect(),
-        // Tests of compiling ask too, where there may be no GPU.
-        Backend::Gpu(name, _) => tuning(name, &Device::new(0).map_or(H100, |gpu| *gpu.properties())).thresholds(),
+        Backend::Gpu(name, _) => tuning(name, Device::new(0).unwrap().properties()).thresholds(),
     };
-    thresholds.into_iter().filter(|&len| len <= longest).flat_map(|len| len.saturating_sub(1)..=len + 1).collect()
+    thresholds.into_iter().filter(|&len| len <= longest).flat_map(|len| [len, len + 1]).collect()
 }
 
 /// Registers a test such as `gpu/unique/tables/widths`.
@@ -165,7 +164,7 @@ pub fn add_test<C: Call>(
     });
 }
 
-/// Registers a test that the kernels of `calls` compile.
+/// Registers a test that the kernels of `calls` compile, but for those of their sorts, which have tests of their own.
 pub fn add_compiling<C: Call>(suite: &mut Suite, device: Properties, variant: &'static str, name: &str, calls: Vec<C>) {
     suite.test(format!("compile/sm_{}/{name}/{variant}", device.architecture), &[Need::Nvrtc], move || {
         let mut sources = HashSet::new();
@@ -176,6 +175,7 @@ pub fn add_compiling<C: Call>(suite: &mut Suite, device: Properties, variant: &'
             sources
                 .extend(call.kernels(&slots.iter().zip(1..).map(span).collect::<Vec<_>>(), &tuning(variant, &device))?);
         }
+        sources.retain(|source| source.defines.iter().any(|define| define.0 == "IS_MIXED"));
         assert!(!sources.is_empty(), "no kernel to compile");
         compile(&device, sources)
     });

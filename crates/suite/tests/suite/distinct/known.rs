@@ -250,7 +250,7 @@ fn queries_size_scratch() -> Outcome {
     let stream = Stream::try_from(&theirs)?;
     let [mut items, mut values, mut index, mut inverse, mut counts, mut length, mut order] =
         zeros::<i64, 7>(&stream, [2 * LEN, 6_000, 3_000, LEN, 3_000, 1, LEN]);
-    let query = UniqueScratchQuery::new::<i64, _>(&[LEN, 2], EVERY_LIST, ROWS);
+    let query = UniqueScratchQuery::new::<i64, _>(&[LEN, 2], EVERY_LIST, ROWS).strided();
     let sizes = [
         query.consecutive().bytes(&stream.device())?,
         query.bytes(&stream.device())?,

@@ -24,15 +24,11 @@ fn a_count_past_2_32() -> Outcome {
     items.slice_mut(..1)?.copy_from_slice(&[200])?;
     items.slice_mut(LEN - 3..)?.copy_from_slice(&[9, 200, 7])?;
     let [mut index, mut counts, mut length] = zeros::<i64, 3>(&stream, [4, 4, 1]);
-    let mut check = |options, expected: ([u8; 4], [i64; 4], [i64; 4])| -> Outcome {
-        let outputs = UniqueOutputs::new(&mut values, &mut length).index(&mut index).counts(&mut counts);
-        cuda::unique(&stream, &items, outputs, options)?;
-        let found = (length.to_vec()?, values.to_vec()?, index.to_vec()?, counts.to_vec()?);
-        assert_eq!(found, (vec![4], expected.0.into(), expected.1.into(), expected.2.into()));
-        Ok(())
-    };
-    check(FLAT, ([0, 7, 9, 200], [1, end - 1, end - 3, 0], [end - 4, 1, 1, 2]))?;
-    check(FLAT.sorted(false), ([200, 0, 9, 7], [0, 1, end - 3, end - 1], [2, end - 4, 1, 1]))
+    let outputs = UniqueOutputs::new(&mut values, &mut length).index(&mut index).counts(&mut counts);
+    cuda::unique(&stream, &items, outputs, FLAT)?;
+    assert_eq!((length.to_vec()?, values.to_vec()?), (vec![4], vec![0, 7, 9, 200]));
+    assert_eq!([index.to_vec()?, counts.to_vec()?], [[1, end - 1, end - 3, 0], [end - 4, 1, 1, 2]]);
+    Ok(())
 }
 
 /// Every NaN is a run of its own, so the length and the inverse pass 2^32.

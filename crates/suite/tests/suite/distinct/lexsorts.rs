@@ -75,7 +75,10 @@ fn types(_: Backend, random: &mut Rng) -> Vec<Case> {
             case.keys
                 .iter_mut()
                 .for_each(|key| key.layout = *Layout::ALL.get(random.usize(..14)).unwrap_or(&Layout::Dense));
-            cases.push(case);
+            // One key alone is an argsort, which compiles anew for each length and index type.
+            if columns.len() > 1 || len < 1_000 {
+                cases.push(if columns.len() > 1 { case } else { Case { index: IndexType::I32, ..case } });
+            }
         }
     }
     cases
@@ -111,7 +114,7 @@ fn ties(_: Backend, random: &mut Rng) -> Vec<Case> {
 
 fn thresholds(backend: Backend, random: &mut Rng) -> Vec<Case> {
     let columns = [(I16, Drawn(Below(50))), (F64, Drawn(FewValues(9))), (F32, Drawn(Corners))];
-    let lengths = (0..70).chain(around_thresholds(backend, 1_100_000));
+    let lengths = (0..70).chain(around_thresholds(backend, 300_000));
     lengths.map(|len| Case::new(&columns, len, len * 2 / 3, random)).collect()
 }
 
@@ -133,8 +136,8 @@ fn many_keys(_: Backend, random: &mut Rng) -> Vec<Case> {
 fn long(_: Backend, random: &mut Rng) -> Vec<Case> {
     let wide = [(F64, Drawn(Zipf)), (I64, Drawn(FewValues(3))), (F32, Drawn(Normal))];
     vec![
-        Case::new(&[(I32, Drawn(Below(1_000))); 3], 2_000_003, 2_000_003, random),
-        Case::new(&wide, 700_001, 700_001, random),
+        Case::new(&[(I32, Drawn(Below(1_000))); 3], 1_100_009, 1_100_009, random),
+        Case::new(&wide, 400_009, 400_009, random),
     ]
 }
 

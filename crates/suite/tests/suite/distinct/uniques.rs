@@ -63,17 +63,18 @@ pub fn register(suite: &mut Suite) {
             Backend::Cpu(..) | Backend::Gpu(_, true) => {
                 add("types", &KINDS, types);
                 add("short", &[FLOATS], short);
-                add("thresholds", others, thresholds);
+                add("thresholds", main, thresholds);
                 add("spreads", others, spreads);
                 add("sizes", &[FLOATS], sizes);
                 add("layouts", &[FLOATS, BYTES], layouts);
                 add("widths", &[FLOATS, IDS, BYTES], widths);
                 add("ties", main, ties);
-                add("long", &[IDS, BYTES], long);
+                add("long_rows", &[IDS, BYTES], long_rows);
+                add("long", &[IDS, BARE_FLOATS], long);
             }
             Backend::Gpu("tables" | "colliding" | "sorted", _) => {
                 add("types", &KINDS, types);
-                add("thresholds", main, thresholds);
+                add("short", &[FLOATS], short);
                 add("spreads", main, spreads);
                 add("sizes", &[FLOATS], sizes);
                 add("ties", main, ties);
@@ -86,7 +87,6 @@ pub fn register(suite: &mut Suite) {
             // These compile every kernel anew.
             Backend::Gpu(..) => {
                 add("types", &[FLOATS], types);
-                add("thresholds", &[FLOATS], thresholds);
                 add("spreads", &[FLOATS], spreads);
                 add("ties", &[FLOATS], ties);
             }
@@ -96,10 +96,11 @@ pub fn register(suite: &mut Suite) {
         }
     }
 
-    let random = &mut Rng::with_seed(0);
-    for device in ARCHITECTURES {
-        let kind = if device.architecture == H100.architecture { IDS } else { FLOATS };
-        add_compiling(suite, device, "tables", "unique", for_the_sanitizer(backends()[0], kind, random));
+    // The whole product would take too long, so the classes of keys are dealt out among the architectures.
+    let dealt =
+        ARCHITECTURES.into_iter().zip([FLOATS, KINDS[5], IDS, KINDS[11], KINDS[3]]).map(|pair| (pair, "tables"));
+    for ((device, kind), variant) in dealt.chain([((H100, IDS), "wide_positions")]) {
+        add_compiling(suite, device, variant, "unique", for_the_sanitizer(backends()[0], kind, &mut Rng::with_seed(0)));
     }
 }
 
@@ -154,8 +155,8 @@ fn short(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
 
 fn thresholds(backend: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
     let mut cases = Vec::new();
-    for len in around_thresholds(backend, 2_200_000) {
-        cases.push(flat(kind, len, Drawn(Corners), len / 2, random));
+    for len in around_thresholds(backend, if kind == IDS { 2_000_000 } else { 5_000_000 }) {
+        cases.push(flat(kind, len, Drawn(Corners), len / 2, random).grouped(GROUPINGS[random.usize(..2)], random));
         if len < 300_000 {
             cases.push(flat(kind, len, [Drawn(FewValues(99)), Drawn(Below(99))][len % 2], len, random));
             cases.push(rows(kind, [len, 3], Drawn(FewValues(9)), len / 2, random));
@@ -246,23 +247,32 @@ fn ties(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
     cases.into_iter().map(|case| case.grouped(GROUPINGS[usize::from(random.u8(..4) == 0)], random)).collect()
 }
 
-fn long(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
+fn long_rows(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
     let mut last_decides = rows(kind, [12, 80_000], Drawn(Below(8)), 9, random);
     last_decides.table.prefix = (79_999, 2);
-    let mut cases = vec![rows(kind, [12, 80_000], Drawn(Below(8)), 12, random), last_decides];
-    cases.push(match kind.0 {
+    let narrow = match kind.0 {
         U8 => rows(kind, [600_000, 6], Drawn(Below(3)), 600_000, random),
-        _ => rows(kind, [400_009, 3], Drawn(Below(100)), 400_009, random),
-    });
-    cases.extend([Zipf, Below(1 << 20)].map(|pattern| flat(kind, 2_500_009, Drawn(pattern), 2_500_009, random)));
-    let sorted = cases.into_iter().map(|case| Case { size: Size::Exact, ..case.grouped(Grouping::Sorted, random) });
-    let mut cases: Vec<_> = sorted.collect();
-    cases.extend(
-        GROUPINGS[1..]
-            .iter()
-            .map(|&grouping| flat(kind, 1_200_007, Drawn(RandomBits), 900_000, random).grouped(grouping, random)),
-    );
-    cases
+        _ => rows(kind, [1_100_009, 2], Drawn(Below(700)), 1_100_009, random),
+    };
+    let cases = [rows(kind, [12, 80_000], Drawn(Below(8)), 12, random), last_decides, narrow];
+    cases.map(|case| Case { size: Size::Exact, ..case.grouped(Grouping::Sorted, random) }).into()
+}
+
+/// Long enough for the default tuning to choose each method by itself.
+fn long(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
+    const LEN: usize = 1_100_009;
+    let choices = [
+        (Adjacent(7, 300_000), LEN, Grouping::Sorted, Method::Direct),
+        (Drawn(RandomBits), 5_000, GROUPINGS[random.usize(..2)], Method::Hash),
+        (Drawn(RandomBits), LEN, Grouping::FirstSeen, Method::Sort),
+        (Drawn(RandomBits), LEN, Grouping::Consecutive, Method::Sort),
+    ];
+    let case = |(cells, stock, grouping, method)| Case {
+        equal_nan: true,
+        on_gpu: Some(method),
+        ..flat(kind, LEN, cells, stock, random).grouped(grouping, random)
+    };
+    choices.map(case).into()
 }
 
 /// Keys for a direct table, for a hash table, and to overflow one whose slots are their top bits.
@@ -279,6 +289,13 @@ fn methods(backend: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
         for &grouping in &GROUPINGS[..2] {
             let case = flat(kind, 100_003, cells, stock, random).grouped(grouping, random);
             cases.push(Case { equal_nan: true, on_gpu: Some(on_gpu), on_cpu: Some((on_cpu, on_cpu)), ..case });
+        }
+    }
+    // Slices that pack into one key take the same tables.
+    for ((count, stock), on_gpu) in [(9, 5_000), (1 << 18, 5)].into_iter().zip(on_gpu) {
+        for &grouping in &GROUPINGS[..2] {
+            let case = rows(kind, [50_021, 3], Adjacent(1 << 20, count), stock, random).grouped(grouping, random);
+            cases.push(Case { equal_nan: true, on_gpu: Some(on_gpu), ..case });
         }
     }
     cases
