@@ -5,6 +5,7 @@
 
 use crate::digit::{Digit, Sample};
 use crate::extent::Extent;
+use crate::few::variety;
 use crate::isa::InstructionSet;
 use crate::items::Items;
 use crate::key::{Bits, Codec};
@@ -56,9 +57,14 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             // The tests would cost the many leaves of a large sort more than they could save them.
-            let is_tested = !is_leaf || (bucket.may_sample && len > self.tuning.plain_leaf);
-            if is_tested && (self.sort_if_few(team, &bucket) || self.sort_if_heavy(team, &bucket)) {
-                return;
+            if !is_leaf || (bucket.may_sample && len > self.tuning.plain_leaf) {
+                let variety = variety(keys);
+                if self.sort_if_few(team, &bucket, variety)
+                    || self.sort_if_heavy(team, &bucket)
+                    || self.sort_if_repeated(team, &bucket, variety)
+                {
+                    return;
+                }
             }
             if self.sort_if_dense(team, &bucket) {
                 return;
@@ -69,7 +75,10 @@ impl<C: Codec> Engine<C> {
             let extent = self.extent(team, keys);
             match self.codec.as_integer(extent) {
                 Some(codec) => Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, extent, bucket),
-                None => self.sort_measured(team, extent, bucket),
+                None => {
+                    let (codec, extent) = self.codec.trimmed(extent);
+                    Self { codec, ..self }.sort_measured(team, extent, bucket);
+                }
             }
         }
     }
@@ -87,10 +96,8 @@ impl<C: Codec> Engine<C> {
             let keys = from.keys.slice::<C::Bits>(len);
             if extent.is_constant() {
                 copy(team, from, to, len);
-            } else if suits_tally && extent.is_canonical() {
-                self.sort_by_tally(team, extent, from.keys, to.keys, len);
-            } else if suits_tally && let Some(shared) = self.codec.shared_images() {
-                self.tally_and_restore(team, extent, shared, &bucket);
+            } else if suits_tally && let Some(shared) = self.codec.shared_images(extent.lost) {
+                self.keeping_ties(shared, &bucket, &|| self.sort_by_tally(team, extent, from.keys, to.keys, len));
             } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
                 self.sort_by_counting(team, extent, &bucket);
             } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {

@@ -14,7 +14,10 @@ pub(crate) struct Extent<B> {
     pub greatest: B,
     /// The bits in which images differ.
     varying: B,
-    lost: B,
+    /// The [`Codec::lost_bits`] of any of the keys.
+    pub lost: B,
+    /// The [`Codec::used_bits`] of any of the keys.
+    pub used: B,
 }
 
 /// A run of bits that is the same in every image.
@@ -36,11 +39,11 @@ impl<B: Bits> Extent<B> {
     /// Summarises `keys`, comparing their bits with `reference`, the image of any one of them.
     #[inline(always)]
     pub fn of<C: Codec<Bits = B>>(codec: C, keys: &[B], reference: B) -> Self {
-        let mut extent = Self { least: reference, greatest: reference, varying: B::ZERO, lost: B::ZERO };
+        let mut extent = Self { least: reference, greatest: reference, varying: B::ZERO, lost: B::ZERO, used: B::ZERO };
         for &key in keys {
             let image = codec.image(key);
-            let one = Self { least: image, greatest: image, varying: image ^ reference, lost: codec.lost_bits(key) };
-            extent = extent.merge(one);
+            let (lost, used) = (codec.lost_bits(key), codec.used_bits(key));
+            extent = extent.merge(Self { least: image, greatest: image, varying: image ^ reference, lost, used });
         }
         extent
     }
@@ -52,7 +55,13 @@ impl<B: Bits> Extent<B> {
             greatest: self.greatest.max(other.greatest),
             varying: self.varying | other.varying,
             lost: self.lost | other.lost,
+            used: self.used | other.used,
         }
+    }
+
+    /// The extent of the images once all but their `top` bits are cleared.
+    pub fn masked(self, top: B) -> Self {
+        Self { least: self.least & top, greatest: self.greatest & top, varying: self.varying & top, ..self }
     }
 
     /// Whether all keys tie.

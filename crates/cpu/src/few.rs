@@ -62,13 +62,13 @@ impl<B: Bits> Few<B> {
 
     #[inline(always)]
     fn add_block(&mut self, block: &[B]) -> Option<()> {
-        let (mut missing, mut unseen) = (block.len(), block.iter());
+        let mut missing = block.len();
         for index in 0.. {
             if missing == 0 {
                 break;
             }
-            while index == self.len {
-                self.add(*unseen.next()?, 0)?;
+            if index == self.len {
+                self.add(self.new_key(block), 0)?;
             }
             let (value, total) = &mut self.entries[index];
             let mut count = B::ZERO;
@@ -80,25 +80,43 @@ impl<B: Bits> Few<B> {
         }
         Some(())
     }
+
+    /// A key of `block` that is not known yet. There is one.
+    #[inline(always)]
+    fn new_key(&self, block: &[B]) -> B {
+        let mut known = [B::ZERO; BLOCK];
+        for &(value, _) in self.entries() {
+            known.iter_mut().zip(block).for_each(|(known, &key)| *known = *known | B::mask(key == value));
+        }
+        // Known keys count as zero, which is the answer only if it is the one new key.
+        block.iter().zip(known).fold(B::ZERO, |greatest, (&key, known)| greatest.max(key & !known))
+    }
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket` if few of its keys are distinct, and says whether it did.
+    /// Sorts `bucket`, whose keys have this [`variety`], if few of them are distinct. Says whether it did.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
-    pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket) -> bool {
+    pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket, variety: usize) -> bool {
         let &Bucket { len, from, next, to, .. } = bucket;
         // SAFETY: the caller's obligation. The keys are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
-        // There are at least as many values as hashes, which turns most input away without a branch per key.
-        let hash = |key: C::Bits| key.into().wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - 6);
-        let hashes = keys.iter().take(2 * MAX_FEW).fold(0u64, |seen, &key| seen | 1 << hash(key));
-        if hashes.count_ones() as usize > MAX_FEW {
+        // A hash table counts wide keys alone faster than this many comparisons with each.
+        let most = if bucket.suits_table() { MAX_FEW / 2 } else { MAX_FEW };
+        if variety > most {
             return false;
         }
         // SAFETY: the caller's obligation.
         let Some(few) = (unsafe { self.count_few(team, keys) }) else { return false };
+        // Different keys that tie must keep their input order, which counts do not record.
+        let has_ties = few.entries().windows(2).any(|pair| self.codec.image(pair[0].0) == self.codec.image(pair[1].0));
+        let shared = match (has_ties, from.has_payload()) {
+            (false, _) => Some([None; 2]),
+            (true, false) => self.shared_among(few.entries().iter().map(|entry| entry.0)),
+            (true, true) => None,
+        };
+        let Some(shared) = shared else { return false };
         // SAFETY: the caller's obligation. `count_few` has left the chunks' counts, which add up to `len`.
         unsafe {
             if few.len == 1 {
@@ -110,7 +128,7 @@ impl<C: Codec> Engine<C> {
                 self.move_payload(team, &few, from, moved, len);
                 copy(team, moved, Items { keys: moved.keys, ..to }, len);
             }
-            self.write_runs(team, few.entries().iter().copied(), to.keys, len);
+            self.keeping_ties(shared, bucket, &|| self.write_runs(team, few.entries().iter().copied(), to.keys, len));
         }
         true
     }
@@ -134,10 +152,6 @@ impl<C: Codec> Engine<C> {
         }
         let image = |entry: &(C::Bits, usize)| self.codec.image(entry.0);
         whole.entries[..whole.len].sort_unstable_by_key(image);
-        // Different keys that tie must keep their input order, which counts do not record.
-        if whole.entries().windows(2).any(|pair| image(&pair[0]) == image(&pair[1])) {
-            return None;
-        }
         for chunk in 0..team.chunks() {
             let part = part(chunk)?;
             for (bin, &(key, _)) in whole.entries().iter().enumerate() {
@@ -171,6 +185,14 @@ impl<C: Codec> Engine<C> {
             }
         });
     }
+}
+
+/// How many of 64 hashes the first 32 keys have. They have at least as many values, and distinct keys give about 25.
+/// That turns most input away without a branch per key.
+#[inline]
+pub(crate) fn variety<B: Bits>(keys: &[B]) -> usize {
+    let hash = |key: B| key.into().wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - 6);
+    keys.iter().take(2 * MAX_FEW).fold(0u64, |seen, &key| seen | 1 << hash(key)).count_ones() as usize
 }
 
 /// A bit for each key of a strip that passes `test`.

@@ -17,6 +17,9 @@ const SQUARE: usize = 32;
 /// This many lines stay in the L1 cache whatever their stride.
 const CACHE_WAYS: usize = 4;
 
+/// A narrow patch is copied this many items of each line at a time, which fill half the L1 cache at most.
+const STRETCH: usize = 128;
+
 /// Lines of items. They are an array's rows, or the pieces of a flattened array's only row.
 ///
 /// A grid without memory has only columns without memory.
@@ -142,7 +145,10 @@ impl Patch {
 /// # Safety
 /// Both patches have `lens` items of type `T`. They are disjoint, and nothing else is using `to`'s.
 unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) {
-    let is_narrow = lines.min(len) <= CACHE_WAYS;
+    // A short side needs no square if the long one's items are close enough together to spread over the cache's sets.
+    let long = usize::from(len >= lines);
+    let is_compact = [from, to].iter().all(|patch| patch.strides[long].unsigned_abs() <= 2 * CACHE_LINE);
+    let is_narrow = lines.min(len) <= CACHE_WAYS || (is_compact && from.is_transposed() != to.is_transposed());
     // SAFETY: the caller's obligation. The square is written before it is read.
     unsafe {
         if lines == 1 || len == 1 || !is_narrow && from.is_transposed() == to.is_transposed() {
@@ -158,8 +164,8 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
         let (from, to, lines, len) =
             if turns { (from.transposed(), to.transposed(), len, lines) } else { (from, to, lines, len) };
         if is_narrow {
-            for item in (0..len).step_by(SQUARE * SQUARE / CACHE_WAYS) {
-                let lens = [lines, (len - item).min(SQUARE * SQUARE / CACHE_WAYS)];
+            for item in (0..len).step_by(STRETCH) {
+                let lens = [lines, (len - item).min(STRETCH)];
                 copy_lines::<T>(from.at([0, item]), to.at([0, item]), lens);
             }
             return;

@@ -35,7 +35,7 @@ impl<C: Codec> Engine<C> {
         if size_of::<C::Bits>() == 1 {
             return false;
         }
-        let Some(heavy) = heavy_key(keys) else { return false };
+        let Some(heavy) = vectorized!(self.isa, heavy_key(keys)) else { return false };
         let mut ends = [0; BINS + 1];
         // SAFETY: the caller's obligation, and `count_around` initialises the counts.
         unsafe {
@@ -138,9 +138,15 @@ impl<C: Codec> Engine<C> {
 }
 
 /// A key that many probes have.
+#[inline(always)]
 fn heavy_key<B: Bits>(keys: &[B]) -> Option<B> {
-    let probes: [B; PROBES] = std::array::from_fn(|index| keys[spread(index, keys.len() / PROBES)]);
-    // Any that many probes include one of these.
-    let mut candidates = probes[..=PROBES - HEAVY_PROBES].iter().copied();
-    candidates.find(|&key| probes.iter().filter(|&&probe| probe == key).count() >= HEAVY_PROBES)
+    let mut probes = [B::ZERO; PROBES];
+    for (index, probe) in probes.iter_mut().enumerate() {
+        *probe = keys[spread(index, keys.len() / PROBES)];
+    }
+    let mut counts = [B::ZERO; PROBES];
+    for key in probes {
+        counts.iter_mut().zip(probes).for_each(|(count, probe)| *count = count.wrapping_sub(B::mask(probe == key)));
+    }
+    counts.iter().position(|&count| count.into() >= HEAVY_PROBES as u64).map(|at| probes[at])
 }

@@ -73,6 +73,9 @@ macro_rules! impl_bits {
 }
 impl_bits!(u8: i8, u16: i16, u32: i32, u64: i64);
 
+/// Images that different keys have.
+pub(crate) type Shared<B> = [Option<B>; 2];
+
 /// Maps keys to the unsigned images that they sort by. Keys always travel as they are, and each pass maps them anew.
 pub(crate) trait Codec: 'static + Copy + Send + Sync {
     type Bits: Bits;
@@ -88,10 +91,28 @@ pub(crate) trait Codec: 'static + Copy + Send + Sync {
     /// Zero only if `key` is canonical, so that it can be rebuilt from its image.
     fn lost_bits(self, key: Self::Bits) -> Self::Bits;
 
-    /// If only two images have keys that are not canonical, those two.
+    /// The images that need their keys' own bits back, if those keys lose `lost` in all and have two at most.
     #[inline(always)]
-    fn shared_images(self) -> Option<[Self::Bits; 2]> {
-        None
+    fn shared_images(self, lost: Self::Bits) -> Option<Shared<Self::Bits>> {
+        (lost == Self::Bits::ZERO).then_some([None; 2])
+    }
+
+    /// Whether `key` has `image`, which is one of [`Self::shared_images`].
+    #[inline(always)]
+    fn shares(self, key: Self::Bits, image: Self::Bits) -> bool {
+        self.image(key) == image
+    }
+
+    /// What [`Self::trimmed`] needs to know of `key`.
+    #[inline(always)]
+    fn used_bits(self, _key: Self::Bits) -> Self::Bits {
+        Self::Bits::ZERO
+    }
+
+    /// A codec that orders the keys with `extent` alike, but whose images may vary in fewer bits, and their extent.
+    #[inline(always)]
+    fn trimmed(self, extent: Extent<Self::Bits>) -> (Self, Extent<Self::Bits>) {
+        (self, extent)
     }
 
     /// A cheaper codec that gives the same images to keys with `extent`, if there is one.
@@ -145,6 +166,8 @@ impl<B: Bits> Codec for Integer<B> {
 #[derive(Clone, Copy)]
 pub(crate) struct Float<B> {
     infinity: B,
+    /// The bits outside the order's range.
+    ignored: B,
     rest: Integer<B>,
 }
 
@@ -165,7 +188,8 @@ impl<B: Bits> Codec for Float<B> {
 
     fn new(order: Order) -> Self {
         let KeyClass::Float { infinity } = order.key().class() else { unreachable!("the key is a float") };
-        Self { infinity: B::truncate(infinity), rest: Integer::new(order) }
+        let rest = Integer::<B>::new(order);
+        Self { infinity: B::truncate(infinity), ignored: !rest.compared, rest }
     }
 
     #[inline(always)]
@@ -176,18 +200,39 @@ impl<B: Bits> Codec for Float<B> {
     #[inline(always)]
     fn key(self, image: B) -> B {
         let ascending = self.rest.key(image);
-        ascending ^ (B::TOP | B::mask(ascending < B::TOP))
+        ascending ^ (B::TOP | B::mask(ascending < B::TOP) & self.rest.compared)
     }
 
     #[inline(always)]
     fn lost_bits(self, key: B) -> B {
-        B::mask(self.is_nan(key) | (key == B::TOP)) | !self.rest.compared
+        B::mask(self.is_nan(key)) & !B::TOP | B::mask(key == B::TOP) & B::TOP | self.ignored
     }
 
-    /// Those of zero and of NaN.
+    /// That of zero, whose sign is lost, and that of NaN, whose other bits are.
     #[inline(always)]
-    fn shared_images(self) -> Option<[B; 2]> {
-        (self.rest.compared == B::MAX).then(|| [self.image(B::ZERO), self.image(B::MAX)])
+    fn shared_images(self, lost: B) -> Option<Shared<B>> {
+        let shared = |key, bits| (lost & bits != B::ZERO).then(|| self.image(key));
+        (self.ignored == B::ZERO).then(|| [shared(B::ZERO, B::TOP), shared(B::MAX, !B::TOP)])
+    }
+
+    #[inline(always)]
+    fn shares(self, key: B, image: B) -> bool {
+        if image == self.image(B::ZERO) { key & !B::TOP == B::ZERO } else { self.is_nan(key) }
+    }
+
+    #[inline(always)]
+    fn used_bits(self, key: B) -> B {
+        key
+    }
+
+    /// Round floats end in zeros, which are ones in the images of the negative. Those bits need not be compared.
+    #[inline(always)]
+    fn trimmed(self, extent: Extent<B>) -> (Self, Extent<B>) {
+        if self.ignored != B::ZERO {
+            return (self, extent);
+        }
+        let compared = B::MAX << (extent.used | B::TOP).into().trailing_zeros();
+        (Self { rest: Integer { flipped: self.rest.flipped & compared, compared }, ..self }, extent.masked(compared))
     }
 
     /// The images of canonical floats of one sign differ from them in the same bits.

@@ -1,8 +1,9 @@
 //! Sorts a few thousand items with the network, whatever the widths of their keys and payload.
 //!
-//! Keys alone that span at most 32 bits are sorted as offsets of 16 or 32 bits and rebuilt. Otherwise each 32-bit
-//! word holds the top of a key's offset above its position, which makes the network stable, and the sorted positions
-//! gather the items. Keys that differ only in the bits left out may then be out of order, which `mend` puts right.
+//! Keys alone that span at most 32 bits are sorted as offsets of 16 or 32 bits and rebuilt, and short rows of wider
+//! ones as their whole images. Otherwise each 32-bit word holds the top of a key's offset above its position, which
+//! makes the network stable, and the sorted positions gather the items. Keys that differ only in the bits left out may
+//! then be out of order, which `mend` puts right.
 
 use std::mem::MaybeUninit;
 
@@ -10,7 +11,7 @@ use crate::engine::Engine;
 use crate::extent::Extent;
 use crate::isa::{InstructionSet, vectorized};
 use crate::items::{Column, Items, map_into};
-use crate::key::{Bits, Codec};
+use crate::key::{Bits, Codec, Shared};
 use crate::mend::Leaf;
 use crate::network::{self, Runs, Word};
 use crate::team::Team;
@@ -21,7 +22,7 @@ const MIN_ROOM: usize = 2;
 impl<C: Codec> Engine<C> {
     /// Whether so many keys would share the top bits that their words hold that another partition beats mending them.
     pub fn is_crowded(self, keys: &[C::Bits], extent: Extent<C::Bits>, is_alone: bool) -> bool {
-        if keys.len() <= self.tuning.always_leaf() || (is_alone && fits_words(extent, 0)) {
+        if keys.len() <= self.tuning.always_leaf() || (is_alone && self.shared_in_words(extent).is_some()) {
             return false;
         }
         let key_bits = u32::BITS - keys.len().next_power_of_two().ilog2();
@@ -53,15 +54,19 @@ impl<C: Codec> Engine<C> {
     ) {
         // SAFETY: the caller's obligation. The keys are not read once `to.keys` may have replaced them.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
-        if !from.has_payload() && fits_words(extent, 0) {
-            // SAFETY: the caller's obligation, and the words are wide enough.
-            return unsafe {
-                if size_of::<C::Bits>() <= size_of::<u16>() || extent.span() <= u16::MAX.into() {
-                    self.sort_offsets::<u16>(worker, extent, keys, to.keys, row);
-                } else {
-                    self.sort_offsets::<u32>(worker, extent, keys, to.keys, row);
-                }
-            };
+        // SAFETY: the caller's obligation, and the words are wide enough. Sorting them does not use the stage.
+        unsafe {
+            if let Some(shared) = self.shared_in_words(extent).filter(|_| !from.has_payload()) {
+                let sort = || {
+                    let keys = from.keys.slice::<C::Bits>(len);
+                    if size_of::<C::Bits>() <= size_of::<u16>() || extent.span() <= u16::MAX.into() {
+                        self.sort_offsets::<u16>(worker, extent, keys, to.keys, row);
+                    } else {
+                        self.sort_offsets::<u32>(worker, extent, keys, to.keys, row);
+                    }
+                };
+                return self.keeping_ties_in_rows(shared, worker, [from.keys, to.keys], len, &sort);
+            }
         }
 
         // SAFETY: the caller's obligation.
@@ -96,7 +101,61 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// [`Self::sort_leaf`] for canonical keys alone, whose offsets fit `W`.
+    /// [`Codec::shared_images`], if the offsets of keys with `extent` fit a 32-bit word.
+    fn shared_in_words(self, extent: Extent<C::Bits>) -> Option<Shared<C::Bits>> {
+        self.codec.shared_images(extent.lost).filter(|_| extent.span() <= u32::MAX.into())
+    }
+
+    /// [`Self::sort_leaf`] for rows whose keys have not been measured.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_leaf`].
+    pub unsafe fn sort_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) {
+        // SAFETY: the caller's obligation. The keys are not read once they may have been replaced.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            let measure = |keys| self.codec.trimmed(self.extent(worker, keys));
+            // Whole images need no extent, and the first keys are enough to show that offsets would not fit.
+            let is_wide = size_of::<C::Bits>() == size_of::<u64>()
+                && network::has_wide_words(self.isa)
+                && !from.has_payload()
+                && len <= self.tuning.max_leaf / 2
+                && measure(&keys[..network::MAX_LANES]).1.span() > u32::MAX.into();
+            if !is_wide || !self.sort_wide(worker, from, to, len, row) {
+                let (codec, extent) = measure(keys);
+                Self { codec, ..self }.sort_leaf(worker, extent, from, to, len, row);
+            }
+        }
+    }
+
+    /// [`Self::sort_leaf`] for half a leaf at most of 64-bit keys alone, with their images as the words. On short rows,
+    /// the slower network costs less than gathering and mending. Fails if too many different keys tie.
+    #[inline(never)]
+    unsafe fn sort_wide(self, worker: Team, from: Items, to: Items, len: usize, row: usize) -> bool {
+        let codec = self.codec;
+        // SAFETY: the caller's obligation, and the buffers hold half a leaf of such words. The keys are not read once
+        // `to` is being written, and the words' buffers are borrowed once at a time.
+        unsafe {
+            let (keys, [words, ..]) = (from.keys.slice::<C::Bits>(len), worker.words::<u64>());
+            let lost = vectorized!(self.isa, {
+                words.iter_mut().zip(keys).fold(C::Bits::ZERO, |lost, (word, &key)| {
+                    word.write(codec.image(key).into() ^ u64::FLIPPED);
+                    lost | codec.lost_bits(key)
+                })
+            });
+            let sort = || {
+                let [unsorted, sorted, spare] = worker.words::<u64>();
+                let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted);
+                let key = move |word, _| codec.key(C::Bits::truncate(word ^ u64::FLIPPED));
+                vectorized!(self.isa, _ = map_into(words, to.keys.room(len), key));
+            };
+            let Some(shared) = codec.shared_images(lost) else { return false };
+            self.keeping_ties_in_rows(shared, worker, [from.keys, to.keys], len, &sort);
+        }
+        true
+    }
+
+    /// [`Self::sort_leaf`] for keys alone, whose offsets fit `W`. They all come out canonical.
     #[inline(always)]
     unsafe fn sort_offsets<W: Word>(
         self,

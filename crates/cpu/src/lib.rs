@@ -1,9 +1,9 @@
 //! Ordina's CPU back end. Internal: use the ordina crate.
 //!
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
-//! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally` and `halves` are
-//! short cuts. `batch` shares out rows and segments, copies strided ones with `grid`, and ranks the shortest in
-//! `short`. `split` is the three-way partition.
+//! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally`, `repeats` and
+//! `halves` are short cuts, and `ties` opens some to signed zeros and NaNs. `batch` shares out rows and segments,
+//! copies strided ones with `grid`, and ranks the shortest in `short`. `split` is the three-way partition.
 
 mod batch;
 mod digit;
@@ -23,6 +23,7 @@ mod partition;
 mod plan;
 mod presorted;
 mod records;
+mod repeats;
 mod scratch;
 mod short;
 mod sorter;
@@ -31,6 +32,7 @@ mod tally;
 mod team;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod tuning;
 pub mod unique;
 

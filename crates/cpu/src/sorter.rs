@@ -60,7 +60,7 @@ pub(crate) trait Sorter: Sync {
     /// has `row` items. Returns the number of items that are done. Its obligations are [`Engine::sort_if_ordered`]'s.
     unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize;
 
-    /// [`Engine::sort_leaf`] for rows of `row` items.
+    /// [`Engine::sort_rows`].
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize);
 
     /// [`Engine::sort_short`].
@@ -114,9 +114,8 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
-        let Piece { len, from, .. } = piece;
-        // SAFETY: the caller's obligation.
-        unsafe { self.sort_leaf(worker, self.extent(worker, from.keys.slice(len)), from, piece.to(), len, row) }
+        // SAFETY: the caller's obligations are the same.
+        unsafe { Engine::sort_rows(*self, worker, piece.from, piece.to(), piece.len, row) }
     }
 
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items) {

@@ -5,9 +5,8 @@ use std::mem::MaybeUninit;
 use crate::digit::Digit;
 use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
-use crate::few::{STRIP, find_matches, move_matches};
 use crate::isa::vectorized;
-use crate::items::{Column, Items};
+use crate::items::Column;
 use crate::key::{Bits, Codec};
 use crate::partition::{add_copies, zeroed};
 use crate::team::Team;
@@ -33,38 +32,6 @@ impl<C: Codec> Engine<C> {
             let count = |worker, keys: &[C::Bits]| _ = self.histogram(worker, &digit, keys, false);
             let counts = self.count_together(team, from.slice(len), digit.bins, count);
             self.write_images(team, extent, counts.iter().map(|&count| count as usize), to, len);
-        }
-    }
-
-    /// [`Self::sort_by_tally`], after which the keys that have the `shared` images get their own bits back.
-    ///
-    /// # Safety
-    /// As for [`Self::sort_bucket`], and for [`Self::sort_by_tally`] of the bucket's keys.
-    #[inline(never)]
-    pub unsafe fn tally_and_restore(self, team: Team, extent: Extent<C::Bits>, shared: [C::Bits; 2], bucket: &Bucket) {
-        let (codec, &Bucket { len, from, next, to, .. }) = (self.codec, bucket);
-        // SAFETY: the caller's obligation. `kept` has room for the keys that have `image`, and is not `from`.
-        let collect = |image, from: Items, len: usize, kept: Items, mut end: usize| unsafe {
-            if (extent.least..=extent.greatest).contains(&image) {
-                for (strip, keys) in from.keys.slice::<C::Bits>(len).chunks(STRIP).enumerate() {
-                    let matches = vectorized!(self.isa, find_matches(keys, |key| codec.image(key) == image));
-                    move_matches(self.isa, &matches, &mut end, from.skip(strip * STRIP), kept);
-                }
-            }
-            end
-        };
-        // In place, the tally would overwrite those keys, so they wait in `next`.
-        let (source, count) = if to.keys == from.keys {
-            (next, shared.into_iter().fold(0, |end, image| collect(image, from, len, next, end)))
-        } else {
-            (from, len)
-        };
-        // SAFETY: the caller's obligation.
-        unsafe { self.sort_by_tally(team, extent, from.keys, to.keys, len) };
-        for image in shared {
-            // SAFETY: the tally has written all the keys.
-            let start = unsafe { to.keys.slice::<C::Bits>(len) }.partition_point(|&key| codec.image(key) < image);
-            collect(image, source, count, to, start);
         }
     }
 

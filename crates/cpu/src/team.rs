@@ -41,6 +41,7 @@ pub(crate) struct WorkerLayout {
     setbacks: AtomicUsize,
     key_bytes: usize,
     payload_bytes: usize,
+    /// Their lengths are in bytes.
     words: [Region; 3],
     stage: Region,
     counts: Region,
@@ -58,7 +59,10 @@ impl WorkerLayout {
         let tally = if payload_bytes == 0 { len.min(MAX_TALLY) } else { 0 };
         let counts = add(&mut counting, tally.max(2 * MAX_BINS), size_of::<u32>());
         let leaf = len.min(tuning.max_leaf);
-        let words = [(); 3].map(|()| add(&mut regions, network::room(leaf), size_of::<u32>()));
+        // Up to half a leaf of 64-bit keys alone may be their own words.
+        let wide = if (key_bytes, payload_bytes) == (size_of::<u64>(), 0) { leaf.min(tuning.max_leaf / 2) } else { 0 };
+        let word_bytes = (network::room(leaf) * size_of::<u32>()).max(network::room(wide) * size_of::<u64>());
+        let words = [(); 3].map(|()| add(&mut regions, word_bytes, 1));
         let stage = add(&mut regions, leaf, key_bytes.max(payload_bytes));
         regions.bytes = regions.bytes.max(counting.bytes);
 
@@ -211,7 +215,7 @@ impl<'a> Team<'a> {
     /// # Safety
     /// No other reference to this part of the worker's memory is in use. The same goes for the two methods below.
     pub unsafe fn words<W: Word>(self) -> [&'a mut [MaybeUninit<W>]; 3] {
-        let [first, second, third] = self.layout.words;
+        let [first, second, third] = self.layout.words.map(|bytes| Region { len: bytes.len / size_of::<W>(), ..bytes });
         // SAFETY: the caller's obligation.
         unsafe { [self.buffer(first), self.buffer(second), self.buffer(third)] }
     }

@@ -61,8 +61,13 @@ impl Tuning {
         let item_bytes = key_bytes + payload_bytes;
         Self {
             // Keys that do not fit a word beside their positions must be gathered and mended: rows of 8 f64 then take
-            // 2.7, and 2.2 ranked. Others are quicker in a leaf: rows of 8 i16 take 0.7, and 1.7 ranked.
-            max_ranked_row: if key_bytes == 8 || (key_bytes == 4 && payload_bytes > 0) { 16 } else { 1 },
+            // 2.7, and 2.2 ranked. Longer rows of them alone are quicker as their own words. Other keys are quicker in
+            // a leaf: rows of 8 i16 take 0.7, and 1.7 ranked.
+            max_ranked_row: match (key_bytes, payload_bytes) {
+                (8, 0) => 8,
+                (8, _) | (4, 1..) => 16,
+                _ => 1,
+            },
             // A leaf costs about 110 nanoseconds before it sorts anything, which ranking loses by 48 items.
             max_short: 32,
             // Rows of 128 i16 take 1.1 in a shared leaf and 2.0 in their own. At 256, wider keys gain nothing.

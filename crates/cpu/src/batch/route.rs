@@ -14,6 +14,9 @@ use crate::scratch::CACHE_LINE;
 use crate::sorter::Piece;
 use crate::team::Team;
 
+/// This many items lie between staged rows, which would share cache sets if their length were a power of two.
+const STAGE_GAP: usize = 16;
+
 /// An array of the job.
 #[derive(Clone, Copy)]
 struct Array<'a> {
@@ -48,6 +51,7 @@ impl Route<'_> {
 pub(super) struct Routes<'a> {
     routes: [Route<'a>; 2],
     len: usize,
+    pitch: usize,
 }
 
 /// Some rows, each of which is contiguous. There is a grid for the keys and one for the payload.
@@ -72,13 +76,19 @@ impl<'a> Routes<'a> {
             input: input.map(array),
             output: output.as_ref().map(array),
         };
+        let pitch = if is_gapless || job.rows == 1 { len } else { len + STAGE_GAP };
         let keys = route(key_bytes, Some(&job.keys), &job.sorted_keys);
-        Self { routes: [keys, route(payload_bytes, job.values.as_ref(), &job.sorted_payload)], len }
+        Self { routes: [keys, route(payload_bytes, job.values.as_ref(), &job.sorted_payload)], len, pitch }
     }
 
     /// The length of a row.
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// The items that each row takes in a stage.
+    pub fn pitch(&self) -> usize {
+        self.pitch
     }
 
     pub fn each(&self) -> [Route<'a>; 2] {
@@ -102,7 +112,7 @@ impl<'a> Routes<'a> {
         let (len, stages) = (self.len, [stage.keys, stage.payload]);
         let home = [0, 1].map(|column| match self.routes[column].output {
             Some(Array { grid, is_direct: true, .. }) => grid,
-            _ => Grid::dense(stages[column], rows.start, len),
+            _ => Grid::dense(stages[column], rows.start, self.pitch),
         });
         let from = [0, 1].map(|column| {
             let (Route { input, width, .. }, home) = (self.routes[column], home[column]);

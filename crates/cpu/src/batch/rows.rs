@@ -42,8 +42,9 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     let work = |batch: Batch, team: Team| {
         let (blocks, tasks) = (alone.div_ceil(block), tasks(alone * len, workers, &tuning));
         team.at_most(blocks).run(tasks, |worker, turn| {
-            let (task, slot) = (staggered(turn, tasks, workers), worker.index() * len);
-            let own = Batch { spare: batch.spare.skip(slot), stage: batch.stage.skip(slot * block), ..batch };
+            let (task, slot) = (staggered(turn, tasks, workers), worker.index());
+            let (spare, stage) = (batch.spare.skip(slot * len), batch.stage.skip(slot * block * routes.pitch()));
+            let own = Batch { spare, stage, ..batch };
             for first in (blocks * task / tasks..blocks * (task + 1) / tasks).map(|index| index * block) {
                 // SAFETY: the caller's obligation. Blocks are disjoint, and so are the workers' slots.
                 unsafe { own.sort_block(worker, &routes, first..alone.min(first + block)) };
@@ -54,7 +55,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
             unsafe { batch.sort_block(team, &routes, alone..rows) };
         }
     };
-    let room = [workers.min(rows) * len, round.min(rows) * len];
+    let room = [workers.min(rows) * len, round.min(rows) * routes.pitch()];
     with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
 }
 

@@ -1,4 +1,4 @@
-//! A sorting network for up to a few thousand 16- or 32-bit words. Its time does not depend on their values.
+//! A sorting network for up to a few thousand 16-, 32- or 64-bit words. Its time does not depend on their values.
 //!
 //! It is Batcher's bitonic sort. The words form a matrix with one vector per row, sorted in column-major order: first
 //! each column, then pairs of columns, and so on. Nearly every stage then compares whole rows, with no shuffle, and a
@@ -15,8 +15,8 @@ mod vector;
 use std::mem::MaybeUninit;
 
 use self::vector::Vector;
-pub(crate) use self::vector::Word;
-use crate::isa::{self, InstructionSet};
+use crate::isa::{self, InstructionSet, Level};
+use crate::key::Bits;
 
 /// The lanes of the widest vector.
 pub(crate) const MAX_LANES: usize = 16;
@@ -24,6 +24,54 @@ pub(crate) const MAX_LANES: usize = 16;
 /// The room that [`sort`] needs in each of its buffers for `len` words. It is a whole number of vectors.
 pub(crate) const fn room(len: usize) -> usize {
     (len + len / 4).next_multiple_of(MAX_LANES) + 6 * MAX_LANES
+}
+
+/// What the network sorts.
+pub(crate) trait Word: Bits {
+    /// Words sort as they would with these bits flipped.
+    const FLIPPED: Self;
+
+    /// Runs [`sort_padded`], whose obligations these are, with the vector of `isa`.
+    unsafe fn sort_padded(isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, sorted: *mut Self);
+}
+
+macro_rules! impl_word {
+    ($word:ty, $flipped:expr, $($(#[$only:meta])? $level:pat => $with:ident $vector:ty),*) => {
+        impl Word for $word {
+            const FLIPPED: Self = $flipped;
+
+            #[inline(always)]
+            #[allow(unreachable_patterns, unused_variables, reason = "the vectors depend on the word and the target")]
+            unsafe fn sort_padded(isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self) {
+                match isa.level() {
+                    // SAFETY: the caller's obligation, and `isa` proves the features.
+                    $($(#[$only])? $level => unsafe {
+                        isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to))
+                    },)*
+                    _ => unreachable!("these words have no vector on {isa:?}"),
+                }
+            }
+        }
+    };
+}
+
+// The baseline's vectors come from `wide`, since a plain array compiles mostly to scalar code.
+impl_word!(u32, 0,
+    #[cfg(target_arch = "x86_64")] Level::Avx2 => with_avx2 std::arch::x86_64::__m256i,
+    #[cfg(target_arch = "x86_64")] Level::Avx512 => with_avx512 std::arch::x86_64::__m512i,
+    _ => with_baseline wide::u32x4);
+// With 32 lanes, the leaves of these words would be mostly shuffles and padding.
+impl_word!(u16, 0,
+    #[cfg(target_arch = "x86_64")] Level::Avx2 => with_avx2 vector::x86::Halves,
+    #[cfg(target_arch = "x86_64")] Level::Avx512 => with_avx512 vector::x86::Halves,
+    _ => with_baseline wide::u16x8);
+// AVX2 compares such lanes only as signed numbers.
+impl_word!(u64, Self::TOP, #[cfg(target_arch = "x86_64")] Level::Avx2 => with_avx2 vector::x86::Doubles);
+
+/// Whether 64-bit words can be sorted. Portable code would be slower with them than with 32-bit words that hold
+/// positions, and AVX-512 sorts those sixteen at a time.
+pub(crate) fn has_wide_words(isa: InstructionSet) -> bool {
+    isa.level() == Level::Avx2
 }
 
 /// Runs of words that are sorted each on its own. There is one, or there are at least [`MAX_LANES`].
@@ -76,23 +124,9 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
     assert!(matrix_len.min(sorted.len()) >= room(len) && matrix.addr().is_multiple_of(4 * MAX_LANES));
     let read = if runs.len < MAX_LANES { len + MAX_LANES } else { runs.count * runs.pitch };
     assert!(words.len() >= read && runs.pitch >= runs.len && (runs.count == 1 || runs.count >= MAX_LANES));
-    macro_rules! run {
-        ($with:ident, $vector:ty) => {
-            isa::$with(
-                #[inline(always)]
-                move || sort_padded::<$vector>(from, runs, matrix.cast(), to),
-            )
-        };
-    }
-    // SAFETY: `isa` proves the features, the assertions prove room and alignment, and the network writes `len` words.
+    // SAFETY: the assertions prove room and alignment, and the network writes `len` words.
     unsafe {
-        match isa.level() {
-            #[cfg(target_arch = "x86_64")]
-            isa::Level::Avx2 => run!(with_avx2, W::Avx2),
-            #[cfg(target_arch = "x86_64")]
-            isa::Level::Avx512 => run!(with_avx512, W::Avx512),
-            _ => run!(with_baseline, W::Portable),
-        }
+        W::sort_padded(isa, from, runs, matrix, to);
         std::slice::from_raw_parts_mut(to, len)
     }
 }
@@ -112,9 +146,9 @@ unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, 
     // initialises the rest of it. A sort of columns leaves their padding at their ends.
     unsafe {
         if !is_whole && len < V::LANES {
-            words.add(count * len).write_bytes(0xff, V::LANES);
+            pad(words.add(count * len), V::LANES);
         }
-        rows.cast::<V::Word>().add(at_once).write_bytes(0xff, matrix.height * V::LANES - at_once);
+        pad(rows.cast::<V::Word>().add(at_once), matrix.height * V::LANES - at_once);
         let mut done = 0;
         while done < count {
             // The last runs overlap the ones before.
@@ -132,6 +166,16 @@ unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, 
             done += V::LANES;
         }
     }
+}
+
+/// Writes `len` words that sort last.
+///
+/// # Safety
+/// `to` has room for them.
+#[inline(always)]
+unsafe fn pad<W: Word>(to: *mut W, len: usize) {
+    // SAFETY: the caller's obligation.
+    unsafe { std::slice::from_raw_parts_mut(to.cast(), len) }.fill(MaybeUninit::new(!W::FLIPPED));
 }
 
 /// Orders the listed pairs of rows, one pair after another.

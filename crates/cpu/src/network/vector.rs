@@ -2,41 +2,14 @@
 
 use std::array::from_fn;
 
-use crate::key::Bits;
+use super::Word;
 
-/// What the network sorts, and its vector on each instruction set.
-pub(crate) trait Word: Bits {
-    /// The target's baseline vector, such as NEON's. A plain array compiles mostly to scalar code.
-    type Portable: Vector<Word = Self>;
-    #[cfg(target_arch = "x86_64")]
-    type Avx2: Vector<Word = Self>;
-    #[cfg(target_arch = "x86_64")]
-    type Avx512: Vector<Word = Self>;
-}
-
-impl Word for u32 {
-    type Portable = wide::u32x4;
-    #[cfg(target_arch = "x86_64")]
-    type Avx2 = std::arch::x86_64::__m256i;
-    #[cfg(target_arch = "x86_64")]
-    type Avx512 = std::arch::x86_64::__m512i;
-}
-
-impl Word for u16 {
-    type Portable = wide::u16x8;
-    #[cfg(target_arch = "x86_64")]
-    type Avx2 = x86::Halves;
-    /// With 32 lanes, the leaves of these words would be mostly shuffles and padding.
-    #[cfg(target_arch = "x86_64")]
-    type Avx512 = x86::Halves;
-}
-
-/// A register of unsigned lanes. Lane arguments are constants, so that each call folds into one instruction.
+/// A register of words. Lane arguments are constants, so that each call folds into one instruction.
 ///
 /// # Safety
 /// Every method needs the CPU to have the implementation's instruction set.
 pub(crate) trait Vector: Copy {
-    type Word;
+    type Word: Word;
     const LANES: usize;
 
     /// The lesser and the greater of each pair of lanes.
@@ -81,7 +54,7 @@ macro_rules! impl_portable {
 impl_portable!(u32x4: 4 u32, u16x8: 8 u16);
 
 #[cfg(target_arch = "x86_64")]
-mod x86 {
+pub(super) mod x86 {
     use std::arch::x86_64::*;
 
     use super::Vector;
@@ -155,6 +128,37 @@ mod x86 {
                     self.0.blend(other.0, bit / 2)
                 })
             }
+        }
+    }
+
+    /// Four lanes of 64 bits.
+    #[derive(Clone, Copy)]
+    #[repr(transparent)]
+    pub(crate) struct Doubles(__m256i);
+
+    impl Vector for Doubles {
+        type Word = u64;
+        const LANES: usize = 4;
+
+        #[inline(always)]
+        unsafe fn min_max(self, other: Self) -> (Self, Self) {
+            // SAFETY: the caller has AVX2.
+            unsafe {
+                let swaps = _mm256_cmpgt_epi64(self.0, other.0);
+                (Self(_mm256_blendv_epi8(self.0, other.0, swaps)), Self(_mm256_blendv_epi8(other.0, self.0, swaps)))
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn swap_lanes(self, distance: usize) -> Self {
+            // SAFETY: the caller has AVX2.
+            unsafe { Self(self.0.swap_lanes(2 * distance)) }
+        }
+
+        #[inline(always)]
+        unsafe fn blend(self, other: Self, bit: usize) -> Self {
+            // SAFETY: the caller has AVX2.
+            unsafe { Self(self.0.blend(other.0, 2 * bit)) }
         }
     }
 

@@ -62,6 +62,8 @@ enum Source {
     Dense,
     /// A few dozen round floats, with zeros of both signs and perhaps NaNs.
     Rounded,
+    /// From two to a few hundred scattered values, among them zeros of both signs and NaNs.
+    Repeated,
 }
 
 impl Case {
@@ -77,6 +79,8 @@ impl Case {
             Source::Masked,
             Source::Masked,
             Source::Rounded,
+            Source::Repeated,
+            Source::Repeated,
         ];
         let sources: Vec<_> = Pattern::ALL.map(Source::Pattern).into_iter().chain(hostile).collect();
         let ends = [(); 2].map(|()| draws.below(key.bits() as usize + 1) as u32);
@@ -106,6 +110,12 @@ impl Case {
         }
     }
 
+    /// The same shape, of floats alone that repeat.
+    pub fn of_repeated_floats(self) -> Self {
+        let key = if mix(self.seed).is_multiple_of(3) { KeyType::F32 } else { KeyType::F64 };
+        Self { key, source: Source::Repeated, bits: None, payload: PayloadType::None, returns_keys: true, ..self }
+    }
+
     fn fill(&self, keys: &mut [u8]) {
         let len = keys.len() / self.key.bytes();
         let draw = |at: usize, random: u64| match self.source {
@@ -118,6 +128,11 @@ impl Case {
             }
             Source::Rounded if self.seed.is_multiple_of(2) && random.is_multiple_of(50) => u64::MAX ^ random >> 62,
             Source::Rounded => (random % 64) << (self.key.bits() - 6),
+            Source::Repeated => match random % (2 + mix(self.seed) % (4 << (self.seed % 8))) {
+                sign @ 0..2 => sign << (self.key.bits() - 1),
+                nan @ 4..6 => u64::MAX - nan,
+                value => mix(value ^ self.seed << 32),
+            },
             _ => random,
         };
         if let Source::Pattern(pattern) = self.source {

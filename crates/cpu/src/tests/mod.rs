@@ -61,11 +61,12 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     type Test = fn(InstructionSet);
-    let tests: [(&str, Test); 8] = [
+    let tests: [(&str, Test); 9] = [
         ("network", network_sorts_every_length),
         ("tiny_thresholds", |isa| check_cases(isa, Form::Flat, Some(TINY), 1500, 10_000)),
         ("real_thresholds", |isa| check_cases(isa, Form::Flat, None, 300, 130_000)),
         ("halves", |isa| check_cases(isa, Form::Alone, Some(SMALL), 60, 100_000)),
+        ("repeats", repeated_floats_keep_their_bits),
         ("rows", |isa| check_cases(isa, Form::Rows, Some(TINY), 700, 10_000)),
         ("short_rows", |isa| check_cases(isa, Form::Rows, Some(real_leaves()), 700, 20_000)),
         ("segments", |isa| check_cases(isa, Form::Segments, Some(TINY), 300, 10_000)),
@@ -125,12 +126,21 @@ fn network_sorts_every_length(isa: InstructionSet) {
     }
 }
 
+fn repeated_floats_keep_their_bits(isa: InstructionSet) {
+    // Threads share only a count that is longer than two of the largest tables.
+    check_each(isa, Some(SMALL), 3, |seed| Case::new(seed, Form::Alone, 250_000).of_repeated_floats());
+    check_each(isa, Some(real_leaves()), 50, |seed| Case::new(seed, Form::Rows, 20_000).of_repeated_floats());
+}
+
 fn check_cases(isa: InstructionSet, form: Form, tuning: Option<Tuning>, count: u64, max_len: usize) {
+    check_each(isa, tuning, count, |seed| Case::new(seed, form, max_len));
+}
+
+/// Checks `count` cases on each of several pools.
+fn check_each(isa: InstructionSet, tuning: Option<Tuning>, count: u64, case: impl Fn(u64) -> Case + Sync) {
     for (round, threads) in (0..).zip([1, 2, 5]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| {
-            (round * count..(round + 1) * count).for_each(|seed| Case::new(seed, form, max_len).check(isa, tuning))
-        });
+        pool.install(|| (round * count..(round + 1) * count).for_each(|seed| case(seed).check(isa, tuning)));
     }
 }
 
