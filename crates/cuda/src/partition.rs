@@ -97,9 +97,13 @@ struct Form {
     counts_first: bool,
 }
 
-fn tile(item_bytes: usize) -> Tile {
-    // 32 KiB of items, or as near as one to eight warps can come.
-    Tile::new((1024 / item_bytes.next_power_of_two()).clamp(32, 256), 32, 4)
+/// The items that a block aims to hold.
+const TILE_BYTES: usize = 32 << 10;
+
+/// As near to that as one to eight warps can come. Twice as much takes a fifth off a million 8-byte items.
+fn tile(item_bytes: usize, architecture: u32) -> Tile {
+    let bytes = if architecture >= 80 && item_bytes == 8 { 2 * TILE_BYTES } else { TILE_BYTES };
+    Tile::new((bytes / 32 / item_bytes.next_power_of_two()).clamp(32, 256), 32, 4)
 }
 
 impl Form {
@@ -110,7 +114,7 @@ impl Form {
     }
 
     fn source(&self, counts_only: bool) -> KernelSource {
-        let (tile, is_staged) = (tile(self.item_bytes), self.item_bytes <= LARGEST_STAGED);
+        let (tile, is_staged) = (tile(self.item_bytes, self.feature_level), self.item_bytes <= LARGEST_STAGED);
         let staged_bytes = if is_staged { tile.capacity() * self.item_bytes } else { 0 };
         let shared_bytes = staged_bytes + 16 + (tile.capacity() + 2 * tile.threads) * size_of::<u16>();
         let [first, second] = self.tests.each_ref().map(|kind| match kind {
@@ -186,7 +190,7 @@ impl<'a> Plan<'a> {
             transfers.push((Transfer::new(&pieces, &Rows::dense(address, pieces.item_bytes, 1, count), true), count));
             *array = Rows::dense(address, array.item_bytes, 1, len);
         }
-        let tiles = len.div_ceil(tile(item_bytes).capacity()).max(1);
+        let tiles = len.div_ceil(tile(item_bytes, device.architecture).capacity()).max(1);
         let chain = carver.take(chain_bytes(tiles));
 
         let (parts, indices) = Self::outputs(&job);
@@ -256,9 +260,9 @@ pub fn most_scratch_bytes(len: usize, item_bytes: usize, is_strided: bool) -> Re
     Ok(carver.bytes())
 }
 
-/// The items that one block takes.
+/// The items that one block takes, or on some devices half of them.
 pub fn tile_len(item_bytes: usize) -> usize {
-    tile(item_bytes).capacity()
+    tile(item_bytes, 0).capacity()
 }
 
 /// The kernels that this job launches.
@@ -294,7 +298,7 @@ pub unsafe fn partition3(
             let (blocks, argument) = transfer.launch(*items);
             queue.launch(kernel, blocks as u32, transfer.form.tile().threads as u32, start(launched), &argument)?;
         }
-        let (threads, argument) = (tile(plan.form.item_bytes).threads as u32, plan.argument());
+        let (threads, argument) = (tile(plan.form.item_bytes, device.architecture).threads as u32, plan.argument());
         let mut own = (repacks.len()..).zip(own);
         own.try_for_each(|(launched, kernel)| {
             queue.launch(kernel, plan.tiles as u32, threads, start(launched), &argument)

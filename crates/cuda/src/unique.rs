@@ -8,6 +8,7 @@ mod plan;
 pub(crate) mod slices;
 mod tables;
 mod tuning;
+mod windows;
 
 use std::mem::offset_of;
 
@@ -15,7 +16,7 @@ use ordina_core::{IndexType, Result, Span, UniqueJob, UniqueLists};
 
 use crate::runtime::{Allocation, KernelSource, Stream};
 use crate::scratch;
-use crate::source::{Kernels, alignment};
+use crate::source::Kernels;
 use argument::{Gather, Results, State, Unique};
 use kernels::{Launcher, Stage};
 use plan::Plan;
@@ -126,40 +127,22 @@ impl Found {
         unsafe {
             launcher.over(Stage::Emit, len.max(lists.size), &argument)?;
             if self.width > 1 && lists.size > 0 {
-                let gather = self.gather(lists);
-                launcher.over(Stage::Gather, (gather.leading * gather.size * gather.trailing) as usize, &gather)?;
+                launcher.over(Stage::Gather, self.width * lists.size, &self.gather(argument, lists.values))?;
             }
-            if argument.windows.bits > 0 {
-                launcher.over(Stage::Spread, len, &argument)?;
-            }
+            windows::enqueue(launcher, &argument, &self.plan.windows)?;
             if results.inverse != 0 && len > 0 {
-                launcher.over(Stage::Invert, len, &argument)?;
+                let windows = self.plan.windows.first().copied().unwrap_or_default();
+                launcher.over(Stage::Invert, len, &Unique { windows, ..argument })?;
             }
         }
         Ok(())
     }
 
-    fn gather(&self, lists: &UniqueLists) -> Gather {
-        let Self { plan: Plan { argument, .. }, width, trailing, item_bytes, .. } = *self;
-        let (slices, line_bytes) = (argument.slices, trailing * item_bytes);
-        let is_contiguous = slices.column_stride == item_bytes as i64;
-        let address_bits = (slices.address | slices.row_stride as u64) as usize | lists.values.addr() | line_bytes;
-        let piece_bytes = if is_contiguous { alignment(address_bits, 16) } else { item_bytes };
-        let item_mask = u64::MAX >> (64 - 8 * item_bytes);
-        Gather {
-            address: slices.address,
-            row_stride: slices.row_stride,
-            leading_stride: slices.column_stride.wrapping_mul(trailing as i64),
-            trailing_stride: if is_contiguous { piece_bytes as i64 } else { slices.column_stride },
-            values: lists.values.addr() as u64,
-            firsts: argument.results.firsts,
-            groups: argument.field(offset_of!(State, groups)),
-            leading: (width / trailing) as u64,
-            size: lists.size as u64,
-            trailing: (line_bytes / piece_bytes) as u64,
-            fill: (lists.fill.unwrap_or(0) & item_mask) * (u64::MAX / item_mask),
-            pads: lists.fill.is_some().into(),
-            piece_bytes: piece_bytes as u32,
-        }
+    fn gather(&self, unique: Unique, values: *mut u8) -> Gather {
+        let slices = unique.slices;
+        let address_bits =
+            (slices.address | slices.row_stride as u64) as usize | values.addr() | (self.trailing * self.item_bytes);
+        let has_vectors = slices.column_stride == self.item_bytes as i64 && address_bits.is_multiple_of(16);
+        Gather { unique, values: values.addr() as u64, trailing: self.trailing as u64, has_vectors: has_vectors.into() }
     }
 }

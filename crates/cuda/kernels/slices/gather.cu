@@ -1,61 +1,69 @@
-// Copies each group's first slice to the values, in the widest pieces that the layouts allow.
-#include "unique/unique.cuh"
+// Writes each group's slice to the values: unpacked from its key if that can be, and else copied from the input.
+#include "slices/slices.cuh"
 
-// The values are `leading` by `size` by `trailing` pieces.
 struct Gather {
-  const u8 *address;
-  long long row_stride, leading_stride, trailing_stride;
+  Unique unique;
   u8 *values;
-  const Position *firsts;
-  const u64 *groups;
-  u64 leading, size, trailing;
-  u64 fill; // Repeated to this width.
-  u32 pads, piece_bytes;
+  u64 trailing;    // The items behind the axis.
+  u32 has_vectors; // Those are contiguous, and whole aligned vectors in the input and in the values.
 };
 
-// Dividing narrow indices takes a fraction of the time.
-template <class Piece, class Index> INLINE void copy_pieces(const Gather &gather) {
+// Writes `piece_of(source, column)` for each piece of the values. Dividing narrow indices takes a fraction of the time.
+template <class Piece, class Index, class PieceOf> INLINE void write_pieces(const Gather &gather, PieceOf piece_of) {
   struct Loaded {
     Piece piece;
     bool is_wanted;
   };
-  const u64 groups = *gather.groups, fills[] = {gather.fill, gather.fill};
+  constexpr u32 PIECE_LEN = sizeof(Piece) / sizeof(Key);
+  const Results &results = gather.unique.results;
+  const u64 groups = gather.unique.state->groups;
+  const Index size = results.size, line_len = gather.trailing / PIECE_LEN;
+  Key fills[PIECE_LEN];
+  UNROLL
+  for (Key &item : fills)
+    item = results.fill;
   Piece fill;
   memcpy(&fill, fills, sizeof(fill));
+
   auto load = [&](Index index) -> Loaded {
-    const Index line = index / Index(gather.trailing), leading = line / Index(gather.size);
-    const Index trailing = index - line * Index(gather.trailing), rank = line - leading * Index(gather.size);
+    const Index line = index / line_len, leading = line / size, rank = line - leading * size;
     if (rank >= groups)
-      return {fill, gather.pads != 0};
-    const long long offset = (long long)gather.firsts[rank] * gather.row_stride +
-                             (long long)leading * gather.leading_stride + (long long)trailing * gather.trailing_stride;
-    return {*reinterpret_cast<const Piece *>(gather.address + offset), true};
+      return {fill, results.pads != 0};
+    return {piece_of(results.sources[rank], u64(leading * line_len + (index - line * line_len)) * PIECE_LEN), true};
   };
-  for_each_in_grid(gather.leading * gather.size * gather.trailing, load, [&](u64 index, const Loaded &loaded) {
+  for_each_in_grid(gather.unique.slices.width / PIECE_LEN * size, load, [&](u64 index, const Loaded &loaded) {
     if (loaded.is_wanted)
       reinterpret_cast<Piece *>(gather.values)[index] = loaded.piece;
   });
 }
 
-template <class Index> INLINE void copy_all(const Gather &gather) {
-  switch (gather.piece_bytes) {
-  case 1:
-    return copy_pieces<u8, Index>(gather);
-  case 2:
-    return copy_pieces<u16, Index>(gather);
-  case 4:
-    return copy_pieces<u32, Index>(gather);
-  case 8:
-    return copy_pieces<u64, Index>(gather);
-  default:
-    return copy_pieces<uint4, Index>(gather);
+template <class Piece, class Index> INLINE void copy_pieces(const Gather &gather) {
+  write_pieces<Piece, Index>(gather, [&](long long row, u64 index) {
+    const Column column = column_of(gather.unique, index);
+    return *reinterpret_cast<const Piece *>(column.address + row * column.stride);
+  });
+}
+
+template <class Index> INLINE void write_values(const Gather &gather) {
+  const Slices &slices = gather.unique.slices;
+  if (!KEY_IS_FLOAT && gather.unique.unpacks()) {
+    write_pieces<Key, Index>(gather, [&](u64 key, u64 column) {
+      const ColumnRange &range = slices.ranges[column];
+      return Key((~range.inverted_least + ((key >> range.lower_bits & range.mask) << range.constant_bits)) ^
+                 slices.flip);
+    });
+  } else if (gather.has_vectors) {
+    copy_pieces<uint4, Index>(gather);
+  } else {
+    copy_pieces<Key, Index>(gather);
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) gather(const Gather gather) {
-  await_previous_kernel();
-  if (gather.leading * gather.size * gather.trailing >> 32 == 0)
-    copy_all<u32>(gather);
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) gather(const __grid_constant__ Gather gather) {
+  if (!gather.unique.begin())
+    return;
+  if (gather.unique.slices.width * gather.unique.results.size >> 32 == 0)
+    write_values<u32>(gather);
   else
-    copy_all<u64>(gather);
+    write_values<u64>(gather);
 }

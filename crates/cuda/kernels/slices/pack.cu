@@ -16,19 +16,26 @@ struct Layout {
   INLINE void plan(const Unique &unique, u32 first_bit, u32 room) {
     __shared__ BlockScan<u32> scans[2];
     const Slices &slices = unique.slices;
-    const ColumnRange range = threadIdx.x < slices.measured ? slices.ranges[threadIdx.x] : ColumnRange{};
-    const u64 least = ~range.inverted_least;
-    const u32 constant_bits = range.varying == 0 ? 0 : lowest_bit(range.varying);
-    const u32 bits = range.varying == 0 ? 0 : bit_length((range.greatest - least) >> constant_bits);
+    ColumnRange &range = slices.ranges[threadIdx.x];
+    const bool varies = threadIdx.x < slices.measured && range.varying != 0;
+    const u64 least = varies ? ~range.inverted_least : 0;
+    const u32 constant_bits = varies ? lowest_bit(range.varying) : 0;
+    const u32 bits = varies ? bit_length((range.greatest - least) >> constant_bits) : 0;
     if (threadIdx.x == 0)
       first_column = slices.measured;
     const Prefix<u32> start = scans[0].sum(bits);
     const u32 end = min(start.total, first_bit + room), own_end = start.before + bits;
     const u32 from = max(start.before, first_bit), to = min(own_end, end);
     const Prefix<u32> number = scans[1].sum(from < to);
-    if (from < to)
-      fields[number.before] = {column_of(unique, threadIdx.x), least, ~0ull >> (64 - (to - from)),
-                               constant_bits + own_end - to, end - to};
+    if (from < to) {
+      const u64 mask = ~0ull >> (64 - (to - from));
+      fields[number.before] = {column_of(unique, threadIdx.x), least, mask, constant_bits + own_end - to, end - to};
+      if (blockIdx.x == 0) {
+        range.mask = mask;
+        range.constant_bits = constant_bits;
+        range.lower_bits = end - to;
+      }
+    }
     if (start.before <= end && end < own_end)
       first_column = threadIdx.x;
     if (threadIdx.x == 0) {

@@ -10,6 +10,9 @@
 struct ColumnRange {
   u64 inverted_least, greatest;
   u64 varying; // The bits in which any image differs from the first row's.
+  // How the first round's keys hold it, if they hold whole slices.
+  u64 mask;
+  u32 constant_bits, lower_bits;
 };
 
 struct Column {

@@ -7,9 +7,9 @@ static_assert(THREADS == SKETCH_LEN, "one thread reads each register");
 constexpr u32 SPARSE_SLOTS = 1 << 20, FEWEST_SLOTS = 1024;
 
 // Within about 5%. Includes barriers.
-INLINE u64 estimate_distinct(const State &state) {
+INLINE u64 estimate_distinct(const u32 *sketch) {
   __shared__ BlockScan<u64> scan;
-  const u32 zeros = state.sketch[threadIdx.x], unused = __syncthreads_count(zeros == 0);
+  const u32 zeros = sketch[threadIdx.x], unused = __syncthreads_count(zeros == 0);
   const float harmonic_mean = SKETCH_LEN * 0x1p32f / scan.sum(u64(1) << (32 - zeros)).total;
   const float estimate = 0.72f * SKETCH_LEN * harmonic_mean;
   // While few registers are in use, their number says more.
@@ -26,11 +26,11 @@ INLINE Choice weigh(const Unique &unique, const State &state) {
   const bool has_lone_nans = KEY_IS_FLOAT && unique.separates_nans && state.greatest == unique.order.mask;
   if (state.is_rough || has_lone_nans)
     return {Method::SORT};
-  const u64 range = state.greatest - ~state.inverted_least, distinct = estimate_distinct(state);
-  const bool are_few = distinct < table.most_hashed;
-  if (range < table.most_direct && (range < table.most_cached || are_few))
+  const u64 range = state.greatest - ~state.inverted_least, distinct = estimate_distinct(state.sketch);
+  const bool is_local = estimate_distinct(state.early_sketch) < table.most_early;
+  if (range < table.most_direct && (range < table.most_cached || is_local))
     return {Method::DIRECT, u32(range + 1)};
-  if (!are_few)
+  if (distinct >= table.most_hashed || !is_local)
     return {Method::SORT};
   const u64 slots = max(2 * distinct, min(4 * distinct, u64(SPARSE_SLOTS))) + FEWEST_SLOTS;
   return {Method::HASH, u32(min(slots, u64(table.most_slots)))};

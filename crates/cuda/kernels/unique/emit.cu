@@ -4,75 +4,119 @@
 struct Entry {
   Key key;
   Position first, count;
-  Position *rank; // Where the inverse will look it up.
 };
 
-INLINE Entry from_table(const Unique &unique, Position group, Method method, Image least) {
-  const Table &table = unique.table;
-  const Position slot = unique.groups.list[group];
-  Entry entry = {0, 0, table.counts[slot], &table.counts[slot]};
-  if (table.inverted_firsts != nullptr)
-    entry.first = ~table.inverted_firsts[slot];
-  if (unique.results.values == nullptr)
+struct Emitter {
+  const Unique &unique;
+  const Results &results;
+  Method method;
+  Image least;
+  bool has_table, unpacks;
+
+  INLINE Emitter(const Unique &unique)
+      : unique(unique), results(unique.results), method(unique.state->method), least(~unique.state->inverted_least),
+        has_table(unique.state->has_table()), unpacks(unique.unpacks()) {}
+
+  // The group at `mark`, before the one at `next`.
+  INLINE Entry read(Position mark, Position next) const {
+    const bool needs_key = results.values != nullptr || unpacks;
+    const bool needs_first = results.index != nullptr || (results.sources != nullptr && !unpacks);
+    if (!has_table)
+      return {needs_key ? unique.sorted_key(mark) : Key(0), needs_first ? unique.position(mark) : 0, next - mark};
+    const Table &table = unique.table;
+    Entry entry = {Key(unique.order.key(least + mark)), 0, results.counts != nullptr ? table.counts[mark] : 0};
+    if (needs_first || KEY_IS_FLOAT || KEY_IS_BOOL)
+      entry.first = ~table.inverted_firsts[mark];
+    // Keys that tie may differ in their bits, and the result has those of the first.
+    if constexpr (KEY_IS_FLOAT || KEY_IS_BOOL)
+      entry.key = static_cast<const Key *>(unique.keys)[entry.first];
+    else if (method == Method::HASH && unique.is_first_seen)
+      entry.key = unique.order.key(table.images[mark]);
     return entry;
-  // Keys that tie may differ in their bits, and the result has those of the first.
-  if constexpr (KEY_IS_FLOAT || KEY_IS_BOOL)
-    entry.key = static_cast<const Key *>(unique.keys)[entry.first];
-  else
-    entry.key = unique.order.key(method == Method::HASH ? table.images[slot] : least + slot);
-  return entry;
-}
+  }
 
-INLINE Entry from_run(const Unique &unique, Position group) {
-  const Results &results = unique.results;
-  const Position start = unique.groups.list[group];
-  const bool needs_first = results.index != nullptr || results.firsts != nullptr;
-  return {results.values == nullptr ? Key(0) : unique.sorted_key(start), needs_first ? unique.position(start) : 0,
-          unique.groups.list[group + 1] - start, unique.reordering.rank_of_group + group};
-}
+  INLINE void write(u64 rank, const Entry &entry) const {
+    if (results.values != nullptr)
+      reinterpret_cast<Key *>(results.values)[rank] = entry.key;
+    if (results.index != nullptr)
+      results.store(results.index, rank, entry.first);
+    if (results.counts != nullptr)
+      results.store(results.counts, rank, entry.count);
+  }
 
-INLINE void write(const Results &results, u64 rank, const Entry &entry) {
-  if (results.values != nullptr)
-    reinterpret_cast<Key *>(results.values)[rank] = entry.key;
-  if (results.index != nullptr)
-    results.store(results.index, rank, entry.first);
-  if (results.counts != nullptr)
-    results.store(results.counts, rank, entry.count);
-}
+  INLINE void write_group(u64 rank, const Entry &entry) const {
+    if (rank >= results.size)
+      return;
+    write(rank, entry);
+    if (results.sources != nullptr)
+      results.sources[rank] = unpacks ? u64(entry.key) : entry.first;
+  }
 
-template <class EntryOf> INLINE void emit_all(const Unique &unique, bool is_reordered, EntryOf entry_of_group) {
-  const Results &results = unique.results;
-  const bool keeps_ranks = is_reordered && results.inverse != nullptr;
-  const u64 groups = unique.state->groups;
-  // The last load of a short tile is repeated, and may see a rank in place of a count. That copy is not used.
-  auto load = [&](u64 rank) { return entry_of_group(is_reordered ? unique.reordering.group_of_rank[rank] : rank); };
-  for_each_in_grid(keeps_ranks ? groups : min(groups, results.size), load, [&](u64 rank, const Entry &entry) {
-    if (keeps_ranks)
-      *entry.rank = rank;
-    if (rank < results.size) {
-      write(results, rank, entry);
-      if (results.firsts != nullptr)
-        results.firsts[rank] = entry.first;
+  // Goes through the results, and leaves each group's rank where the inverse will look for it.
+  INLINE void emit_reordered(u64 groups) const {
+    struct Loaded {
+      Entry entry;
+      Position *rank;
+    };
+    const Reordering &reordering = unique.reordering;
+    // The last load of a short tile is repeated, and may see a rank in place of a count. That copy is not used.
+    auto load = [&](u64 rank) {
+      const Position group = reordering.group_of_rank[rank], mark = unique.groups.list[group];
+      Entry entry = read(mark, has_table ? 0 : unique.groups.list[group + 1]);
+      if (!KEY_IS_FLOAT && !unique.is_first_seen)
+        entry.key = unique.order.key(static_cast<const Image *>(reordering.labels)[rank]);
+      return Loaded{entry, has_table ? &unique.table.counts[mark] : &reordering.rank_of_group[group]};
+    };
+    for_each_in_grid(groups, load, [&](u64 rank, const Loaded &loaded) {
+      if (results.inverse != nullptr)
+        *loaded.rank = rank;
+      write_group(rank, loaded.entry);
+    });
+  }
+
+  // Goes through the marks, which each block lists in shared memory, a word for each of `words_per_block` threads.
+  INLINE void emit_in_order(u32 words_per_block) const {
+    __shared__ u16 places[32 * THREADS];
+    const u64 words = divide_up<u64>(unique.mark_count(), 32);
+    const CountedMarks *counted = unique.groups.counted;
+    NO_UNROLL
+    for (u64 first = u64(blockIdx.x) * words_per_block; first < words; first += u64(gridDim.x) * words_per_block) {
+      const u64 end = min(first + words_per_block, words);
+      const CountedMarks own = first + threadIdx.x < end ? counted[first + threadIdx.x] : CountedMarks{};
+      const Position before = counted[first].before, after = counted[end - 1].before + __popc(counted[end - 1].marks);
+      const u32 count = after - before;
+      if (count == 0 || before >= results.size)
+        continue;
+      const Position origin = first * 32, following = unique.groups.list[after];
+      __syncthreads();
+      list_marks(own.marks, own.before - before, threadIdx.x * 32, places);
+      __syncthreads();
+      struct Loaded {
+        Entry entry;
+        u32 index;
+      };
+      auto load = [&](u32 index) {
+        return Loaded{read(origin + places[index], index + 1 < count ? origin + places[index + 1] : following), index};
+      };
+      for_each_in_batches<ITEMS>(threadIdx.x, count, THREADS, load,
+                                 [&](const Loaded &loaded) { write_group(u64(before) + loaded.index, loaded.entry); });
     }
-  });
-}
+  }
+};
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) emit(const Unique unique) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) emit(const __grid_constant__ Unique unique) {
   if (!unique.begin())
     return;
-  const State &state = *unique.state;
+  const Emitter emitter(unique);
   const Results &results = unique.results;
-  const Method method = state.method;
-  const Image least = ~state.inverted_least;
-  const u64 groups = state.groups;
+  const u64 groups = unique.state->groups;
   if (is_first_thread() && results.length != nullptr)
     results.store(results.length, 0, groups);
-  if (state.has_table())
-    emit_all(unique, unique.is_reordered(method),
-             [&](Position group) { return from_table(unique, group, method, least); });
+  if (unique.is_reordered(emitter.method))
+    emitter.emit_reordered(results.inverse != nullptr ? groups : min(groups, results.size));
   else
-    emit_all(unique, unique.is_first_seen, [&](Position group) { return from_run(unique, group); });
+    emitter.emit_in_order(unique.mark_count() >= u64(gridDim.x) * THREADS * 32 ? THREADS : 32);
   if (results.pads)
     for (u64 rank = groups + blockIdx.x * THREADS + threadIdx.x; rank < results.size; rank += gridDim.x * THREADS)
-      write(results, rank, {Key(results.fill)});
+      emitter.write(rank, {Key(results.fill)});
 }

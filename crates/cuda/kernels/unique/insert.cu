@@ -77,6 +77,8 @@ INLINE bool find_slots(u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const 
       is_done = false;
       if (found[i] == 0) {
         found[i] = atomicCAS(&table.images[slots[i]], 0, images[i]);
+        if (found[i] == 0 && table.only_presence)
+          table.counts[slots[i]] = 1;
         found[i] = found[i] == 0 ? images[i] : found[i];
       } else {
         slots[i] = slots[i] + 1 == zero_slot ? 0 : slots[i] + 1;
@@ -87,6 +89,18 @@ INLINE bool find_slots(u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const 
       return true;
   }
   return false;
+}
+
+// Reading a slot is twice as fast as counting in it. A hashed key's was set when it was taken, unless its image is 0.
+INLINE void note_presence(const u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const Table &table, bool is_hashed) {
+  bool is_noted[ITEMS];
+  UNROLL
+  for (int i = 0; i < ITEMS; i++)
+    is_noted[i] = (is_hashed && images[i] != 0) || __ldca(&table.counts[slots[i]]) != 0;
+  UNROLL
+  for (int i = 0; i < ITEMS; i++)
+    if (!is_noted[i])
+      table.counts[slots[i]] = 1;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Unique unique) {
@@ -117,15 +131,23 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
     if (KEY_BYTES >= 4 && is_hashed)
       has_failed = has_failed || !find_slots(slots, images, table, zero_slot);
 
+    if (is_hashed && table.slot_of_key != nullptr) {
+      UNROLL
+      for (int i = 0; i < ITEMS; i++)
+        if (const u32 at = threadIdx.x + i * THREADS; at <= last)
+          __stcs(table.slot_of_key + tile + at, slots[i]);
+    }
+    if (table.only_presence) {
+      if (!has_failed)
+        note_presence(slots, images, table, is_hashed);
+      continue;
+    }
+
     bool has_missed = false;
     UNROLL
-    for (int i = 0; i < ITEMS; i++) {
-      if (const u32 at = threadIdx.x + i * THREADS; at <= last && !has_failed) {
+    for (int i = 0; i < ITEMS; i++)
+      if (const u32 at = threadIdx.x + i * THREADS; at <= last && !has_failed)
         has_missed = !cache.add(table, slots[i], tile + at);
-        if (is_hashed && table.slot_of_key != nullptr)
-          __stcs(table.slot_of_key + tile + at, slots[i]);
-      }
-    }
     // Which keys are common may change along the array, so a cache that misses often starts afresh.
     if (__syncthreads_count(has_missed) > THREADS / 8) {
       cache.flush(table);

@@ -1,4 +1,5 @@
-// Writes the inverse: for each key, the place of its group among the results.
+// Writes the inverse: for each key, the place of its group among the results. After a sort, it leaves a long
+// one to `spread` and `arrange`.
 #include "unique/unique.cuh"
 
 template <class Load> INLINE void write_all(const Unique &unique, Load load) {
@@ -20,8 +21,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) invert(const Uniqu
     write_all(unique, [&](Position at) { return Ranked{at, ranks[unique.image(at) - least]}; });
   else if (method == Method::DIRECT)
     write_all(unique, [&](Position at) { return Ranked{at, unique.groups.around(u32(unique.image(at) - least))}; });
-  else if (unique.windows.items != nullptr)
-    write_all(unique, [&](Position at) { return unique.windows.items[at]; });
-  else
+  else if (unique.windows.bits == 0)
     write_all(unique, [&](Position at) { return Ranked{unique.position(at), unique.rank_of_sorted(at)}; });
 }

@@ -8,7 +8,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) number(const Uniqu
     return;
   State &state = *unique.state;
   const Groups &groups = unique.groups;
-  const u64 count = state.has_table() ? state.slots : unique.len, words = divide_up<u64>(count, 32);
+  const u64 count = unique.mark_count(), words = divide_up<u64>(count, 32);
   const u32 tiles = divide_up<u64>(words, THREADS);
   if (blockIdx.x >= tiles)
     return;
@@ -34,11 +34,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) number(const Uniqu
     state.groups = before + __popc(marks);
     groups.list[before + __popc(marks)] = count;
   }
-  // The lanes list one word together, so that their writes are neighbours.
-  for (u32 owners = __ballot_sync(ALL_LANES, marks != 0); owners != 0; owners &= owners - 1) {
-    const u32 owner = lowest_bit(owners), theirs = __shfl_sync(ALL_LANES, marks, owner);
-    const Position first = __shfl_sync(ALL_LANES, before, owner);
-    if (theirs >> lane() & 1)
-      groups.list[first + __popc(theirs & lower_lanes())] = (word - lane() + owner) * 32 + lane();
-  }
+  if (unique.is_reordered(state.method) || state.is_rough)
+    list_marks(marks, before, word * 32, groups.list);
+  else if (const u32 owners = __ballot_sync(ALL_LANES, marks != 0); lane() == lowest_bit(owners))
+    groups.list[before] = word * 32 + lowest_bit(marks);
 }

@@ -1,52 +1,54 @@
-// Deals the sorted keys' positions and ranks out to the windows of the inverse. Each window gets exactly as many as it
-// has positions, in any order, so nothing needs counting first.
-#include "rank.cuh"
+// Deals the sorted keys' positions and ranks out to windows of the inverse, or those of each window to smaller ones.
+// A window gets exactly as many as it has positions, in any order, so nothing needs counting first.
 #include "unique/unique.cuh"
 
-static_assert(THREADS == RADIX, "one thread claims room in each window");
-
-union Shared {
-  Ranker ranker;
-  Ranked items[CAPACITY];
-};
+// A tile lies within one window of the step before, and so has at most this many of its own.
+constexpr u32 FAN = THREADS;
+static_assert((CAPACITY & (CAPACITY - 1)) == 0, "tiles divide windows");
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Unique unique) {
+  __shared__ u32 starts[FAN];
   // Added to an item's place in the grouped tile, this gives its place among all.
-  __shared__ Position offsets[RADIX];
+  __shared__ Position offsets[FAN];
   __shared__ BlockScan<u32> scan;
   if (!unique.begin() || unique.state->has_table())
     return;
-  Shared &shared = shared_memory<Shared>();
+  auto &grouped = shared_memory<Ranked[CAPACITY]>();
   const Windows &windows = unique.windows;
+  auto window_of = [&](const Ranked &item) { return u32(item.position >> windows.bits) % FAN; };
 
   NO_UNROLL
   for (u64 first = u64(blockIdx.x) * CAPACITY; first < unique.len; first += u64(gridDim.x) * CAPACITY) {
     const u32 count = min(unique.len - first, u64(CAPACITY));
     Ranked items[ITEMS];
-    load_rows(items, count,
-              [&](u64 at) { return Ranked{unique.positions[first + at], unique.rank_of_sorted(first + at)}; });
-    u32 places[ITEMS];
+    if (windows.from != nullptr)
+      load_rows(items, count, [&](u64 at) { return windows.from[first + at]; });
+    else
+      load_rows(items, count,
+                [&](u64 at) { return Ranked{unique.positions[first + at], unique.rank_of_sorted(first + at)}; });
+    starts[threadIdx.x] = 0;
+    __syncthreads();
     UNROLL
     for (int row = 0; row < ITEMS; row++)
-      places[row] = items[row].position >> windows.bits;
-    pad(places, count, [](int) { return PADDING_DIGIT; });
-    shared.ranker.rank_loosely(places, count, scan);
-
-    if (const u32 window = threadIdx.x; window != PADDING_DIGIT) {
-      const u32 start = shared.ranker.by_block[window], len = shared.ranker.by_block[window + 1] - start;
-      if (len > 0)
-        offsets[window] =
-            (Position(window) << windows.bits) + atomicAdd(&windows.filled[window], Position(len)) - start;
-    }
+      if (place(row) < count)
+        atomicAdd(&starts[window_of(items[row])], 1);
     __syncthreads();
-    if (warp_has_items(count))
-      permute(shared.items, items, places);
+
+    const u32 len = starts[threadIdx.x], start = scan.sum(len).before;
+    const u64 window = (first >> windows.bits) / FAN * FAN + threadIdx.x;
+    const Position filled = len == 0 ? 0 : atomicAdd(&windows.filled[window], Position(len));
+    starts[threadIdx.x] = start;
+    __syncthreads();
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
+      if (place(row) < count)
+        grouped[atomicAdd(&starts[window_of(items[row])], 1)] = items[row];
+    offsets[threadIdx.x] = (window << windows.bits) + filled - start;
     __syncthreads();
     UNROLL_BY(4)
     for (u32 at = threadIdx.x; at < count; at += THREADS) {
-      const Ranked item = shared.items[at];
-      windows.items[offsets[item.position >> windows.bits] + at] = item;
+      const Ranked item = grouped[at];
+      windows.to[offsets[window_of(item)] + at] = item;
     }
-    __syncthreads();
   }
 }

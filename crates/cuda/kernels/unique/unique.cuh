@@ -33,7 +33,7 @@ struct State {
   u32 bits_taken[MOST_ROUNDS];
   u32 first_column; // Slices whose keys tie are equal before it.
   u32 merge_tickets, merges_done;
-  u32 sketch[SKETCH_LEN];
+  u32 sketch[SKETCH_LEN], early_sketch[SKETCH_LEN]; // Of all the keys, and of the first `Table::early_len`.
 
   INLINE bool has_table() const { return method == Method::DIRECT || method == Method::HASH; }
 };
@@ -47,7 +47,9 @@ struct Table {
   u32 *slot_of_key;          // Where hashed keys went, for the inverse.
   u64 multiplier;            // It is odd, and drawn anew for each call.
   u32 most_direct, most_cached, most_hashed, most_slots;
-  u32 collides; // For tests: a slot is chosen by the image's top bits.
+  u32 early_len, most_early; // A table is used at the speed of L2 if a stretch this long has at most so many distinct.
+  u32 only_presence;         // A slot's count is just 0 or 1.
+  u32 collides;              // For tests: a slot is chosen by the image's top bits.
 
   INLINE u32 hash(Image image) const {
     u32 bits = image * multiplier >> 32;
@@ -65,7 +67,9 @@ struct alignas(2 * sizeof(Position)) CountedMarks {
 struct Groups {
   u32 *marks;
   CountedMarks *counted;
-  Position *list; // Where each mark is, and then where the row ends.
+  // Where each mark is, and then where the row ends. Unless groups are reordered or refined, it has only the first mark
+  // of every 32 words.
+  Position *list;
 
   INLINE Position around(u64 index) const {
     const CountedMarks word = counted[index / 32];
@@ -81,7 +85,7 @@ struct Reordering {
 
 struct Results {
   u8 *values, *index, *counts, *length, *inverse;
-  Position *firsts; // The index again, from which slices are gathered.
+  u64 *sources; // What each slice is made from: its key if that can be unpacked, and otherwise its index.
   u64 size, fill;
   u32 pads, number_bytes;
 
@@ -97,10 +101,12 @@ struct alignas(2 * sizeof(Position)) Ranked {
   Position position, rank;
 };
 
-// A long inverse is written a window at a time, which stays in L2 until its sectors are complete.
+// Scattered writes to parts of sectors are ten times slower than whole lines, even in L2. So a long inverse is dealt
+// out to windows, in a few steps, and each window is put in order in shared memory.
 struct Windows {
-  Ranked *items; // Null if the inverse is one window.
-  Position *filled;
+  const Ranked *from; // Null in the first step.
+  Ranked *to;
+  Position *filled; // Of each window.
   u32 bits;
 };
 
@@ -121,6 +127,7 @@ struct Slices {
   u32 round;
   u32 columns_per_block, rows_per_warp;
   u32 compares_by_warp, separates_nans;
+  u32 has_integers; // Keys that hold whole slices can then be unpacked.
 };
 
 // The one argument of nearly every kernel.
@@ -150,6 +157,8 @@ struct Unique {
   INLINE Key sorted_key(u64 at) const { return static_cast<const Key *>(sorted_keys)[at]; }
   INLINE Position position(u64 at) const { return positions == nullptr ? at : positions[at]; }
   INLINE bool is_reordered(Method method) const { return is_first_seen || method == Method::HASH; }
+  INLINE bool unpacks() const { return slices.has_integers && !state->is_rough; }
+  INLINE u64 mark_count() const { return state->has_table() ? state->slots : len; }
 
   // The place among the results of a sorted key's group.
   INLINE Position rank_of_sorted(u64 at) const {
@@ -173,5 +182,16 @@ template <class Load, class Use> INLINE void for_each_in_grid(u64 count, Load lo
     for (int i = 0; i < ITEMS; i++)
       if (threadIdx.x + i * THREADS <= last)
         use(tile + (threadIdx.x + i * THREADS), loaded[i]);
+  }
+}
+
+// Lists where the marks of each lane's word are, from `list[before]` on. Its first is at `origin`. The lanes take one
+// word together, so that their writes are neighbours.
+template <class T> INLINE void list_marks(u32 marks, Position before, Position origin, T *list) {
+  for (u32 owners = __ballot_sync(ALL_LANES, marks != 0); owners != 0; owners &= owners - 1) {
+    const u32 owner = lowest_bit(owners), theirs = __shfl_sync(ALL_LANES, marks, owner);
+    const Position first = __shfl_sync(ALL_LANES, before, owner);
+    if (theirs >> lane() & 1)
+      list[first + __popc(theirs & lower_lanes())] = origin + (Position(owner) - lane()) * 32 + lane();
   }
 }

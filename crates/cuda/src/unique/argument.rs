@@ -5,7 +5,7 @@ use crate::order::Order;
 pub const MOST_ROUNDS: usize = 3;
 pub const SKETCH_LEN: usize = 512;
 /// The size of `ColumnRange` in `kernels/slices/slices.cuh`.
-pub const RANGE_BYTES: usize = 24;
+pub const RANGE_BYTES: usize = 40;
 
 #[repr(C, align(16))]
 pub struct Gate([u64; 3]);
@@ -22,7 +22,7 @@ pub struct State {
     longest_tie: u64,
     pub method: u32,
     counters: [u32; 4 + MOST_ROUNDS],
-    sketch: [u32; SKETCH_LEN],
+    sketches: [[u32; SKETCH_LEN]; 2],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -37,6 +37,9 @@ pub struct Table {
     pub most_cached: u32,
     pub most_hashed: u32,
     pub most_slots: u32,
+    pub early_len: u32,
+    pub most_early: u32,
+    pub only_presence: u32,
     pub collides: u32,
 }
 
@@ -72,7 +75,7 @@ pub struct Results {
     pub counts: u64,
     pub length: u64,
     pub inverse: u64,
-    pub firsts: u64,
+    pub sources: u64,
     pub size: u64,
     pub fill: u64,
     pub pads: u32,
@@ -82,7 +85,8 @@ pub struct Results {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Windows {
-    pub items: u64,
+    pub from: u64,
+    pub to: u64,
     pub filled: u64,
     pub bits: u32,
 }
@@ -107,6 +111,7 @@ pub struct Slices {
     pub rows_per_warp: u32,
     pub compares_by_warp: u32,
     pub separates_nans: u32,
+    pub has_integers: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -165,20 +170,11 @@ pub struct Description {
 }
 
 /// Mirrors `Gather` in `kernels/slices/gather.cu`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Gather {
-    pub address: u64,
-    pub row_stride: i64,
-    pub leading_stride: i64,
-    pub trailing_stride: i64,
+    pub unique: Unique,
     pub values: u64,
-    pub firsts: u64,
-    pub groups: u64,
-    pub leading: u64,
-    pub size: u64,
     pub trailing: u64,
-    pub fill: u64,
-    pub pads: u32,
-    pub piece_bytes: u32,
+    pub has_vectors: u32,
 }

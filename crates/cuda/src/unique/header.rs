@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use ordina_core::Result;
 
 use super::argument::{self, Chain, Groups, MOST_ROUNDS, RANGE_BYTES, State, Unique};
-use super::kernels::{Launcher, Stage, WINDOW_BITS};
+use super::kernels::{Launcher, Stage};
 use super::slices::Shape;
 use crate::runtime::Queue;
 use crate::scratch::Carver;
@@ -15,6 +15,8 @@ use crate::sort::nested::Gate;
 pub const REORDERING: usize = MOST_ROUNDS;
 
 pub struct Header {
+    /// One for each window of the inverse.
+    pub counters: u64,
     state: u64,
     zeroed_bytes: usize,
     tallies: u64,
@@ -34,21 +36,21 @@ fn numbering_tiles(marks: usize) -> usize {
 }
 
 impl Header {
-    /// Sets `argument`'s addresses within the header, and those of its groups. A table has up to `slots`.
+    /// Sets `argument`'s addresses within the header, and those of its groups. Its table's limits must be set.
     pub fn new(
         argument: &mut Unique,
-        slots: usize,
+        windows: usize,
         slices: Option<&Shape>,
         position_bytes: usize,
         carver: &mut Carver,
     ) -> Self {
         let (len, state) = (argument.len as usize, carver.take(size_of::<State>()));
-        let most_marks = len.max(slots);
+        let most_marks = len.max(argument.table.slots());
         let tallies = carver.take((REORDERING + 1) * Gate::TALLY_BYTES);
         let chain_bytes = (1 + numbering_tiles(most_marks)) * size_of::<u64>();
         let chains = carver.take(chain_bytes * slices.map_or(1, |shape| shape.rounds + 1));
         argument.state = state;
-        argument.windows.filled = carver.take(position_bytes << WINDOW_BITS);
+        let counters = carver.take(windows * position_bytes);
         if let Some(shape) = slices {
             argument.slices.ranges = carver.take(shape.measured() * RANGE_BYTES);
             argument.slices.inverted = carver.take(bitmap_bytes(len));
@@ -59,7 +61,7 @@ impl Header {
         let zeroed_bytes = (marks - state) as usize + if slices.is_some() { bitmap_bytes(len) } else { 0 };
         let counted = carver.take(most_marks.div_ceil(32) * 2 * position_bytes);
         argument.groups = Groups { marks, counted, list: carver.take((len + 1) * position_bytes) };
-        Self { state, zeroed_bytes, tallies, chains, chain_bytes, most_marks }
+        Self { counters, state, zeroed_bytes, tallies, chains, chain_bytes, most_marks }
     }
 
     pub fn gate(&self, number: usize) -> Gate {

@@ -8,7 +8,8 @@ use crate::runtime::{KernelSource, Queue, Start};
 use crate::sort::nested::{self, Nested};
 use crate::source::{Kernels, Loaded, Tile, kernel_file, source};
 
-pub const WINDOW_BITS: u32 = 9;
+/// One thread of `spread` keeps each window.
+pub const MOST_FAN_BITS: u32 = 9;
 const CACHE_LINES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +29,7 @@ pub enum Stage {
     Label,
     Emit,
     Spread,
+    Arrange,
     Invert,
 }
 
@@ -49,6 +51,7 @@ impl Stage {
             Self::Label => ("label", kernel_file!("unique/label.cu")),
             Self::Emit => ("emit", kernel_file!("unique/emit.cu")),
             Self::Spread => ("spread", kernel_file!("unique/spread.cu")),
+            Self::Arrange => ("arrange", kernel_file!("unique/arrange.cu")),
             Self::Invert => ("invert", kernel_file!("unique/invert.cu")),
         }
     }
@@ -59,14 +62,16 @@ impl Stage {
             Self::Describe => Tile::new(DESCRIBED, 1, 1),
             Self::Measure => Tile::new(512, 8, 2),
             Self::Pack => Tile::new(512, 4, 2),
-            Self::Compare | Self::Untie => Tile::new(256, 1, 4),
+            Self::Compare => Tile::new(256, 1, 5),
+            Self::Untie => Tile::new(256, 1, 4),
             Self::Gather | Self::Label | Self::Emit => Tile::new(256, 4, 4),
             Self::Sketch => Tile::new(SKETCH_LEN, 4, 2),
             Self::Choose => Tile::new(SKETCH_LEN, 1, 2),
             Self::Insert => Tile::new(512, 6, 2),
-            Self::Mark | Self::Invert => Tile::new(256, 8, 4),
+            Self::Mark | Self::Invert => Tile::new(256, 4, 8),
             Self::Number => Tile::new(512, 1, 2),
-            Self::Spread => Tile::new(1 << WINDOW_BITS, 10, 2),
+            Self::Spread => Tile::new(1 << MOST_FAN_BITS, 8, 3),
+            Self::Arrange => Tile::new(512, 16, 3),
         }
     }
 }
@@ -97,29 +102,37 @@ impl Program {
         use Stage::*;
         let (key, is_mixed) = match stage {
             Repack(form) => return form.source(self.feature_level),
-            Describe | Measure | Pack | Compare | Untie => (self.item.unwrap_or(KeyType::U64), self.item.is_none()),
-            Gather | Number | Spread => (KeyType::U64, false),
+            Describe | Measure | Pack | Compare | Untie | Gather => {
+                (self.item.unwrap_or(KeyType::U64), self.item.is_none())
+            }
+            Number | Spread | Arrange => (KeyType::U64, false),
             _ => (self.key, false),
         };
         let shared_bytes = match stage {
             Insert => CACHE_LINES * (2 * size_of::<u32>() + self.position_bytes),
             Spread => self.tile(stage).capacity() * 2 * self.position_bytes,
+            Arrange => self.tile(stage).capacity() * self.position_bytes,
             _ => 0,
         };
         let defines = [
             ("IS_MIXED", is_mixed.into()),
             ("POSITION_BYTES", self.position_bytes),
-            ("DIGIT_BITS", WINDOW_BITS as usize),
             ("VALUE_BYTES", 0),
             ("INDEX_BYTES", 0),
         ];
         source(stage.file(), self.tile(stage), shared_bytes, key, self.feature_level, &defines)
     }
 
-    /// Wide positions take twice the registers and shared memory.
     fn tile(&self, stage: Stage) -> Tile {
         let tile = stage.tile();
-        if stage == Stage::Spread { Tile { items: tile.items * 4 / self.position_bytes, ..tile } } else { tile }
+        // Wide positions take twice the registers and shared memory.
+        let items = if stage == Stage::Spread { tile.items * 4 / self.position_bytes } else { tile.items };
+        let most_threads = match self.feature_level {
+            75 => 1024,
+            80 | 90 | 100..110 => 2048,
+            _ => 1536,
+        };
+        Tile { items, blocks: tile.blocks.min(most_threads / tile.threads), ..tile }
     }
 
     /// Loads all the kernels together, so that they compile in parallel, and before anything is written.

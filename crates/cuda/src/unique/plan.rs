@@ -2,12 +2,12 @@
 
 use ordina_core::{Grouping, KeyType, Order, PayloadType, Result, Rows, SortOptions, SortShape, UniqueJob};
 
-use super::argument::{Reordering, Table, Unique};
+use super::argument::{Reordering, Table, Unique, Windows};
 use super::header::{Header, REORDERING};
-use super::kernels::{Launcher, Program, Stage, WINDOW_BITS};
+use super::kernels::{Launcher, Program, Stage};
 use super::slices::{self, Shape};
 use super::tables::{self, Needs};
-use super::{Tuning, index_of_width};
+use super::{Tuning, index_of_width, windows};
 use crate::order;
 use crate::repack::{Repack, Transfer};
 use crate::scratch::Carver;
@@ -18,6 +18,7 @@ pub struct Plan {
     pub program: Program,
     pub header: Header,
     pub scratch_bytes: usize,
+    pub windows: Vec<Windows>,
     /// It is `None` if the slices are single items.
     slices: Option<Shape>,
     /// The kernel that makes a dense copy of the items, its blocks and its argument.
@@ -69,19 +70,21 @@ impl Plan {
         if has_tables {
             argument.table = Table::new(len, key, needs, position_bytes, tuning);
         }
-        let slots = argument.table.slots();
-        let header = Header::new(&mut argument, slots, slices.as_ref(), position_bytes, carver);
+        let window_bits = if is_sorted && needs.inverse { windows::bits(len, tuning) } else { Vec::new() };
+        let header =
+            Header::new(&mut argument, windows::count(len, &window_bits), slices.as_ref(), position_bytes, carver);
         if slices.is_some() {
-            argument.results.firsts = carver.take(len * position_bytes);
+            argument.results.sources = carver.take(len * size_of::<u64>());
+            argument.slices.has_integers = (is_sorted && !has_twins(job.key)).into();
         }
         argument.sorted_keys = argument.keys;
 
         let feature_level = tuning.device.architecture;
         let program = Program { item: Some(job.key), key, position_bytes, feature_level, stages: Vec::new() };
-        let (sorts, reordering) = (Vec::new(), None);
-        let mut plan = Self { argument, program, header, scratch_bytes: 0, slices, repack, sorts, reordering };
+        let (windows, sorts, reordering) = Default::default();
+        let mut plan = Self { argument, program, header, scratch_bytes: 0, windows, slices, repack, sorts, reordering };
         if is_sorted {
-            plan.lay_out_grouping(needs, tuning, carver)?;
+            plan.lay_out_grouping(needs, &window_bits, tuning, carver)?;
         }
         plan.program.stages = plan.stages(job);
         Ok(Self { scratch_bytes: carver.bytes(), ..plan })
@@ -100,49 +103,60 @@ impl Plan {
         Ok(shape)
     }
 
-    /// The tables lie over the sorted arrays, since a call uses one or the other.
-    fn lay_out_grouping(&mut self, needs: Needs, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
+    /// The tables lie over the arrays that follow a sort, since a call uses one or the other.
+    fn lay_out_grouping(
+        &mut self,
+        needs: Needs,
+        window_bits: &[u32],
+        tuning: &Tuning,
+        carver: &mut Carver,
+    ) -> Result<()> {
         let Program { key, position_bytes, .. } = self.program;
-        let len = self.argument.len as usize;
+        let (len, has_tables, argument) = (self.argument.len as usize, self.has_tables(), &mut self.argument);
         if self.slices.is_some() {
-            self.argument.keys = carver.take(len * key.bytes());
+            argument.keys = carver.take(len * key.bytes());
         }
         let mut tables = carver.clone();
-        if self.has_tables() {
-            self.argument.table.take(len, key, needs, position_bytes, &mut tables);
+        if has_tables {
+            argument.table.take(len, key, needs, position_bytes, &mut tables);
         }
-        let is_table_certain = self.has_tables() && key.bytes() <= 2 && self.argument.separates_nans == 0;
-        let sorting = if is_table_certain { carver.clone() } else { self.lay_out_sorts(needs, tuning, carver)? };
+        if has_tables && key.bytes() <= 2 && argument.separates_nans == 0 {
+            carver.include(&tables);
+            return self.lay_out_reordering(tuning, carver);
+        }
+
+        // The second step of the inverse no longer needs the sorted arrays.
+        let (mut reused, buffer_bytes) = (carver.clone(), len * 2 * position_bytes);
+        let second_buffer = reused.take(if window_bits.len() > 1 { buffer_bytes } else { 0 });
+        argument.sorted_keys = if self.slices.is_some() { argument.keys } else { carver.take(len * key.bytes()) };
+        argument.positions = if needs.positions { carver.take(len * position_bytes) } else { 0 };
+        // A sort writes to its own scratch even if its gate is shut, so that must be clear of the tables.
+        let mut sorting = carver.clone();
+        sorting.include(&tables);
+        self.lay_out_sorts(needs, tuning, &mut sorting)?;
+
+        carver.include(&reused);
+        let buffers = [carver.take(if window_bits.is_empty() { 0 } else { buffer_bytes }), second_buffer];
+        self.windows = windows::steps(len, window_bits, buffers, self.header.counters, position_bytes);
         carver.include(&tables);
         self.lay_out_reordering(tuning, carver)?;
         carver.include(&sorting);
         Ok(())
     }
 
-    /// Returns the end of the sorts' own scratch, which is free again once the groups are numbered.
-    fn lay_out_sorts(&mut self, needs: Needs, tuning: &Tuning, carver: &mut Carver) -> Result<Carver> {
+    /// The rounds share their scratch, which is free again once the groups are numbered.
+    fn lay_out_sorts(&mut self, needs: Needs, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
         let Program { key, position_bytes, .. } = self.program;
         let (len, gate) = (self.argument.len as usize, self.has_tables().then(|| self.header.gate(0)));
-        let argument = &mut self.argument;
-        argument.sorted_keys = if self.slices.is_some() { argument.keys } else { carver.take(len * key.bytes()) };
-        argument.positions = if needs.positions { carver.take(len * position_bytes) } else { 0 };
-
         let positions = PayloadType::Indices(index_of_width(position_bytes));
         let payload = if needs.positions { positions } else { PayloadType::None };
-        let (shape, mut sorting) = (SortShape::new(len, key, payload, true, SortOptions::new())?, carver.clone());
-        self.sorts.push(Nested::new(shape, gate, &tuning.device, &mut sorting));
+        let (shape, later) = (SortShape::new(len, key, payload, true, SortOptions::new())?, &mut carver.clone());
+        self.sorts.push(Nested::new(shape, gate, &tuning.device, carver));
         if let Some(slices) = &self.slices {
-            let later = &mut carver.clone();
-            self.sorts.extend(slices.later_sorts(argument, &self.header, position_bytes, tuning, later)?);
-            sorting.include(later);
+            self.sorts.extend(slices.later_sorts(&mut self.argument, &self.header, position_bytes, tuning, later)?);
         }
-        if needs.inverse && len > tuning.windows_after {
-            argument.windows.items = carver.take(len * 2 * position_bytes);
-            // The highest window is for a tile's padding.
-            let least_len = len.div_ceil((1 << WINDOW_BITS) - 1).next_power_of_two();
-            argument.windows.bits = least_len.ilog2().max(tuning.least_window_bits);
-        }
-        Ok(sorting)
+        carver.include(later);
+        Ok(())
     }
 
     fn lay_out_reordering(&mut self, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
@@ -178,7 +192,7 @@ impl Plan {
         stages.extend(tables::STAGES.into_iter().filter(|_| self.has_tables()));
         stages.extend(self.reordering.as_ref().map(|_| Label));
         stages.extend(job.inverse.map(|_| Invert));
-        stages.extend((self.argument.windows.bits > 0).then_some(Spread));
+        stages.extend(windows::STAGES.into_iter().filter(|_| !self.windows.is_empty()));
         stages
     }
 
@@ -249,10 +263,14 @@ fn ascending(key: KeyType) -> Result<order::Order> {
     Order::new(key, SortOptions::new()).map(order::Order::new)
 }
 
+/// Whether keys that tie can differ in their bits.
+fn has_twins(key: KeyType) -> bool {
+    key.is_float() || key == KeyType::Bool
+}
+
 fn needs(job: &UniqueJob) -> Needs {
     let (inverse, firsts) =
         (job.inverse.is_some(), job.wants_index || job.grouping == Grouping::FirstSeen || job.width != 1);
     // A stable sort leaves the first of a group's keys in front, but a table has only their image.
-    let has_twins = job.key.is_float() || job.key == KeyType::Bool;
-    Needs { firsts: firsts || has_twins, inverse, positions: firsts || inverse }
+    Needs { counts: job.wants_counts, firsts: firsts || has_twins(job.key), inverse, positions: firsts || inverse }
 }

@@ -19,11 +19,14 @@ const MOST_HASHED: usize = 1 << 26;
 const NARROW_SLOTS: usize = 1 << 16;
 /// Mirrors `FEWEST_SLOTS` in `kernels/unique/choose.cu`.
 const FEWEST_SLOTS: usize = 1024;
+/// In a table that is larger than L2, each key that is in use keeps a sector there.
+const SECTOR_BYTES: usize = 32;
 const PACK_BYTES: usize = 16;
 
-/// What a table is to provide besides the counts.
+/// What a table is to provide.
 #[derive(Clone, Copy)]
 pub struct Needs {
+    pub counts: bool,
     pub firsts: bool,
     pub inverse: bool,
     /// The sort that a table would spare carries positions.
@@ -45,6 +48,9 @@ impl Table {
                 as u32,
             most_hashed: most_hashed as u32,
             most_slots: if is_narrow { 0 } else { (2 * most_hashed + FEWEST_SLOTS) as u32 },
+            early_len: (2 * tuning.cached_table_bytes / SECTOR_BYTES) as u32,
+            most_early: (tuning.cached_table_bytes / SECTOR_BYTES) as u32,
+            only_presence: (!needs.counts && !needs.firsts).into(),
             collides: tuning.collides.into(),
             ..Self::default()
         }

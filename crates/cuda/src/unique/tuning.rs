@@ -1,6 +1,7 @@
 //! The tuning table of unique and lexsort.
 
 use super::argument::MOST_ROUNDS;
+use super::kernels::MOST_FAN_BITS;
 use crate::runtime::Properties;
 
 /// All the choices that their speed depends on, besides their sorts'. None of them changes a result.
@@ -9,14 +10,13 @@ pub struct Tuning {
     pub(crate) device: Properties,
     /// Up to this many keys, a sort takes little longer than the launches that would choose a table.
     pub(super) tables_after: usize,
-    /// A direct table this large still stays in L2.
+    /// So much of a table stays in L2.
     pub(super) cached_table_bytes: usize,
     /// A hash table pays if each key has this many copies, when the sort would carry positions and when it would not.
     pub(super) copies_for_hashing: [usize; 2],
-    /// An inverse of up to this many items is one window.
+    /// An inverse of up to this many items is scattered to its places at once.
     pub(super) windows_after: usize,
-    /// Shorter windows would make shorter runs of each tile.
-    pub(super) least_window_bits: u32,
+    pub(super) most_fan_bits: u32,
     /// Up to this many slices, merging all their ties is quicker than launching further rounds.
     pub(super) rounds_after: usize,
     /// Another round pays once one slice in this many is out of order.
@@ -32,9 +32,9 @@ impl Tuning {
             device: *device,
             tables_after: 1 << 20,
             cached_table_bytes: 32 << 20,
-            copies_for_hashing: [8, 64],
-            windows_after: 1 << 22,
-            least_window_bits: 17,
+            copies_for_hashing: [8, 32],
+            windows_after: 1 << 19,
+            most_fan_bits: MOST_FAN_BITS,
             rounds_after: 1 << 14,
             slices_per_inversion: 64,
             has_wide_positions: false,
@@ -45,7 +45,7 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default.
     pub fn variants(device: &Properties) -> Vec<(&'static str, Self)> {
         let default = Self::new(device);
-        let eager = Self { tables_after: 0, windows_after: 0, least_window_bits: 2, rounds_after: 0, ..default };
+        let eager = Self { tables_after: 0, windows_after: 0, most_fan_bits: 1, rounds_after: 0, ..default };
         let tables = Self { tables_after: 0, copies_for_hashing: [0; 2], ..default };
         vec![
             ("default", default),
@@ -61,8 +61,9 @@ impl Tuning {
     /// The numbers of slices after which other kernels run, ascending.
     pub fn thresholds(&self) -> Vec<usize> {
         let mut lengths = vec![self.rounds_after, self.tables_after, self.windows_after];
-        lengths.retain(|len| (1..usize::MAX).contains(len));
+        lengths.retain(|&len| len < usize::MAX);
         lengths.sort_unstable();
+        lengths.dedup();
         lengths
     }
 
