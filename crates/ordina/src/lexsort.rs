@@ -9,7 +9,7 @@ use ordina_cpu::InstructionSet;
 use crate::array::Loan;
 use crate::{Array, ContiguousMut, Host, Index, Key, Result};
 
-/// One key of a [`lexsort`]: an array with one axis, of any [`Key`] type, in memory of kind `M`, and its direction.
+/// One key of a [`lexsort()`]: an array with one axis, of any [`Key`] type, in memory of kind `M`, and its direction.
 #[must_use]
 pub struct LexKey<'a, M = Host> {
     lend: Box<dyn Fn() -> Result<Loan<'a>> + 'a>,

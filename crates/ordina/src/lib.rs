@@ -13,8 +13,8 @@
 //! ```
 //!
 //! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
-//! [`lexsort`] sorts by several keys, [`unique`] finds distinct items or rows, and [`partition3`] splits any items into
-//! three parts.
+//! [`lexsort()`] sorts by several keys, [`unique()`] finds distinct items or rows, and [`partition3`] splits any
+//! items into three parts.
 //!
 //! # The order
 //!

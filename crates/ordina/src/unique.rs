@@ -7,7 +7,7 @@ use ordina_cpu::{InstructionSet, unique};
 
 use crate::{Array, Error, Index, Key, Result, UniqueOptions};
 
-/// Which lists [`unique`] computes besides the values, and their type `I`.
+/// Which lists [`unique()`] computes besides the values, and their type `I`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct UniqueExtras<I = i64> {
@@ -46,7 +46,7 @@ impl<I: Index> UniqueExtras<I> {
     }
 }
 
-/// The results of [`unique`] or [`unique_consecutive`]. A list is `None` unless [`UniqueExtras`] asked for it.
+/// The results of [`unique()`] or [`unique_consecutive`]. A list is `None` unless [`UniqueExtras`] asked for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unique<K, I = i64> {
@@ -88,7 +88,7 @@ pub fn unique<K: Key, I: Index>(
     run(items, extras, options, false)
 }
 
-/// Does [`unique`], but merges only equal neighbours. The results keep their order, and the index is where each run
+/// Does [`unique()`], but merges only equal neighbours. The results keep their order, and the index is where each run
 /// starts.
 ///
 /// ```
@@ -102,7 +102,7 @@ pub fn unique<K: Key, I: Index>(
 ///
 /// # Errors
 ///
-/// As for [`unique`].
+/// As for [`unique()`].
 pub fn unique_consecutive<K: Key, I: Index>(
     items: &(impl Array<Item = K> + ?Sized),
     extras: UniqueExtras<I>,

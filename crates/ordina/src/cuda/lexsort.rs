@@ -10,7 +10,7 @@ use super::{Device, Gpu, Launch};
 use crate::lexsort::LexsortCall;
 use crate::{ContiguousMut, Index, Key, LexKey, Result};
 
-/// Enqueues [`crate::lexsort`]. The last key is the primary one.
+/// Enqueues [`crate::lexsort()`]. The last key is the primary one.
 ///
 /// # Errors
 ///
@@ -27,7 +27,7 @@ pub fn lexsort<'a>(
     })
 }
 
-/// Describes a [`lexsort`], to size the memory for [`with_scratch`](super::Stream::with_scratch).
+/// Describes a [`lexsort()`], to size the memory for [`with_scratch`](super::Stream::with_scratch).
 ///
 /// The size serves any strides and directions, but only this length.
 ///

@@ -12,7 +12,7 @@ use crate::{Array, ArrayMut, ContiguousMut, Index, Key, Result, UniqueExtras, Un
 
 type Output<'a, T> = &'a mut dyn ArrayMut<Gpu, Item = T>;
 
-/// Where [`unique`] writes the lists that [`Unique`](crate::Unique) describes. It computes only those that are given.
+/// Where [`unique()`] writes the lists that [`Unique`](crate::Unique) describes. It computes only those that are given.
 ///
 /// The values decide the *size*, which is the number of results that there is room for. Any more are left out, but the
 /// length counts them and the inverse refers to them.
@@ -65,7 +65,7 @@ impl<K, I> fmt::Debug for UniqueOutputs<'_, K, I> {
     }
 }
 
-/// Enqueues [`crate::unique`]. The number of results stays on the GPU, so it does not wait and can be captured.
+/// Enqueues [`crate::unique()`]. The number of results stays on the GPU, so it does not wait and can be captured.
 ///
 /// ```no_run
 /// use ordina::UniqueOptions;
@@ -92,7 +92,7 @@ pub fn unique<'a, K: Key, I: Index>(
     UniqueCall::new(items, &mut outputs)?.enqueue(stream.into(), options, false)
 }
 
-/// Enqueues [`crate::unique_consecutive`]. The outputs and the errors are as for [`unique`].
+/// Enqueues [`crate::unique_consecutive`]. The outputs and the errors are as for [`unique()`].
 pub fn unique_consecutive<'a, K: Key, I: Index>(
     stream: impl Into<Launch<'a>>,
     items: &impl Array<Gpu, Item = K>,
@@ -161,7 +161,7 @@ impl<'a> UniqueCall<'a> {
     }
 }
 
-/// Describes a [`unique`] or a [`unique_consecutive`], to size the memory for
+/// Describes a [`unique()`] or a [`unique_consecutive`], to size the memory for
 /// [`with_scratch`](super::Stream::with_scratch).
 ///
 /// The size serves any room for results, but only this shape.
@@ -186,7 +186,7 @@ pub struct UniqueScratchQuery<'a> {
 }
 
 impl<'a> UniqueScratchQuery<'a> {
-    /// For [`unique`] on items of type `K` with this shape, whose outputs have the lists that `extras` names.
+    /// For [`unique()`] on items of type `K` with this shape, whose outputs have the lists that `extras` names.
     pub fn new<K: Key, I: Index>(shape: &'a [usize], extras: UniqueExtras<I>, options: UniqueOptions) -> Self {
         Self {
             shape,
