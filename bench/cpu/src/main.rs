@@ -4,6 +4,7 @@ mod ours;
 mod partition;
 mod peers;
 mod row;
+mod unique;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -21,9 +22,10 @@ modes:
   alone      the table without the peers, for profiling
   new        our sort and argsort into new arrays, to compare with numpy_peer.py
   partition  our three-way partition of u32 beside a copy
+  unique     our unique by the method that it chooses, and by each method
 options:
   types=     u8 u16 u32 f32 u64 i64 f64 u32+u32 f32+u32 u64+u32
-  patterns=  all, or names such as Uniform and Below(256)
+  patterns=  all, or names such as Uniform, Below(256) and FewValues(1e4)
   lens=      numbers such as 1000 and 1e7
   threads=   the sizes of the rayon pools
   ms=        the least time to spend on a row";
@@ -36,11 +38,11 @@ const CLOSE_ROW_TIME: Duration = Duration::from_millis(500);
 
 type Measure = fn(Row) -> Vec<f64>;
 
-/// Each type's name, its usual pattern, and how to time it in place and into new arrays.
-const TYPES: [(&str, Pattern, Measure, Measure); 10] = {
+/// Each type's name, its usual pattern, and how to time it in place, into new arrays and in `unique`.
+const TYPES: [(&str, Pattern, Measure, Measure, Measure); 10] = {
     macro_rules! entry {
         ($name:literal, $pattern:ident, $record:ty) => {
-            ($name, Pattern::$pattern, Row::in_place::<$record>, Row::new_arrays::<$record>)
+            ($name, Pattern::$pattern, Row::in_place::<$record>, Row::new_arrays::<$record>, unique::time::<$record>)
         };
     }
     [
@@ -63,6 +65,7 @@ enum Mode {
     Alone,
     New,
     Partition,
+    Unique,
 }
 
 struct Settings {
@@ -96,7 +99,11 @@ impl Settings {
         let each = list.split(',');
         let number =
             |text: &str| text.parse::<f64>().ok().filter(|&number| number >= 1.0).map(|number| number as usize);
-        let pattern = |name: &str| Pattern::ALL.into_iter().find(|pattern| format!("{pattern:?}") == name);
+        let pattern = |name: &str| match name.strip_suffix(')').and_then(|name| name.split_once('(')) {
+            Some(("Below", bound)) => Some(Pattern::Below(number(bound)? as u64)),
+            Some(("FewValues", count)) => Some(Pattern::FewValues(number(count)? as u64)),
+            _ => Pattern::ALL.into_iter().find(|pattern| format!("{pattern:?}") == name),
+        };
         match name {
             "table" => {}
             "sweep" => {
@@ -107,6 +114,7 @@ impl Settings {
             "alone" => self.mode = Mode::Alone,
             "new" => (self.mode, self.types, self.lens) = (Mode::New, vec![2, 3, 5], vec![10_000_000]),
             "partition" => (self.mode, self.types) = (Mode::Partition, vec![2]),
+            "unique" => (self.mode, self.types) = (Mode::Unique, vec![5]),
             "types" => self.types = each.map(|name| TYPES.iter().position(|it| it.0 == name)).collect::<Option<_>>()?,
             "patterns" if list == "all" => self.patterns = Pattern::ALL.to_vec(),
             "patterns" => self.patterns = each.map(pattern).collect::<Option<_>>()?,
@@ -121,12 +129,13 @@ impl Settings {
     /// Prints the rows of one pool, and returns the best peer's time over ours for each.
     fn run(&self, threads: usize) -> Vec<f64> {
         let mut ratios = Vec::new();
-        for (name, usual, in_place, new_arrays) in self.types.iter().map(|&index| TYPES[index]) {
+        for (name, usual, in_place, new_arrays, unique) in self.types.iter().map(|&index| TYPES[index]) {
             for &pattern in if self.patterns.is_empty() { std::slice::from_ref(&usual) } else { &self.patterns } {
                 for &len in &self.lens {
                     let row = Row { pattern, len, threads, with_peers: self.mode == Mode::Peers, time: self.time };
                     let mut times = match self.mode {
                         Mode::New => new_arrays(row),
+                        Mode::Unique => unique(row),
                         Mode::Partition => partition::time(pattern, len, row.time),
                         Mode::Peers | Mode::Alone => in_place(row),
                     };
@@ -170,6 +179,7 @@ fn main() -> ExitCode {
         Mode::Alone => vec!["ordina"],
         Mode::New => vec!["sort", "argsort"],
         Mode::Partition => partition::COLUMNS.into(),
+        Mode::Unique => unique::COLUMNS.into(),
     };
     columns.iter().for_each(|column| print!(" {column:>9}"));
     println!();

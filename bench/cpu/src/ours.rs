@@ -4,7 +4,7 @@ use ordina_core::{IndexType, Payload, SortArguments, SortOptions, Span};
 
 use crate::peers::Key;
 
-fn span<T>(items: &mut [T]) -> Span {
+pub fn span<T>(items: &mut [T]) -> Span {
     Span { address: items.as_mut_ptr().cast(), len: items.len() }
 }
 
@@ -38,7 +38,7 @@ pub fn argsort<K: Key>(keys: &mut [K]) -> Vec<i64> {
 }
 
 /// Untouched memory that asks for huge pages, which is how NumPy allocates a large array.
-fn new_array<T: bytemuck::Pod>(len: usize) -> Vec<T> {
+pub fn new_array<T: bytemuck::Pod>(len: usize) -> Vec<T> {
     let mut items = vec![T::zeroed(); len];
     #[cfg(target_os = "linux")]
     {

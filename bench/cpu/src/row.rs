@@ -26,7 +26,7 @@ pub struct Row {
 
 impl Row {
     /// Draws the inputs of one batch. The peers disagree about NaNs, so each becomes zero.
-    fn inputs<K: Key>(self) -> Vec<K> {
+    pub fn inputs<K: Key>(self) -> Vec<K> {
         let mut keys = vec![K::zeroed(); (BATCH / self.len).max(1) * self.len];
         for (seed, input) in (0..).zip(keys.chunks_mut(self.len)) {
             self.pattern.fill(K::TYPE, seed, bytemuck::cast_slice_mut(input));
@@ -36,7 +36,7 @@ impl Row {
     }
 
     /// The median nanoseconds per item of each of `count` sorts, which take turns.
-    fn medians(self, count: usize, items: usize, mut time: impl FnMut(usize) -> Duration) -> Vec<f64> {
+    pub fn medians(self, count: usize, items: usize, mut time: impl FnMut(usize) -> Duration) -> Vec<f64> {
         let (mut times, start) = (vec![Vec::new(); count], Instant::now());
         while times[0].len() < MIN_ROUNDS || start.elapsed() < self.time {
             times.iter_mut().enumerate().for_each(|(sort, times)| times.push(time(sort)));

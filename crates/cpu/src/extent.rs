@@ -64,6 +64,21 @@ impl<B: Bits> Extent<B> {
         Self { least: self.least & top, greatest: self.greatest & top, varying: self.varying & top, ..self }
     }
 
+    /// The summary of one canonical key.
+    pub fn only(image: B) -> Self {
+        Self { least: image, greatest: image, varying: B::ZERO, lost: B::ZERO }
+    }
+
+    /// [`Self::merge`] for summaries whose references may differ.
+    pub fn join(self, other: Self) -> Self {
+        self.merge(Self { varying: other.varying | (self.least ^ other.least), ..other })
+    }
+
+    pub fn widened(self) -> Extent<u64> {
+        let [least, greatest, varying, lost] = [self.least, self.greatest, self.varying, self.lost].map(B::into);
+        Extent { least, greatest, varying, lost }
+    }
+
     /// Whether all keys tie.
     pub fn is_constant(self) -> bool {
         self.least == self.greatest

@@ -26,6 +26,7 @@ mod records;
 mod repeats;
 mod scratch;
 mod short;
+mod slices;
 mod sorter;
 mod split;
 mod tally;
@@ -100,9 +101,9 @@ pub unsafe fn partition3(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
 ///
 /// # Safety
 /// As for [`sort`].
-pub unsafe fn lexsort(job: &LexsortJob, _isa: InstructionSet) -> Result<()> {
+pub unsafe fn lexsort(job: &LexsortJob, isa: InstructionSet) -> Result<()> {
     // SAFETY: the caller's obligations are the same.
-    unsafe { unique::lexsort(job) }
+    unsafe { slices::lexsort(job, slices::Setup::new(isa)) }
 }
 
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.

@@ -98,7 +98,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
 ///
 /// # Safety
 /// The array is valid, and `to` has room for it.
-unsafe fn flatten(team: Team, array: &Rows, len: usize, to: *mut u8) -> Rows {
+pub(crate) unsafe fn flatten(team: Team, array: &Rows, len: usize, to: *mut u8) -> Rows {
     let pieces = array.in_pieces();
     let (from, line_len) = Grid::of(&pieces);
     let lines = len * array.item_bytes / pieces.item_bytes / line_len;

@@ -1,4 +1,4 @@
-//! The scratch that rows and segments ask for, seen through an allocator that refuses it.
+//! An allocator that refuses memory, and the scratch that rows and segments ask it for.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -9,13 +9,27 @@ use crate::InstructionSet;
 
 thread_local!(static LIMIT: Cell<usize> = const { Cell::new(usize::MAX) });
 
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(usize::MAX) });
+
+/// Smaller allocations are not counted. They are copies of a job's axes.
+const COUNTED_BYTES: usize = 32;
+
+/// Runs `call`, which may make only so many `allocations` on this thread.
+pub fn with_allocations<R>(allocations: usize, call: impl FnOnce() -> R) -> R {
+    ALLOCATIONS.set(allocations);
+    let result = call();
+    ALLOCATIONS.set(usize::MAX);
+    result
+}
+
 struct Limited;
 
 // SAFETY: it only refuses some of what it passes on.
 unsafe impl GlobalAlloc for Limited {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let is_spent = layout.size() >= COUNTED_BYTES && ALLOCATIONS.replace(ALLOCATIONS.get().saturating_sub(1)) == 0;
         // SAFETY: the caller's obligations are the same.
-        if layout.size() > LIMIT.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+        if is_spent || layout.size() > LIMIT.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
     }
 
     unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {

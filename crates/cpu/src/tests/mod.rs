@@ -2,6 +2,7 @@
 
 mod case;
 mod memory;
+mod slices;
 
 use std::mem::MaybeUninit;
 use std::process::{Command, ExitCode};
@@ -81,6 +82,9 @@ pub fn run() -> ExitCode {
     let mut trials = vec![
         trial("worker_memory".into(), Box::new(worker_memory_is_bounded)),
         trial("batch_memory".into(), Box::new(memory::scratch_is_limited_and_comes_first)),
+        trial("slices/nested_ties".into(), Box::new(|| slices::nested_ties_on_many_threads(InstructionSet::best()))),
+        trial("slices/hash_tables_give_up".into(), Box::new(slices::hash_tables_give_up)),
+        trial("slices/failed_allocations".into(), Box::new(slices::failed_allocations_write_nothing)),
         trial("no_threads".into(), Box::new(sorts_if_no_thread_starts)),
     ];
     for (isa_name, isa) in InstructionSet::all() {

@@ -1,19 +1,39 @@
 //! `unique` and `unique_consecutive`, in two steps: [`find`] the distinct slices, then [`Found::write`] their lists.
+//!
+//! `choice` picks a method: a `direct` table, `hash` tables, or the `runs` of the sorted slices. Each hands its groups
+//! of equal slices to `lists`, a `batch` at a time.
 
-use std::cmp::Ordering;
+mod batch;
+mod choice;
+mod direct;
+pub(crate) mod hash;
+mod lists;
+mod runs;
 
-use ordina_core::{Error, Grouping, IndexType, LexsortJob, Order, Result, SortOptions, UniqueJob, UniqueLists};
+use ordina_core::{Dims, Grouping, Result, Rows, UniqueJob, UniqueLists};
 
+use self::batch::{Batch, Visit, Wants};
+use self::direct::Direct;
+use self::hash::Entries;
+use self::lists::{Source, Writer};
+use self::runs::Runs;
 use crate::isa::InstructionSet;
+use crate::items::Column;
+use crate::slices::block::{Buffer, blocks, for_each_chunk, store};
+use crate::slices::marks::Marks;
+use crate::slices::packing::Packing;
+use crate::slices::table::{Keys, Table};
+use crate::slices::{Setup, ascending};
+use crate::split::flatten;
 
 /// How equal slices are found. The result is the same by each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// A table with a slot for each key in their range.
+    /// A table with a slot for each key in their range. The range must be short.
     Direct,
-    /// Hash tables.
+    /// Hash tables. A slice must fit a key of 64 bits, and the keys must not collide too often.
     Hash,
-    /// A sort, after which equal keys are neighbours.
+    /// Neighbours are compared, after a sort unless the slices need none. It suits every job.
     Sort,
 }
 
@@ -22,126 +42,166 @@ impl Method {
     pub const ALL: [Self; 3] = [Self::Direct, Self::Hash, Self::Sort];
 }
 
+/// The groups of equal slices, with the packing of their keys if they are packed.
+#[allow(clippy::large_enum_variant, reason = "a call has one, and a box could not fail to allocate")]
+enum Groups {
+    Direct(Direct, Packing),
+    Hashed(Runs, Entries, Packing),
+    Runs(Runs, Option<Packing>),
+}
+
 /// The distinct slices of a job.
 pub struct Found {
-    job: UniqueJob,
-    /// Each result's first slice, and its count.
-    groups: Vec<[usize; 2]>,
+    setup: Setup,
+    table: Table<'static>,
+    /// The table's items, if they had to be made contiguous.
+    _copy: Option<Buffer>,
+    groups: Groups,
+    /// The first slice of each group, if the results take that order and the groups do not have it.
+    first_seen: Option<Marks>,
+    trailing: usize,
+    /// The sizes of an item and of an index.
+    bytes: [usize; 2],
+    inverse: Option<Column>,
 }
 
-// SAFETY: the job's addresses are used only by `write`, whose caller vouches for them.
-unsafe impl Send for Found {}
-
-fn room<T>(len: usize) -> Result<Vec<T>> {
-    let mut list = Vec::new();
-    list.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
-    Ok(list)
-}
-
-unsafe fn read(address: *const u8, bytes: usize) -> u64 {
-    let mut bits = [0; 8];
-    // SAFETY: the caller's obligation.
-    unsafe { address.copy_to_nonoverlapping(bits.as_mut_ptr(), bytes) };
-    u64::from_le_bytes(bits)
-}
-
-unsafe fn put(list: *mut u8, at: usize, bytes: usize, bits: u64) {
-    // SAFETY: the caller's obligation.
-    unsafe { list.add(at * bytes).copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), bytes) };
-}
-
-unsafe fn item(job: &UniqueJob, slice: usize, column: usize) -> u64 {
-    // SAFETY: the caller's obligation.
-    unsafe { read(job.slices.row(slice).offset(job.slices.inner.offset(column)), job.key.bytes()) }
-}
-
-/// Finds the distinct slices, on the caller's rayon pool. It makes every allocation before it writes anything.
+/// Finds the distinct slices, on the caller's rayon pool. It makes every allocation of both steps, and writes to none
+/// of the job's arrays.
+///
+/// A `forced` method is used wherever it can give the answer, and the sort elsewhere.
 ///
 /// # Safety
 /// The job's arrays are in host memory. Until the result is written or dropped they stay valid, nothing writes the
 /// items, and nothing else uses the inverse.
-pub unsafe fn find(job: &UniqueJob, _isa: InstructionSet, _forced: Option<Method>) -> Result<Found> {
-    let order = Order::new(job.key, SortOptions::new())?;
+pub unsafe fn find(job: &UniqueJob, isa: InstructionSet, forced: Option<Method>) -> Result<Found> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { find_with(job, Setup::new(isa), forced) }
+}
+
+pub(crate) unsafe fn find_with(job: &UniqueJob, setup: Setup, forced: Option<Method>) -> Result<Found> {
     // SAFETY: the caller's obligation.
-    let images = |slice| (0..job.width).map(move |column| order.image(unsafe { item(job, slice, column) }));
-    let (mut places, mut groups) = (room::<usize>(job.len)?, room::<[usize; 2]>(job.len)?);
-    let mut firsts = room::<usize>(job.len)?;
-    places.extend(0..job.len);
-    if job.grouping != Grouping::Consecutive {
-        places.sort_unstable_by(|&a, &b| images(a).cmp(images(b)).then(a.cmp(&b)));
+    let (table, copy) = unsafe { table_of(job, setup) }?;
+    // SAFETY: as above.
+    let (groups, is_in_place) = unsafe { choice::group(setup, job, &table, forced) }?;
+    let bytes = [job.key.bytes(), job.index.bytes()];
+    let inverse = job.inverse.map(|inverse| Column::new(inverse, bytes[1]));
+    let mut found =
+        Found { setup, table, _copy: copy, groups, first_seen: None, trailing: job.trailing, bytes, inverse };
+    if job.grouping == Grouping::FirstSeen && !is_in_place {
+        let marks = Marks::new(job.len, setup.isa)?;
+        let mark = |batch: &Batch| batch.firsts[..batch.len].iter().for_each(|&first| marks.set(first as usize));
+        // SAFETY: the groups were made with their first slices.
+        unsafe { found.visit(Wants { firsts: true, ..Wants::default() }, &mark) };
+        found.first_seen = Some(marks.numbered());
     }
-    let is_apart = |slice| !job.equal_nan && images(slice).any(|image| image == order.mask());
-    firsts.resize(job.len, 0);
-    for run in places.chunk_by(|&a, &b| images(a).eq(images(b)) && !is_apart(a)) {
-        groups.push([run[0], run.len()]);
-        run.iter().for_each(|&slice| firsts[slice] = run[0]);
+    Ok(found)
+}
+
+/// The job's slices. Single items are made contiguous.
+unsafe fn table_of(job: &UniqueJob, setup: Setup) -> Result<(Table<'static>, Option<Buffer>)> {
+    let Rows { address, item_bytes, outer, inner } = job.slices.clone();
+    let (stride, order) = (outer.even_stride(item_bytes as isize), ascending(job.key));
+    if let Some(stride) = stride.filter(|&stride| job.width != 1 || stride == item_bytes as isize) {
+        return Ok((Table::spaced(job.len, job.width, Keys { address, stride, order }, inner), None));
     }
-    if job.grouping == Grouping::FirstSeen {
-        groups.sort_unstable();
-    }
-    if let Some(inverse) = job.inverse {
-        groups.iter().enumerate().for_each(|(number, &[first, _])| places[first] = number);
-        for (slice, &first) in firsts.iter().enumerate() {
-            // SAFETY: the caller's obligation.
-            unsafe { put(inverse, slice, job.index.bytes(), places[first] as u64) };
-        }
-    }
-    Ok(Found { job: job.clone(), groups })
+    let copy = Buffer::new(job.len, item_bytes)?;
+    let items = Rows { address, item_bytes, outer: Dims::default(), inner: outer };
+    // SAFETY: the caller's obligation, and the buffer has room.
+    let address = unsafe { flatten(setup.team(job.len), &items, job.len, copy.column.ptr()) }.address;
+    Ok((Table::spaced(job.len, 1, Keys { address, stride: item_bytes as isize, order }, inner), Some(copy)))
 }
 
 impl Found {
     /// The number of results.
     pub fn length(&self) -> usize {
-        self.groups.len()
+        self.marks().count()
     }
 
     /// The method that found them.
     pub fn method(&self) -> Method {
-        Method::Sort
+        match self.groups {
+            Groups::Direct(..) => Method::Direct,
+            Groups::Hashed(..) => Method::Hash,
+            Groups::Runs(..) => Method::Sort,
+        }
     }
 
-    /// Writes the results, on the caller's rayon pool.
+    /// One for each group.
+    fn marks(&self) -> &Marks {
+        match &self.groups {
+            Groups::Direct(direct, _) => &direct.used,
+            Groups::Hashed(runs, ..) | Groups::Runs(runs, _) => &runs.heads,
+        }
+    }
+
+    /// Writes the results and the inverse, on the caller's rayon pool.
     ///
     /// # Safety
     /// `lists` have passed the job's check, are in host memory, and nothing else uses them.
     pub unsafe fn write(self, lists: &UniqueLists) {
-        let (job, index_bytes) = (&self.job, self.job.index.bytes());
-        let len = if lists.fill.is_some() { lists.size } else { lists.size.min(self.length()) };
-        // SAFETY: the caller's obligation, and that of `find`'s.
+        let (isa, length) = (self.setup.isa, self.length());
+        let writer = Writer::new(isa, &self.table, self.trailing, lists, self.bytes);
+        let asked = Wants { counts: lists.counts.is_some(), members: self.inverse.is_some(), ..Wants::default() };
+        // SAFETY: the caller's obligation, and that of `find`'s. Each result is in one batch.
         unsafe {
-            for result in 0..len {
-                let group = self.groups.get(result);
-                for column in 0..job.width {
-                    let at = (column / job.trailing * lists.size + result) * job.trailing + column % job.trailing;
-                    let bits = group.map_or(lists.fill.unwrap_or(0), |group| item(job, group[0], column));
-                    put(lists.values, at, job.key.bytes(), bits);
+            if let Some(firsts) = &self.first_seen {
+                for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|chunk| {
+                    let mut batch = Batch::new();
+                    for block in blocks(chunk) {
+                        batch.number = firsts.rank(block.start);
+                        batch.len = firsts.list(block, &mut batch.firsts).len();
+                        writer.write_slices(&batch, Source::Firsts);
+                    }
+                });
+                if asked.counts || asked.members {
+                    self.visit(Wants { firsts: true, ..asked }, &|batch| writer.scatter_counts(batch));
                 }
-                for (list, number) in [lists.index, lists.counts].into_iter().zip(group.unwrap_or(&[0; 2])) {
-                    list.inspect(|&list| put(list, result, index_bytes, *number as u64));
-                }
+            } else {
+                let source = self.source();
+                let keys = !matches!(source, Source::Firsts);
+                self.visit(Wants { keys, firsts: !keys || lists.index.is_some(), ..asked }, &|batch| {
+                    writer.write_slices(batch, source);
+                    writer.write_counts(batch);
+                });
             }
-            lists.length.inspect(|&length| put(length, 0, index_bytes, self.length() as u64));
+            if let Some(fill) = lists.fill.filter(|_| length < lists.size) {
+                writer.pad(length..lists.size, fill);
+            }
+            lists.length.inspect(|&to| store(isa, &[length as u64], Column::new(to, self.bytes[1])));
         }
     }
-}
 
-pub(crate) unsafe fn lexsort(job: &LexsortJob) -> Result<()> {
-    let compare = |a: usize, b: usize| {
-        let mut orders = job.columns.iter().map(|column| {
-            // SAFETY: the caller's obligation.
-            let bits = |at: usize| unsafe {
-                read(column.address.offset(at as isize * column.stride), column.order.key().bytes())
-            };
-            column.order.image(bits(a)).cmp(&column.order.image(bits(b)))
-        });
-        orders.find(|&order| order != Ordering::Equal).unwrap_or(a.cmp(&b))
-    };
-    let mut places = room(job.len)?;
-    places.extend(0..job.len);
-    places.sort_unstable_by(|&a, &b| compare(a, b));
-    // SAFETY: the caller's obligation.
-    (0..)
-        .zip(places)
-        .for_each(|(at, place)| unsafe { put(job.indices, at, IndexType::bytes(job.index), place as u64) });
-    Ok(())
+    fn source(&self) -> Source<'_> {
+        match &self.groups {
+            Groups::Direct(_, packing) | Groups::Hashed(_, _, packing) | Groups::Runs(_, Some(packing)) => {
+                if packing.is_canonical { Source::Packed(packing) } else { Source::Firsts }
+            }
+            Groups::Runs(..) if self.table.flat().is_some() => Source::Items,
+            Groups::Runs(..) => Source::Firsts,
+        }
+    }
+
+    /// Hands every group to `sink`, and writes the inverse if members are wanted.
+    ///
+    /// # Safety
+    /// The groups were made for `wants`, and no earlier visit wanted members. The job's arrays are valid.
+    unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&Batch) + Sync)) {
+        let (setup, table, inverse) = (self.setup, &self.table, self.inverse.filter(|_| wants.members));
+        let team = setup.team(self.marks().len().max(self.length().saturating_mul(table.width)));
+        let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };
+        // SAFETY: the caller's obligation.
+        unsafe {
+            match &self.groups {
+                Groups::Runs(runs, _) => runs.visit(&visit, None, inverse),
+                Groups::Direct(direct, packing) => {
+                    direct.visit(&visit);
+                    inverse.inspect(|&inverse| direct.write_inverse(setup, table, packing, inverse));
+                }
+                Groups::Hashed(runs, entries, _) => {
+                    runs.visit(&visit, Some(entries), inverse.map(|_| entries.numbers.column));
+                    inverse.inspect(|&inverse| entries.write_inverse(setup, table.len, inverse));
+                }
+            }
+        }
+    }
 }

@@ -1,0 +1,141 @@
+//! Numbers that pass between steps a block at a time. In a block all are 64 bits wide, so that most steps are compiled
+//! once.
+
+use std::ops::Range;
+
+use ordina_core::Result;
+
+use crate::isa::{InstructionSet, prefetch, vectorized};
+use crate::items::{Column, map_into};
+use crate::key::Bits;
+use crate::scratch::Scratch;
+use crate::team::Team;
+
+/// A few blocks fit the L1 cache together. It is a whole number of words of marks.
+pub(crate) const BLOCK: usize = 256;
+
+/// Memory is asked for this many items before a loop reaches it.
+pub(crate) const AHEAD: usize = 24;
+
+/// Evaluates `$body` with `$bits` as the unsigned type of `$width` bytes.
+macro_rules! with_bits {
+    ($width:expr, $bits:ident => $body:expr) => {
+        $crate::slices::block::with_bits!(@match $width, $bits, $body, 1 => u8, 2 => u16, 4 => u32, _ => u64)
+    };
+    (@match $width:expr, $bits:ident, $body:expr, $($bytes:pat => $type:ty),*) => {
+        match $width {
+            $($bytes => {
+                type $bits = $type;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use with_bits;
+
+/// An uninitialised column that owns its memory.
+pub(crate) struct Buffer {
+    _memory: Scratch,
+    pub column: Column,
+}
+
+// SAFETY: it owns its memory, which is reached only through the column.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    pub fn new(len: usize, width: usize) -> Result<Self> {
+        let memory = Scratch::new(len.saturating_mul(width))?;
+        Ok(Self { column: Column::new(memory.at(0), width), _memory: memory })
+    }
+
+    /// The column of `buffer`, or one without memory.
+    pub fn column_of(buffer: &Option<Self>) -> Column {
+        buffer.as_ref().map_or(Column::new(std::ptr::null(), 0), |buffer| buffer.column)
+    }
+}
+
+/// Cuts `range` into blocks.
+pub(crate) fn blocks(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(BLOCK).map(move |start| start..range.end.min(start + BLOCK))
+}
+
+/// Shares out `0..len` in chunks that are not empty and start at multiples of 64.
+pub(crate) fn for_each_chunk(team: Team, len: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
+    const WORD: usize = u64::BITS as usize;
+    team.for_each_chunk(len.div_ceil(WORD), |_, _, words| {
+        if !words.is_empty() {
+            task(words.start * WORD..len.min(words.end * WORD));
+        }
+    });
+}
+
+/// Widens the first items of `from` into `to`.
+///
+/// # Safety
+/// It has that many.
+pub(crate) unsafe fn load(isa: InstructionSet, from: Column, to: &mut [u64]) {
+    // SAFETY: the caller's obligation.
+    with_bits!(from.width(), T => unsafe { convert::<T, u64>(isa, from.slice(to.len()), to.as_mut_ptr()) });
+}
+
+/// Narrows `from` into the first items of `to`.
+///
+/// # Safety
+/// It has room for that many, which nothing else touches.
+pub(crate) unsafe fn store(isa: InstructionSet, from: &[u64], to: Column) {
+    // SAFETY: the caller's obligation.
+    with_bits!(to.width(), T => unsafe { convert::<u64, T>(isa, from, to.ptr()) });
+}
+
+unsafe fn convert<A: Bits, B: Bits>(isa: InstructionSet, from: &[A], to: *mut B) {
+    // SAFETY: the caller's obligation.
+    let to = unsafe { Column::new(to.cast(), size_of::<B>()).room(from.len()) };
+    vectorized!(isa, _ = map_into(from, to, |item, _| B::truncate(item.into())));
+}
+
+/// Sets `to` to the items of `from` at `places`. A column without memory holds the places themselves.
+///
+/// # Safety
+/// The places are in the column.
+pub(crate) unsafe fn gather(from: Column, places: &[u64], to: &mut [u64]) {
+    if !from.has_memory() {
+        return to.copy_from_slice(places);
+    }
+    with_bits!(from.width(), T => {
+        let from = from.ptr::<T>();
+        // SAFETY: the caller's obligation.
+        to.iter_mut().zip(places).for_each(|(to, &at)| *to = Into::<u64>::into(unsafe { *from.add(at as usize) }));
+    });
+}
+
+/// Writes `from` to `places` in `to`.
+///
+/// # Safety
+/// The places are in the column, and nothing else touches them.
+pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
+    with_bits!(to.width(), T => {
+        let to = to.ptr::<T>();
+        // Stores that miss the cache wait for each other, and prefetches do not.
+        places.iter().for_each(|&at| prefetch(to.wrapping_add(at as usize)));
+        // SAFETY: the caller's obligation.
+        from.iter().zip(places).for_each(|(&number, &at)| unsafe { to.add(at as usize).write(T::truncate(number)) });
+    });
+}
+
+/// Writes `from` to every `step`-th item from `to` on.
+///
+/// # Safety
+/// There is room for them, which nothing else touches.
+#[inline(never)]
+pub(crate) unsafe fn spread<T: Copy>(from: &[T], to: *mut T, step: usize) {
+    // SAFETY: the caller's obligation.
+    unsafe {
+        if step == 1 {
+            to.copy_from_nonoverlapping(from.as_ptr(), from.len());
+        } else {
+            from.iter().enumerate().for_each(|(at, &item)| to.add(at * step).write(item));
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! A bit for each position, which threads may set at the same time.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ordina_core::{Order, Result};
+
+use super::block::{BLOCK, Buffer, for_each_chunk};
+use crate::isa::{InstructionSet, bit_mask, vectorized};
+use crate::items::Column;
+use crate::key::{Bits, Codec, with_codec};
+use crate::partition::read_ahead;
+use crate::team::Team;
+
+const WORD: usize = u64::BITS as usize;
+
+#[repr(C)]
+struct Word {
+    bits: AtomicU64,
+    /// The marks in all earlier words, once they are numbered.
+    before: usize,
+}
+
+pub(crate) struct Marks {
+    words: Buffer,
+    len: usize,
+    count: usize,
+    isa: InstructionSet,
+}
+
+impl Marks {
+    /// `len` positions without marks.
+    pub fn new(len: usize, isa: InstructionSet) -> Result<Self> {
+        let words = Buffer::new(len.div_ceil(WORD), size_of::<Word>())?;
+        // SAFETY: the buffer has room for these words.
+        unsafe { words.column.ptr::<Word>().write_bytes(0, len.div_ceil(WORD)) };
+        Ok(Self { words, len, count: 0, isa })
+    }
+
+    /// The number of positions.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    fn words(&self) -> &[Word] {
+        // SAFETY: `new` initialised them, and only their atomic part changes while they are shared.
+        unsafe { self.words.column.slice(self.len.div_ceil(WORD)) }
+    }
+
+    /// The marks of the word that holds `at`.
+    #[inline(always)]
+    pub fn word(&self, at: usize) -> u64 {
+        self.words()[at / WORD].bits.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, at: usize) -> bool {
+        self.word(at) >> (at % WORD) & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn set(&self, at: usize) {
+        self.words()[at / WORD].bits.fetch_or(1 << (at % WORD), Relaxed);
+    }
+
+    /// Marks positions of `range`, a word at a time: bit `i` of `bits(start, count)` stands for `start + i`.
+    #[inline(always)]
+    pub fn set_by(&self, range: Range<usize>, bits: impl Fn(usize, usize) -> u64) {
+        let mut start = range.start;
+        while start < range.end {
+            let count = (WORD - start % WORD).min(range.end - start);
+            self.words()[start / WORD].bits.fetch_or(bits(start, count) << (start % WORD), Relaxed);
+            start += count;
+        }
+    }
+
+    pub fn set_all(&self, range: Range<usize>) {
+        self.set_by(range, |_, count| u64::MAX >> (WORD - count));
+    }
+
+    /// Marks the start of `range`, and each key in it that differs from the one before. Unless `equal_nan`, NaNs do.
+    ///
+    /// # Safety
+    /// `keys` has this range, and `order` is ascending and for their type.
+    pub unsafe fn set_changes(&self, team: Team, keys: Column, order: Order, equal_nan: bool, range: Range<usize>) {
+        for_each_chunk(team, range.len(), &|part| {
+            let (start, end) = (range.start + part.start.max(1), range.start + part.end);
+            with_codec!(order.key(), C => {
+                // SAFETY: the caller's obligation.
+                self.compare_neighbours(C::new(order), unsafe { keys.slice(end) }, start, equal_nan)
+            });
+        });
+        self.set_all(range.start..range.end.min(range.start + 1));
+    }
+
+    fn compare_neighbours<C: Codec>(&self, codec: C, keys: &[C::Bits], from: usize, equal_nan: bool) {
+        vectorized!(self.isa, {
+            self.set_by(
+                from..keys.len(),
+                #[inline(always)]
+                |start, count| {
+                    let (earlier, later) = (&keys[start - 1..][..count], &keys[start..][..count]);
+                    read_ahead(later);
+                    let differs = |at: usize| {
+                        let image = codec.image(later[at]);
+                        (image != codec.image(earlier[at])) | (!equal_nan & (image == C::Bits::MAX))
+                    };
+                    if count == WORD { bit_mask(WORD, differs) } else { bit_mask(count, differs) }
+                },
+            );
+        });
+    }
+
+    /// The first position in `range` that is marked, or else its end.
+    #[inline]
+    pub fn next(&self, range: Range<usize>) -> usize {
+        self.find(range, 0)
+    }
+
+    /// The first position in `range` that is not marked, or else its end.
+    #[inline]
+    pub fn next_clear(&self, range: Range<usize>) -> usize {
+        self.find(range, u64::MAX)
+    }
+
+    #[inline(always)]
+    fn find(&self, Range { mut start, end }: Range<usize>, inversion: u64) -> usize {
+        while start < end {
+            let bits = (self.word(start) ^ inversion) >> (start % WORD);
+            if bits != 0 {
+                return end.min(start + bits.trailing_zeros() as usize);
+            }
+            start += WORD - start % WORD;
+        }
+        end
+    }
+
+    /// The last mark before `end`. There must be one.
+    pub fn previous(&self, mut end: usize) -> usize {
+        loop {
+            let last = end - 1;
+            let bits = self.word(last) << (WORD - 1 - last % WORD);
+            if bits != 0 {
+                return last - bits.leading_zeros() as usize;
+            }
+            end = last - last % WORD;
+        }
+    }
+
+    /// The marks in `block`, which starts at a word and ends at one or at the last position.
+    pub fn list<'a>(&self, block: Range<usize>, to: &'a mut [u64; BLOCK]) -> &'a [u64] {
+        vectorized!(self.isa, {
+            let mut count = 0;
+            for start in block.step_by(WORD) {
+                let (mut bits, room) = (self.word(start), &mut to[count..count + WORD]);
+                let marks = bits.count_ones() as usize;
+                count += marks;
+                if marks == WORD {
+                    room.iter_mut().zip(start as u64..).for_each(|(to, at)| *to = at);
+                    continue;
+                }
+                // Listing a few too many makes the loop's end easier to predict.
+                for group in room.as_chunks_mut::<8>().0.iter_mut().take(marks.div_ceil(8)) {
+                    for to in group {
+                        *to = start as u64 + u64::from(bits.trailing_zeros());
+                        bits &= bits.wrapping_sub(1);
+                    }
+                }
+            }
+            &to[..count]
+        })
+    }
+
+    /// Prepares [`Self::count`] and [`Self::rank`], once all marks are set.
+    pub fn numbered(self) -> Self {
+        // SAFETY: `new` initialised them, and `self` is not shared.
+        let words = unsafe { std::slice::from_raw_parts_mut(self.words.column.ptr::<Word>(), self.len.div_ceil(WORD)) };
+        let count = vectorized!(self.isa, {
+            words.iter_mut().fold(0, |before, word| {
+                word.before = before;
+                before + word.bits.get_mut().count_ones() as usize
+            })
+        });
+        Self { count, ..self }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The number of marks before `at`.
+    #[inline(always)]
+    pub fn rank(&self, at: usize) -> usize {
+        self.words()[at / WORD].before + (self.word(at) & !(u64::MAX << (at % WORD))).count_ones() as usize
+    }
+}

@@ -1,0 +1,214 @@
+//! Packs the leading columns of a table into one 64-bit key, each in as few bits as its range needs.
+
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+use super::block::{BLOCK, blocks, for_each_chunk, spread, store};
+use super::table::{Keys, Picks, Table};
+use crate::extent::Extent;
+use crate::isa::{InstructionSet, vectorized};
+use crate::items::{Column, map_into};
+use crate::key::{Bits, Codec, with_codec};
+use crate::partition::read_ahead;
+use crate::team::Team;
+
+/// The most columns in a key. Only constant ones could make more fit.
+pub(crate) const MAX_FIELDS: usize = u64::BITS as usize;
+
+/// One column's part of a key: `bits` bits from `place` up hold `(image - least) >> shift`.
+#[derive(Clone, Copy, Default)]
+struct Field {
+    least: u64,
+    shift: u8,
+    bits: u8,
+    place: u8,
+}
+
+pub(crate) struct Packing {
+    isa: InstructionSet,
+    /// The column of the first field.
+    first: usize,
+    fields: [Field; MAX_FIELDS],
+    count: usize,
+    /// Rows with equal keys are equal in the packed columns before this one.
+    pub next: usize,
+    /// No key is greater.
+    pub greatest: u64,
+    /// Whether the packed columns can be rebuilt from their keys, bit for bit.
+    pub is_canonical: bool,
+    /// Whether a packed column may have the greatest image of its type, which for ascending floats is a NaN.
+    pub may_hold_nan: bool,
+}
+
+/// What is known of the columns from some first one on.
+struct Extents {
+    all: [Extent<u64>; MAX_FIELDS],
+    count: usize,
+}
+
+fn bits_of(extent: Extent<u64>) -> u32 {
+    u64::BITS - extent.span().leading_zeros()
+}
+
+impl Extents {
+    /// Measures the columns that it takes to fill a key. Ranges only grow, so later blocks never need more of them.
+    unsafe fn of(isa: InstructionSet, table: &Table, first: usize, picks: Picks) -> Self {
+        let mut this = Self { all: [Extent::only(0); MAX_FIELDS], count: MAX_FIELDS.min(table.width - first) };
+        for block in blocks(0..picks.len) {
+            let mut bits = 0;
+            for field in 0..this.count {
+                let (keys, picks) = (table.column(first + field), picks.part(block.clone()));
+                // SAFETY: the caller's obligation.
+                let more = with_codec!(keys.order.key(), C => unsafe { measure::<C>(isa, keys, picks) });
+                this.all[field] = if block.start == 0 { more } else { this.all[field].join(more) };
+                bits += bits_of(this.all[field]);
+                if bits > u64::BITS {
+                    this.count = field + 1;
+                    break;
+                }
+            }
+        }
+        this
+    }
+
+    fn join(&mut self, other: &Self) {
+        self.count = self.count.min(other.count);
+        self.all[..self.count].iter_mut().zip(other.all).for_each(|(own, other)| *own = own.join(other));
+    }
+}
+
+unsafe fn measure<C: Codec>(isa: InstructionSet, keys: Keys, picks: Picks) -> Extent<u64> {
+    let (codec, mut buffer) = (C::new(keys.order), [MaybeUninit::uninit(); BLOCK]);
+    // SAFETY: the caller's obligation.
+    let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
+    read_ahead(items);
+    vectorized!(isa, Extent::of(codec, items, codec.image(items[0]))).widened()
+}
+
+impl Packing {
+    /// The packing of `picks`, from column `first` on.
+    ///
+    /// # Safety
+    /// The table is valid and has the picks, of which there is one at least.
+    pub unsafe fn measure(isa: InstructionSet, team: Team, table: &Table, first: usize, picks: Picks) -> Self {
+        let whole = Mutex::new(None::<Extents>);
+        for_each_chunk(team, picks.len, &|chunk| {
+            // SAFETY: the caller's obligation.
+            let part = unsafe { Extents::of(isa, table, first, picks.part(chunk)) };
+            match &mut *whole.lock().expect("no task panics") {
+                Some(whole) => whole.join(&part),
+                none => *none = Some(part),
+            }
+        });
+        let extents = whole.into_inner().expect("no task panics").expect("there are picks");
+        Self::new(isa, table, first, &extents.all[..extents.count])
+    }
+
+    /// The packing of any rows of a table with one column: a key is an image.
+    pub fn unmeasured(isa: InstructionSet, table: &Table) -> Self {
+        let order = table.column(0).order;
+        let any = Extent::only(0).join(Extent::only(order.mask()));
+        let is_canonical = !order.key().is_float() && order.bits() == order.key().bits();
+        Self { is_canonical, ..Self::new(isa, table, 0, &[any]) }
+    }
+
+    fn new(isa: InstructionSet, table: &Table, first: usize, extents: &[Extent<u64>]) -> Self {
+        let fields = [Field::default(); MAX_FIELDS];
+        let mut this =
+            Self { isa, first, fields, count: 0, next: first, greatest: 0, is_canonical: true, may_hold_nan: false };
+        let mut room = extents.iter().map(|&extent| bits_of(extent)).sum::<u32>().min(u64::BITS);
+        for &extent in extents {
+            // The last column gives as many of its top bits as fit.
+            let bits = bits_of(extent).min(room);
+            let dropped = bits_of(extent) - bits;
+            room -= bits;
+            if bits > 0 {
+                let (shift, place) = ((extent.shift() + dropped) as u8, room as u8);
+                this.fields[this.count] = Field { least: 0, shift, bits: bits as u8, place };
+                this.greatest |= extent.span() >> dropped << room;
+            }
+            this.fields[this.count].least = extent.least;
+            this.is_canonical &= extent.is_canonical();
+            this.may_hold_nan |= extent.greatest == table.column(first + this.count).order.mask();
+            this.count += 1;
+            if dropped > 0 {
+                break;
+            }
+            this.next += 1;
+        }
+        this
+    }
+
+    /// The bytes that a key needs to be sorted: 4 or 8.
+    pub fn key_bytes(&self) -> usize {
+        if u32::try_from(self.greatest).is_ok() { size_of::<u32>() } else { size_of::<u64>() }
+    }
+
+    /// The keys of `picks`, in `to`.
+    ///
+    /// # Safety
+    /// The table is valid and has the picks, which are a block at most.
+    pub unsafe fn pack<'a>(&self, table: &Table, picks: Picks, to: &'a mut [u64; BLOCK]) -> &'a mut [u64] {
+        let to = &mut to[..picks.len];
+        to.fill(0);
+        for (column, &field) in (self.first..).zip(&self.fields[..self.count]).filter(|(_, field)| field.bits > 0) {
+            let keys = table.column(column);
+            // SAFETY: the caller's obligation.
+            with_codec!(keys.order.key(), C => unsafe { field.add::<C>(self.isa, keys, picks, to) });
+        }
+        to
+    }
+
+    /// Writes the keys of `picks` to `to`.
+    ///
+    /// # Safety
+    /// The table is valid and has the picks. `to` has room for their keys, which nothing else touches.
+    pub unsafe fn pack_all(&self, team: Team, table: &Table, picks: Picks, to: Column) {
+        for_each_chunk(team, picks.len, &|chunk| {
+            let mut buffer = [0; BLOCK];
+            for block in blocks(chunk) {
+                // SAFETY: the caller's obligation; the blocks are disjoint.
+                unsafe {
+                    store(self.isa, self.pack(table, picks.part(block.clone()), &mut buffer), to.skip(block.start))
+                };
+            }
+        });
+    }
+
+    /// Rebuilds `column` from a block of `keys`, at every `step`-th item from `to` on.
+    ///
+    /// # Safety
+    /// There is room for them, which nothing else touches.
+    pub unsafe fn unpack(&self, table: &Table, column: usize, keys: &[u64], to: *mut u8, step: usize) {
+        let (field, order) = (self.fields[column - self.first], table.column(column).order);
+        // SAFETY: the caller's obligation.
+        with_codec!(order.key(), C => unsafe { field.extract(self.isa, C::new(order), keys, to.cast(), step) });
+    }
+}
+
+impl Field {
+    unsafe fn add<C: Codec>(self, isa: InstructionSet, keys: Keys, picks: Picks, to: &mut [u64]) {
+        let (codec, least, mut buffer) =
+            (C::new(keys.order), C::Bits::truncate(self.least), [MaybeUninit::uninit(); BLOCK]);
+        // SAFETY: the caller's obligation.
+        let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
+        read_ahead(items);
+        vectorized!(
+            isa,
+            for (key, &item) in to.iter_mut().zip(items) {
+                *key |= codec.image(item).wrapping_sub(least).into() >> self.shift << self.place;
+            }
+        );
+    }
+
+    unsafe fn extract<C: Codec>(self, isa: InstructionSet, codec: C, keys: &[u64], to: *mut C::Bits, step: usize) {
+        let (mask, buffer) = (!u64::MAX.unbounded_shl(self.bits.into()), &mut [MaybeUninit::uninit(); BLOCK]);
+        let items = vectorized!(isa, {
+            map_into(keys, buffer, |key, _| {
+                codec.key(C::Bits::truncate(self.least.wrapping_add((key >> self.place & mask) << self.shift)))
+            })
+        });
+        // SAFETY: the caller's obligation.
+        unsafe { spread(items, to, step) };
+    }
+}

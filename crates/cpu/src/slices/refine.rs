@@ -1,0 +1,222 @@
+//! Sorts rows that are too wide for one key: by a packed prefix, and then each run of ties by what follows it.
+//!
+//! A long run skips the columns that all its rows share and is packed afresh, by its own ranges. Each level settles at
+//! least one column, and reads a bounded number of those that it does not, so time is linear in the items.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use ordina_core::{Order, Result};
+
+use super::block::{AHEAD, Buffer, for_each_chunk, store};
+use super::marks::Marks;
+use super::packing::{MAX_FIELDS, Packing};
+use super::table::{Picks, Table};
+use super::{Setup, unsigned};
+use crate::items::{Column, Items};
+use crate::plan::plan_team;
+use crate::sorter::{Piece, Sorter, with_sorter};
+use crate::team::Team;
+
+/// Runs up to this long are sorted by insertion. Packing and sorting one costs about as much as 60 comparisons.
+const SHORT_RUN: usize = 16;
+
+/// Runs are shared out in this many pieces for each worker, and at most in [`MAX_PIECES`].
+const PIECES_PER_WORKER: usize = 8;
+const MAX_PIECES: usize = 256;
+
+struct Refiner<'a> {
+    setup: Setup,
+    table: &'a Table<'a>,
+    sorter: &'a dyn Sorter,
+    order: Order,
+    /// The rows in their order so far, and their latest keys.
+    items: Items,
+    spare: Items,
+    heads: &'a Marks,
+}
+
+/// Writes the table's rows to `positions` in order, and marks each that differs from the one before. It allocates
+/// before it writes.
+///
+/// # Safety
+/// The table is valid and `packing` is for all its rows. `positions` has room for them, which nothing else touches.
+pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positions: Column) -> Result<Marks> {
+    let (len, widths) = (table.len, (size_of::<u64>(), positions.width()));
+    let (tuning, order) = ((setup.tuning)(widths.0, widths.1), unsigned(widths.0));
+    let (workers, layout) = plan_team(len, len, widths, setup.team_for(table).size(), &tuning);
+    let (memory, heads) = (Buffer::new(workers, layout.bytes)?, Marks::new(len, setup.isa)?);
+    let (keys, spare_keys) = (Buffer::new(len, widths.0)?, Buffer::new(len, widths.0)?);
+    let spare_positions = Buffer::new(len, widths.1)?;
+    let items = Items { keys: keys.column, payload: positions };
+    let spare = Items { keys: spare_keys.column, payload: spare_positions.column };
+    // SAFETY: the caller's obligation, and the buffers were sized for the team and the rows.
+    with_sorter(order, setup.isa, tuning, |sorter| unsafe {
+        let refiner = Refiner { setup, table, sorter, order, items, spare, heads: &heads };
+        let team = Team::new(memory.column.ptr(), &layout, workers);
+        refiner.sort_by_keys(team, packing, 0..len, positions.declined());
+        refiner.refine(team, 0..len, packing.next);
+    });
+    Ok(heads)
+}
+
+/// Each method needs sole use of its team and of its range of the items. Its `column` is one before which the rows of
+/// each run are equal.
+impl Refiner<'_> {
+    fn picks(&self, range: Range<usize>) -> Picks {
+        Picks { positions: self.items.payload.skip(range.start), len: range.len() }
+    }
+
+    /// Sorts the rows at `range` of `positions` by their keys, and marks where the runs start.
+    unsafe fn sort_by_keys(&self, team: Team, packing: &Packing, range: Range<usize>, positions: Column) {
+        let (len, home) = (range.len(), self.items.skip(range.start));
+        let from = Items { payload: positions.skip(range.start), ..home };
+        let scanners = self.setup.at_most(team, len);
+        // SAFETY: the caller's obligation.
+        unsafe {
+            packing.pack_all(scanners, self.table, Picks { positions: from.payload, len }, home.keys);
+            self.sorter.sort(team, Piece { len, from, home, returns_keys: true }, self.spare.skip(range.start));
+            self.heads.set_changes(scanners, self.items.keys, self.order, true, range);
+        }
+    }
+
+    /// Finishes all the runs in `range`.
+    unsafe fn refine(&self, team: Team, mut range: Range<usize>, mut column: usize) {
+        // Only runs of up to half the range recurse, which bounds the depth.
+        // SAFETY: the caller's obligation.
+        unsafe {
+            while column < self.table.width
+                && let Some(longest) = self.refine_lesser(team, range, column)
+            {
+                (column, range) = (self.split(team, longest.clone(), column), longest);
+            }
+        }
+    }
+
+    /// Finishes the runs in `range`, but for one that is more than half of it, which it returns.
+    unsafe fn refine_lesser(&self, team: Team, range: Range<usize>, column: usize) -> Option<Range<usize>> {
+        let team = self.setup.at_most(team, range.len().saturating_mul(self.table.width - column));
+        let pieces = if team.size() == 1 { 2 } else { MAX_PIECES.min(team.size() * PIECES_PER_WORKER) };
+        let step = range.len().div_ceil(pieces);
+        // Each piece is whole runs. Only its last can be longer than a step, and is then left to the whole team. They
+        // are found first, because refining adds marks.
+        let mut cuts = [[range.start; 2]; MAX_PIECES + 1];
+        for piece in 1..=pieces {
+            let start = cuts[piece - 1][1];
+            let end = self.heads.next(start.max(range.start + piece * step)..range.end);
+            let last = if end > start { self.heads.previous(end) } else { end };
+            cuts[piece] = [if end - last > step { last } else { end }, end];
+        }
+        // SAFETY: the caller's obligation; the pieces are disjoint.
+        unsafe {
+            team.run(pieces, |worker, piece| self.refine_each(worker, cuts[piece][1]..cuts[piece + 1][0], column));
+            let mut longest = None;
+            for run in cuts[1..=pieces].iter().map(|&[start, end]| start..end).filter(|run| !run.is_empty()) {
+                if run.len() > range.len() / 2 {
+                    longest = Some(run);
+                } else {
+                    self.refine(team, run.clone(), self.split(team, run, column));
+                }
+            }
+            longest
+        }
+    }
+
+    /// Finishes the runs in `range`, one after another.
+    unsafe fn refine_each(&self, worker: Team, range: Range<usize>, column: usize) {
+        let (Range { mut start, end }, heads, all) = (range, self.heads, self.picks(0..self.table.len));
+        let mut fetched = start;
+        loop {
+            let second = heads.next_clear(start..end);
+            if second == end {
+                return;
+            }
+            let run = second - 1..heads.next(second..end);
+            start = run.end;
+            // SAFETY: the caller's obligation.
+            unsafe {
+                for at in fetched.max(run.end)..end.min(run.end + AHEAD) {
+                    if !heads.has(at) || at + 1 < end && !heads.has(at + 1) {
+                        self.table.prefetch(all.row(at), column);
+                    }
+                }
+                fetched = run.end + AHEAD;
+                self.refine(worker, run.clone(), self.split(worker, run, column));
+            }
+        }
+    }
+
+    /// Splits one run, and returns the column for the runs that it leaves.
+    #[inline(never)]
+    unsafe fn split(&self, team: Team, run: Range<usize>, column: usize) -> usize {
+        let (table, picks) = (self.table, self.picks(run.clone()));
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if run.len() <= SHORT_RUN {
+                self.insert_each(run, column);
+                return table.width;
+            }
+            let column = self.first_varying(team, picks, column);
+            if column == table.width {
+                return column;
+            }
+            let packing = Packing::measure(self.setup.isa, self.setup.at_most(team, run.len()), table, column, picks);
+            self.sort_by_keys(team, &packing, run, self.items.payload);
+            packing.next
+        }
+    }
+
+    /// The first column from `column` on in which any two picks differ, or else the width.
+    unsafe fn first_varying(&self, team: Team, picks: Picks, mut column: usize) -> usize {
+        // Windows that double keep a late row that differs early from wasting more than the columns that are skipped.
+        let mut window = MAX_FIELDS;
+        while column < self.table.width {
+            let end = self.table.width.min(column + window);
+            let least = AtomicUsize::new(end);
+            // SAFETY: the caller's obligation.
+            for_each_chunk(self.setup.at_most(team, picks.len * (end - column)), picks.len, &|chunk| unsafe {
+                for at in chunk.take_while(|_| least.load(Relaxed) > column) {
+                    self.table.prefetch(picks.row((at + AHEAD).min(picks.len - 1)), column);
+                    let columns = column..least.load(Relaxed);
+                    if let Some((varying, _)) = self.table.difference(picks.row(0), picks.row(at), columns) {
+                        least.fetch_min(varying, Relaxed);
+                    }
+                }
+            });
+            (column, window) = (least.into_inner(), 2 * window);
+            if column < end {
+                break;
+            }
+        }
+        column
+    }
+
+    /// Sorts a short run by insertion. A row is compared with only one of each group of equal rows.
+    unsafe fn insert_each(&self, run: Range<usize>, column: usize) {
+        let picks = self.picks(run.clone());
+        let (mut rows, mut heads) = ([0u64; SHORT_RUN], 0u64);
+        for count in 0..run.len() {
+            // SAFETY: the caller's obligation.
+            let (row, mut place, mut is_head) = (unsafe { picks.row(count) }, count, true);
+            while place > 0 {
+                let head = (heads & !(u64::MAX << place)).ilog2() as usize;
+                // SAFETY: the caller's obligation.
+                let difference = unsafe { self.table.difference(row, rows[head] as usize, column..self.table.width) };
+                if !matches!(difference, Some((_, Ordering::Less))) {
+                    is_head = difference.is_some();
+                    break;
+                }
+                place = head;
+            }
+            (place..count).rev().for_each(|at| rows[at + 1] = rows[at]);
+            rows[place] = row as u64;
+            heads = (heads >> place << 1 | u64::from(is_head)) << place | heads & !(u64::MAX << place);
+        }
+        if heads > 1 {
+            // SAFETY: the caller's obligation.
+            unsafe { store(self.setup.isa, &rows[..run.len()], picks.positions) };
+            self.heads.set_by(run.clone(), |start, count| heads >> (start - run.start) & !(u64::MAX << count));
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Slices to compare, as a table with a row for each: those of an array along an axis, or the keys of a lexsort.
+
+use std::cmp::Ordering;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+pub(crate) use ordina_core::Column as Keys;
+use ordina_core::Dims;
+
+use super::block::{BLOCK, with_bits};
+use crate::isa::prefetch;
+use crate::items::Column;
+use crate::scratch::CACHE_LINE;
+
+/// The hardware follows a row once this many of its bytes have been asked for.
+const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;
+
+/// Some rows of a table. Positions without memory stand for consecutive rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Picks {
+    pub positions: Column,
+    pub len: usize,
+}
+
+impl Picks {
+    pub fn range(rows: Range<usize>) -> Self {
+        Self { positions: Column::new(std::ptr::null(), 0).skip(rows.start), len: rows.len() }
+    }
+
+    pub fn listed(rows: &[u64]) -> Self {
+        Self { positions: Column::new(rows.as_ptr().cast(), size_of::<u64>()), len: rows.len() }
+    }
+
+    pub fn part(self, range: Range<usize>) -> Self {
+        Self { positions: self.positions.skip(range.start), len: range.len() }
+    }
+
+    /// # Safety
+    /// There is a pick `at`, and nothing is writing it.
+    #[inline(always)]
+    pub unsafe fn row(self, at: usize) -> usize {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            match (self.positions.has_memory(), self.positions.width()) {
+                (false, _) => self.positions.start() + at,
+                (_, 4) => *self.positions.ptr::<u32>().add(at) as usize,
+                _ => *self.positions.ptr::<u64>().add(at) as usize,
+            }
+        }
+    }
+
+    /// The picked items of `keys`, in `buffer` unless they are contiguous already.
+    ///
+    /// # Safety
+    /// The keys are `T`s and have these rows, which are a block at most.
+    #[inline(never)]
+    pub unsafe fn read<T: Copy>(self, keys: Keys, buffer: &mut [MaybeUninit<T>; BLOCK]) -> &[T] {
+        let address = |row: usize| keys.address.wrapping_offset(row as isize * keys.stride).cast::<T>();
+        // SAFETY: the caller's obligation. The loop initialises the items that are returned.
+        unsafe {
+            if !self.positions.has_memory() && keys.stride == size_of::<T>() as isize {
+                return std::slice::from_raw_parts(address(self.positions.start()), self.len);
+            }
+            buffer[..self.len].iter_mut().enumerate().for_each(|(at, to)| _ = to.write(*address(self.row(at))));
+            std::slice::from_raw_parts(buffer.as_ptr().cast(), self.len)
+        }
+    }
+}
+
+enum Columns<'a> {
+    Listed(&'a [Keys]),
+    /// The first, and the distances from it to the others.
+    Spaced(Keys, Dims),
+}
+
+/// It owns no items. Its unsafe methods need them to be valid, and their rows and columns to be in the table.
+pub(crate) struct Table<'a> {
+    pub len: usize,
+    pub width: usize,
+    columns: Columns<'a>,
+    /// Whether each row's items follow each other in memory.
+    is_dense: bool,
+}
+
+// SAFETY: it holds only addresses; every access is unsafe, and only reads.
+unsafe impl Send for Table<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Table<'_> {}
+
+impl<'a> Table<'a> {
+    pub fn listed(len: usize, columns: &'a [Keys]) -> Self {
+        Self { len, width: columns.len(), columns: Columns::Listed(columns), is_dense: false }
+    }
+
+    pub fn spaced(len: usize, width: usize, first: Keys, offsets: Dims) -> Self {
+        let bytes = first.order.key().bytes() as isize;
+        let is_dense = width > 0 && offsets.even_stride(bytes) == Some(bytes);
+        Self { len, width, columns: Columns::Spaced(first, offsets), is_dense }
+    }
+
+    #[inline]
+    pub fn column(&self, column: usize) -> Keys {
+        match &self.columns {
+            Columns::Listed(columns) => columns[column],
+            Columns::Spaced(first, offsets) => {
+                Keys { address: first.address.wrapping_offset(offsets.offset(column)), ..*first }
+            }
+        }
+    }
+
+    /// Its only column, if that is contiguous.
+    pub fn flat(&self) -> Option<Keys> {
+        (self.width == 1).then(|| self.column(0)).filter(|keys| keys.stride == keys.order.key().bytes() as isize)
+    }
+
+    /// Whether each `count` columns, from the first on, follow each other in memory.
+    pub fn has_contiguous_pieces(&self, count: usize) -> bool {
+        let Columns::Spaced(first, offsets) = &self.columns else { return false };
+        let bytes = first.order.key().bytes() as isize;
+        offsets.as_slice().last().is_some_and(|last| last.stride == bytes && last.len.is_multiple_of(count))
+    }
+
+    #[inline]
+    pub fn address(&self, row: usize, column: usize) -> *const u8 {
+        let keys = self.column(column);
+        keys.address.wrapping_offset(row as isize * keys.stride)
+    }
+
+    /// Asks for the start of a row, from `column` on.
+    #[inline]
+    pub fn prefetch(&self, row: usize, column: usize) {
+        let bytes = if self.is_dense { (self.width - column) * self.column(0).order.key().bytes() } else { 1 };
+        let (start, bytes) = (self.address(row, column), bytes.min(PREFETCHED_BYTES));
+        (0..bytes).step_by(CACHE_LINE).chain([bytes - 1]).for_each(|offset| prefetch(start.wrapping_add(offset)));
+    }
+
+    /// The first of `columns` in which two rows differ, and how they compare there.
+    #[inline]
+    pub unsafe fn difference(&self, a: usize, b: usize, columns: Range<usize>) -> Option<(usize, Ordering)> {
+        let Range { start: mut column, end } = columns;
+        // SAFETY: the caller's obligation.
+        unsafe {
+            while column < end {
+                let keys = self.column(column);
+                let shift = keys.order.key().bytes().trailing_zeros();
+                if self.is_dense {
+                    let [a, b] = [a, b].map(|row| keys.address.offset(row as isize * keys.stride));
+                    let same = common_bytes(a, b, (end - column) << shift) >> shift;
+                    if same > 0 {
+                        column += same;
+                        continue;
+                    }
+                }
+                let (a, b) = (bits(keys, a), bits(keys, b));
+                if a != b && keys.order.image(a) != keys.order.image(b) {
+                    return Some((column, keys.order.image(a).cmp(&keys.order.image(b))));
+                }
+                column += 1;
+            }
+        }
+        None
+    }
+
+    /// Whether a row of ascending floats has a NaN.
+    pub unsafe fn holds_nan(&self, row: usize) -> bool {
+        (0..self.width).map(|column| self.column(column)).any(|keys| {
+            // SAFETY: the caller's obligation.
+            keys.order.image(unsafe { bits(keys, row) }) == keys.order.mask()
+        })
+    }
+}
+
+/// # Safety
+/// The keys have this row.
+#[inline(always)]
+pub(crate) unsafe fn bits(keys: Keys, row: usize) -> u64 {
+    let address = keys.address.wrapping_offset(row as isize * keys.stride);
+    // SAFETY: the caller's obligation.
+    with_bits!(keys.order.key().bytes(), T => Into::<u64>::into(unsafe { *address.cast::<T>() }))
+}
+
+/// How many of the first `len` bytes are equal. It may leave out the last seven.
+///
+/// # Safety
+/// Both have that many.
+#[inline(always)]
+unsafe fn common_bytes(a: *const u8, b: *const u8, len: usize) -> usize {
+    const WORD: usize = size_of::<u64>();
+    // SAFETY: the caller's obligation, and the loops stay within `len`.
+    let changes = |at: usize| unsafe {
+        u64::from_le(a.add(at).cast::<u64>().read_unaligned() ^ b.add(at).cast::<u64>().read_unaligned())
+    };
+    let mut at = 0;
+    while at + 4 * WORD <= len && (0..4).fold(0, |all, word| all | changes(at + word * WORD)) == 0 {
+        at += 4 * WORD;
+    }
+    while at + WORD <= len {
+        if changes(at) != 0 {
+            return at + changes(at).trailing_zeros() as usize / 8;
+        }
+        at += WORD;
+    }
+    at
+}

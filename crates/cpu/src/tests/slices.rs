@@ -1,0 +1,231 @@
+//! `unique` and `lexsort` on paths that take too much data to reach through their interface.
+
+use ordina_core::{
+    Error, IndexType, KeyType, LexKey, LexsortArguments, Order, Result, SortOptions, Span, Strided, UniqueArguments,
+    UniqueLists, UniqueOptions,
+};
+use ordina_suite::patterns::{Pattern, mix};
+
+use super::TINY;
+use super::memory::with_allocations;
+use crate::key::GOLDEN_RATIO;
+use crate::slices::Setup;
+use crate::unique::{Method, find_with, hash};
+use crate::{InstructionSet, slices};
+
+/// What the outputs hold before a call.
+const UNWRITTEN: i64 = -1;
+
+/// A row-major table.
+struct Input {
+    key: KeyType,
+    len: usize,
+    width: usize,
+    items: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Request {
+    is_sorted: bool,
+    is_consecutive: bool,
+    equal_nan: bool,
+    /// The index, the inverse and the counts.
+    wants: [bool; 3],
+}
+
+const EVERYTHING: Request = Request { is_sorted: true, is_consecutive: false, equal_nan: true, wants: [true; 3] };
+
+fn span<T>(items: &mut [T]) -> Span {
+    Span { address: items.as_mut_ptr().cast(), len: items.len() }
+}
+
+impl Input {
+    fn flat(items: Vec<u64>) -> Self {
+        Self { key: KeyType::U64, len: items.len(), width: 1, items }
+    }
+
+    /// Each row copies an earlier one, up to a column that may be its last, so runs of ties nest at every depth.
+    fn nested(seed: u64) -> Self {
+        let pick = |salt: u64, count: usize| (mix(mix(seed) ^ salt) % count as u64) as usize;
+        let (key, width) = (KeyType::ALL[pick(0, 13)], [1, 1, 1, 2, 3, 9, 70, 200][pick(1, 8)]);
+        let (len, bytes) = (1 + pick(2, 3000.min(30_000 / width)), key.bytes());
+        let mut items = vec![0; (len * width * bytes).div_ceil(8)];
+        let all = &mut bytemuck::cast_slice_mut::<u64, u8>(&mut items)[..len * width * bytes];
+        Pattern::ALL[pick(3, Pattern::ALL.len())].fill(key, seed, all);
+        let (parents, reach) = (1 + pick(4, len) / 8usize.pow(pick(5, 4) as u32), width << pick(6, 6));
+        for row in 1..len {
+            let from = pick(7 + 2 * row as u64, row.min(parents)) * width * bytes;
+            all.copy_within(from..from + pick(8 + 2 * row as u64, reach).min(width) * bytes, row * width * bytes);
+        }
+        Self { key, len, width, items }
+    }
+
+    fn row(&self, row: usize) -> &[u8] {
+        let bytes = self.width * self.key.bytes();
+        &bytemuck::cast_slice(&self.items)[row * bytes..][..bytes]
+    }
+
+    /// The images of each row, with these columns descending.
+    fn images(&self, descending: fn(usize) -> bool) -> Vec<Vec<u64>> {
+        let image = |(column, item): (usize, &[u8])| {
+            let order = Order::new(self.key, SortOptions::new().descending(descending(column))).unwrap();
+            order.image(item.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        };
+        (0..self.len).map(|row| self.row(row).chunks(self.key.bytes()).enumerate().map(image).collect()).collect()
+    }
+
+    /// The rows of each result.
+    fn groups(&self, request: Request) -> Vec<Vec<usize>> {
+        let (images, mut rows) = (self.images(|_| false), Vec::from_iter(0..self.len));
+        if !request.is_consecutive {
+            rows.sort_by_key(|&row| &images[row]);
+        }
+        let nan = (self.key.is_float() && !request.equal_nan).then(|| u64::MAX >> (64 - self.key.bits()));
+        let is_equal = |&a: &usize, &b: &usize| images[a] == images[b] && !images[a].iter().any(|&it| Some(it) == nan);
+        let mut groups: Vec<_> = rows.chunk_by(is_equal).map(<[_]>::to_vec).collect();
+        if !request.is_sorted {
+            groups.sort();
+        }
+        groups
+    }
+
+    /// Checks a call that may make so many `allocations`, and returns its method.
+    fn check_unique(
+        &self,
+        setup: Setup,
+        request: Request,
+        forced: Option<Method>,
+        allocations: usize,
+    ) -> Result<Method> {
+        let [wants_index, wants_inverse, wants_counts] = request.wants;
+        let (groups, bytes) = (self.groups(request), self.key.bytes());
+        let [mut index, mut inverse, mut counts] =
+            [groups.len(), self.len, groups.len()].map(|len| vec![UNWRITTEN; len]);
+        let mut values = vec![0u64; self.items.len()];
+        let (address, strides) =
+            (self.items.as_ptr().cast_mut().cast(), [self.width * bytes, bytes].map(|it| it as isize));
+        let arguments = UniqueArguments {
+            key: self.key,
+            items: Strided { address, shape: &[self.len, self.width], strides: &strides },
+            options: UniqueOptions::new().axis(0).sorted(request.is_sorted).equal_nan(request.equal_nan),
+            is_consecutive: request.is_consecutive,
+            index: IndexType::I64,
+            wants_index,
+            wants_counts,
+            inverse: wants_inverse.then(|| span(&mut inverse)),
+        };
+        let job = arguments.check()?;
+        let lists = job.check_lists(UniqueLists {
+            size: groups.len(),
+            values: Span { len: groups.len() * self.width, ..span(&mut values) },
+            index: wants_index.then(|| span(&mut index)),
+            counts: wants_counts.then(|| span(&mut counts)),
+            length: None,
+            fill: None,
+        })?;
+        // SAFETY: the arrays are alive, and nothing else uses them.
+        let outcome = with_allocations(allocations, || unsafe {
+            let found = find_with(&job, setup, forced)?;
+            let outcome = (found.length(), found.method());
+            found.write(&lists);
+            Ok(outcome)
+        });
+        let (length, method) = outcome.inspect_err(|_| assert!(inverse.iter().all(|&it| it == UNWRITTEN)))?;
+
+        let case = format!("({}, {}) of {:?}, {request:?}, by {method:?}", self.len, self.width, self.key);
+        assert_eq!(length, groups.len(), "{case}");
+        let values = bytemuck::cast_slice::<u64, u8>(&values).chunks(self.width * bytes);
+        for (number, (rows, value)) in groups.iter().zip(values).enumerate() {
+            assert_eq!(value, self.row(rows[0]), "{case}");
+            assert!(!wants_index || index[number] == rows[0] as i64, "{case}");
+            assert!(!wants_counts || counts[number] == rows.len() as i64, "{case}");
+            assert!(!wants_inverse || rows.iter().all(|&row| inverse[row] == number as i64), "{case}");
+        }
+        Ok(method)
+    }
+
+    fn check_lexsort(&self, setup: Setup, allocations: usize) -> Result<()> {
+        let (descending, bytes) = (|column| column % 3 == 1, self.key.bytes());
+        let (shape, strides) = ([self.len], [(self.width * bytes) as isize]);
+        let key = |column: usize| {
+            let address = self.items.as_ptr().cast::<u8>().cast_mut().wrapping_add(column * bytes);
+            let items = Strided { address, shape: &shape, strides: &strides };
+            LexKey { key: self.key, items, descending: descending(column) }
+        };
+        let (keys, mut indices) = (Vec::from_iter((0..self.width).rev().map(key)), vec![UNWRITTEN; self.len]);
+        let job = LexsortArguments { keys: &keys, indices: span(&mut indices), index: IndexType::I64 }.check()?;
+        // SAFETY: the arrays are alive, and nothing else uses them.
+        with_allocations(allocations, || unsafe { slices::lexsort(&job, setup) })
+            .inspect_err(|_| assert!(indices.iter().all(|&it| it == UNWRITTEN)))?;
+        let (images, mut expected) = (self.images(descending), Vec::from_iter(0..self.len as i64));
+        expected.sort_by_key(|&row| &images[row as usize]);
+        assert!(indices == expected, "lexsort of ({}, {}) of {:?}", self.len, self.width, self.key);
+        Ok(())
+    }
+}
+
+/// With tiny thresholds, short inputs are shared by several threads at every step, and some have 64-bit positions.
+pub fn nested_ties_on_many_threads(isa: InstructionSet) {
+    let setup = Setup { isa, tuning: |_, _| TINY, max_narrow: 2500 };
+    for (round, threads) in (0..).zip([1, 2, 5]) {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            for seed in round * 100..(round + 1) * 100 {
+                let (input, flag) = (Input::nested(seed), |bit: u32| mix(!seed) >> bit & 1 == 1);
+                let is_consecutive = flag(0) && flag(1) && flag(2);
+                let request =
+                    Request { is_sorted: flag(3), is_consecutive, equal_nan: flag(4), wants: [5, 6, 7].map(flag) };
+                let forced = Method::ALL.map(Some).into_iter().filter(|_| input.width <= 3);
+                forced
+                    .chain([None])
+                    .for_each(|forced| _ = input.check_unique(setup, request, forced, usize::MAX).unwrap());
+                input.check_lexsort(setup, usize::MAX).unwrap();
+            }
+        });
+    }
+}
+
+/// A key whose hash is zero, and is different for each `id`.
+fn colliding(id: u32) -> u64 {
+    // Each of Newton's steps doubles the bits in which the inverse is right.
+    let step = |inverse: u64, _| inverse.wrapping_mul(2u64.wrapping_sub(inverse.wrapping_mul(GOLDEN_RATIO)));
+    let folded = (0..5).fold(GOLDEN_RATIO, step).wrapping_mul(id.into());
+    let key = folded ^ folded >> u32::BITS;
+    assert_eq!(hash::hash(key), 0);
+    key
+}
+
+pub fn hash_tables_give_up() {
+    let method = |keys: &dyn Fn(u32) -> u64, forced| {
+        let (input, setup) = (Input::flat((0..40_000).map(keys).collect()), Setup::new(InstructionSet::best()));
+        input.check_unique(setup, EVERYTHING, forced, usize::MAX).unwrap()
+    };
+    for forced in [None, Some(Method::Hash)] {
+        assert_eq!(method(&|at| mix((at % 500).into()), forced), Method::Hash);
+        // A few colliding keys spill into the next buckets, and are told apart there.
+        assert_eq!(method(&|at| colliding(at % 11), forced), Method::Hash);
+        assert_eq!(method(&|at| colliding(at % 500), forced), Method::Sort);
+    }
+    // The sampled rows have one key, and all the others have their own.
+    let sampled = Vec::from_iter(hash::sampled_rows(40_000));
+    let keys = |at: u32| if sampled.binary_search(&at.into()).is_ok() { 0 } else { mix(at.into()) };
+    assert_eq!(method(&keys, None), Method::Sort);
+    assert_eq!(method(&keys, Some(Method::Hash)), Method::Hash);
+}
+
+/// Fails each allocation of a call in turn.
+pub fn failed_allocations_write_nothing() {
+    let setup = Setup::new(InstructionSet::best());
+    let try_each = |call: &dyn Fn(usize) -> Result<()>| {
+        let failures = (0..).map(call).take_while(Result::is_err);
+        assert!(failures.inspect(|error| assert!(matches!(error, Err(Error::OutOfMemory { .. })))).count() > 0);
+    };
+    for (width, mask) in [(1, 0xfff), (2, 0x3f), (2, u64::MAX)] {
+        let items = (0..6000).map(|at| mix(at % 4000) & mask).collect();
+        let input = Input { key: KeyType::U64, len: 6000 / width, width, items };
+        try_each(&|allocations| input.check_lexsort(setup, allocations));
+        for forced in Method::ALL.map(Some).into_iter().chain([None]) {
+            let request = Request { is_sorted: false, ..EVERYTHING };
+            try_each(&|allocations| input.check_unique(setup, request, forced, allocations).map(drop));
+        }
+    }
+}

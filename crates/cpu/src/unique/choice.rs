@@ -1,0 +1,137 @@
+//! Chooses a method from the data, and runs it.
+
+use ordina_core::{Grouping, Result, UniqueJob};
+
+use super::batch::Wants;
+use super::direct::Direct;
+use super::hash::{self, Entries};
+use super::runs::Runs;
+use super::{Groups, Method};
+use crate::items::{Column, Items};
+use crate::slices::Setup;
+use crate::slices::block::BLOCK;
+use crate::slices::packing::Packing;
+use crate::slices::table::{Keys, Picks, Table, bits};
+use crate::sorter::with_sorter;
+
+/// All direct tables together have at most this many slots for each row.
+const SLOTS_PER_ROW: usize = 2;
+
+/// A direct table with this many rows for each slot is used without a look at a sample.
+const DENSE: usize = 8;
+
+/// Hashing beats a sparser direct table if fewer than one in this many of its slots would be used.
+const SPARSE: usize = 32;
+
+/// A thread hashes its share if it expects this many rows for each key. It gives up at half as many.
+const ROWS_PER_KEY: usize = 4;
+
+/// A forced direct table may have this many slots, however few the rows.
+const FORCED_SLOTS: usize = 1 << 17;
+
+/// The groups of the table's rows, and whether they are known to be in the order of their first appearance.
+///
+/// # Safety
+/// The table is valid, and is the job's.
+pub(super) unsafe fn group(
+    setup: Setup,
+    job: &UniqueJob,
+    table: &Table,
+    forced: Option<Method>,
+) -> Result<(Groups, bool)> {
+    let (len, flat) = (table.len, table.flat());
+    // SAFETY: the caller's obligation. Each method is given only the tables that it takes.
+    unsafe {
+        let is_ordered = || forced.is_none() && flat.is_some_and(|keys| ascends(setup, keys, len));
+        if job.grouping == Grouping::Consecutive || len == 0 || table.width == 0 || is_ordered() {
+            return Ok((Groups::Runs(Runs::in_place(setup, table, job.equal_nan)?, None), true));
+        }
+        let firsts = job.wants_index || job.grouping == Grouping::FirstSeen;
+        let asked = Wants { keys: false, firsts, counts: job.wants_counts, members: job.inverse.is_some() };
+
+        // If the first block spans too much for a direct table, a flat array need not be measured.
+        let first_block = || Packing::measure(setup.isa, setup.team(0), table, 0, Picks::range(0..len.min(BLOCK)));
+        let is_wide = flat.is_some() && job.equal_nan && first_block().greatest >= most_slots(len, forced);
+        let packing = if is_wide { Packing::unmeasured(setup.isa, table) } else { setup.measure(table) };
+        let is_exact = packing.next == table.width && (job.equal_nan || !packing.may_hold_nan);
+        let wants = Wants { firsts: firsts || !packing.is_canonical, ..asked };
+
+        let plan = if is_exact && len <= setup.max_narrow { plan(setup, table, &packing, forced)? } else { Plan::Sort };
+        let groups = if let Plan::Direct { shares } = plan {
+            Groups::Direct(Direct::new(setup, table, &packing, shares, wants)?, packing)
+        } else if let Plan::Hash { shares, keys } = plan
+            && let Some((entries, runs)) = Entries::find(setup, (table, &packing), shares, keys, wants)?
+        {
+            Groups::Hashed(runs, entries, packing)
+        } else if let Some(keys) = flat {
+            Groups::Runs(Runs::of_items(setup, keys, len, job.equal_nan, asked)?, None)
+        } else if is_exact {
+            Groups::Runs(Runs::of_packed(setup, setup.pack(table, &packing)?, len, wants.positions())?, Some(packing))
+        } else {
+            Groups::Runs(Runs::of_rows(setup, table, &packing, job.equal_nan)?, None)
+        };
+        Ok((groups, false))
+    }
+}
+
+enum Plan {
+    Direct {
+        shares: usize,
+    },
+    /// With the keys that each share expects, and the most that it allows.
+    Hash {
+        shares: usize,
+        keys: [usize; 2],
+    },
+    Sort,
+}
+
+fn most_slots(len: usize, forced: Option<Method>) -> u64 {
+    let least = if forced == Some(Method::Direct) { FORCED_SLOTS } else { BLOCK };
+    len.saturating_mul(SLOTS_PER_ROW).clamp(least, u32::MAX as usize) as u64
+}
+
+/// # Safety
+/// The table is valid, and `packing` holds all of every row.
+unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, forced: Option<Method>) -> Result<Plan> {
+    let (len, threads) = (table.len, setup.team_for(table).size());
+    let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(threads));
+    let tables = (most_slots(len, forced) / slots).min(threads as u64) as usize;
+    let direct = Plan::Direct { shares: tables };
+    match forced {
+        Some(Method::Direct) if tables > 0 => return Ok(direct),
+        Some(Method::Hash) => return Ok(Plan::Hash { shares: threads, keys: [0, share_len] }),
+        Some(_) => return Ok(Plan::Sort),
+        None if slots <= (share_len / DENSE).max(BLOCK) as u64 && tables > 0 => return Ok(direct),
+        None => {}
+    }
+    // SAFETY: the caller's obligation.
+    let expected = unsafe { hash::estimate(setup.isa, table, packing) }?;
+    let suits_hash = expected <= share_len / ROWS_PER_KEY;
+    // A sort on all the threads beats tables on fewer than a quarter of them.
+    let suits_direct = 4 * tables >= threads;
+    Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
+        direct
+    } else if suits_hash {
+        Plan::Hash { shares: threads, keys: [expected, 2 * share_len / ROWS_PER_KEY] }
+    } else {
+        Plan::Sort
+    })
+}
+
+/// Whether `len` contiguous keys are in order.
+///
+/// # Safety
+/// They are valid, and there is one at least.
+unsafe fn ascends(setup: Setup, keys: Keys, len: usize) -> bool {
+    let (order, bytes) = (keys.order, keys.order.key().bytes());
+    let from = Items { keys: Column::new(keys.address, bytes), payload: Column::new(std::ptr::null(), 0) };
+    let nowhere = Items { keys: from.keys.declined(), ..from };
+    // SAFETY: the caller's obligation. With its keys declined and no payload, the sort writes nothing.
+    unsafe {
+        order.image(bits(keys, 0)) <= order.image(bits(keys, len - 1))
+            && with_sorter(order, setup.isa, (setup.tuning)(bytes, 0), |sorter| {
+                sorter.sort_if_ordered(setup.team(len), from, nowhere, len)
+            })
+    }
+}

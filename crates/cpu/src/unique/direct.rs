@@ -1,0 +1,182 @@
+//! Groups that are slots of a table, which has one for every key in their range.
+
+use ordina_core::Result;
+
+use super::batch::{Batch, Visit, Wants};
+use crate::isa::{bit_mask, vectorized};
+use crate::items::Column;
+use crate::slices::Setup;
+use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, scatter, store};
+use crate::slices::marks::Marks;
+use crate::slices::packing::Packing;
+use crate::slices::table::{Picks, Table};
+
+/// Tables up to this long are kept [`WAYS`] times, so that equal neighbours do not wait for each other's counts.
+const MAX_SPLIT_SLOTS: usize = 1024;
+const WAYS: usize = 4;
+
+/// Unused slots between tables, which keep threads off each other's cache lines.
+const GAP: usize = 32;
+
+/// A count of rows, and in 64 bits also the complement of the first one above it. All zeros is empty.
+trait Slot: Copy + Default + PartialEq {
+    fn of(row: u32) -> Self;
+    fn merge(self, other: Self) -> Self;
+}
+
+impl Slot for u32 {
+    #[inline(always)]
+    fn of(_: u32) -> Self {
+        1
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        self + other
+    }
+}
+
+impl Slot for u64 {
+    #[inline(always)]
+    fn of(row: u32) -> Self {
+        u64::from(!row) << u32::BITS | 1
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        (self >> u32::BITS).max(other >> u32::BITS) << u32::BITS | u64::from(self as u32 + other as u32)
+    }
+}
+
+pub(super) struct Direct {
+    /// The slots that have rows.
+    pub used: Marks,
+    /// The sum of all the tables comes first.
+    slots: Buffer,
+}
+
+impl Direct {
+    /// Counts the rows of each key, with a table for each of `shares` of them.
+    ///
+    /// # Safety
+    /// The table is valid, and has fewer than 2^32 rows. `packing` is for all of them.
+    pub unsafe fn new(setup: Setup, table: &Table, packing: &Packing, shares: usize, wants: Wants) -> Result<Self> {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if wants.firsts {
+                Self::count::<u64>(setup, table, packing, shares)
+            } else {
+                Self::count::<u32>(setup, table, packing, shares)
+            }
+        }
+    }
+
+    unsafe fn count<S: Slot>(setup: Setup, table: &Table, packing: &Packing, shares: usize) -> Result<Self> {
+        let len = packing.greatest as usize + 1;
+        let ways = if len <= MAX_SPLIT_SLOTS.min(table.len / (4 * WAYS)) { WAYS } else { 1 };
+        let (pitch, share_len) = (len + GAP, table.len.div_ceil(shares));
+        let (slots, used) = (Buffer::new(shares * ways * pitch, size_of::<S>())?, Marks::new(len, setup.isa)?);
+        let copy = |number: usize| slots.column.skip(number * pitch);
+
+        // SAFETY: the caller's obligation. Each task has its own tables, and keys are kept within them.
+        setup.team_for(table).run(shares, |_, share| unsafe {
+            copy(share * ways).ptr::<S>().write_bytes(0, ways * pitch);
+            let (tables, mut keys) = (std::array::from_fn(|way| copy(share * ways + way % ways).ptr()), [0; BLOCK]);
+            for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
+                let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
+                add_rows::<S>(tables, packing.greatest, keys, block.start as u32);
+            }
+        });
+
+        for_each_chunk(setup.team(len * shares), len, &|chunk| {
+            for block in blocks(chunk) {
+                // SAFETY: the tasks above have initialised every table, and have ended. The blocks are disjoint.
+                let sums = unsafe { std::slice::from_raw_parts_mut(copy(0).skip(block.start).ptr::<S>(), block.len()) };
+                let used = &used;
+                vectorized!(setup.isa, {
+                    for number in 1..shares * ways {
+                        // SAFETY: as above.
+                        let more = unsafe { copy(number).skip(block.start).slice::<S>(block.len()) };
+                        sums.iter_mut().zip(more).for_each(|(sum, &more)| *sum = sum.merge(more));
+                    }
+                    used.set_by(
+                        block.clone(),
+                        #[inline(always)]
+                        |start, count| {
+                            let sums = &sums[start - block.start..][..count];
+                            bit_mask(count, |at| sums[at] != S::default())
+                        },
+                    );
+                });
+            }
+        });
+        Ok(Self { used: used.numbered(), slots })
+    }
+
+    /// Hands over each key that has rows. If their members are wanted, it leaves each one's number in its slot.
+    ///
+    /// # Safety
+    /// The table was made for what the visit wants, and no earlier visit wanted members.
+    pub unsafe fn visit(&self, visit: &Visit) {
+        // SAFETY: the keys that are used are slots, and each is in one block.
+        for_each_chunk(visit.team, self.used.len(), &|chunk| unsafe {
+            let mut batch = Batch::new();
+            for block in blocks(chunk) {
+                let len = self.used.list(block.clone(), &mut batch.keys).len();
+                if len == 0 {
+                    continue;
+                }
+                (batch.number, batch.len) = (self.used.rank(block.start), len);
+                gather(self.slots.column, &batch.keys[..len], &mut batch.counts[..len]);
+                if self.slots.column.width() == size_of::<u64>() {
+                    for (first, slot) in batch.firsts.iter_mut().zip(&mut batch.counts[..len]) {
+                        (*first, *slot) = (!*slot >> u32::BITS, u64::from(*slot as u32));
+                    }
+                }
+                visit.hand_over(&mut batch);
+                if visit.wants.members {
+                    scatter(&batch.numbers[..len], &batch.keys[..len], self.slots.column);
+                }
+            }
+        });
+    }
+
+    /// Writes the number of each row's group, after a visit that wanted members.
+    ///
+    /// # Safety
+    /// The table and the packing are those of [`Self::new`]. `inverse` has room for each row, which nothing else
+    /// touches.
+    pub unsafe fn write_inverse(&self, setup: Setup, table: &Table, packing: &Packing, inverse: Column) {
+        // SAFETY: the caller's obligation. Keys are kept within the table, and the blocks are disjoint.
+        for_each_chunk(setup.team_for(table), table.len, &|chunk| unsafe {
+            let [mut keys, mut numbers] = [[0; BLOCK]; 2];
+            for block in blocks(chunk) {
+                let (keys, greatest) = (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.greatest);
+                let keys = vectorized!(setup.isa, {
+                    keys.iter_mut().for_each(|key| *key = (*key as u32).min(greatest as u32).into());
+                    keys
+                });
+                gather(self.slots.column, keys, &mut numbers[..block.len()]);
+                store(setup.isa, &numbers[..block.len()], inverse.skip(block.start));
+            }
+        });
+    }
+}
+
+/// Adds the rows from `first` on to the slots of their `keys`.
+///
+/// # Safety
+/// Each table has slots up to `greatest`, which nothing else touches.
+#[inline(never)]
+unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], greatest: u64, keys: &[u64], first: u32) {
+    // SAFETY: the caller's obligation. A key is only too great if the input has changed since it was measured.
+    let add = |table: *mut S, key: u64, at: usize| unsafe {
+        let slot = table.add(key.min(greatest) as usize);
+        *slot = (*slot).merge(S::of(first + at as u32));
+    };
+    let (groups, rest) = keys.as_chunks::<WAYS>();
+    for (group, &keys) in groups.iter().enumerate() {
+        (0..WAYS).for_each(|way| add(tables[way], keys[way], group * WAYS + way));
+    }
+    rest.iter().enumerate().for_each(|(at, &key)| add(tables[0], key, groups.len() * WAYS + at));
+}

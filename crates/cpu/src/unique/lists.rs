@@ -1,0 +1,131 @@
+//! Writes the values, the index and the counts.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use ordina_core::UniqueLists;
+
+use super::batch::Batch;
+use crate::isa::InstructionSet;
+use crate::items::Column;
+use crate::key::Bits;
+use crate::slices::block::{AHEAD, BLOCK, scatter, spread, store, with_bits};
+use crate::slices::packing::Packing;
+use crate::slices::table::{Picks, Table};
+
+/// Contiguous pieces of a slice are copied whole from this size up.
+const MIN_PIECE_BYTES: usize = 32;
+
+/// Where the values come from.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// The groups' first rows.
+    Firsts,
+    /// Their keys, which are items.
+    Items,
+    /// Their keys, which are packed.
+    Packed(&'a Packing),
+}
+
+/// Each method needs the table and the lists to be valid, and no other thread to be writing the same results.
+pub(super) struct Writer<'a> {
+    isa: InstructionSet,
+    table: &'a Table<'a>,
+    trailing: usize,
+    size: usize,
+    values: Column,
+    index: Option<Column>,
+    counts: Option<Column>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(isa: InstructionSet, table: &'a Table, trailing: usize, lists: &UniqueLists, bytes: [usize; 2]) -> Self {
+        let [index, counts] = [lists.index, lists.counts].map(|list| list.map(|list| Column::new(list, bytes[1])));
+        Self { isa, table, trailing, size: lists.size, values: Column::new(lists.values, bytes[0]), index, counts }
+    }
+
+    /// The place of a result's item in the values.
+    fn value(&self, number: usize, column: usize) -> Column {
+        self.values.skip((column / self.trailing * self.size + number) * self.trailing + column % self.trailing)
+    }
+
+    /// Writes the values and the index of neighbouring results, if there is room.
+    pub unsafe fn write_slices(&self, batch: &Batch, source: Source) {
+        let (number, len) = (batch.number, batch.len.min(self.size.saturating_sub(batch.number)));
+        let (keys, firsts) = (&batch.keys[..len], &batch.firsts[..len]);
+        if len == 0 {
+            return;
+        }
+        // SAFETY: the caller's obligation, and the results are cut to the size.
+        unsafe {
+            match source {
+                Source::Firsts => self.copy_rows(number, firsts),
+                Source::Items => store(self.isa, keys, self.values.skip(number)),
+                Source::Packed(packing) => (0..self.table.width).for_each(|column| {
+                    packing.unpack(self.table, column, keys, self.value(number, column).ptr(), self.trailing);
+                }),
+            }
+            self.index.inspect(|index| store(self.isa, firsts, index.skip(number)));
+        }
+    }
+
+    unsafe fn copy_rows(&self, number: usize, rows: &[u64]) {
+        let (table, piece_bytes) = (self.table, self.trailing * self.values.width());
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if piece_bytes >= MIN_PIECE_BYTES && table.has_contiguous_pieces(self.trailing) {
+                for column in (0..table.width).step_by(self.trailing) {
+                    let to = self.value(number, column).ptr::<u8>();
+                    for (at, &row) in rows.iter().enumerate() {
+                        rows.get(at + AHEAD / 2).inspect(|&&later| table.prefetch(later as usize, column));
+                        to.add(at * piece_bytes)
+                            .copy_from_nonoverlapping(table.address(row as usize, column), piece_bytes);
+                    }
+                }
+                return;
+            }
+            with_bits!(self.values.width(), T => {
+                let mut buffer = [MaybeUninit::<T>::uninit(); BLOCK];
+                for column in 0..table.width {
+                    let items = Picks::listed(rows).read(table.column(column), &mut buffer);
+                    spread(items, self.value(number, column).ptr(), self.trailing);
+                }
+            });
+        }
+    }
+
+    /// Writes the counts of neighbouring results, if there is room.
+    pub unsafe fn write_counts(&self, batch: &Batch) {
+        let len = batch.len.min(self.size.saturating_sub(batch.number));
+        if let Some(counts) = self.counts.filter(|_| len > 0) {
+            // SAFETY: the caller's obligation, and the results are cut to the size.
+            unsafe { store(self.isa, &batch.counts[..len], counts.skip(batch.number)) };
+        }
+    }
+
+    /// Writes the counts of the results at the batch's numbers, if there is room.
+    pub unsafe fn scatter_counts(&self, batch: &Batch) {
+        let Some(counts) = self.counts else { return };
+        let ([mut kept, mut places], mut len) = ([[0; BLOCK]; 2], 0);
+        for (&count, &number) in batch.counts.iter().zip(&batch.numbers[..batch.len]) {
+            (kept[len], places[len]) = (count, number);
+            len += usize::from(number < self.size as u64);
+        }
+        // SAFETY: the caller's obligation, and only places below the size are kept.
+        unsafe { scatter(&kept[..len], &places[..len], counts) };
+    }
+
+    /// Fills the values of `results` with `fill`, and their other lists with zeros.
+    pub unsafe fn pad(&self, results: Range<usize>, fill: u64) {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            for column in (0..self.table.width).step_by(self.trailing.max(1)) {
+                let (to, len) = (self.value(results.start, column), results.len() * self.trailing);
+                with_bits!(to.width(), T => to.room::<T>(len).fill(MaybeUninit::new(T::truncate(fill))));
+            }
+            for list in [self.index, self.counts].into_iter().flatten() {
+                list.skip(results.start).ptr::<u8>().write_bytes(0, results.len() * list.width());
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Groups that are runs of neighbours: in the input, or once it is sorted.
+
+use std::ops::Range;
+
+use ordina_core::{Order, Result};
+
+use super::batch::{Batch, Visit, Wants};
+use super::hash::Entries;
+use crate::isa::bit_mask;
+use crate::items::{Column, Items};
+use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, load, scatter, store};
+use crate::slices::marks::Marks;
+use crate::slices::packing::Packing;
+use crate::slices::table::{Keys, Picks, Table};
+use crate::slices::{Setup, refine, unsigned};
+use crate::team::Team;
+
+/// The constructors need their table or keys to be valid. Those that sort need a row at least.
+pub(super) struct Runs {
+    /// Where each run starts.
+    pub heads: Marks,
+    /// The row at each place. Without them, the rows are in input order or are not wanted.
+    positions: Option<Buffer>,
+    /// The key at each place, unless it has no memory.
+    keys: Column,
+    _sorted_keys: Option<Buffer>,
+}
+
+impl Runs {
+    /// The runs of the table as it is.
+    pub unsafe fn in_place(setup: Setup, table: &Table, equal_nan: bool) -> Result<Self> {
+        let (heads, team) = (Marks::new(table.len, setup.isa)?, setup.team_for(table));
+        let mut keys = Buffer::column_of(&None);
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if let Some(Keys { address, order, .. }) = table.flat() {
+                keys = Column::new(address, order.key().bytes());
+                heads.set_changes(team, keys, order, equal_nan, 0..table.len);
+            } else {
+                let is_head = |row| row == 0 || table.difference(row - 1, row, 0..table.width).is_some();
+                for_each_chunk(team, table.len, &|chunk| {
+                    heads.set_by(chunk, |start, count| bit_mask(count, |at| is_head(start + at)));
+                });
+                if !equal_nan {
+                    separate_nans(team, table, Picks::range(0..table.len), &heads);
+                }
+            }
+        }
+        Ok(Self { heads: heads.numbered(), positions: None, keys, _sorted_keys: None })
+    }
+
+    /// The runs of contiguous keys, once they are sorted as they are.
+    pub unsafe fn of_items(setup: Setup, keys: Keys, len: usize, equal_nan: bool, wants: Wants) -> Result<Self> {
+        let sorted = Buffer::new(len, keys.order.key().bytes())?;
+        // SAFETY: the caller's obligation.
+        unsafe { Self::sort(setup, (keys.order, keys.address), sorted, len, equal_nan, wants.positions()) }
+    }
+
+    /// The runs of `len` packed keys, which are sorted in place.
+    pub unsafe fn of_packed(setup: Setup, keys: Buffer, len: usize, wants_positions: bool) -> Result<Self> {
+        let from = (unsigned(keys.column.width()), keys.column.ptr::<u8>().cast_const());
+        // SAFETY: the caller's obligation.
+        unsafe { Self::sort(setup, from, keys, len, true, wants_positions) }
+    }
+
+    unsafe fn sort(
+        setup: Setup,
+        (order, from): (Order, *const u8),
+        sorted: Buffer,
+        len: usize,
+        equal_nan: bool,
+        wants_positions: bool,
+    ) -> Result<Self> {
+        let positions = wants_positions.then(|| setup.positions(len)).transpose()?;
+        let (heads, keys) = (Marks::new(len, setup.isa)?, sorted.column);
+        // SAFETY: the caller's obligation, and the buffers have room.
+        unsafe {
+            setup.sort(order, from, Items { keys, payload: Buffer::column_of(&positions) }, len)?;
+            heads.set_changes(setup.team(len), keys, order, equal_nan, 0..len);
+        }
+        Ok(Self { heads: heads.numbered(), positions, keys, _sorted_keys: Some(sorted) })
+    }
+
+    /// The runs of any table, once it is sorted. They have no keys.
+    pub unsafe fn of_rows(setup: Setup, table: &Table, packing: &Packing, equal_nan: bool) -> Result<Self> {
+        let positions = setup.positions(table.len)?;
+        // SAFETY: the caller's obligation, and the buffer has room.
+        let heads = unsafe { refine::sort(setup, table, packing, positions.column) }?;
+        if !equal_nan {
+            let picks = Picks { positions: positions.column, len: table.len };
+            // SAFETY: the caller's obligation, and the sort has written the positions.
+            unsafe { separate_nans(setup.team_for(table), table, picks, &heads) };
+        }
+        let keys = Buffer::column_of(&None);
+        Ok(Self { heads: heads.numbered(), positions: Some(positions), keys, _sorted_keys: None })
+    }
+
+    /// Hands over each run, and gives each of its rows the run's number in `inverse`. If the rows are `entries`, each
+    /// stands for some of the input's.
+    ///
+    /// # Safety
+    /// The runs were made for what the visit wants. `inverse` has room for each row, which nothing else touches.
+    pub unsafe fn visit(&self, visit: &Visit, entries: Option<&Entries>, inverse: Option<Column>) {
+        let (len, positions) = (self.heads.len(), Buffer::column_of(&self.positions));
+        if let Some(inverse) = inverse.filter(|_| positions.has_memory() && visit.team.size() > 1) {
+            // Otherwise all threads would fault on the same pages at once.
+            // SAFETY: the caller's obligation; the chunks are disjoint.
+            for_each_chunk(visit.team, len, &|chunk| unsafe { inverse.touch(chunk) });
+        }
+        // SAFETY: the caller's obligation. Each row is at one place only.
+        for_each_chunk(visit.team, len, &|chunk| unsafe {
+            let (mut batch, [mut starts, mut numbers, mut rows]) = (Batch::new(), [[0; BLOCK]; 3]);
+            // The number of the run that reaches into the block, and then those of the runs that start in it.
+            let mut labels = [0; BLOCK + 1];
+            if inverse.is_some() && chunk.start > 0 {
+                let head = self.heads.previous(chunk.start);
+                self.describe(visit, entries, &[head as u64], head + 1, &mut batch);
+                labels[0] = visit.numbers(&mut batch)[0];
+            }
+            for block in blocks(chunk) {
+                let starts = self.heads.list(block.clone(), &mut starts);
+                if !starts.is_empty() {
+                    let end = if visit.wants.counts { self.heads.next(block.end..len) } else { block.end };
+                    self.describe(visit, entries, starts, end, &mut batch);
+                    visit.hand_over(&mut batch);
+                }
+                let Some(inverse) = inverse else { continue };
+                labels[1..=starts.len()].copy_from_slice(&batch.numbers[..starts.len()]);
+                let numbers = self.label(block.clone(), &labels, &mut numbers);
+                labels[0] = labels[starts.len()];
+                if positions.has_memory() {
+                    load(visit.isa, positions.skip(block.start), &mut rows[..block.len()]);
+                    scatter(numbers, &rows[..block.len()], inverse);
+                } else {
+                    store(visit.isa, numbers, inverse.skip(block.start));
+                }
+            }
+        });
+    }
+
+    /// Fills `batch` with the runs at `starts`, the last of which stops at `end`.
+    unsafe fn describe(&self, visit: &Visit, entries: Option<&Entries>, starts: &[u64], end: usize, batch: &mut Batch) {
+        let (len, positions) = (starts.len(), Buffer::column_of(&self.positions));
+        (batch.number, batch.len) = (self.heads.rank(starts[0] as usize), len);
+        // SAFETY: the caller's obligation, and the starts are places.
+        unsafe {
+            if visit.wants.keys {
+                gather(self.keys, starts, &mut batch.keys[..len]);
+            }
+            if visit.wants.firsts {
+                gather(positions, starts, &mut batch.firsts[..len]);
+                entries.inspect(|entries| entries.find_firsts(&mut batch.firsts[..len]));
+            }
+            if visit.wants.counts {
+                let counts = &mut batch.counts[..len];
+                counts.iter_mut().zip(starts.iter().zip(&starts[1..])).for_each(|(count, (a, b))| *count = b - a);
+                counts[len - 1] = end as u64 - starts[len - 1];
+                let picks = Picks { positions, len: end }.part(starts[0] as usize..end);
+                entries.inspect(|entries| entries.add_counts(picks, counts));
+            }
+        }
+    }
+
+    /// For each place in `block`, the one of `labels` that the heads up to it count to.
+    fn label<'a>(&self, block: Range<usize>, labels: &[u64; BLOCK + 1], to: &'a mut [u64; BLOCK]) -> &'a [u64] {
+        let mut run = 0;
+        for (start, to) in block.clone().step_by(u64::BITS as usize).zip(to.as_chunks_mut::<64>().0) {
+            match self.heads.word(start) {
+                0 => to.fill(labels[run]),
+                u64::MAX => {
+                    to.copy_from_slice(&labels[run + 1..][..64]);
+                    run += 64;
+                }
+                mut bits => {
+                    let (labels, mut passed) = (&labels[run..][..=64], 0);
+                    for to in to {
+                        (passed, bits) = (passed + (bits & 1) as usize, bits >> 1);
+                        *to = labels[passed];
+                    }
+                    run += passed;
+                }
+            }
+        }
+        &to[..block.len()]
+    }
+}
+
+/// Makes a run of each row that holds a NaN. Equal rows have their NaNs in common, so one of each run is looked at.
+///
+/// # Safety
+/// The table is valid, and has the picks.
+unsafe fn separate_nans(team: Team, table: &Table, picks: Picks, heads: &Marks) {
+    for_each_chunk(team, picks.len, &|Range { start, end }| {
+        let mut tie = heads.next_clear(start..end);
+        while tie < end {
+            let head = heads.next(tie..end);
+            // SAFETY: the caller's obligation.
+            if unsafe { table.holds_nan(picks.row(tie)) } {
+                heads.set_all(tie..head);
+            }
+            tie = heads.next_clear(head..end);
+        }
+    });
+}
