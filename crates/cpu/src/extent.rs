@@ -66,7 +66,7 @@ impl<B: Bits> Extent<B> {
 
     /// The summary of one canonical key.
     pub fn only(image: B) -> Self {
-        Self { least: image, greatest: image, varying: B::ZERO, lost: B::ZERO }
+        Self { least: image, greatest: image, varying: B::ZERO, lost: B::ZERO, used: B::MAX }
     }
 
     /// [`Self::merge`] for summaries whose references may differ.
@@ -76,7 +76,7 @@ impl<B: Bits> Extent<B> {
 
     pub fn widened(self) -> Extent<u64> {
         let [least, greatest, varying, lost] = [self.least, self.greatest, self.varying, self.lost].map(B::into);
-        Extent { least, greatest, varying, lost }
+        Extent { least, greatest, varying, lost, used: self.used.into() }
     }
 
     /// Whether all keys tie.

@@ -10,7 +10,7 @@ use super::TINY;
 use super::memory::with_allocations;
 use crate::key::GOLDEN_RATIO;
 use crate::slices::Setup;
-use crate::unique::{Method, find_with, hash};
+use crate::unique::{Method, find_with, hash, sample};
 use crate::{InstructionSet, slices};
 
 /// What the outputs hold before a call.
@@ -202,11 +202,11 @@ pub fn hash_tables_give_up() {
     for forced in [None, Some(Method::Hash)] {
         assert_eq!(method(&|at| mix((at % 500).into()), forced), Method::Hash);
         // A few colliding keys spill into the next buckets, and are told apart there.
-        assert_eq!(method(&|at| colliding(at % 11), forced), Method::Hash);
+        assert_eq!(method(&|at| colliding(at % 7), forced), Method::Hash);
         assert_eq!(method(&|at| colliding(at % 500), forced), Method::Sort);
     }
     // The sampled rows have one key, and all the others have their own.
-    let sampled = Vec::from_iter(hash::sampled_rows(40_000));
+    let sampled = Vec::from_iter(sample::sampled_rows(40_000));
     let keys = |at: u32| if sampled.binary_search(&at.into()).is_ok() { 0 } else { mix(at.into()) };
     assert_eq!(method(&keys, None), Method::Sort);
     assert_eq!(method(&keys, Some(Method::Hash)), Method::Hash);

@@ -4,8 +4,9 @@ use ordina_core::{Grouping, Result, UniqueJob};
 
 use super::batch::Wants;
 use super::direct::Direct;
-use super::hash::{self, Entries};
+use super::entries::Entries;
 use super::runs::Runs;
+use super::sample::estimate;
 use super::{Groups, Method};
 use crate::items::{Column, Items};
 use crate::slices::Setup;
@@ -23,8 +24,15 @@ const DENSE: usize = 8;
 /// Hashing beats a sparser direct table if fewer than one in this many of its slots would be used.
 const SPARSE: usize = 32;
 
-/// A thread hashes its share if it expects this many rows for each key. It gives up at half as many.
-const ROWS_PER_KEY: usize = 4;
+/// A thread hashes its share if it expects this many rows for each key. A sort that need not track positions is
+/// quicker, and is then beaten only at the second number.
+const ROWS_PER_KEY: [usize; 2] = [5, 24];
+
+/// A hash table gives up at one key for this many rows.
+const LEAST_ROWS_PER_KEY: usize = 3;
+
+/// Fewer rows are sorted in less time than a sample could save.
+const MIN_SAMPLED: usize = 4096;
 
 /// A forced direct table may have this many slots, however few the rows.
 const FORCED_SLOTS: usize = 1 << 17;
@@ -56,7 +64,8 @@ pub(super) unsafe fn group(
         let is_exact = packing.next == table.width && (job.equal_nan || !packing.may_hold_nan);
         let wants = Wants { firsts: firsts || !packing.is_canonical, ..asked };
 
-        let plan = if is_exact && len <= setup.max_narrow { plan(setup, table, &packing, forced)? } else { Plan::Sort };
+        let plan =
+            if is_exact && len <= setup.max_narrow { plan(setup, table, &packing, asked, forced)? } else { Plan::Sort };
         let groups = if let Plan::Direct { shares } = plan {
             Groups::Direct(Direct::new(setup, table, &packing, shares, wants)?, packing)
         } else if let Plan::Hash { shares, keys } = plan
@@ -93,7 +102,7 @@ fn most_slots(len: usize, forced: Option<Method>) -> u64 {
 
 /// # Safety
 /// The table is valid, and `packing` holds all of every row.
-unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, forced: Option<Method>) -> Result<Plan> {
+unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, forced: Option<Method>) -> Result<Plan> {
     let (len, threads) = (table.len, setup.team_for(table).size());
     let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(threads));
     let tables = (most_slots(len, forced) / slots).min(threads as u64) as usize;
@@ -103,17 +112,18 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, forced: Option<Me
         Some(Method::Hash) => return Ok(Plan::Hash { shares: threads, keys: [0, share_len] }),
         Some(_) => return Ok(Plan::Sort),
         None if slots <= (share_len / DENSE).max(BLOCK) as u64 && tables > 0 => return Ok(direct),
+        None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { Plan::Sort }),
         None => {}
     }
     // SAFETY: the caller's obligation.
-    let expected = unsafe { hash::estimate(setup.isa, table, packing) }?;
-    let suits_hash = expected <= share_len / ROWS_PER_KEY;
+    let expected = unsafe { estimate(setup.isa, table, packing, share_len) }?;
+    let suits_hash = expected <= share_len / ROWS_PER_KEY[usize::from(!wants.positions())];
     // A sort on all the threads beats tables on fewer than a quarter of them.
     let suits_direct = 4 * tables >= threads;
     Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
         direct
     } else if suits_hash {
-        Plan::Hash { shares: threads, keys: [expected, 2 * share_len / ROWS_PER_KEY] }
+        Plan::Hash { shares: threads, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
     } else {
         Plan::Sort
     })

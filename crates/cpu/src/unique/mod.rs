@@ -1,20 +1,22 @@
 //! `unique` and `unique_consecutive`, in two steps: [`find`] the distinct slices, then [`Found::write`] their lists.
 //!
-//! `choice` picks a method: a `direct` table, `hash` tables, or the `runs` of the sorted slices. Each hands its groups
-//! of equal slices to `lists`, a `batch` at a time.
+//! `choice` picks a method from a `sample`: a `direct` table, the `entries` of `hash` tables, or the `runs` of the sorted
+//! slices. Each hands its groups of equal slices to `lists`, a `batch` at a time.
 
 mod batch;
 mod choice;
 mod direct;
+mod entries;
 pub(crate) mod hash;
 mod lists;
 mod runs;
+pub(crate) mod sample;
 
 use ordina_core::{Dims, Grouping, Result, Rows, UniqueJob, UniqueLists};
 
 use self::batch::{Batch, Visit, Wants};
 use self::direct::Direct;
-use self::hash::Entries;
+use self::entries::Entries;
 use self::lists::{Source, Writer};
 use self::runs::Runs;
 use crate::isa::InstructionSet;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ordina_core::{Order, Result};
 
 use super::batch::{Batch, Visit, Wants};
-use super::hash::Entries;
+use super::entries::Entries;
 use crate::isa::bit_mask;
 use crate::items::{Column, Items};
 use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, load, scatter, store};
