@@ -20,8 +20,8 @@ use crate::layout::Placed;
 
 /// A call's arrays are given to it as spans, in the order of its slots.
 pub trait Call: Debug + Send + Sync + 'static {
-    /// Whether a method can be forced on the CPU.
-    const HAS_METHODS: bool;
+    /// Whether the CPU has several methods for it.
+    fn has_methods(&self) -> bool;
 
     fn margins(&self) -> Margins;
 
@@ -182,10 +182,10 @@ pub fn add_compiling<C: Call>(suite: &mut Suite, device: Properties, variant: &'
 }
 
 /// The back end's own choice meets each count of threads, and each forced method meets one.
-fn check_on_cpu<C: Call>(call: &C, set: InstructionSet) -> Outcome {
+fn check_on_cpu(call: &impl Call, set: InstructionSet) -> Outcome {
     let (slots, pools) = (call.slots(), pools_for(set));
     let turn = slots.iter().map(|slot| slot.len).sum::<usize>() % 7;
-    let forced = Method::ALL.map(Some).into_iter().zip(pools.iter().cycle().skip(turn)).filter(|_| C::HAS_METHODS);
+    let forced = Method::ALL.map(Some).into_iter().zip(pools.iter().cycle().skip(turn)).filter(|_| call.has_methods());
     for (forced, pool) in pools.iter().map(|pool| (None, pool)).chain(forced) {
         let mut arrays: Vec<_> = slots.iter().map(|slot| slot.before.clone()).collect();
         let how = format!("on {} threads, forcing {forced:?}", pool.current_num_threads());

@@ -215,7 +215,9 @@ impl Case {
 }
 
 impl Call for Case {
-    const HAS_METHODS: bool = false;
+    fn has_methods(&self) -> bool {
+        false
+    }
 
     fn margins(&self) -> Margins {
         self.margins

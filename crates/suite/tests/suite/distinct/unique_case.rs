@@ -152,7 +152,9 @@ impl Case {
 }
 
 impl Call for Case {
-    const HAS_METHODS: bool = true;
+    fn has_methods(&self) -> bool {
+        self.grouping != Grouping::Consecutive
+    }
 
     fn margins(&self) -> Margins {
         self.margins

@@ -91,6 +91,9 @@ pub fn register(suite: &mut Suite) {
                 add("ties", &[FLOATS], ties);
             }
         }
+        if let Backend::Cpu(..) = backend {
+            add("methods", main, methods);
+        }
         if let Backend::Gpu("default" | "tables" | "colliding" | "sorted" | "merged", _) = backend {
             add("sanitize", &[FLOATS], for_the_sanitizer);
         }
@@ -275,27 +278,25 @@ fn long(_: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
     choices.map(case).into()
 }
 
-/// Keys for a direct table, for a hash table, and to overflow one whose slots are their top bits.
+/// Items and rows for a direct table and for a hash table, and keys to overflow one whose slots are their top bits.
 fn methods(backend: Backend, kind: Kind, random: &mut Rng) -> Vec<Case> {
-    let keys = [(Adjacent(1 << 20, 200), 5_000), (Drawn(FewValues(5)), 99), (Crowded, 2_000)];
-    let on_gpu = match backend {
-        Backend::Gpu("tables", _) => [Method::Direct, Method::Hash, Method::Hash],
-        Backend::Gpu("colliding", _) => [Method::Direct, Method::Hash, Method::SortAfterHash],
-        _ => [Method::Sort; 3],
-    };
-    let on_cpu = [cpu::Method::Direct, cpu::Method::Hash, cpu::Method::Sort];
+    use cpu::Method as Cpu;
+    let on_crowded = if let Backend::Gpu("colliding", _) = backend { Method::SortAfterHash } else { Method::Hash };
+    let inputs = [
+        (1, Adjacent(1 << 20, 200), 5_000, Method::Direct, (Cpu::Direct, Cpu::Direct)),
+        (3, Adjacent(1 << 20, 9), 5_000, Method::Direct, (Cpu::Direct, Cpu::Direct)),
+        (1, Drawn(FewValues(5)), 99, Method::Hash, (Cpu::Hash, Cpu::Hash)),
+        (3, Adjacent(1 << 20, 1 << 18), 5, Method::Hash, (Cpu::Hash, Cpu::Hash)),
+        (1, Crowded, 2_000, on_crowded, (Cpu::Direct, Cpu::Sort)),
+        (5, Drawn(RandomBits), 99, Method::Sort, (Cpu::Hash, Cpu::Sort)),
+        (1, Drawn(Constant), 1, Method::Direct, (Cpu::Sort, Cpu::Sort)),
+    ];
     let mut cases = Vec::new();
-    for (((cells, stock), on_gpu), on_cpu) in keys.into_iter().zip(on_gpu).zip(on_cpu) {
+    for (width, cells, stock, on_gpu, on_cpu) in inputs {
+        let on_gpu = if let Backend::Gpu("sorted", _) = backend { Method::Sort } else { on_gpu };
         for &grouping in &GROUPINGS[..2] {
-            let case = flat(kind, 100_003, cells, stock, random).grouped(grouping, random);
-            cases.push(Case { equal_nan: true, on_gpu: Some(on_gpu), on_cpu: Some((on_cpu, on_cpu)), ..case });
-        }
-    }
-    // Slices that pack into one key take the same tables.
-    for ((count, stock), on_gpu) in [(9, 5_000), (1 << 18, 5)].into_iter().zip(on_gpu) {
-        for &grouping in &GROUPINGS[..2] {
-            let case = rows(kind, [50_021, 3], Adjacent(1 << 20, count), stock, random).grouped(grouping, random);
-            cases.push(Case { equal_nan: true, on_gpu: Some(on_gpu), ..case });
+            let case = rows(kind, [50_021, width], cells, stock, random).grouped(grouping, random);
+            cases.push(Case { equal_nan: true, on_gpu: Some(on_gpu), on_cpu: Some(on_cpu), ..case });
         }
     }
     cases
