@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def examples():
-    for page in [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "partition.md"]:
+    for page in [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique"])]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         assert blocks, page
         for number, code in enumerate(blocks):
