@@ -146,11 +146,10 @@ impl<'py> Lists<'py> {
     }
 }
 
-/// What a first step leaves to the second. It stays on the stack of one call, so its size is no concern.
-#[allow(clippy::large_enum_variant)]
+/// What a first step leaves to the second. It is boxed because a short call would notice each move of it.
 enum Found {
-    Cpu(ordina_cpu::unique::Found),
-    Gpu(ordina_cuda::unique::Found),
+    Cpu(Box<ordina_cpu::unique::Found>),
+    Gpu(Box<ordina_cuda::unique::Found>),
 }
 
 impl Found {
@@ -181,7 +180,7 @@ impl Job<(Found, usize)> for Find<'_> {
         // SAFETY: the obligations are the same.
         let found = unsafe { ordina_cpu::unique::find(self.0, InstructionSet::best(), None) }?;
         let length = found.length();
-        Ok((Found::Cpu(found), length))
+        Ok((Found::Cpu(Box::new(found)), length))
     }
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
@@ -200,9 +199,13 @@ impl Job<(Found, usize)> for Find<'_> {
 /// # Safety
 ///
 /// As for [`Job::on_gpu`], and the scratch must last until the second step has run.
-unsafe fn enqueue_find(job: &UniqueJob, stream: &Stream, scratch: Option<Span>) -> Result<ordina_cuda::unique::Found> {
+unsafe fn enqueue_find(
+    job: &UniqueJob,
+    stream: &Stream,
+    scratch: Option<Span>,
+) -> Result<Box<ordina_cuda::unique::Found>> {
     // SAFETY: the obligations are the same.
-    unsafe { ordina_cuda::unique::find(stream, job, &Tuning::new(stream.device().properties()), scratch) }
+    unsafe { ordina_cuda::unique::find(stream, job, &Tuning::new(stream.device().properties()), scratch) }.map(Box::new)
 }
 
 /// The second step, after the first unless that has been taken. It never waits for a GPU.

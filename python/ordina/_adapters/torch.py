@@ -60,7 +60,8 @@ def empty(like: torch.Tensor, shape: tuple[int, ...] | None, dtype: str | None) 
     # The exchange table's allocator is no use for results: its tensors cannot be resized, and ignore `record_stream`.
     if shape is None:
         return _empty_like(like) if dtype is None else _empty_like(like, dtype=_DTYPES[dtype])
-    return like.new_empty(shape, dtype=like.dtype if dtype is None else _DTYPES[dtype])
+    # A positional shape takes PyTorch a microsecond longer to parse.
+    return like.new_empty(size=shape) if dtype is None else like.new_empty(size=shape, dtype=_DTYPES[dtype])
 
 
 def has_int64() -> bool:
