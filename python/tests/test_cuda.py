@@ -121,6 +121,20 @@ def test_both_steps_of_unique_follow_the_current_stream(lib):
             assert_same(lib.get(found), right)
 
 
+@pytest.mark.parametrize("index_dtype", ["int32", "int64"])
+@pytest.mark.parametrize("distinct", [1, 1000, 10**6, 3 * 10**6])
+def test_results_that_were_made_for_every_item_are_shortened(lib, distinct, index_dtype):
+    host = np.arange(3 * 10**6) * distinct // (3 * 10**6) * 10**9
+    for find in [ordina.unique, ordina.unique_consecutive]:
+        alone = find(lib.put(host), index_dtype=index_dtype)
+        values, inverse, counts = find(lib.put(host), return_inverse=True, return_counts=True, index_dtype=index_dtype)
+        assert_same(lib.get(alone), np.arange(distinct) * 10**9)
+        assert_same(lib.get(values)[lib.get(inverse)], host)
+        assert lib.get(counts).tolist() == np.bincount(host // 10**9).tolist()
+        held = alone.untyped_storage().nbytes() if hasattr(alone, "untyped_storage") else alone.data.mem.size
+        assert held <= max(8 << 20, 64 * distinct)
+
+
 @pytest.mark.on("cupy")
 def test_a_graph_keeps_no_scratch_from_cupys_pool(lib):
     keys, pool = lib.put(draw_inputs(0)[0]), lib.cupy.cuda.MemoryPool()

@@ -11,7 +11,7 @@ use crate::sort::nested::Nested;
 use crate::sort::{self, rows};
 use crate::source::infinity;
 use crate::unique::Tuning;
-use crate::unique::argument::{Column, DESCRIBED, Description, Unique};
+use crate::unique::argument::{Column, DESCRIBED, Description, MOST_ROUNDS, Slices, Unique};
 use crate::unique::header::Header;
 use crate::unique::kernels::{Launcher, Program, Stage};
 use crate::unique::slices::{self, Shape};
@@ -19,73 +19,87 @@ use crate::unique::slices::{self, Shape};
 struct Plan {
     argument: Unique,
     program: Program,
+    /// It is `None` for a few rows, which are enumerated.
+    rounds: Option<Rounds>,
+    scratch_bytes: usize,
+}
+
+struct Rounds {
     header: Header,
     may_tie: bool,
-    first_sort: Nested,
-    later_sorts: Vec<Nested>,
-    scratch_bytes: usize,
+    sorts: Vec<Nested>,
+}
+
+const KEY: KeyType = KeyType::U64;
+
+impl Rounds {
+    fn new(argument: &mut Unique, job: &LexsortJob, tuning: &Tuning, carver: &mut Carver) -> Result<Self> {
+        let (len, position_bytes) = (job.len, job.index.bytes());
+        let bits = job.columns.iter().map(|column| column.order.bits() as usize).sum();
+        // Keys with few values but many bits are common here, and take about a round each.
+        let shape = Shape::new(len, job.columns.len(), bits, MOST_ROUNDS, false, tuning);
+        let sort = SortShape::new(len, KEY, PayloadType::Indices(job.index), true, SortOptions::new())?;
+        argument.order = Order::new(sort.order);
+        argument.slices = Slices { columns: argument.slices.columns, ..shape.argument(len, tuning) };
+        let header = Header::new(argument, 0, Some(&shape), position_bytes, carver);
+        argument.keys = carver.take(len * KEY.bytes());
+        argument.sorted_keys = argument.keys;
+
+        let later = &mut carver.clone();
+        let mut sorts = vec![Nested::new(sort, None, &tuning.device, carver)];
+        sorts.extend(shape.later_sorts(argument, &header, position_bytes, tuning, later)?);
+        carver.include(later);
+        Ok(Self { header, may_tie: shape.may_tie, sorts })
+    }
 }
 
 impl Plan {
     /// The job must have items. Its indices serve as the positions, so no kernel has to copy those.
     fn new(job: &LexsortJob, tuning: &Tuning, scratch: u64) -> Result<Self> {
-        let (len, width, position_bytes) = (job.len, job.columns.len(), job.index.bytes());
-        let (key, carver) = (KeyType::U64, &mut Carver::new(len, size_of::<u64>(), scratch)?);
-        let bits = job.columns.iter().map(|column| column.order.bits() as usize).sum();
-        let shape = Shape::new(len, width, bits, false, tuning);
-        let sort = SortShape::new(len, key, PayloadType::Indices(job.index), true, SortOptions::new())?;
-        let mut argument = Unique {
-            order: Order::new(sort.order),
-            len: len as u64,
-            positions: job.indices.addr() as u64,
-            slices: shape.argument(len, tuning),
-            ..Unique::default()
-        };
-        let header = Header::new(&mut argument, 0, Some(&shape), position_bytes, carver);
-        argument.slices.columns = carver.take(width * size_of::<Column>());
-        argument.keys = carver.take(len * key.bytes());
-        argument.sorted_keys = argument.keys;
-
-        let later = &mut carver.clone();
-        let later_sorts = shape.later_sorts(&mut argument, &header, position_bytes, tuning, later)?;
-        let first_sort = Nested::new(sort, None, &tuning.device, carver);
-        carver.include(later);
-        let stages = slices::STAGES.into_iter().chain([Stage::Describe, Stage::Mark, Stage::Number]).collect();
-        let program = Program { item: None, key, position_bytes, feature_level: tuning.device.architecture, stages };
-        Ok(Self {
-            argument,
-            program,
-            header,
-            may_tie: shape.may_tie,
-            first_sort,
-            later_sorts,
-            scratch_bytes: carver.bytes(),
-        })
+        let (len, width, carver) = (job.len, job.columns.len(), &mut Carver::new(job.len, KEY.bytes(), scratch)?);
+        let slices =
+            Slices { columns: carver.take(width * size_of::<Column>()), width: width as u64, ..Slices::default() };
+        let mut argument =
+            Unique { len: len as u64, positions: job.indices.addr() as u64, slices, ..Unique::default() };
+        let is_enumerated = width <= DESCRIBED && len.saturating_mul(len * width) <= tuning.most_enumerated;
+        let rounds = (!is_enumerated).then(|| Rounds::new(&mut argument, job, tuning, carver)).transpose()?;
+        let mut stages = vec![Stage::Describe, if is_enumerated { Stage::Enumerate } else { Stage::Number }];
+        stages.extend(slices::STAGES.into_iter().filter(|_| !is_enumerated));
+        let (position_bytes, feature_level) = (job.index.bytes(), tuning.device.architecture);
+        let program = Program { item: None, key: KEY, position_bytes, feature_level, stages };
+        Ok(Self { argument, program, rounds, scratch_bytes: carver.bytes() })
     }
 
     fn sorts(&self) -> Vec<&Nested> {
-        [&self.first_sort].into_iter().chain(&self.later_sorts).collect()
+        self.rounds.iter().flat_map(|rounds| &rounds.sorts).collect()
     }
 
     /// # Safety
     ///
     /// The launcher must have the plan's program, and the plan's scratch and `job`'s arrays must be the caller's.
     unsafe fn enqueue(&self, launcher: &mut Launcher<'_>, job: &LexsortJob) -> Result<()> {
-        let Self { argument, header, .. } = self;
+        let argument = &self.argument;
         // SAFETY: the caller's obligation. Each kernel and sort touches only the job's arrays and the scratch.
         unsafe {
-            header.zero(launcher.queue)?;
+            self.rounds.iter().try_for_each(|rounds| rounds.header.zero(launcher.queue))?;
             for (part, columns) in job.columns.chunks(DESCRIBED).enumerate() {
                 let table = argument.slices.columns + (part * size_of::<[Column; DESCRIBED]>()) as u64;
                 let mut description = Description { table, count: columns.len() as u32, ..Description::default() };
                 description.columns.iter_mut().zip(columns).for_each(|(to, column)| *to = describe(column));
                 launcher.launch(Stage::Describe, 1, &description)?;
             }
+            let Some(Rounds { header, may_tie, sorts }) = &self.rounds else {
+                return launcher.launch(
+                    Stage::Enumerate,
+                    job.len.div_ceil(Stage::Enumerate.tile().threads / 32),
+                    argument,
+                );
+            };
             slices::pack(launcher, argument)?;
-            self.first_sort.enqueue(launcher.queue, [argument.keys, 0], [argument.keys, argument.positions])?;
-            if self.may_tie {
-                header.mark_and_number(launcher, &argument.gated(slices::if_rough(argument)), 0)?;
-                slices::refine(launcher, argument, header, &self.later_sorts)?;
+            sorts[0].enqueue(launcher.queue, [argument.keys, 0], [argument.keys, argument.positions])?;
+            if *may_tie {
+                header.number(launcher, &argument.gated(slices::if_rough(argument)), 0)?;
+                slices::refine(launcher, argument, header, &sorts[1..])?;
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use ordina_core::KeyClass;
 #[repr(C)]
 pub struct Order {
     pub flip: u64,
-    mask: u64,
+    pub mask: u64,
     begin: u32,
     is_whole_key: u32,
 }

@@ -1,4 +1,4 @@
-//! `unique` and `unique_consecutive`, in two steps. The host enqueues the kernels of every method that the keys may
+//! `unique` and `unique_consecutive`, in one step or two. The host enqueues the kernels of every method that the keys may
 //! turn out to need, and the device chooses. `kernels/unique/unique.cuh` explains them.
 
 pub(crate) mod argument;
@@ -12,9 +12,9 @@ mod windows;
 
 use std::mem::offset_of;
 
-use ordina_core::{IndexType, Result, Span, UniqueJob, UniqueLists};
+use ordina_core::{Grouping, IndexType, Result, Span, UniqueJob, UniqueLists};
 
-use crate::runtime::{Allocation, KernelSource, Stream};
+use crate::runtime::{Allocation, KernelSource, Mailbox, Queue, Stream};
 use crate::scratch;
 use crate::source::Kernels;
 use argument::{Gather, Results, State, Unique};
@@ -63,15 +63,58 @@ pub fn kernels(job: &UniqueJob, tuning: &Tuning) -> Result<Vec<KernelSource>> {
 /// run the second step. `scratch` must overlap none of them, and `tuning` must have been made for this device.
 pub unsafe fn find(stream: &Stream, job: &UniqueJob, tuning: &Tuning, scratch: Option<Span>) -> Result<Found> {
     let queue = stream.enter()?;
-    let (address, _pooled) = scratch::provide(&queue, scratch, scratch_bytes(job, tuning)?)?;
-    let mut plan = Plan::new(job, tuning, plan::is_usable(job), address)?;
-    let kernels = plan.program.load(&queue, &plan.sorts())?;
-    plan.argument.results.inverse = job.inverse.map_or(0, |inverse| inverse.addr() as u64);
-    plan.argument.results.number_bytes = job.index.bytes() as u32;
+    let found = Found::new(&queue, job, tuning, scratch)?;
     // SAFETY: the caller vouches for the items. The scratch has room for the plan, and is freed in stream order.
-    unsafe { plan.enqueue(&mut Launcher::new(&queue, &plan.program, &kernels)) }?;
-    let (width, trailing, item_bytes) = (job.width, job.trailing, job.key.bytes());
-    Ok(Found { stream: stream.clone(), plan, kernels, width, trailing, item_bytes, _pooled })
+    unsafe { found.plan.enqueue(&mut found.launcher(&queue)) }?;
+    Ok(found)
+}
+
+/// Enqueues both steps. Values alone then take one trip less.
+///
+/// # Safety
+///
+/// As for [`find`] and [`Found::write`].
+pub unsafe fn unique(
+    stream: &Stream,
+    job: &UniqueJob,
+    lists: &UniqueLists,
+    tuning: &Tuning,
+    scratch: Option<Span>,
+) -> Result<()> {
+    let queue = stream.enter()?;
+    let mut found = Found::new(&queue, job, tuning, scratch)?;
+    found.set_lists(lists);
+    let is_plain = job.width == 1 && job.len > 0 && job.grouping != Grouping::FirstSeen;
+    found.plan.argument.numbering_emits = (is_plain && !job.wants_index && !job.wants_counts).into();
+    let launcher = &mut found.launcher(&queue);
+    // SAFETY: the caller's obligation. The scratch has room for the plan, and is freed in stream order.
+    unsafe {
+        found.plan.enqueue(launcher)?;
+        found.enqueue_lists(launcher, lists)
+    }
+}
+
+/// The most slices that [`unique_and_wait`] takes.
+pub const MOST_AWAITED: usize = Mailbox::GREATEST;
+
+/// As [`unique()`], but it returns the number of results as soon as the device knows it. `lists` has no length.
+///
+/// # Safety
+///
+/// As for [`unique()`].
+pub unsafe fn unique_and_wait(
+    stream: &Stream,
+    job: &UniqueJob,
+    lists: &UniqueLists,
+    tuning: &Tuning,
+    scratch: Option<Span>,
+) -> Result<usize> {
+    assert!(job.len <= MOST_AWAITED && lists.length.is_none());
+    let queue = stream.enter()?;
+    let mailbox = Mailbox::new(&queue)?;
+    // SAFETY: the caller's obligation, and the mailbox has room for a length of either type.
+    unsafe { unique(stream, job, &UniqueLists { length: Some(mailbox.address()), ..*lists }, tuning, scratch) }?;
+    mailbox.receive(&queue)
 }
 
 /// The groups, as they will be in the scratch once the stream has run the first step.
@@ -86,6 +129,21 @@ pub struct Found {
 }
 
 impl Found {
+    /// Allocates and compiles, and enqueues nothing else.
+    fn new(queue: &Queue<'_>, job: &UniqueJob, tuning: &Tuning, scratch: Option<Span>) -> Result<Self> {
+        let (address, _pooled) = scratch::provide(queue, scratch, scratch_bytes(job, tuning)?)?;
+        let mut plan = Plan::new(job, tuning, plan::is_usable(job), address)?;
+        let kernels = plan.program.load(queue, &plan.sorts())?;
+        plan.argument.results.inverse = job.inverse.map_or(0, |inverse| inverse.addr() as u64);
+        plan.argument.results.number_bytes = job.index.bytes() as u32;
+        let (width, trailing, item_bytes) = (job.width, job.trailing, job.key.bytes());
+        Ok(Self { stream: queue.stream().clone(), plan, kernels, width, trailing, item_bytes, _pooled })
+    }
+
+    fn launcher<'a>(&'a self, queue: &'a Queue<'a>) -> Launcher<'a> {
+        Launcher::new(queue, &self.plan.program, &self.kernels)
+    }
+
     /// Waits for the number of results.
     pub fn length(&self) -> Result<usize> {
         self.read::<u64>(offset_of!(State, groups)).map(|groups| groups as usize)
@@ -109,9 +167,16 @@ impl Found {
     /// # Safety
     ///
     /// `lists` must have been checked by the job, and be the caller's on the stream's device when the stream gets there.
-    pub unsafe fn write(self, lists: &UniqueLists) -> Result<()> {
+    pub unsafe fn write(mut self, lists: &UniqueLists) -> Result<()> {
+        self.set_lists(lists);
+        let queue = self.stream.enter()?;
+        // SAFETY: the caller's obligation, here and for the first step.
+        unsafe { self.enqueue_lists(&mut self.launcher(&queue), lists) }
+    }
+
+    fn set_lists(&mut self, lists: &UniqueLists) {
         let address = |list: Option<*mut u8>| list.map_or(0, |list| list.addr() as u64);
-        let results = Results {
+        self.plan.argument.results = Results {
             values: address((self.width == 1).then_some(lists.values)),
             index: address(lists.index),
             counts: address(lists.counts),
@@ -121,11 +186,19 @@ impl Found {
             pads: lists.fill.is_some().into(),
             ..self.plan.argument.results
         };
-        let (argument, queue) = (Unique { results, ..self.plan.argument }, self.stream.enter()?);
-        let (len, launcher) = (argument.len as usize, &mut Launcher::new(&queue, &self.plan.program, &self.kernels));
-        // SAFETY: the caller's obligation, here and for the first step. The arguments mirror the kernels'.
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::write`]. The lists must have been set, and the first step enqueued.
+    unsafe fn enqueue_lists(&self, launcher: &mut Launcher<'_>, lists: &UniqueLists) -> Result<()> {
+        let argument = self.plan.argument;
+        let (len, results) = (argument.len as usize, argument.results);
+        // SAFETY: the caller's obligation. The arguments mirror the kernels'.
         unsafe {
-            launcher.over(Stage::Emit, len.max(lists.size), &argument)?;
+            if argument.numbering_emits == 0 || self.plan.has_tables() || lists.fill.is_some() {
+                launcher.over(Stage::Emit, len.max(lists.size), &argument)?;
+            }
             if self.width > 1 && lists.size > 0 {
                 launcher.over(Stage::Gather, self.width * lists.size, &self.gather(argument, lists.values))?;
             }

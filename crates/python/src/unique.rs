@@ -1,10 +1,15 @@
 //! `unique` and `unique_consecutive`. Their signatures and documentation are in `python/ordina/_unique.py`.
 
-use ordina_core::{Error, IndexType, KeyType, Result, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
+use std::ptr;
+
+use ordina_core::{
+    Error, Grouping, IndexType, KeyType, Result, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions,
+};
 use ordina_cpu::InstructionSet;
 use ordina_cuda::runtime::{Properties, Stream};
-use ordina_cuda::unique::Tuning;
+use ordina_cuda::unique::{self as on_gpu, Tuning};
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
@@ -12,7 +17,7 @@ use smallvec::SmallVec;
 use crate::array::{Array, Name, Target};
 use crate::call::{self, Job};
 use crate::error::{self, must_be};
-use crate::layout::PerAxis;
+use crate::layout::{PerAxis, Place};
 use crate::library::Library;
 use crate::{options, scalar};
 
@@ -60,6 +65,9 @@ pub fn unique<'py>(
     };
     let job = &arguments.check().map_err(|error| error::to_python(x.py(), error, &[&items]))?;
 
+    if size.is_none() && axis.is_none() && !wants.length && is_overfilled(job, &items)? {
+        return overfill(job, &items, wants, inverse.as_ref());
+    }
     let known: SmallVec<[_; 2]> = [&items].into_iter().chain(&inverse).collect();
     // SAFETY: the job is made of these arrays, and writes only the inverse.
     let first_step = || unsafe { call::begin(Ok(Find(job)), &known) };
@@ -75,10 +83,52 @@ pub fn unique<'py>(
     // SAFETY: both steps are made of these arrays and write only the results. `_scratch` outlives the second.
     unsafe { call::run(write, [Some(&items)].into_iter().chain(results)) }?;
 
-    match results.into_iter().flatten().map(|array| &array.object).collect::<SmallVec<[_; 5]>>()[..] {
+    alone_or_tuple(results.into_iter().flatten().map(|array| array.object.clone()).collect())
+}
+
+fn alone_or_tuple<'py>(results: SmallVec<[Object<'py>; 5]>) -> PyResult<Object<'py>> {
+    match &results[..] {
         [values] => Ok(values.clone()),
-        ref several => Ok(PyTuple::new(x.py(), several)?.into_any()),
+        several => Ok(PyTuple::new(several[0].py(), several)?.into_any()),
     }
+}
+
+/// Up to this many items, a wait between the two steps would be a good part of a call.
+const MOST_OVERFILLED: usize = 1 << 24;
+/// A result that would leave most of its room unused, and more than this, is copied.
+const MOST_WASTED_BYTES: usize = 8 << 20;
+
+/// Whether it is quicker to make room for every item, and shorten the results afterwards. For runs it always is, since
+/// they are then read once.
+fn is_overfilled(job: &UniqueJob, items: &Array<'_>) -> PyResult<bool> {
+    let most = if job.grouping == Grouping::Consecutive { on_gpu::MOST_AWAITED } else { MOST_OVERFILLED };
+    let is_suitable = items.layout.place != Place::Cpu && job.len <= most;
+    Ok(is_suitable && items.library.adapter()?.hasattr(intern!(items.object.py(), "shortened"))?)
+}
+
+fn overfill<'py>(
+    job: &UniqueJob,
+    items: &Array<'py>,
+    wants: Wants,
+    inverse: Option<&Array<'py>>,
+) -> PyResult<Object<'py>> {
+    let lists = Lists::new(items, None, job.len, wants, job.index)?;
+    let write = job.check_lists(lists.spans(job.len, None)).map(|lists| Overfill(Write { job, found: None, lists }));
+    let results = [Some(&lists.values), lists.index.as_ref(), inverse, lists.counts.as_ref()];
+    let arrays: SmallVec<[_; 5]> = [items].into_iter().chain(results.into_iter().flatten()).collect();
+    // SAFETY: the job is made of these arrays, and writes only the results.
+    let (length, _scratch) = unsafe { call::begin(write, &arrays) }?;
+    let finish = |&array: &&Array<'py>| {
+        if length == job.len || inverse.is_some_and(|inverse| ptr::eq(inverse, array)) {
+            return Ok(array.object.clone());
+        }
+        let is_wasteful = (job.len - length) * array.layout.item_bytes > MOST_WASTED_BYTES && length < job.len / 8;
+        items
+            .library
+            .adapter()?
+            .call_method1(intern!(items.object.py(), "shortened"), (&array.object, length, is_wasteful))
+    };
+    alone_or_tuple(arrays[1..].iter().map(finish).collect::<PyResult<_>>()?)
 }
 
 /// The results that were asked for, besides the values.
@@ -149,7 +199,7 @@ impl<'py> Lists<'py> {
 /// What a first step leaves to the second. It is boxed because a short call would notice each move of it.
 enum Found {
     Cpu(Box<ordina_cpu::unique::Found>),
-    Gpu(Box<ordina_cuda::unique::Found>),
+    Gpu(Box<on_gpu::Found>),
 }
 
 impl Found {
@@ -184,28 +234,16 @@ impl Job<(Found, usize)> for Find<'_> {
     }
 
     fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        ordina_cuda::unique::scratch_bytes(self.0, &Tuning::new(device))
+        on_gpu::scratch_bytes(self.0, &Tuning::new(device))
     }
 
     unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<(Found, usize)> {
-        stream.enter()?.refuse_capture("finding unique values without `size=`")?;
+        refuse_capture(stream)?;
         // SAFETY: the obligations are the same.
-        let found = unsafe { enqueue_find(self.0, stream, scratch) }?;
+        let found = unsafe { on_gpu::find(stream, self.0, &Tuning::new(stream.device().properties()), scratch) }?;
         let length = found.length()?;
         Ok((Found::Gpu(found), length))
     }
-}
-
-/// # Safety
-///
-/// As for [`Job::on_gpu`], and the scratch must last until the second step has run.
-unsafe fn enqueue_find(
-    job: &UniqueJob,
-    stream: &Stream,
-    scratch: Option<Span>,
-) -> Result<Box<ordina_cuda::unique::Found>> {
-    // SAFETY: the obligations are the same.
-    unsafe { ordina_cuda::unique::find(stream, job, &Tuning::new(stream.device().properties()), scratch) }.map(Box::new)
 }
 
 /// The second step, after the first unless that has been taken. It never waits for a GPU.
@@ -232,7 +270,40 @@ impl Job for Write<'_> {
     unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
         // SAFETY: the obligations are the same, and a first step that has been taken was on this stream too.
         unsafe {
-            self.found.map_or_else(|| enqueue_find(self.job, stream, scratch).map(Found::Gpu), Ok)?.write(&self.lists)
+            match self.found {
+                Some(found) => found.write(&self.lists),
+                None => {
+                    on_gpu::unique(stream, self.job, &self.lists, &Tuning::new(stream.device().properties()), scratch)
+                }
+            }
         }
+    }
+}
+
+fn refuse_capture(stream: &Stream) -> Result<()> {
+    stream.enter()?.refuse_capture("finding unique values without `size=`")
+}
+
+/// Both steps on a GPU, into lists that have room for every item. Its outcome is how many they hold.
+struct Overfill<'a>(Write<'a>);
+
+impl Job<usize> for Overfill<'_> {
+    fn items(&self) -> usize {
+        self.0.items()
+    }
+
+    unsafe fn on_cpu(self) -> Result<usize> {
+        unreachable!("the CPU learns the length at no cost")
+    }
+
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        self.0.scratch_bytes(device)
+    }
+
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<usize> {
+        refuse_capture(stream)?;
+        let (Write { job, lists, .. }, tuning) = (self.0, Tuning::new(stream.device().properties()));
+        // SAFETY: the obligations are the same.
+        unsafe { on_gpu::unique_and_wait(stream, job, &lists, &tuning, scratch) }
     }
 }

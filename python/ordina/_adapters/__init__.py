@@ -11,6 +11,7 @@ NumPy's has only the rare cases, since the extension reads and makes NumPy array
 ``describe(x)``                 a `Description`, or a DLPack capsule
 ``empty(like, shape, dtype)``   a C-contiguous array beside ``like``. ``dtype`` is a name, or ``None`` for that of
                                 ``like``. ``shape`` is ``None`` if ``like`` has the wanted shape and strides.
+``shortened(x, length, copy)``  the start of a new 1-D array on a GPU. Only a library that can share its memory has it.
 ``has_int64()``                 whether its arrays can be int64
 ``stream(gpu)``                 the handle of the current stream. ``None`` makes the call wait for its own work.
 ``scratch(gpu, size)``          an owner of bytes for that stream and their address, or ``None`` for Ordina's pool

@@ -40,6 +40,13 @@ def empty(like: cupy.ndarray, shape: tuple[int, ...] | None, dtype: str | None) 
         return cupy.ndarray(like.shape if shape is None else shape, dtype or like.dtype)
 
 
+def shortened(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
+    if not copy:
+        return x[:length]
+    with x.device:
+        return x[:length].copy()
+
+
 def has_int64() -> bool:
     return True
 

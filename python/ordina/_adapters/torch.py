@@ -64,6 +64,10 @@ def empty(like: torch.Tensor, shape: tuple[int, ...] | None, dtype: str | None) 
     return like.new_empty(size=shape) if dtype is None else like.new_empty(size=shape, dtype=_DTYPES[dtype])
 
 
+def shortened(x: torch.Tensor, length: int, copy: bool) -> torch.Tensor:
+    return x.resize_(length).clone() if copy else x.resize_(length)
+
+
 def has_int64() -> bool:
     return True
 

@@ -17,22 +17,24 @@ struct Emitter {
       : unique(unique), results(unique.results), method(unique.state->method), least(~unique.state->inverted_least),
         has_table(unique.state->has_table()), unpacks(unique.unpacks()) {}
 
-  // The group at `mark`, before the one at `next`.
-  INLINE Entry read(Position mark, Position next) const {
+  // Keys that tie may differ in their bits, and the result has those of the first.
+  INLINE Key key_of(Image image) const {
+    const int kind = twin_kind(image);
+    return kind < 0 ? unique.order.key(image)
+                    : static_cast<const Key *>(unique.keys)[~unique.state->inverted_first_twins[kind]];
+  }
+
+  // The group at `mark`, before the one at `next`. Sorted hash tables have their images in order elsewhere, by `rank`.
+  INLINE Entry read(Position mark, Position next, u64 rank) const {
     const bool needs_key = results.values != nullptr || unpacks;
     const bool needs_first = results.index != nullptr || (results.sources != nullptr && !unpacks);
     if (!has_table)
       return {needs_key ? unique.sorted_key(mark) : Key(0), needs_first ? unique.position(mark) : 0, next - mark};
     const Table &table = unique.table;
-    Entry entry = {Key(unique.order.key(least + mark)), 0, results.counts != nullptr ? table.counts[mark] : 0};
-    if (needs_first || KEY_IS_FLOAT || KEY_IS_BOOL)
-      entry.first = ~table.inverted_firsts[mark];
-    // Keys that tie may differ in their bits, and the result has those of the first.
-    if constexpr (KEY_IS_FLOAT || KEY_IS_BOOL)
-      entry.key = static_cast<const Key *>(unique.keys)[entry.first];
-    else if (method == Method::HASH && unique.is_first_seen)
-      entry.key = unique.order.key(table.images[mark]);
-    return entry;
+    const Image *hashed =
+        unique.is_first_seen ? table.images + mark : static_cast<const Image *>(unique.reordering.labels) + rank;
+    return {key_of(method == Method::HASH ? *hashed : least + mark), needs_first ? ~table.inverted_firsts[mark] : 0,
+            results.counts != nullptr ? table.counts[mark] : 0};
   }
 
   INLINE void write(u64 rank, const Entry &entry) const {
@@ -62,9 +64,7 @@ struct Emitter {
     // The last load of a short tile is repeated, and may see a rank in place of a count. That copy is not used.
     auto load = [&](u64 rank) {
       const Position group = reordering.group_of_rank[rank], mark = unique.groups.list[group];
-      Entry entry = read(mark, has_table ? 0 : unique.groups.list[group + 1]);
-      if (!KEY_IS_FLOAT && !unique.is_first_seen)
-        entry.key = unique.order.key(static_cast<const Image *>(reordering.labels)[rank]);
+      const Entry entry = read(mark, has_table ? 0 : unique.groups.list[group + 1], rank);
       return Loaded{entry, has_table ? &unique.table.counts[mark] : &reordering.rank_of_group[group]};
     };
     for_each_in_grid(groups, load, [&](u64 rank, const Loaded &loaded) {
@@ -96,7 +96,8 @@ struct Emitter {
         u32 index;
       };
       auto load = [&](u32 index) {
-        return Loaded{read(origin + places[index], index + 1 < count ? origin + places[index + 1] : following), index};
+        return Loaded{read(origin + places[index], index + 1 < count ? origin + places[index + 1] : following, 0),
+                      index};
       };
       for_each_in_batches<ITEMS>(threadIdx.x, count, THREADS, load,
                                  [&](const Loaded &loaded) { write_group(u64(before) + loaded.index, loaded.entry); });
@@ -110,12 +111,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) emit(const __grid_
   const Emitter emitter(unique);
   const Results &results = unique.results;
   const u64 groups = unique.state->groups;
-  if (is_first_thread() && results.length != nullptr)
-    results.store(results.length, 0, groups);
-  if (unique.is_reordered(emitter.method))
-    emitter.emit_reordered(results.inverse != nullptr ? groups : min(groups, results.size));
-  else
-    emitter.emit_in_order(unique.mark_count() >= u64(gridDim.x) * THREADS * 32 ? THREADS : 32);
+  if (!unique.numbering_emits || emitter.has_table) {
+    if (is_first_thread())
+      results.store_length(groups);
+    if (unique.is_reordered(emitter.method))
+      emitter.emit_reordered(results.inverse != nullptr ? groups : min(groups, results.size));
+    else
+      emitter.emit_in_order(unique.mark_count() >= u64(gridDim.x) * THREADS * 32 ? THREADS : 32);
+  }
   if (results.pads)
     for (u64 rank = groups + blockIdx.x * THREADS + threadIdx.x; rank < results.size; rank += gridDim.x * THREADS)
       emitter.write(rank, {Key(results.fill)});

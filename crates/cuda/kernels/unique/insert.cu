@@ -33,6 +33,12 @@ struct Cache {
     return true;
   }
 
+  // Whether the block has not met this slot lately.
+  INLINE bool is_news(u32 slot) {
+    u32 *line = &slots[slot % LINES];
+    return *static_cast<volatile u32 *>(line) != slot && atomicExch(line, slot) != slot;
+  }
+
   INLINE void flush(const Table &table) {
     UNROLL_BY(4)
     for (u32 line = threadIdx.x; line < LINES; line += THREADS) {
@@ -92,16 +98,36 @@ INLINE bool find_slots(u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const 
 }
 
 // Reading a slot is twice as fast as counting in it. A hashed key's was set when it was taken, unless its image is 0.
-INLINE void note_presence(const u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const Table &table, bool is_hashed) {
+INLINE void note_presence(const u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const Table &table, Cache &cache,
+                          bool is_hashed) {
   bool is_noted[ITEMS];
   UNROLL
   for (int i = 0; i < ITEMS; i++)
     is_noted[i] = (is_hashed && images[i] != 0) || __ldca(&table.counts[slots[i]]) != 0;
   UNROLL
   for (int i = 0; i < ITEMS; i++)
-    if (!is_noted[i])
-      table.counts[slots[i]] = 1;
+    if (!is_noted[i] && cache.is_news(slots[i]))
+      atomicOr(&table.counts[slots[i]], 1);
 }
+
+// The first of a thread's keys of each `twin_kind`.
+struct Twins {
+  Position inverted_firsts[2] = {};
+
+  INLINE void note(Image image, Position position) {
+    UNROLL
+    for (int kind = 0; kind < 2; kind++)
+      if (twin_kind(image) == kind)
+        inverted_firsts[kind] = max(inverted_firsts[kind], ~position);
+  }
+
+  INLINE void publish(State &state) const {
+    UNROLL
+    for (int kind = 0; kind < (KEY_IS_FLOAT ? 2 : KEY_IS_BOOL); kind++)
+      if (const Position inverted = warp_reduce<Greatest>(inverted_firsts[kind]); lane() == 0 && inverted != 0)
+        atomicMax(&state.inverted_first_twins[kind], ~u64(~inverted));
+  }
+};
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Unique unique) {
   State &state = *unique.state;
@@ -116,6 +142,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
   cache.clear();
   __syncthreads();
 
+  Twins twins;
   bool has_failed = false;
   NO_UNROLL
   for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < unique.len; tile += u64(gridDim.x) * CAPACITY) {
@@ -127,6 +154,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
       const Key key = __ldcs(static_cast<const Key *>(unique.keys) + tile + min(threadIdx.x + i * THREADS, last));
       images[i] = unique.order.whole().image(key);
       slots[i] = images[i] - least;
+      twins.note(images[i], tile + threadIdx.x + i * THREADS);
     }
     if (KEY_BYTES >= 4 && is_hashed)
       has_failed = has_failed || !find_slots(slots, images, table, zero_slot);
@@ -139,7 +167,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
     }
     if (table.only_presence) {
       if (!has_failed)
-        note_presence(slots, images, table, is_hashed);
+        note_presence(slots, images, table, cache, is_hashed);
       continue;
     }
 
@@ -154,7 +182,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
       __syncthreads();
     }
   }
-  cache.flush(table);
+  if (!table.only_presence)
+    cache.flush(table);
+  twins.publish(state);
   if (has_failed) {
     state.method = Method::SORT_AFTER_HASH;
     state.sorts[0].open(unique.len);

@@ -1,22 +1,49 @@
-// Numbers the groups: counts the marks before each word of them, and lists where they are.
+// Marks the groups and numbers them, in one trip: each word of marks gets the count of those before it. A mark is a
+// slot that is in use, or a sorted key that differs from the one before; or else `compare` has set them.
 #include "unique/unique.cuh"
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) number(const Unique unique) {
+static_assert(32 % ITEMS == 0, "each of a warp's first lanes keeps the word of one row, and warps divide 32 words");
+
+using Keys = Key[ITEMS];
+
+// The marks of the lane's row. Past the end they are arbitrary.
+template <class IsMarked> INLINE u32 vote(IsMarked is_marked) {
+  u32 own = 0;
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
+    if (const u32 marks = __ballot_sync(ALL_LANES, is_marked(row)); lane() == row)
+      own = marks;
+  return own;
+}
+
+INLINE u32 mark_slots(const Position *counts, u32 count) {
+  u32 is_used[ITEMS];
+  load_rows(is_used, count, [&](u64 at) { return counts[at] != 0; });
+  return vote([&](int row) { return is_used[row]; });
+}
+
+INLINE u32 mark_keys(Keys &keys, const Unique &unique, u64 first, u32 count) {
+  const u64 own_first = first + warp() * (32 * ITEMS);
+  const Key preceding = unique.sorted_key(own_first - (own_first > 0));
+  load_rows(keys, count, [&](u64 at) { return unique.sorted_key(first + at); });
+  const Order order = unique.order.whole();
+  Image above = order.image(preceding);
+  const u32 marks = vote([&](int row) {
+    const Image image = order.image(keys[row]);
+    const Image before = __shfl_sync(ALL_LANES, lane() == 31 ? above : image, lane() - 1);
+    above = image;
+    return image != before || (KEY_IS_FLOAT && unique.separates_nans && is_nan(keys[row]));
+  });
+  return marks | (own_first == 0 && lane() == 0);
+}
+
+// The marks before the thread's. Includes barriers.
+INLINE Position count_before(const Unique &unique, u32 tile, u32 marks) {
   __shared__ BlockScan<u32> scan;
   __shared__ u64 before_tile;
-  if (!unique.begin())
-    return;
-  State &state = *unique.state;
-  const Groups &groups = unique.groups;
-  const u64 count = unique.mark_count(), words = divide_up<u64>(count, 32);
-  const u32 tiles = divide_up<u64>(words, THREADS);
-  if (blockIdx.x >= tiles)
-    return;
-
-  const u32 tile = unique.chain.claim_tile();
-  const u64 word = u64(tile) * THREADS + threadIdx.x;
-  const u32 marks = word < words ? groups.marks[word] : 0;
   const Prefix<u32> prefix = scan.sum(__popc(marks));
+  if (unique.is_lone())
+    return prefix.before;
   if (warp() == 0) {
     u64 own[] = {prefix.total}, before[1];
     if (lane() == 0)
@@ -26,16 +53,72 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) number(const Uniqu
       before_tile = before[0];
   }
   __syncthreads();
+  return before_tile + prefix.before;
+}
 
-  const Position before = before_tile + prefix.before;
-  if (word < words)
-    groups.counted[word] = {marks, before};
-  if (word == words - 1) {
-    state.groups = before + __popc(marks);
-    groups.list[before + __popc(marks)] = count;
+INLINE void write_values(const Results &results, const Keys &keys, u32 marks, Position before) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
+    const u32 theirs = __shfl_sync(ALL_LANES, marks, row);
+    const Position rank = __shfl_sync(ALL_LANES, before, row) + __popc(theirs & lower_lanes());
+    if ((theirs >> lane() & 1) && rank < results.size)
+      reinterpret_cast<Key *>(results.values)[rank] = keys[row];
   }
-  if (unique.is_reordered(state.method) || state.is_rough)
+}
+
+INLINE void number_tile(const Unique &unique, u32 tile, u64 all) {
+  State &state = *unique.state;
+  const Groups &groups = unique.groups;
+  const u64 first = u64(tile) * CAPACITY, word = first / 32 + warp() * ITEMS + lane();
+  const u32 count = min(all - first, u64(CAPACITY));
+  const int left = lane() < ITEMS ? max(int(count - 32 * (warp() * ITEMS + lane())), 0) : 0;
+  const bool has_table = state.has_table();
+
+  Keys keys = {};
+  u32 marks = 0;
+  if (unique.are_marks_set)
+    marks = left > 0 ? groups.marks[word] : 0;
+  else if (warp_has_items(count))
+    marks = has_table ? mark_slots(unique.table.counts + first, count) : mark_keys(keys, unique, first, count);
+  marks &= __funnelshift_lc(~0u, 0, left);
+  const Position before = count_before(unique, tile, marks);
+
+  const bool writes_values = unique.numbering_emits && !has_table;
+  if (left > 0)
+    groups.counted[word] = {marks, before};
+  if (left > 0 && word == (all - 1) / 32) {
+    const Position total = state.groups = before + __popc(marks);
+    groups.list[total] = all;
+    if (writes_values)
+      unique.results.store_length(total);
+  }
+  const u32 owners = __ballot_sync(ALL_LANES, marks != 0);
+  if (owners == 0)
+    return;
+  if (writes_values)
+    write_values(unique.results, keys, marks, before);
+  else if (unique.is_reordered(state.method) || state.is_rough)
     list_marks(marks, before, word * 32, groups.list);
-  else if (const u32 owners = __ballot_sync(ALL_LANES, marks != 0); lane() == lowest_bit(owners))
+  else if (lane() == lowest_bit(owners))
     groups.list[before] = word * 32 + lowest_bit(marks);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) number(const __grid_constant__ Unique unique) {
+  if (!unique.begin())
+    return;
+  State &state = *unique.state;
+  if (is_first_thread() && !unique.are_marks_set)
+    state.inversions = 0;
+  if (is_first_thread() && unique.is_lone()) {
+    state.method = Method::SORT;
+    state.is_rough = state.inverted_least = 0;
+  }
+  __syncthreads();
+  const u64 all = unique.mark_count();
+  NO_UNROLL
+  for (u32 tile; (tile = unique.is_lone() ? 0 : unique.chain.claim_tile()) * u64(CAPACITY) < all;) {
+    number_tile(unique, tile, all);
+    if (unique.is_lone())
+      return;
+  }
 }

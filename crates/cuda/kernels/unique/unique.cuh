@@ -16,7 +16,7 @@ struct alignas(16) Gate {
   INLINE void open(u64 items) { narrow_len = len = items; }
 };
 
-constexpr int MOST_ROUNDS = 3;
+constexpr int MOST_ROUNDS = 12;
 constexpr int SKETCH_BITS = 9, SKETCH_LEN = 1 << SKETCH_BITS;
 
 // It starts as zeros. A least value is held inverted, so that it too grows from there.
@@ -28,6 +28,7 @@ struct State {
   u64 is_rough;   // The first round's keys do not hold whole slices.
   u64 inversions; // Neighbours whose keys tie, and whose slices are out of order.
   u64 longest_tie;
+  u64 inverted_first_twins[2]; // Where the keys of each `twin_kind` first occur, if there is a table.
   Method method;
   u32 slots;
   u32 bits_taken[MOST_ROUNDS];
@@ -65,10 +66,10 @@ struct alignas(2 * sizeof(Position)) CountedMarks {
 };
 
 struct Groups {
-  u32 *marks;
+  u32 *marks; // Only `compare` writes them here.
   CountedMarks *counted;
-  // Where each mark is, and then where the row ends. Unless groups are reordered or refined, it has only the first mark
-  // of every 32 words.
+  // Where each mark is, and then where the row ends. Unless groups are reordered or refined, it may have only the first
+  // mark of every 32 words.
   Position *list;
 
   INLINE Position around(u64 index) const {
@@ -94,6 +95,12 @@ struct Results {
       reinterpret_cast<u32 *>(numbers)[at] = number;
     else
       reinterpret_cast<u64 *>(numbers)[at] = number;
+  }
+
+  // One thread of a call does this.
+  INLINE void store_length(u64 groups) const {
+    if (length != nullptr)
+      store(length, 0, groups);
   }
 };
 
@@ -145,7 +152,8 @@ struct Unique {
   Results results;
   Windows windows;
   Slices slices;
-  u32 separates_nans, is_first_seen;
+  u32 separates_nans, is_first_seen, are_marks_set;
+  u32 numbering_emits; // Only values are wanted, so unless there is a table, `number` writes them and the length.
 
   // Every kernel starts with this.
   INLINE bool begin() const {
@@ -157,6 +165,8 @@ struct Unique {
   INLINE Key sorted_key(u64 at) const { return static_cast<const Key *>(sorted_keys)[at]; }
   INLINE Position position(u64 at) const { return positions == nullptr ? at : positions[at]; }
   INLINE bool is_reordered(Method method) const { return is_first_seen || method == Method::HASH; }
+  // One block numbers all the keys, and nothing was filled with zeros for it.
+  INLINE bool is_lone() const { return chain.tickets == nullptr; }
   INLINE bool unpacks() const { return slices.has_integers && !state->is_rough; }
   INLINE u64 mark_count() const { return state->has_table() ? state->slots : len; }
 
@@ -165,6 +175,13 @@ struct Unique {
     return is_first_seen ? reordering.rank_of_group[groups.around(at)] : groups.around(at);
   }
 };
+
+// A table has only images, and some of those belong to several keys. This is 0 or 1 for them, and -1 for the rest.
+INLINE int twin_kind(Image image) {
+  if constexpr (KEY_IS_FLOAT)
+    return image == SIGN_BIT ? 0 : image == (SIGN_BIT | (SIGN_BIT - 1)) ? 1 : -1;
+  return KEY_IS_BOOL && image != 0 ? 0 : -1;
+}
 
 INLINE bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
 

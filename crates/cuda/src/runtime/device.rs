@@ -32,9 +32,7 @@ impl Properties {
     pub(crate) fn as_turing(&self) -> Self {
         Self { architecture: 75, shared_bytes_per_block: 64 << 10, shared_bytes_per_multiprocessor: 64 << 10, ..*self }
     }
-}
 
-impl Properties {
     fn read(device: sys::CUdevice) -> Result<Self> {
         let read = |attribute| {
             // SAFETY: the driver checks the device's number.

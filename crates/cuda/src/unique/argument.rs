@@ -2,7 +2,7 @@
 
 use crate::order::Order;
 
-pub const MOST_ROUNDS: usize = 3;
+pub const MOST_ROUNDS: usize = 12;
 pub const SKETCH_LEN: usize = 512;
 /// The size of `ColumnRange` in `kernels/slices/slices.cuh`.
 pub const RANGE_BYTES: usize = 40;
@@ -20,6 +20,7 @@ pub struct State {
     pub is_rough: u64,
     pub inversions: u64,
     longest_tie: u64,
+    inverted_first_twins: [u64; 2],
     pub method: u32,
     counters: [u32; 4 + MOST_ROUNDS],
     sketches: [[u32; SKETCH_LEN]; 2],
@@ -133,12 +134,28 @@ pub struct Unique {
     pub slices: Slices,
     pub separates_nans: u32,
     pub is_first_seen: u32,
+    pub are_marks_set: u32,
+    pub numbering_emits: u32,
 }
 
 impl Unique {
     /// The address of a field of the state.
     pub fn field(&self, offset: usize) -> u64 {
         self.state + offset as u64
+    }
+
+    /// Keys of up to 16 bits always get a table, unless NaNs are to be parted.
+    pub fn is_table_certain(&self) -> bool {
+        self.table.slots() > 0 && self.order.mask <= u16::MAX.into() && self.separates_nans == 0
+    }
+
+    pub fn most_groups(&self) -> usize {
+        if self.is_table_certain() { self.table.slots().min(self.len as usize) } else { self.len as usize }
+    }
+
+    /// For the numbering that follows a comparison.
+    pub fn compared(self) -> Self {
+        Self { are_marks_set: 1, ..self }
     }
 
     pub fn gated(self, gate: u64) -> Self {

@@ -25,6 +25,8 @@ pub struct Header {
     chain_bytes: usize,
     /// The length of the longest row of marks.
     most_marks: usize,
+    /// One block numbers all the keys and no other kernel has counters, so the fill is spared.
+    is_lone: bool,
 }
 
 fn bitmap_bytes(bits: usize) -> usize {
@@ -32,7 +34,7 @@ fn bitmap_bytes(bits: usize) -> usize {
 }
 
 fn numbering_tiles(marks: usize) -> usize {
-    marks.div_ceil(32 * Stage::Number.tile().threads)
+    marks.div_ceil(Stage::Number.tile().capacity())
 }
 
 impl Header {
@@ -55,13 +57,18 @@ impl Header {
             argument.slices.ranges = carver.take(shape.measured() * RANGE_BYTES);
             argument.slices.inverted = carver.take(bitmap_bytes(len));
             argument.slices.unsorted_ties = carver.take(bitmap_bytes(len));
+            argument.groups.marks = carver.take(bitmap_bytes(len));
         }
-        let marks = carver.take(bitmap_bytes(most_marks));
-        // Slices' marks are changed a few bits at a time.
-        let zeroed_bytes = (marks - state) as usize + if slices.is_some() { bitmap_bytes(len) } else { 0 };
+        let zeroed_bytes = (carver.take(0) - state) as usize;
+        let is_lone = numbering_tiles(most_marks) == 1
+            && slices.is_none()
+            && windows == 0
+            && argument.table.slots() == 0
+            && argument.is_first_seen == 0;
         let counted = carver.take(most_marks.div_ceil(32) * 2 * position_bytes);
-        argument.groups = Groups { marks, counted, list: carver.take((len + 1) * position_bytes) };
-        Self { counters, state, zeroed_bytes, tallies, chains, chain_bytes, most_marks }
+        argument.groups =
+            Groups { counted, list: carver.take((argument.most_groups() + 1) * position_bytes), ..argument.groups };
+        Self { counters, state, zeroed_bytes, tallies, chains, chain_bytes, most_marks, is_lone }
     }
 
     pub fn gate(&self, number: usize) -> Gate {
@@ -79,29 +86,22 @@ impl Header {
     /// The scratch must be the caller's.
     pub unsafe fn zero(&self, queue: &Queue<'_>) -> Result<()> {
         // SAFETY: the caller's obligation.
-        unsafe { queue.zero(self.state, self.zeroed_bytes) }
+        unsafe { queue.zero(self.state, if self.is_lone { 0 } else { self.zeroed_bytes }) }
     }
 
-    /// Marks the groups of the sorted keys or of the table, and numbers them.
+    /// Marks the groups, unless `compare` has, and numbers them.
     ///
-    /// # Safety
-    ///
-    /// As for [`Self::number`].
-    pub unsafe fn mark_and_number(&self, launcher: &mut Launcher<'_>, argument: &Unique, turn: usize) -> Result<()> {
-        // SAFETY: the caller's obligation.
-        unsafe {
-            launcher.over(Stage::Mark, self.most_marks, argument)?;
-            self.number(launcher, argument, turn)
-        }
-    }
-
     /// # Safety
     ///
     /// `argument` must have been set by this header, and its arrays must be the caller's. Each `turn` may be used once.
     pub unsafe fn number(&self, launcher: &mut Launcher<'_>, argument: &Unique, turn: usize) -> Result<()> {
         let tickets = self.chains + (turn * self.chain_bytes) as u64;
-        let chain = Chain { tickets, statuses: tickets + size_of::<u64>() as u64 };
+        let chain = if self.is_lone {
+            Chain::default()
+        } else {
+            Chain { tickets, statuses: tickets + size_of::<u64>() as u64 }
+        };
         // SAFETY: the caller's obligation.
-        unsafe { launcher.launch(Stage::Number, numbering_tiles(self.most_marks), &Unique { chain, ..*argument }) }
+        unsafe { launcher.over(Stage::Number, self.most_marks, &Unique { chain, ..*argument }) }
     }
 }

@@ -16,6 +16,7 @@ const CACHE_LINES: usize = 4096;
 pub enum Stage {
     Repack(repack::Form),
     Describe,
+    Enumerate,
     Measure,
     Pack,
     Compare,
@@ -24,7 +25,6 @@ pub enum Stage {
     Sketch,
     Choose,
     Insert,
-    Mark,
     Number,
     Label,
     Emit,
@@ -38,6 +38,7 @@ impl Stage {
         match self {
             Self::Repack(_) => repack::FILE,
             Self::Describe => ("describe", kernel_file!("slices/describe.cu")),
+            Self::Enumerate => ("enumerate", kernel_file!("slices/enumerate.cu")),
             Self::Measure => ("measure", kernel_file!("slices/measure.cu")),
             Self::Pack => ("pack", kernel_file!("slices/pack.cu")),
             Self::Compare => ("compare", kernel_file!("slices/compare.cu")),
@@ -46,7 +47,6 @@ impl Stage {
             Self::Sketch => ("sketch", kernel_file!("unique/sketch.cu")),
             Self::Choose => ("choose", kernel_file!("unique/choose.cu")),
             Self::Insert => ("insert", kernel_file!("unique/insert.cu")),
-            Self::Mark => ("mark", kernel_file!("unique/mark.cu")),
             Self::Number => ("number", kernel_file!("unique/number.cu")),
             Self::Label => ("label", kernel_file!("unique/label.cu")),
             Self::Emit => ("emit", kernel_file!("unique/emit.cu")),
@@ -61,15 +61,15 @@ impl Stage {
             Self::Repack(form) => form.tile(),
             Self::Describe => Tile::new(DESCRIBED, 1, 1),
             Self::Measure => Tile::new(512, 8, 2),
-            Self::Pack => Tile::new(512, 4, 2),
+            Self::Pack => Tile::new(512, 8, 2),
             Self::Compare => Tile::new(256, 1, 5),
-            Self::Untie => Tile::new(256, 1, 4),
+            Self::Enumerate | Self::Untie => Tile::new(256, 1, 4),
             Self::Gather | Self::Label | Self::Emit => Tile::new(256, 4, 4),
             Self::Sketch => Tile::new(SKETCH_LEN, 4, 2),
             Self::Choose => Tile::new(SKETCH_LEN, 1, 2),
             Self::Insert => Tile::new(512, 6, 2),
-            Self::Mark | Self::Invert => Tile::new(256, 4, 8),
-            Self::Number => Tile::new(512, 1, 2),
+            Self::Invert => Tile::new(256, 4, 8),
+            Self::Number => Tile::new(256, 16, 4),
             Self::Spread => Tile::new(1 << MOST_FAN_BITS, 8, 3),
             Self::Arrange => Tile::new(512, 16, 3),
         }
@@ -102,10 +102,10 @@ impl Program {
         use Stage::*;
         let (key, is_mixed) = match stage {
             Repack(form) => return form.source(self.feature_level),
-            Describe | Measure | Pack | Compare | Untie | Gather => {
+            Describe | Enumerate | Measure | Pack | Compare | Untie | Gather => {
                 (self.item.unwrap_or(KeyType::U64), self.item.is_none())
             }
-            Number | Spread | Arrange => (KeyType::U64, false),
+            Spread | Arrange => (KeyType::U64, false),
             _ => (self.key, false),
         };
         let shared_bytes = match stage {
@@ -124,15 +124,18 @@ impl Program {
     }
 
     fn tile(&self, stage: Stage) -> Tile {
-        let tile = stage.tile();
-        // Wide positions take twice the registers and shared memory.
-        let items = if stage == Stage::Spread { tile.items * 4 / self.position_bytes } else { tile.items };
+        let tile = match (stage, stage.tile()) {
+            // Wide positions take twice the registers and shared memory.
+            (Stage::Spread | Stage::Pack, tile) => Tile { items: tile.items * 4 / self.position_bytes, ..tile },
+            (Stage::Number, tile) if self.key.bytes() <= 4 => Tile::new(2 * tile.threads, tile.items, 2),
+            (_, tile) => tile,
+        };
         let most_threads = match self.feature_level {
             75 => 1024,
             80 | 90 | 100..110 => 2048,
             _ => 1536,
         };
-        Tile { items, blocks: tile.blocks.min(most_threads / tile.threads), ..tile }
+        Tile { blocks: tile.blocks.min(most_threads / tile.threads), ..tile }
     }
 
     /// Loads all the kernels together, so that they compile in parallel, and before anything is written.

@@ -13,6 +13,9 @@ use crate::repack::{Repack, Transfer};
 use crate::scratch::Carver;
 use crate::sort::nested::Nested;
 
+/// A round that is not needed still costs a dozen launches.
+const MOST_ROUNDS: usize = 3;
+
 pub struct Plan {
     pub argument: Unique,
     pub program: Program,
@@ -75,7 +78,7 @@ impl Plan {
             Header::new(&mut argument, windows::count(len, &window_bits), slices.as_ref(), position_bytes, carver);
         if slices.is_some() {
             argument.results.sources = carver.take(len * size_of::<u64>());
-            argument.slices.has_integers = (is_sorted && !has_twins(job.key)).into();
+            argument.slices.has_integers = (is_sorted && !job.key.is_float() && job.key != KeyType::Bool).into();
         }
         argument.sorted_keys = argument.keys;
 
@@ -94,7 +97,7 @@ impl Plan {
         let [row_stride, column_stride] =
             [&rows.outer, &rows.inner].map(|dims| dims.even_stride(0).expect("they were repacked if need be") as i64);
         let bits = job.width.saturating_mul(job.key.bits() as usize);
-        let shape = Shape::new(job.len, job.width, bits, column_stride.abs() < row_stride.abs(), tuning);
+        let shape = Shape::new(job.len, job.width, bits, MOST_ROUNDS, column_stride.abs() < row_stride.abs(), tuning);
         let slices = &mut argument.slices;
         *slices = shape.argument(job.len, tuning);
         (slices.address, slices.row_stride, slices.column_stride) =
@@ -120,7 +123,7 @@ impl Plan {
         if has_tables {
             argument.table.take(len, key, needs, position_bytes, &mut tables);
         }
-        if has_tables && key.bytes() <= 2 && argument.separates_nans == 0 {
+        if argument.is_table_certain() {
             carver.include(&tables);
             return self.lay_out_reordering(tuning, carver);
         }
@@ -129,7 +132,7 @@ impl Plan {
         let (mut reused, buffer_bytes) = (carver.clone(), len * 2 * position_bytes);
         let second_buffer = reused.take(if window_bits.len() > 1 { buffer_bytes } else { 0 });
         argument.sorted_keys = if self.slices.is_some() { argument.keys } else { carver.take(len * key.bytes()) };
-        argument.positions = if needs.positions { carver.take(len * position_bytes) } else { 0 };
+        argument.positions = if needs.positions() { carver.take(len * position_bytes) } else { 0 };
         // A sort writes to its own scratch even if its gate is shut, so that must be clear of the tables.
         let mut sorting = carver.clone();
         sorting.include(&tables);
@@ -149,7 +152,7 @@ impl Plan {
         let Program { key, position_bytes, .. } = self.program;
         let (len, gate) = (self.argument.len as usize, self.has_tables().then(|| self.header.gate(0)));
         let positions = PayloadType::Indices(index_of_width(position_bytes));
-        let payload = if needs.positions { positions } else { PayloadType::None };
+        let payload = if needs.positions() { positions } else { PayloadType::None };
         let (shape, later) = (SortShape::new(len, key, payload, true, SortOptions::new())?, &mut carver.clone());
         self.sorts.push(Nested::new(shape, gate, &tuning.device, carver));
         if let Some(slices) = &self.slices {
@@ -161,7 +164,7 @@ impl Plan {
 
     fn lay_out_reordering(&mut self, tuning: &Tuning, carver: &mut Carver) -> Result<()> {
         let (Program { key, position_bytes, .. }, argument) = (&self.program, &mut self.argument);
-        let (len, is_first_seen) = (argument.len as usize, argument.is_first_seen != 0);
+        let (len, is_first_seen) = (argument.most_groups(), argument.is_first_seen != 0);
         let (groups, label_bytes) = if is_first_seen {
             (len, *position_bytes)
         } else {
@@ -180,13 +183,13 @@ impl Plan {
         Ok(())
     }
 
-    fn has_tables(&self) -> bool {
+    pub fn has_tables(&self) -> bool {
         self.argument.table.slots() > 0
     }
 
     fn stages(&self, job: &UniqueJob) -> Vec<Stage> {
         use Stage::*;
-        let mut stages = vec![Mark, Number, Emit];
+        let mut stages = vec![Number, Emit];
         stages.extend(self.repack.map(|(stage, ..)| stage));
         stages.extend(self.slices.iter().flat_map(|_| slices::STAGES.into_iter().chain([Gather])));
         stages.extend(tables::STAGES.into_iter().filter(|_| self.has_tables()));
@@ -219,7 +222,7 @@ impl Plan {
             match &self.slices {
                 Some(_) if self.sorts.is_empty() => {
                     slices::compare(launcher, Stage::Compare, argument)?;
-                    header.number(launcher, argument, 0)?;
+                    header.number(launcher, &argument.compared(), 0)?;
                 }
                 _ => self.group(launcher)?,
             }
@@ -246,13 +249,13 @@ impl Plan {
             if let Some(sort) = self.sorts.first() {
                 sort.enqueue(launcher.queue, [argument.keys, 0], [argument.sorted_keys, argument.positions])?;
             }
-            header.mark_and_number(launcher, argument, 0)?;
+            header.number(launcher, argument, 0)?;
             let separates_nans = argument.slices.separates_nans != 0;
             if self.slices.as_ref().is_some_and(|shape| shape.may_tie || separates_nans) {
                 slices::refine(launcher, argument, header, &self.sorts[1..])?;
                 slices::compare(launcher, Stage::Compare, &argument.gated(slices::if_inverted(argument)))?;
                 let gate = if separates_nans { 0 } else { slices::if_rough(argument) };
-                header.number(launcher, &argument.gated(gate), self.sorts.len())?;
+                header.number(launcher, &argument.gated(gate).compared(), self.sorts.len())?;
             }
         }
         Ok(())
@@ -263,14 +266,7 @@ fn ascending(key: KeyType) -> Result<order::Order> {
     Order::new(key, SortOptions::new()).map(order::Order::new)
 }
 
-/// Whether keys that tie can differ in their bits.
-fn has_twins(key: KeyType) -> bool {
-    key.is_float() || key == KeyType::Bool
-}
-
 fn needs(job: &UniqueJob) -> Needs {
-    let (inverse, firsts) =
-        (job.inverse.is_some(), job.wants_index || job.grouping == Grouping::FirstSeen || job.width != 1);
-    // A stable sort leaves the first of a group's keys in front, but a table has only their image.
-    Needs { counts: job.wants_counts, firsts: firsts || has_twins(job.key), inverse, positions: firsts || inverse }
+    let firsts = job.wants_index || job.grouping == Grouping::FirstSeen || job.width != 1;
+    Needs { counts: job.wants_counts, firsts, inverse: job.inverse.is_some() }
 }

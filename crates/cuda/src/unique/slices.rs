@@ -31,9 +31,9 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// For `len` slices of `width` items and `bits` bits.
-    pub fn new(len: usize, width: usize, bits: usize, is_row_major: bool, tuning: &Tuning) -> Self {
-        Self { width, rounds: tuning.rounds(len, bits), is_row_major, may_tie: bits > 64 }
+    /// For slices of `width` items and `bits` bits.
+    pub fn new(len: usize, width: usize, bits: usize, most_rounds: usize, is_row_major: bool, tuning: &Tuning) -> Self {
+        Self { width, rounds: tuning.rounds(len, bits).min(most_rounds), is_row_major, may_tie: bits > 64 }
     }
 
     pub fn measured(&self) -> usize {
@@ -133,7 +133,7 @@ pub unsafe fn refine(launcher: &mut Launcher<'_>, argument: &Unique, header: &He
             launcher.over(Stage::Pack, argument.len as usize, &Unique { slices, ..argument.gated(gate) })?;
             sort.enqueue(launcher.queue, arrays, arrays)?;
             gate = header.gate(round).address + Gate::LEN_OFFSET;
-            header.mark_and_number(launcher, &argument.gated(gate), round)?;
+            header.number(launcher, &argument.gated(gate), round)?;
             compare(launcher, Stage::Compare, &argument.gated(gate))?;
         }
         compare(launcher, Stage::Untie, &argument.gated(if_inverted(argument)))

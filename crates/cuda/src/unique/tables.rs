@@ -23,21 +23,25 @@ const FEWEST_SLOTS: usize = 1024;
 const SECTOR_BYTES: usize = 32;
 const PACK_BYTES: usize = 16;
 
-/// What a table is to provide.
+/// What the results need of a table or a sort.
 #[derive(Clone, Copy)]
 pub struct Needs {
     pub counts: bool,
     pub firsts: bool,
     pub inverse: bool,
-    /// The sort that a table would spare carries positions.
-    pub positions: bool,
+}
+
+impl Needs {
+    /// Whether a sort must carry positions.
+    pub fn positions(self) -> bool {
+        self.firsts || self.inverse
+    }
 }
 
 impl Table {
     /// The limits of the tables for `len` keys. They have no memory yet.
     pub fn new(len: usize, key: KeyType, needs: Needs, position_bytes: usize, tuning: &Tuning) -> Self {
-        let copies = tuning.copies_for_hashing[usize::from(!needs.positions)];
-        let most_hashed = len.checked_div(copies).unwrap_or(2 * len).clamp(1, MOST_HASHED);
+        let most_hashed = len.checked_div(tuning.copies_for_hashing).unwrap_or(2 * len).clamp(1, MOST_HASHED);
         let is_narrow = key.bytes() <= 2;
         let most_direct =
             if is_narrow { 1 << key.bits() } else { (DIRECT_SLOTS_PER_KEY * len).clamp(NARROW_SLOTS, MOST_DIRECT) };

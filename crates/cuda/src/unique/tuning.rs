@@ -1,6 +1,5 @@
 //! The tuning table of unique and lexsort.
 
-use super::argument::MOST_ROUNDS;
 use super::kernels::MOST_FAN_BITS;
 use crate::runtime::Properties;
 
@@ -12,8 +11,8 @@ pub struct Tuning {
     pub(super) tables_after: usize,
     /// So much of a table stays in L2.
     pub(super) cached_table_bytes: usize,
-    /// A hash table pays if each key has this many copies, when the sort would carry positions and when it would not.
-    pub(super) copies_for_hashing: [usize; 2],
+    /// A hash table pays if each key has this many copies.
+    pub(super) copies_for_hashing: usize,
     /// An inverse of up to this many items is scattered to its places at once.
     pub(super) windows_after: usize,
     pub(super) most_fan_bits: u32,
@@ -21,6 +20,8 @@ pub struct Tuning {
     pub(super) rounds_after: usize,
     /// Another round pays once one slice in this many is out of order.
     pub(super) slices_per_inversion: usize,
+    /// A lexsort compares every row with every other if that comes to no more items than this.
+    pub(crate) most_enumerated: usize,
     pub(super) has_wide_positions: bool,
     pub(super) collides: bool,
 }
@@ -32,11 +33,12 @@ impl Tuning {
             device: *device,
             tables_after: 1 << 20,
             cached_table_bytes: 32 << 20,
-            copies_for_hashing: [8, 32],
+            copies_for_hashing: 8,
             windows_after: 1 << 19,
             most_fan_bits: MOST_FAN_BITS,
             rounds_after: 1 << 14,
             slices_per_inversion: 64,
+            most_enumerated: device.multiprocessors as usize * (1 << 18),
             has_wide_positions: false,
             collides: false,
         }
@@ -45,14 +47,21 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default.
     pub fn variants(device: &Properties) -> Vec<(&'static str, Self)> {
         let default = Self::new(device);
-        let eager = Self { tables_after: 0, windows_after: 0, most_fan_bits: 1, rounds_after: 0, ..default };
-        let tables = Self { tables_after: 0, copies_for_hashing: [0; 2], ..default };
+        let eager = Self {
+            tables_after: 0,
+            windows_after: 0,
+            most_fan_bits: 1,
+            rounds_after: 0,
+            most_enumerated: 0,
+            ..default
+        };
+        let tables = Self { tables_after: 0, copies_for_hashing: 0, ..default };
         vec![
             ("default", default),
             ("tables", tables),
             ("colliding", Self { collides: true, ..tables }),
             ("sorted", Self { tables_after: usize::MAX, slices_per_inversion: usize::MAX, ..eager }),
-            ("merged", Self { rounds_after: usize::MAX, ..default }),
+            ("merged", Self { rounds_after: usize::MAX, most_enumerated: 0, ..default }),
             ("wide_positions", Self { has_wide_positions: true, ..eager }),
             ("turing", Self { device: device.as_turing(), ..eager }),
         ]
@@ -69,6 +78,6 @@ impl Tuning {
 
     /// The most rounds of sorting that `len` slices of this many bits get. A later one takes at least 32 more.
     pub(super) fn rounds(&self, len: usize, bits: usize) -> usize {
-        if len > self.rounds_after { (1 + bits.saturating_sub(64).div_ceil(32)).min(MOST_ROUNDS) } else { 1 }
+        if len > self.rounds_after { 1 + bits.saturating_sub(64).div_ceil(32) } else { 1 }
     }
 }

@@ -153,9 +153,7 @@ impl<'a> UniqueCall<'a> {
             [("items", &self.items), ("values", &self.values)].into_iter().chain(named),
             |stream, scratch| {
                 // SAFETY: the job and the lists are made of these loans. Values are copies of valid items, or the fill.
-                unsafe {
-                    unique::find(stream, &job, &Tuning::new(stream.device().properties()), scratch)?.write(&lists)
-                }
+                unsafe { unique::unique(stream, &job, &lists, &Tuning::new(stream.device().properties()), scratch) }
             },
         )
     }

@@ -222,13 +222,20 @@ impl Call for Case {
     ) -> Outcome<String> {
         let job = self.job(arrays)?;
         let lists = self.lists(&job, arrays)?;
-        // SAFETY: the caller's obligation.
+        // Waiting could hide a race between the two steps, so most cases take them as one.
+        if self.size != Size::Exact && self.on_gpu.is_none() {
+            // SAFETY: the caller's obligation.
+            unsafe { gpu::unique(stream, &job, &lists, tuning, scratch) }?;
+            return Ok(String::new());
+        }
+        if self.on_gpu.is_none() && lists.length.is_none() && lists.fill.is_none() {
+            // SAFETY: as above.
+            let length = unsafe { gpu::unique_and_wait(stream, &job, &lists, tuning, scratch) }?;
+            return self.check_found(&lists, length, "one step", None);
+        }
+        // SAFETY: as above.
         let found = unsafe { gpu::find(stream, &job, tuning, scratch) }?;
-        // Waiting could hide a race between the two steps, so the other cases do not ask.
-        let note = match self.size == Size::Exact || self.on_gpu.is_some() {
-            true => self.check_found(&lists, found.length()?, found.method()?, self.on_gpu)?,
-            false => String::new(),
-        };
+        let note = self.check_found(&lists, found.length()?, found.method()?, self.on_gpu)?;
         // SAFETY: as above.
         unsafe { found.write(&lists) }?;
         Ok(note)
