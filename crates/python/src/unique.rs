@@ -242,7 +242,7 @@ impl Job<(Found, usize)> for Find<'_> {
         // SAFETY: the obligations are the same.
         let found = unsafe { on_gpu::find(stream, self.0, &Tuning::new(stream.device().properties()), scratch) }?;
         let length = found.length()?;
-        Ok((Found::Gpu(found), length))
+        Ok((Found::Gpu(Box::new(found)), length))
     }
 }
 
