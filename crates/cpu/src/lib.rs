@@ -3,7 +3,8 @@
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
 //! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally`, `repeats` and
 //! `halves` are short cuts, and `ties` opens some to signed zeros and NaNs. `batch` shares out rows and segments,
-//! copies strided ones with `grid`, and ranks the shortest in `short`. `split` is the three-way partition.
+//! copies strided ones with `grid`, and ranks the shortest in `short`. `split` is the three-way partition. `slices`
+//! orders whole slices, for `lexsort` and `unique`.
 
 mod batch;
 mod digit;

@@ -3,16 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use ordina_core::{Order, Result};
+use ordina_core::Result;
 
-use super::block::{BLOCK, Buffer, for_each_chunk};
-use crate::isa::{InstructionSet, bit_mask, vectorized};
-use crate::items::Column;
-use crate::key::{Bits, Codec, with_codec};
-use crate::partition::read_ahead;
-use crate::team::Team;
+use super::block::{BLOCK, Buffer};
+use crate::isa::{InstructionSet, vectorized};
+use crate::split::set_bits;
 
-const WORD: usize = u64::BITS as usize;
+pub(crate) const WORD: usize = u64::BITS as usize;
 
 #[repr(C)]
 struct Word {
@@ -25,7 +22,7 @@ pub(crate) struct Marks {
     words: Buffer,
     len: usize,
     count: usize,
-    isa: InstructionSet,
+    pub isa: InstructionSet,
 }
 
 impl Marks {
@@ -64,52 +61,25 @@ impl Marks {
         self.words()[at / WORD].bits.fetch_or(1 << (at % WORD), Relaxed);
     }
 
-    /// Marks positions of `range`, a word at a time: bit `i` of `bits(start, count)` stands for `start + i`.
+    /// Marks positions of `range`, a word at a time: bit `i` of `bits(start, count)` stands for `start + i`. No other
+    /// thread may be marking that range.
     #[inline(always)]
     pub fn set_by(&self, range: Range<usize>, bits: impl Fn(usize, usize) -> u64) {
         let mut start = range.start;
         while start < range.end {
             let count = (WORD - start % WORD).min(range.end - start);
-            self.words()[start / WORD].bits.fetch_or(bits(start, count) << (start % WORD), Relaxed);
+            let (word, bits) = (&self.words()[start / WORD].bits, bits(start, count));
+            if count == WORD {
+                word.store(word.load(Relaxed) | bits, Relaxed);
+            } else {
+                word.fetch_or(bits << (start % WORD), Relaxed);
+            }
             start += count;
         }
     }
 
     pub fn set_all(&self, range: Range<usize>) {
         self.set_by(range, |_, count| u64::MAX >> (WORD - count));
-    }
-
-    /// Marks the start of `range`, and each key in it that differs from the one before. Unless `equal_nan`, NaNs do.
-    ///
-    /// # Safety
-    /// `keys` has this range, and `order` is ascending and for their type.
-    pub unsafe fn set_changes(&self, team: Team, keys: Column, order: Order, equal_nan: bool, range: Range<usize>) {
-        for_each_chunk(team, range.len(), &|part| {
-            let (start, end) = (range.start + part.start.max(1), range.start + part.end);
-            with_codec!(order.key(), C => {
-                // SAFETY: the caller's obligation.
-                self.compare_neighbours(C::new(order), unsafe { keys.slice(end) }, start, equal_nan)
-            });
-        });
-        self.set_all(range.start..range.end.min(range.start + 1));
-    }
-
-    fn compare_neighbours<C: Codec>(&self, codec: C, keys: &[C::Bits], from: usize, equal_nan: bool) {
-        vectorized!(self.isa, {
-            self.set_by(
-                from..keys.len(),
-                #[inline(always)]
-                |start, count| {
-                    let (earlier, later) = (&keys[start - 1..][..count], &keys[start..][..count]);
-                    read_ahead(later);
-                    let differs = |at: usize| {
-                        let image = codec.image(later[at]);
-                        (image != codec.image(earlier[at])) | (!equal_nan & (image == C::Bits::MAX))
-                    };
-                    if count == WORD { bit_mask(WORD, differs) } else { bit_mask(count, differs) }
-                },
-            );
-        });
     }
 
     /// The first position in `range` that is marked, or else its end.
@@ -172,6 +142,37 @@ impl Marks {
         })
     }
 
+    /// For each position in such a block, `origin` plus the number of the block's marks up to and at it.
+    pub fn running_counts<'a>(&self, block: Range<usize>, mut origin: u64, to: &'a mut [u64; BLOCK]) -> &'a [u64] {
+        static OF_BYTE: [[u8; 8]; 256] = {
+            let (mut table, mut at) = ([[0; 8]; 256], 0);
+            while at < 256 * 8 {
+                table[at / 8][at % 8] = ((at / 8) % (2 << (at % 8))).count_ones() as u8;
+                at += 1;
+            }
+            table
+        };
+        vectorized!(self.isa, {
+            for (start, to) in block.clone().step_by(WORD).zip(to.as_chunks_mut::<WORD>().0) {
+                let (word, mut counts) = (self.word(start), [0; WORD]);
+                if word == 0 {
+                    to.fill(origin);
+                    continue;
+                }
+                for (index, counts) in counts.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                    let before = u64::from((word & !(u64::MAX << (8 * index))).count_ones());
+                    let within = u64::from_ne_bytes(OF_BYTE[usize::from((word >> (8 * index)) as u8)]);
+                    *counts = (within + before * (u64::MAX / 255)).to_ne_bytes();
+                }
+                // Hidden from the compiler, the bytes are widened as vectors, and not picked out of registers.
+                let counts = std::hint::black_box(&counts);
+                to.iter_mut().zip(counts).for_each(|(to, &count)| *to = origin.wrapping_add(count.into()));
+                origin = origin.wrapping_add(word.count_ones().into());
+            }
+            &to[..block.len()]
+        })
+    }
+
     /// Prepares [`Self::count`] and [`Self::rank`], once all marks are set.
     pub fn numbered(self) -> Self {
         // SAFETY: `new` initialised them, and `self` is not shared.
@@ -187,6 +188,16 @@ impl Marks {
 
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// The position of the mark that has `rank` others before it, or else the number of positions.
+    pub fn select(&self, rank: usize) -> usize {
+        if rank >= self.count {
+            return self.len;
+        }
+        let word = self.words().partition_point(|word| word.before <= rank) - 1;
+        let mut marks = set_bits(self.word(word * WORD));
+        word * WORD + marks.nth(rank - self.words()[word].before).expect("the word holds that mark")
     }
 
     /// The number of marks before `at`.

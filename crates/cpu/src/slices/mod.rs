@@ -1,12 +1,14 @@
 //! Puts whole slices in order, for `lexsort` and `unique`.
 //!
 //! The slices are the rows of a `table`. A `packing` turns their leading columns into one key for the sort engine, and
-//! `refine` settles the ties if that was not all of them. `marks` say where each run of equal rows starts.
+//! `refine` settles the ties if that was not all of them. `marks` say where each run of equal `neighbours` starts.
 
 pub(crate) mod block;
 pub(crate) mod marks;
+pub(crate) mod neighbours;
 pub(crate) mod packing;
 pub(crate) mod refine;
+mod short_run;
 pub(crate) mod table;
 
 use ordina_core::{IndexType, KeyType, LexsortJob, Order, Payload, Result, SortArguments, SortOptions, Span};

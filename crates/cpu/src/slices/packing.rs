@@ -71,6 +71,10 @@ impl Extents {
         this
     }
 
+    fn known(&self) -> &[Extent<u64>] {
+        &self.all[..self.count]
+    }
+
     fn join(&mut self, other: &Self) {
         self.count = self.count.min(other.count);
         self.all[..self.count].iter_mut().zip(other.all).for_each(|(own, other)| *own = own.join(other));
@@ -91,6 +95,10 @@ impl Packing {
     /// # Safety
     /// The table is valid and has the picks, of which there is one at least.
     pub unsafe fn measure(isa: InstructionSet, team: Team, table: &Table, first: usize, picks: Picks) -> Self {
+        if team.size() == 1 {
+            // SAFETY: the caller's obligation.
+            return Self::new(isa, table, first, unsafe { Extents::of(isa, table, first, picks) }.known());
+        }
         let whole = Mutex::new(None::<Extents>);
         for_each_chunk(team, picks.len, &|chunk| {
             // SAFETY: the caller's obligation.
@@ -101,7 +109,7 @@ impl Packing {
             }
         });
         let extents = whole.into_inner().expect("no task panics").expect("there are picks");
-        Self::new(isa, table, first, &extents.all[..extents.count])
+        Self::new(isa, table, first, extents.known())
     }
 
     /// The packing of any rows of a table with one column: a key is an image.

@@ -3,24 +3,21 @@
 //! A long run skips the columns that all its rows share and is packed afresh, by its own ranges. Each level settles at
 //! least one column, and reads a bounded number of those that it does not, so time is linear in the items.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ordina_core::{Order, Result};
 
-use super::block::{AHEAD, Buffer, for_each_chunk, store};
-use super::marks::Marks;
+use super::block::{AHEAD, Buffer, for_each_chunk};
+use super::marks::{Marks, WORD};
+use super::neighbours::mark_keys;
 use super::packing::{MAX_FIELDS, Packing};
 use super::table::{Picks, Table};
-use super::{Setup, unsigned};
+use super::{Setup, short_run, unsigned};
 use crate::items::{Column, Items};
 use crate::plan::plan_team;
 use crate::sorter::{Piece, Sorter, with_sorter};
 use crate::team::Team;
-
-/// Runs up to this long are sorted by insertion. Packing and sorting one costs about as much as 60 comparisons.
-const SHORT_RUN: usize = 16;
 
 /// Runs are shared out in this many pieces for each worker, and at most in [`MAX_PIECES`].
 const PIECES_PER_WORKER: usize = 8;
@@ -77,7 +74,7 @@ impl Refiner<'_> {
         unsafe {
             packing.pack_all(scanners, self.table, Picks { positions: from.payload, len }, home.keys);
             self.sorter.sort(team, Piece { len, from, home, returns_keys: true }, self.spare.skip(range.start));
-            self.heads.set_changes(scanners, self.items.keys, self.order, true, range);
+            mark_keys(self.heads, scanners, self.items.keys, self.order, true, range);
         }
     }
 
@@ -97,11 +94,31 @@ impl Refiner<'_> {
     /// Finishes the runs in `range`, but for one that is more than half of it, which it returns.
     unsafe fn refine_lesser(&self, team: Team, range: Range<usize>, column: usize) -> Option<Range<usize>> {
         let team = self.setup.at_most(team, range.len().saturating_mul(self.table.width - column));
-        let pieces = if team.size() == 1 { 2 } else { MAX_PIECES.min(team.size() * PIECES_PER_WORKER) };
+        // SAFETY: the caller's obligation.
+        unsafe {
+            match team.size() {
+                1 => self.refine_pieces(team, range, column, &mut [[0; 2]; 3]),
+                size => {
+                    let pieces = MAX_PIECES.min(size * PIECES_PER_WORKER);
+                    self.refine_pieces(team, range, column, &mut [[0; 2]; MAX_PIECES + 1][..=pieces])
+                }
+            }
+        }
+    }
+
+    /// The same in pieces. `cuts` has room for where each ends, without and with a long last run, and one more.
+    unsafe fn refine_pieces(
+        &self,
+        team: Team,
+        range: Range<usize>,
+        column: usize,
+        cuts: &mut [[usize; 2]],
+    ) -> Option<Range<usize>> {
+        let pieces = cuts.len() - 1;
         let step = range.len().div_ceil(pieces);
         // Each piece is whole runs. Only its last can be longer than a step, and is then left to the whole team. They
         // are found first, because refining adds marks.
-        let mut cuts = [[range.start; 2]; MAX_PIECES + 1];
+        cuts[0] = [range.start; 2];
         for piece in 1..=pieces {
             let start = cuts[piece - 1][1];
             let end = self.heads.next(start.max(range.start + piece * step)..range.end);
@@ -126,7 +143,7 @@ impl Refiner<'_> {
     /// Finishes the runs in `range`, one after another.
     unsafe fn refine_each(&self, worker: Team, range: Range<usize>, column: usize) {
         let (Range { mut start, end }, heads, all) = (range, self.heads, self.picks(0..self.table.len));
-        let mut fetched = start;
+        let mut fetched = if self.table.is_cached() { end } else { start };
         loop {
             let second = heads.next_clear(start..end);
             if second == end {
@@ -141,7 +158,7 @@ impl Refiner<'_> {
                         self.table.prefetch(all.row(at), column);
                     }
                 }
-                fetched = run.end + AHEAD;
+                fetched = fetched.max(run.end + AHEAD);
                 self.refine(worker, run.clone(), self.split(worker, run, column));
             }
         }
@@ -153,8 +170,12 @@ impl Refiner<'_> {
         let (table, picks) = (self.table, self.picks(run.clone()));
         // SAFETY: the caller's obligation.
         unsafe {
-            if run.len() <= SHORT_RUN {
-                self.insert_each(run, column);
+            if run.len() <= short_run::MAX_LEN {
+                let heads = short_run::sort(self.setup.isa, table, picks, column);
+                if heads > 1 {
+                    let part = |start, count| heads >> (start - run.start) & u64::MAX >> (WORD - count);
+                    self.heads.set_by(run.clone(), part);
+                }
                 return table.width;
             }
             let column = self.first_varying(team, picks, column);
@@ -177,7 +198,9 @@ impl Refiner<'_> {
             // SAFETY: the caller's obligation.
             for_each_chunk(self.setup.at_most(team, picks.len * (end - column)), picks.len, &|chunk| unsafe {
                 for at in chunk.take_while(|_| least.load(Relaxed) > column) {
-                    self.table.prefetch(picks.row((at + AHEAD).min(picks.len - 1)), column);
+                    if at + AHEAD < picks.len && !self.table.is_cached() {
+                        self.table.prefetch(picks.row(at + AHEAD), column);
+                    }
                     let columns = column..least.load(Relaxed);
                     if let Some((varying, _)) = self.table.difference(picks.row(0), picks.row(at), columns) {
                         least.fetch_min(varying, Relaxed);
@@ -190,33 +213,5 @@ impl Refiner<'_> {
             }
         }
         column
-    }
-
-    /// Sorts a short run by insertion. A row is compared with only one of each group of equal rows.
-    unsafe fn insert_each(&self, run: Range<usize>, column: usize) {
-        let picks = self.picks(run.clone());
-        let (mut rows, mut heads) = ([0u64; SHORT_RUN], 0u64);
-        for count in 0..run.len() {
-            // SAFETY: the caller's obligation.
-            let (row, mut place, mut is_head) = (unsafe { picks.row(count) }, count, true);
-            while place > 0 {
-                let head = (heads & !(u64::MAX << place)).ilog2() as usize;
-                // SAFETY: the caller's obligation.
-                let difference = unsafe { self.table.difference(row, rows[head] as usize, column..self.table.width) };
-                if !matches!(difference, Some((_, Ordering::Less))) {
-                    is_head = difference.is_some();
-                    break;
-                }
-                place = head;
-            }
-            (place..count).rev().for_each(|at| rows[at + 1] = rows[at]);
-            rows[place] = row as u64;
-            heads = (heads >> place << 1 | u64::from(is_head)) << place | heads & !(u64::MAX << place);
-        }
-        if heads > 1 {
-            // SAFETY: the caller's obligation.
-            unsafe { store(self.setup.isa, &rows[..run.len()], picks.positions) };
-            self.heads.set_by(run.clone(), |start, count| heads >> (start - run.start) & !(u64::MAX << count));
-        }
     }
 }

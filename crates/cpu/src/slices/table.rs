@@ -15,6 +15,9 @@ use crate::scratch::CACHE_LINE;
 /// The hardware follows a row once this many of its bytes have been asked for.
 const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;
 
+/// This many items of any type fit a 512 KiB L2 cache.
+const CACHED_ITEMS: usize = 1 << 16;
+
 /// Some rows of a table. Positions without memory stand for consecutive rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Picks {
@@ -126,12 +129,18 @@ impl<'a> Table<'a> {
         keys.address.wrapping_offset(row as isize * keys.stride)
     }
 
+    /// Whether it is so small that prefetching would only cost time.
+    pub fn is_cached(&self) -> bool {
+        self.len.saturating_mul(self.width) <= CACHED_ITEMS
+    }
+
     /// Asks for the start of a row, from `column` on.
     #[inline]
     pub fn prefetch(&self, row: usize, column: usize) {
         let bytes = if self.is_dense { (self.width - column) * self.column(0).order.key().bytes() } else { 1 };
         let (start, bytes) = (self.address(row, column), bytes.min(PREFETCHED_BYTES));
-        (0..bytes).step_by(CACHE_LINE).chain([bytes - 1]).for_each(|offset| prefetch(start.wrapping_add(offset)));
+        (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| prefetch(start.wrapping_add(line * CACHE_LINE)));
+        prefetch(start.wrapping_add(bytes - 1));
     }
 
     /// The first of `columns` in which two rows differ, and how they compare there.
@@ -168,6 +177,11 @@ impl<'a> Table<'a> {
             keys.order.image(unsafe { bits(keys, row) }) == keys.order.mask()
         })
     }
+}
+
+/// The column that contiguous keys are.
+pub(crate) fn memory(keys: Keys) -> Column {
+    Column::new(keys.address, keys.order.key().bytes())
 }
 
 /// # Safety

@@ -1,22 +1,27 @@
-//! Moving the items of a chunk that belong to one part, in order.
+//! Moving the items of a chunk to their parts, in order.
 
-use super::{Classes, Members, WORD, set_bits};
-use crate::isa::{InstructionSet, vectorized};
+use std::ops::Range;
+
+use super::{Chunk, Classes, Counts, WORD, set_bits};
+use crate::isa::{InstructionSet, prefetch, vectorized};
 use crate::items::Column;
+use crate::scratch::CACHE_LINE;
 
 #[derive(Clone, Copy)]
-pub(super) struct Compressor {
+pub(crate) struct Compressor {
     item_bytes: usize,
+    /// The items this many bytes on are fetched while others move.
+    read_ahead: usize,
     isa: InstructionSet,
 }
 
 impl Compressor {
-    pub fn new(item_bytes: usize, isa: InstructionSet) -> Self {
-        Self { item_bytes, isa }
+    pub fn new(item_bytes: usize, read_ahead: usize, isa: InstructionSet) -> Self {
+        Self { item_bytes, read_ahead, isa }
     }
 
     /// Takes the items that pass the first test out of the second part, and counts both parts.
-    pub fn settle(self, classes: &mut [Classes]) -> [usize; 2] {
+    pub(super) fn settle(self, classes: &mut [Classes]) -> [usize; 2] {
         vectorized!(self.isa, {
             classes.iter_mut().fold([0; 2], |[firsts, seconds], [first, second]| {
                 *second &= !*first;
@@ -25,47 +30,130 @@ impl Compressor {
         })
     }
 
-    /// Copies `members` of `from`, which are `count` items, to the start of `to`.
+    /// Copies the items of `from` to the starts of their `parts`, which get `counts` of them.
     ///
     /// # Safety
-    /// `from` has the members' whole chunk. `to` has room for `count` items, which nothing else touches.
-    pub unsafe fn compress(self, from: Column, members: Members<'_>, to: Column, count: usize) {
-        let (from, to) = (from.ptr::<u8>().cast_const(), to.ptr::<u8>());
+    /// `from` has the whole chunk. Each part has room for its count, which nothing else touches.
+    pub(super) unsafe fn compress(self, from: Column, chunk: Chunk<'_>, parts: [Column; 3], counts: Counts) {
+        let from = from.ptr::<u8>().cast_const();
+        let rooms = std::array::from_fn(|part| parts[part].ptr()..parts[part].skip(counts[part]).ptr());
         // SAFETY: the caller's obligation. Naming the size lets the compiler copy an item without a call.
         unsafe {
             match self.item_bytes {
-                1 => self.compress_as::<1>(from, members, to, count),
-                2 => self.compress_as::<2>(from, members, to, count),
-                4 => self.compress_as::<4>(from, members, to, count),
-                8 => self.compress_as::<8>(from, members, to, count),
-                12 => self.compress_as::<12>(from, members, to, count),
-                16 => self.compress_as::<16>(from, members, to, count),
-                _ => self.compress_as::<0>(from, members, to, count),
+                1 => self.compress_as::<1>(from, chunk, rooms),
+                2 => self.compress_as::<2>(from, chunk, rooms),
+                4 => self.compress_as::<4>(from, chunk, rooms),
+                8 => self.compress_as::<8>(from, chunk, rooms),
+                12 => self.compress_as::<12>(from, chunk, rooms),
+                16 => self.compress_as::<16>(from, chunk, rooms),
+                _ => self.compress_as::<0>(from, chunk, rooms),
             }
         }
     }
 
-    /// `BYTES` is the size of an item, or 0 for any.
-    unsafe fn compress_as<const BYTES: usize>(self, from: *const u8, members: Members<'_>, to: *mut u8, count: usize) {
+    /// `BYTES` is the size of an item, or 0 for any. All three parts take their items of a word while it is in registers.
+    unsafe fn compress_as<const BYTES: usize>(self, from: *const u8, chunk: Chunk<'_>, rooms: [Range<*mut u8>; 3]) {
         let bytes = if BYTES == 0 { self.item_bytes } else { BYTES };
-        // SAFETY: the caller's obligation. A vector is used only if its whole word is in the chunk, and if all that it
-        // writes past the word's members lies where later members go.
+        let [mut first, mut second, mut third] = rooms;
+        // SAFETY: the caller's obligation.
         vectorized!(self.isa, unsafe {
-            let mut written = 0;
-            for (word, bits) in members.words().enumerate() {
-                let (from, to) = (from.add(word * WORD * bytes), to.add(written * bytes));
-                written += bits.count_ones() as usize;
-                #[cfg(target_arch = "x86_64")]
-                if avx2::suits(self.isa, BYTES) && (word + 1) * WORD <= members.len && written + avx2::LANES <= count {
-                    avx2::compress_word::<BYTES>(from, bits, to);
+            for word in 0..chunk.classes.len() {
+                let (from, members) = (from.add(word * WORD * bytes), chunk.members(word));
+                let is_whole = (word + 1) * WORD <= chunk.len;
+                (0..WORD * BYTES).step_by(CACHE_LINE).for_each(|at| prefetch(from.wrapping_add(self.read_ahead + at)));
+                if is_whole && self.take_vectors::<BYTES, 3>(from, members, [&mut first, &mut second, &mut third]) {
                     continue;
                 }
-                for (rank, bit) in set_bits(bits).enumerate() {
-                    to.add(rank * bytes).copy_from_nonoverlapping(from.add(bit * bytes), bytes);
+                self.take::<BYTES>(from, is_whole, members[0], &mut first);
+                self.take::<BYTES>(from, is_whole, members[1], &mut second);
+                self.take::<BYTES>(from, is_whole, members[2], &mut third);
+            }
+            debug_assert!([first, second, third].iter().all(|room| room.start == room.end));
+        });
+    }
+
+    /// Copies the keys in `range` of `from` that have a bit in the `word` that starts at or before them.
+    ///
+    /// # Safety
+    /// `from` has the range, which starts at a word. `room` is just enough for those keys, and nothing else touches it.
+    pub unsafe fn select(self, from: Column, range: Range<usize>, word: impl Fn(usize) -> u64, room: Range<*mut u8>) {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            match self.item_bytes {
+                1 => self.select_as::<1>(from.ptr(), range, word, room),
+                2 => self.select_as::<2>(from.ptr(), range, word, room),
+                4 => self.select_as::<4>(from.ptr(), range, word, room),
+                _ => self.select_as::<8>(from.ptr(), range, word, room),
+            }
+        }
+    }
+
+    unsafe fn select_as<const BYTES: usize>(
+        self,
+        from: *const u8,
+        range: Range<usize>,
+        word: impl Fn(usize) -> u64,
+        mut room: Range<*mut u8>,
+    ) {
+        // SAFETY: the caller's obligation.
+        vectorized!(self.isa, unsafe {
+            for start in range.clone().step_by(WORD) {
+                let (from, missing) = (from.add(start * BYTES), (start + WORD).saturating_sub(range.end));
+                let bits = word(start) & u64::MAX >> missing;
+                if bits == u64::MAX {
+                    room.start.copy_from_nonoverlapping(from, WORD * BYTES);
+                    room.start = room.start.add(WORD * BYTES);
+                } else if bits != 0 {
+                    // One key is moved sooner than a word of vectors.
+                    self.take::<BYTES>(from, missing == 0 && !bits.is_power_of_two(), bits, &mut room);
                 }
             }
-            debug_assert_eq!(written, count);
         });
+    }
+
+    /// Copies `members` to the start of `room`, and takes their place out of it.
+    ///
+    /// # Safety
+    /// `from` has those items, and all 64 if it `is_whole`. The rest of the room will be filled later.
+    #[inline(always)]
+    unsafe fn take<const BYTES: usize>(self, from: *const u8, is_whole: bool, members: u64, room: &mut Range<*mut u8>) {
+        let bytes = if BYTES == 0 { self.item_bytes } else { BYTES };
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if !(is_whole && self.take_vectors::<BYTES, 1>(from, [members], [room])) {
+                for bit in set_bits(members) {
+                    room.start.copy_from_nonoverlapping(from.add(bit * bytes), bytes);
+                    room.start = room.start.add(bytes);
+                }
+            }
+        }
+    }
+
+    /// The same for a whole word and several parts, if vectors can do it. Says whether they did.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    unsafe fn take_vectors<const BYTES: usize, const PARTS: usize>(
+        self,
+        from: *const u8,
+        members: [u64; PARTS],
+        rooms: [&mut Range<*mut u8>; PARTS],
+    ) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if avx2::suits(self.isa, BYTES) {
+            let (mut starts, mut ends, mut fits) = ([std::ptr::null_mut(); PARTS], [std::ptr::null_mut(); PARTS], true);
+            for part in 0..PARTS {
+                starts[part] = rooms[part].start;
+                ends[part] = starts[part].wrapping_add(members[part].count_ones() as usize * BYTES);
+                fits &= ends[part].wrapping_add(avx2::LANES * BYTES) <= rooms[part].end;
+            }
+            if fits {
+                // SAFETY: the caller's obligation, and all that a vector writes past the members is in the room.
+                unsafe { avx2::compress_word::<BYTES, PARTS>(from, members, starts) };
+                (0..PARTS).for_each(|part| rooms[part].start = ends[part]);
+                return true;
+            }
+        }
+        false
     }
 }
 
@@ -89,37 +177,83 @@ mod avx2 {
         table
     };
 
+    #[repr(align(32))]
+    struct Permutations<const COUNT: usize>([[u32; LANES]; COUNT]);
+
+    /// For each choice among the items of a vector, which have `parts` lanes each, the lanes of those chosen.
+    const fn permutations<const COUNT: usize>(parts: usize) -> Permutations<COUNT> {
+        let (mut table, mut at) = ([[0; LANES]; COUNT], 0);
+        while at < COUNT * LANES {
+            let (taken, lane) = (at / LANES, at % LANES);
+            let item = (SET_BITS[taken] >> (lane / parts * 8)) as u8;
+            table[taken][lane] = (item as usize * parts + lane % parts) as u32;
+            at += 1;
+        }
+        Permutations(table)
+    }
+
+    static OF_EIGHT: Permutations<256> = permutations(1);
+    static OF_FOUR: Permutations<16> = permutations(2);
+
     #[inline(always)]
     pub fn suits(isa: InstructionSet, item_bytes: usize) -> bool {
         isa.level() != Level::Portable && matches!(item_bytes, 1 | 2 | 4 | 8)
     }
 
+    /// Copies each part's `members` of a word to its place in `to`.
+    ///
     /// # Safety
-    /// The CPU has AVX2, and `from` a word of items. `to` has room for those in `bits`, and for [`LANES`] more.
+    /// The CPU has AVX2, and `from` a word of items. Each place has room for its members, and for [`LANES`] more.
     #[inline(always)]
-    pub unsafe fn compress_word<const BYTES: usize>(from: *const u8, bits: u64, mut to: *mut u8) {
+    pub unsafe fn compress_word<const BYTES: usize, const PARTS: usize>(
+        from: *const u8,
+        members: [u64; PARTS],
+        mut to: [*mut u8; PARTS],
+    ) {
+        /// This many vectors stay in registers for all the parts. Loading them for each takes half as long again.
+        const KEPT: usize = 8;
         let lanes = if BYTES == 8 { LANES / 2 } else { LANES };
-        for first in (0..WORD).step_by(lanes) {
-            let taken = (bits >> first) as usize % (1 << lanes);
-            // SAFETY: the caller's obligation.
-            unsafe {
-                let (from, numbers) = (from.add(first * BYTES), _mm_cvtsi64_si128(SET_BITS[taken] as i64));
-                // Where a shuffle moves halves of items, number n becomes 2n and 2n + 1.
-                let doubled = _mm_add_epi8(numbers, numbers);
-                let halves = _mm_unpacklo_epi8(doubled, _mm_add_epi8(doubled, _mm_set1_epi8(1)));
-                match BYTES {
-                    1 => _mm_storel_epi64(to.cast(), _mm_shuffle_epi8(_mm_loadl_epi64(from.cast()), numbers)),
-                    2 => _mm_storeu_si128(to.cast(), _mm_shuffle_epi8(_mm_loadu_si128(from.cast()), halves)),
-                    _ => {
-                        let order = _mm256_cvtepu8_epi32(if BYTES == 4 { numbers } else { halves });
-                        _mm256_storeu_si256(
-                            to.cast(),
-                            _mm256_permutevar8x32_epi32(_mm256_loadu_si256(from.cast()), order),
-                        );
+        // SAFETY: the caller's obligation.
+        unsafe {
+            for first in (0..WORD).step_by(KEPT * lanes) {
+                let mut vectors = [_mm256_setzero_si256(); KEPT];
+                for (index, vector) in vectors.iter_mut().enumerate() {
+                    let from = from.add((first + index * lanes) * BYTES);
+                    *vector = match BYTES {
+                        1 => _mm256_castsi128_si256(_mm_loadl_epi64(from.cast())),
+                        2 => _mm256_castsi128_si256(_mm_loadu_si128(from.cast())),
+                        _ => _mm256_loadu_si256(from.cast()),
+                    };
+                }
+                for (bits, to) in members.into_iter().zip(&mut to) {
+                    for (index, &vector) in vectors.iter().enumerate() {
+                        let taken = (bits >> (first + index * lanes)) as usize % (1 << lanes);
+                        store_taken::<BYTES>(vector, taken, *to);
+                        *to = to.add(taken.count_ones() as usize * BYTES);
                     }
                 }
-                to = to.add(taken.count_ones() as usize * BYTES);
             }
+        }
+    }
+
+    /// Writes a whole vector, with the `taken` items first.
+    #[inline(always)]
+    unsafe fn store_taken<const BYTES: usize>(items: __m256i, taken: usize, to: *mut u8) {
+        // SAFETY: the caller's obligation.
+        unsafe {
+            if BYTES >= 4 {
+                let order = if BYTES == 4 { &OF_EIGHT.0[taken] } else { &OF_FOUR.0[taken] };
+                let order = _mm256_load_si256(order.as_ptr().cast());
+                return _mm256_storeu_si256(to.cast(), _mm256_permutevar8x32_epi32(items, order));
+            }
+            let (items, numbers) = (_mm256_castsi256_si128(items), _mm_cvtsi64_si128(SET_BITS[taken] as i64));
+            if BYTES == 1 {
+                return _mm_storel_epi64(to.cast(), _mm_shuffle_epi8(items, numbers));
+            }
+            // The shuffle moves halves of items, so number n becomes 2n and 2n + 1.
+            let doubled = _mm_add_epi8(numbers, numbers);
+            let halves = _mm_unpacklo_epi8(doubled, _mm_add_epi8(doubled, _mm_set1_epi8(1)));
+            _mm_storeu_si128(to.cast(), _mm_shuffle_epi8(items, halves));
         }
     }
 }

@@ -17,13 +17,18 @@ use crate::items::Column;
 use crate::scratch::{Regions, Scratch};
 use crate::team::{Team, pool_size};
 use crate::tuning::Tuning;
-use compress::Compressor;
+pub(crate) use compress::Compressor;
 use test::Tester;
 
 /// The items that one word has bits for.
 const WORD: usize = u64::BITS as usize;
-/// A chunk's items stay in L2 while each part takes its own.
+/// Threads take items in chunks of this size.
 const CHUNK_BYTES: usize = 64 << 10;
+/// A thread on its own tests and moves this much at a time, while it fetches the next. That hides most of the wait for
+/// memory: 2^26 u32 take a fifth less time.
+const LONE_CHUNK_BYTES: usize = 16 << 10;
+/// How far ahead the others fetch, which is mostly within their own chunks.
+const READ_AHEAD_BYTES: usize = 4 << 10;
 /// Separate parts need no totals, so each thread tests this many chunks and moves them while they are in its cache.
 const CHUNKS_PER_ROUND: usize = 16;
 
@@ -50,9 +55,13 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     let (mut job, len, item_bytes) = (job.clone(), job.len, job.items.item_bytes);
     let most_workers = Tuning::new(item_bytes, 0).workers(len);
     let team = Team::without_memory(if most_workers > 1 { pool_size().min(most_workers) } else { 1 });
-    let chunk_len = (CHUNK_BYTES / item_bytes).max(1).next_multiple_of(WORD);
+    let (chunk_bytes, round_chunks, read_ahead) = match team.size() {
+        1 => (LONE_CHUNK_BYTES, 1, LONE_CHUNK_BYTES),
+        size => (CHUNK_BYTES, size * CHUNKS_PER_ROUND, READ_AHEAD_BYTES),
+    };
+    let chunk_len = (chunk_bytes / item_bytes).max(1).next_multiple_of(WORD);
     let is_joined = matches!(job.parts, Parts::Joined { .. });
-    let round_len = if is_joined { len } else { len.min(team.size() * CHUNKS_PER_ROUND * chunk_len) };
+    let round_len = if is_joined { len } else { len.min(round_chunks * chunk_len) };
 
     let mut regions = Regions::default();
     let classes = regions.add(round_len.div_ceil(WORD), size_of::<Classes>());
@@ -72,7 +81,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     let splitter = Splitter {
         // SAFETY: the caller's obligation, and the masks are now contiguous.
         tests: job.tests.each_ref().map(|test| unsafe { Tester::new(test, job.key, isa) }),
-        compressor: Compressor::new(item_bytes, isa),
+        compressor: Compressor::new(item_bytes, read_ahead, isa),
         items: Column::new(job.items.address, item_bytes),
         parts: parts.map(|part| Column::new(part, item_bytes)),
         indices: indices.map(|indices| Column::new(indices, job.index.bytes())),
@@ -137,17 +146,14 @@ impl Splitter<'_> {
         // SAFETY: the sums give each chunk its own range of each part, with room for just the items that it counted.
         team.run(chunks, |_, index| unsafe {
             let (range, classes) = chunk(index);
-            let classes = classes.slice::<Classes>(range.len().div_ceil(WORD));
+            let chunk = Chunk { classes: classes.slice(range.len().div_ceil(WORD)), len: range.len() };
             let (starts, ends) = (if index == 0 { before } else { *counts(index - 1) }, *counts(index));
-            for part in 0..3 {
-                let (start, count) = (origins[part] + starts[part], ends[part] - starts[part]);
-                let members = Members { classes, len: range.len(), part };
-                self.compressor.compress(self.items.skip(range.start), members, self.parts[part].skip(start), count);
-                if let Some(indices) = self.indices {
-                    Column::new(std::ptr::null(), indices.width())
-                        .skip(range.start)
-                        .gather(members.positions(), indices.skip(start));
-                }
+            let places = |parts: [Column; 3]| [0, 1, 2].map(|part| parts[part].skip(origins[part] + starts[part]));
+            let counts = [0, 1, 2].map(|part| ends[part] - starts[part]);
+            self.compressor.compress(self.items.skip(range.start), chunk, places(self.parts), counts);
+            if let Some(indices) = self.indices {
+                let positions = indices.declined().skip(range.start);
+                (0..).zip(places([indices; 3])).for_each(|(part, to)| positions.gather(chunk.positions(part), to));
             }
         });
     }
@@ -170,27 +176,25 @@ impl Splitter<'_> {
     }
 }
 
-/// The items of a chunk that belong to one part.
+/// The classes of `len` items.
 #[derive(Clone, Copy)]
-struct Members<'a> {
+struct Chunk<'a> {
     classes: &'a [Classes],
     len: usize,
-    part: usize,
 }
 
-impl Members<'_> {
-    /// A bit for each, word by word.
+impl Chunk<'_> {
+    /// For each part, a bit for each of its items in `word`.
     #[inline(always)]
-    fn words(self) -> impl Iterator<Item = u64> {
-        self.classes.iter().enumerate().map(move |(word, &[first, second])| {
-            let rest = !(first | second) & u64::MAX >> (WORD * (word + 1)).saturating_sub(self.len);
-            [first, second, rest][self.part]
-        })
+    fn members(self, word: usize) -> [u64; 3] {
+        let [first, second] = self.classes[word];
+        [first, second, !(first | second) & u64::MAX >> (WORD * (word + 1)).saturating_sub(self.len)]
     }
 
     #[inline(always)]
-    fn positions(self) -> impl Iterator<Item = usize> {
-        self.words().enumerate().flat_map(|(word, bits)| set_bits(bits).map(move |bit| word * WORD + bit))
+    fn positions(self, part: usize) -> impl Iterator<Item = usize> {
+        (0..self.classes.len())
+            .flat_map(move |word| set_bits(self.members(word)[part]).map(move |bit| word * WORD + bit))
     }
 }
 

@@ -17,6 +17,11 @@ pub(super) struct Wants {
 }
 
 impl Wants {
+    /// Whether a batch has anything to hold.
+    pub fn lists(self) -> bool {
+        self.keys || self.firsts || self.counts
+    }
+
     /// Whether a sort must keep track of the rows.
     pub fn positions(self) -> bool {
         self.firsts || self.members
@@ -67,8 +72,9 @@ impl Visit<'_> {
         })
     }
 
+    /// Gives the batch to the sink, with its numbers if they are not consecutive.
     pub fn hand_over(&self, batch: &mut Batch) {
-        if self.wants.members || self.first_seen.is_some() {
+        if self.first_seen.is_some() {
             self.numbers(batch);
         }
         (self.sink)(batch);

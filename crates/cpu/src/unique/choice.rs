@@ -12,7 +12,7 @@ use crate::items::{Column, Items};
 use crate::slices::Setup;
 use crate::slices::block::BLOCK;
 use crate::slices::packing::Packing;
-use crate::slices::table::{Keys, Picks, Table, bits};
+use crate::slices::table::{Keys, Picks, Table, bits, memory};
 use crate::sorter::with_sorter;
 
 /// All direct tables together have at most this many slots for each row.
@@ -135,7 +135,7 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
 /// They are valid, and there is one at least.
 unsafe fn ascends(setup: Setup, keys: Keys, len: usize) -> bool {
     let (order, bytes) = (keys.order, keys.order.key().bytes());
-    let from = Items { keys: Column::new(keys.address, bytes), payload: Column::new(std::ptr::null(), 0) };
+    let from = Items { keys: memory(keys), payload: Column::new(std::ptr::null(), 0) };
     let nowhere = Items { keys: from.keys.declined(), ..from };
     // SAFETY: the caller's obligation. With its keys declined and no payload, the sort writes nothing.
     unsafe {

@@ -135,6 +135,9 @@ impl Direct {
                 }
                 visit.hand_over(&mut batch);
                 if visit.wants.members {
+                    if visit.first_seen.is_none() {
+                        visit.numbers(&mut batch);
+                    }
                     scatter(&batch.numbers[..len], &batch.keys[..len], self.slots.column);
                 }
             }

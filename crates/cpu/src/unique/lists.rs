@@ -21,8 +21,8 @@ const MIN_PIECE_BYTES: usize = 32;
 pub(super) enum Source<'a> {
     /// The groups' first rows.
     Firsts,
-    /// Their keys, which are items.
-    Items,
+    /// They are written already.
+    Written,
     /// Their keys, which are packed.
     Packed(&'a Packing),
 }
@@ -33,7 +33,7 @@ pub(super) struct Writer<'a> {
     table: &'a Table<'a>,
     trailing: usize,
     size: usize,
-    values: Column,
+    pub values: Column,
     index: Option<Column>,
     counts: Option<Column>,
 }
@@ -60,7 +60,7 @@ impl<'a> Writer<'a> {
         unsafe {
             match source {
                 Source::Firsts => self.copy_rows(number, firsts),
-                Source::Items => store(self.isa, keys, self.values.skip(number)),
+                Source::Written => {}
                 Source::Packed(packing) => (0..self.table.width).for_each(|column| {
                     packing.unpack(self.table, column, keys, self.value(number, column).ptr(), self.trailing);
                 }),

@@ -159,9 +159,20 @@ impl Found {
                     self.visit(Wants { firsts: true, ..asked }, &|batch| writer.scatter_counts(batch));
                 }
             } else {
-                let source = self.source();
-                let keys = !matches!(source, Source::Firsts);
-                self.visit(Wants { keys, firsts: !keys || lists.index.is_some(), ..asked }, &|batch| {
+                let source = match &self.groups {
+                    Groups::Runs(runs, None) if self.table.flat().is_some() => {
+                        runs.copy_keys(self.setup, writer.values, lists.size);
+                        Source::Written
+                    }
+                    Groups::Direct(_, packing) | Groups::Hashed(.., packing) | Groups::Runs(_, Some(packing))
+                        if packing.is_canonical =>
+                    {
+                        Source::Packed(packing)
+                    }
+                    _ => Source::Firsts,
+                };
+                let firsts = matches!(source, Source::Firsts) || lists.index.is_some();
+                self.visit(Wants { keys: matches!(source, Source::Packed(_)), firsts, ..asked }, &|batch| {
                     writer.write_slices(batch, source);
                     writer.write_counts(batch);
                 });
@@ -173,21 +184,14 @@ impl Found {
         }
     }
 
-    fn source(&self) -> Source<'_> {
-        match &self.groups {
-            Groups::Direct(_, packing) | Groups::Hashed(_, _, packing) | Groups::Runs(_, Some(packing)) => {
-                if packing.is_canonical { Source::Packed(packing) } else { Source::Firsts }
-            }
-            Groups::Runs(..) if self.table.flat().is_some() => Source::Items,
-            Groups::Runs(..) => Source::Firsts,
-        }
-    }
-
     /// Hands every group to `sink`, and writes the inverse if members are wanted.
     ///
     /// # Safety
     /// The groups were made for `wants`, and no earlier visit wanted members. The job's arrays are valid.
     unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&Batch) + Sync)) {
+        if !wants.lists() && !wants.members {
+            return;
+        }
         let (setup, table, inverse) = (self.setup, &self.table, self.inverse.filter(|_| wants.members));
         let team = setup.team(self.marks().len().max(self.length().saturating_mul(table.width)));
         let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };

@@ -6,14 +6,15 @@ use ordina_core::{Order, Result};
 
 use super::batch::{Batch, Visit, Wants};
 use super::entries::Entries;
-use crate::isa::bit_mask;
+use crate::isa::vectorized;
 use crate::items::{Column, Items};
 use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, load, scatter, store};
 use crate::slices::marks::Marks;
+use crate::slices::neighbours::{mark_keys, mark_rows, separate_nans};
 use crate::slices::packing::Packing;
-use crate::slices::table::{Keys, Picks, Table};
+use crate::slices::table::{Keys, Picks, Table, memory};
 use crate::slices::{Setup, refine, unsigned};
-use crate::team::Team;
+use crate::split::Compressor;
 
 /// The constructors need their table or keys to be valid. Those that sort need a row at least.
 pub(super) struct Runs {
@@ -29,23 +30,10 @@ pub(super) struct Runs {
 impl Runs {
     /// The runs of the table as it is.
     pub unsafe fn in_place(setup: Setup, table: &Table, equal_nan: bool) -> Result<Self> {
-        let (heads, team) = (Marks::new(table.len, setup.isa)?, setup.team_for(table));
-        let mut keys = Buffer::column_of(&None);
+        let heads = Marks::new(table.len, setup.isa)?;
         // SAFETY: the caller's obligation.
-        unsafe {
-            if let Some(Keys { address, order, .. }) = table.flat() {
-                keys = Column::new(address, order.key().bytes());
-                heads.set_changes(team, keys, order, equal_nan, 0..table.len);
-            } else {
-                let is_head = |row| row == 0 || table.difference(row - 1, row, 0..table.width).is_some();
-                for_each_chunk(team, table.len, &|chunk| {
-                    heads.set_by(chunk, |start, count| bit_mask(count, |at| is_head(start + at)));
-                });
-                if !equal_nan {
-                    separate_nans(team, table, Picks::range(0..table.len), &heads);
-                }
-            }
-        }
+        unsafe { mark_rows(&heads, setup.team_for(table), table, equal_nan) };
+        let keys = table.flat().map_or(Buffer::column_of(&None), memory);
         Ok(Self { heads: heads.numbered(), positions: None, keys, _sorted_keys: None })
     }
 
@@ -76,7 +64,7 @@ impl Runs {
         // SAFETY: the caller's obligation, and the buffers have room.
         unsafe {
             setup.sort(order, from, Items { keys, payload: Buffer::column_of(&positions) }, len)?;
-            heads.set_changes(setup.team(len), keys, order, equal_nan, 0..len);
+            mark_keys(&heads, setup.team(len), keys, order, equal_nan, 0..len);
         }
         Ok(Self { heads: heads.numbered(), positions, keys, _sorted_keys: Some(sorted) })
     }
@@ -89,7 +77,7 @@ impl Runs {
         if !equal_nan {
             let picks = Picks { positions: positions.column, len: table.len };
             // SAFETY: the caller's obligation, and the sort has written the positions.
-            unsafe { separate_nans(setup.team_for(table), table, picks, &heads) };
+            unsafe { separate_nans(&heads, setup.team_for(table), table, picks) };
         }
         let keys = Buffer::column_of(&None);
         Ok(Self { heads: heads.numbered(), positions: Some(positions), keys, _sorted_keys: None })
@@ -110,24 +98,32 @@ impl Runs {
         // SAFETY: the caller's obligation. Each row is at one place only.
         for_each_chunk(visit.team, len, &|chunk| unsafe {
             let (mut batch, [mut starts, mut numbers, mut rows]) = (Batch::new(), [[0; BLOCK]; 3]);
-            // The number of the run that reaches into the block, and then those of the runs that start in it.
+            // In the order of first appearance: the number of the run that reaches into the block, and then those of the
+            // runs that start in it.
             let mut labels = [0; BLOCK + 1];
-            if inverse.is_some() && chunk.start > 0 {
+            if inverse.is_some() && visit.first_seen.is_some() && chunk.start > 0 {
                 let head = self.heads.previous(chunk.start);
                 self.describe(visit, entries, &[head as u64], head + 1, &mut batch);
                 labels[0] = visit.numbers(&mut batch)[0];
             }
             for block in blocks(chunk) {
-                let starts = self.heads.list(block.clone(), &mut starts);
+                let starts = if visit.wants.lists() { self.heads.list(block.clone(), &mut starts) } else { &[] };
                 if !starts.is_empty() {
                     let end = if visit.wants.counts { self.heads.next(block.end..len) } else { block.end };
                     self.describe(visit, entries, starts, end, &mut batch);
                     visit.hand_over(&mut batch);
                 }
                 let Some(inverse) = inverse else { continue };
-                labels[1..=starts.len()].copy_from_slice(&batch.numbers[..starts.len()]);
-                let numbers = self.label(block.clone(), &labels, &mut numbers);
-                labels[0] = labels[starts.len()];
+                let numbers = if visit.first_seen.is_some() {
+                    labels[1..=starts.len()].copy_from_slice(&batch.numbers[..starts.len()]);
+                    let runs = self.heads.running_counts(block.clone(), 0, &mut rows);
+                    numbers.iter_mut().zip(runs).for_each(|(number, &run)| *number = labels[run as usize]);
+                    labels[0] = labels[starts.len()];
+                    &numbers[..block.len()]
+                } else {
+                    let origin = (self.heads.rank(block.start) as u64).wrapping_sub(1);
+                    self.heads.running_counts(block.clone(), origin, &mut numbers)
+                };
                 if positions.has_memory() {
                     load(visit.isa, positions.skip(block.start), &mut rows[..block.len()]);
                     scatter(numbers, &rows[..block.len()], inverse);
@@ -153,7 +149,8 @@ impl Runs {
             }
             if visit.wants.counts {
                 let counts = &mut batch.counts[..len];
-                counts.iter_mut().zip(starts.iter().zip(&starts[1..])).for_each(|(count, (a, b))| *count = b - a);
+                let (gaps, pairs) = (counts.iter_mut(), starts.iter().zip(&starts[1..]));
+                vectorized!(visit.isa, gaps.zip(pairs).for_each(|(count, (a, b))| *count = b - a));
                 counts[len - 1] = end as u64 - starts[len - 1];
                 let picks = Picks { positions, len: end }.part(starts[0] as usize..end);
                 entries.inspect(|entries| entries.add_counts(picks, counts));
@@ -161,44 +158,18 @@ impl Runs {
         }
     }
 
-    /// For each place in `block`, the one of `labels` that the heads up to it count to.
-    fn label<'a>(&self, block: Range<usize>, labels: &[u64; BLOCK + 1], to: &'a mut [u64; BLOCK]) -> &'a [u64] {
-        let mut run = 0;
-        for (start, to) in block.clone().step_by(u64::BITS as usize).zip(to.as_chunks_mut::<64>().0) {
-            match self.heads.word(start) {
-                0 => to.fill(labels[run]),
-                u64::MAX => {
-                    to.copy_from_slice(&labels[run + 1..][..64]);
-                    run += 64;
-                }
-                mut bits => {
-                    let (labels, mut passed) = (&labels[run..][..=64], 0);
-                    for to in to {
-                        (passed, bits) = (passed + (bits & 1) as usize, bits >> 1);
-                        *to = labels[passed];
-                    }
-                    run += passed;
-                }
-            }
-        }
-        &to[..block.len()]
+    /// Copies the key of each run to `to`, as far as there is room for `size` of them.
+    ///
+    /// # Safety
+    /// The runs have keys, as wide as `to`'s items. Nothing else touches its room.
+    pub unsafe fn copy_keys(&self, setup: Setup, to: Column, size: usize) {
+        let (heads, len) = (&self.heads, self.heads.select(size));
+        let compressor = Compressor::new(to.width(), 0, setup.isa);
+        for_each_chunk(setup.team(len), len, &|Range { start, end }| {
+            let last = if end < heads.len() { heads.rank(end) } else { heads.count() };
+            let room = to.skip(heads.rank(start)).ptr()..to.skip(last).ptr();
+            // SAFETY: the caller's obligation, and the ranks give each chunk room for just its marks.
+            unsafe { compressor.select(self.keys, start..end, |at| heads.word(at), room) };
+        });
     }
-}
-
-/// Makes a run of each row that holds a NaN. Equal rows have their NaNs in common, so one of each run is looked at.
-///
-/// # Safety
-/// The table is valid, and has the picks.
-unsafe fn separate_nans(team: Team, table: &Table, picks: Picks, heads: &Marks) {
-    for_each_chunk(team, picks.len, &|Range { start, end }| {
-        let mut tie = heads.next_clear(start..end);
-        while tie < end {
-            let head = heads.next(tie..end);
-            // SAFETY: the caller's obligation.
-            if unsafe { table.holds_nan(picks.row(tie)) } {
-                heads.set_all(tie..head);
-            }
-            tie = heads.next_clear(head..end);
-        }
-    });
 }

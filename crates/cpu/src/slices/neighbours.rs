@@ -1,0 +1,139 @@
+//! Marks each row that differs from the one before it. Unless `equal_nan`, a row with a NaN always does.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use ordina_core::{KeyClass, Order};
+use wide::{u32x8, u64x4};
+
+use super::block::{BLOCK, for_each_chunk};
+use super::marks::{Marks, WORD};
+use super::table::{Picks, Table, memory};
+use crate::isa::{bit_mask, vectorized};
+use crate::items::Column;
+use crate::key::{Bits, Codec, with_codec};
+use crate::partition::read_ahead;
+use crate::team::Team;
+
+/// Contiguous rows of up to this many items are compared a column at a time, as strided ones are.
+const MAX_NARROW: usize = 16;
+
+/// Marks the start of `range`, and the changes among the keys after it.
+///
+/// # Safety
+/// `keys` has this range, and `order` is ascending and for their type.
+pub(crate) unsafe fn mark_keys(
+    heads: &Marks,
+    team: Team,
+    keys: Column,
+    order: Order,
+    equal_nan: bool,
+    range: Range<usize>,
+) {
+    for_each_chunk(team, range.len(), &|part| {
+        let (start, end) = (range.start + part.start.max(1), range.start + part.end);
+        with_codec!(order.key(), C => {
+            // SAFETY: the caller's obligation.
+            let items = unsafe { keys.slice(end) };
+            mark_changes::<C>(heads, order, &items[start - 1..], start, equal_nan)
+        });
+    });
+    heads.set_all(range.start..range.end.min(range.start + 1));
+}
+
+/// Marks the first row, and the changes among all the others.
+///
+/// # Safety
+/// The table is valid and ascending.
+pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_nan: bool) {
+    if let Some(keys) = table.flat() {
+        // SAFETY: the caller's obligation.
+        return unsafe { mark_keys(heads, team, memory(keys), keys.order, equal_nan, 0..table.len) };
+    }
+    // SAFETY: the caller's obligation.
+    for_each_chunk(team, table.len, &|chunk| unsafe {
+        if table.width > MAX_NARROW && table.has_contiguous_pieces(table.width) {
+            let differs = |row: usize| table.difference(row - 1, row, 0..table.width).is_some();
+            heads.set_by(chunk.start.max(1)..chunk.end, |start, count| bit_mask(count, |at| differs(start + at)));
+            return;
+        }
+        // A block must also hold the row before.
+        for start in chunk.clone().step_by(BLOCK - WORD) {
+            let rows = start.max(1)..chunk.end.min(start + BLOCK - WORD);
+            for column in (0..table.width).take_while(|_| heads.next_clear(rows.clone()) < rows.end) {
+                let (keys, picks) = (table.column(column), Picks::range(rows.start - 1..rows.end));
+                with_codec!(keys.order.key(), C => {
+                    mark_changes::<C>(heads, keys.order, picks.read(keys, &mut [MaybeUninit::uninit(); BLOCK]), rows.start, true)
+                });
+            }
+        }
+    });
+    heads.set_all(0..table.len.min(1));
+    if !equal_nan {
+        // SAFETY: the caller's obligation.
+        unsafe { separate_nans(heads, team, table, Picks::range(0..table.len)) };
+    }
+}
+
+/// Makes a run of each row that holds a NaN. Equal rows have their NaNs in common, so one of each run is looked at.
+///
+/// # Safety
+/// The table is valid and ascending, and has the picks.
+pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, picks: Picks) {
+    for_each_chunk(team, picks.len, &|Range { start, end }| {
+        let mut tie = heads.next_clear(start..end);
+        while tie < end {
+            let head = heads.next(tie..end);
+            // SAFETY: the caller's obligation.
+            if unsafe { table.holds_nan(picks.row(tie)) } {
+                heads.set_all(tie..head);
+            }
+            tie = heads.next_clear(head..end);
+        }
+    });
+}
+
+/// Marks the changes among `items`, the second of which is at position `from`.
+#[inline(never)]
+fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: usize, equal_nan: bool) {
+    let codec = C::new(order);
+    let is_integer = matches!(order.key().class(), KeyClass::Signed | KeyClass::Unsigned);
+    vectorized!(heads.isa, {
+        heads.set_by(
+            from..from + items.len() - 1,
+            #[inline(always)]
+            |start, count| {
+                let items = &items[start - from..][..=count];
+                read_ahead(&items[1..]);
+                if let Ok(word) = <&[C::Bits; WORD + 1]>::try_from(items) {
+                    let lost = |lost, &item| lost | codec.lost_bits(item);
+                    if is_integer || word[..WORD].iter().fold(codec.lost_bits(word[WORD]), lost) == C::Bits::ZERO {
+                        return !equal_bits(word);
+                    }
+                }
+                bit_mask(count, |at| {
+                    let image = codec.image(items[at + 1]);
+                    (image != codec.image(items[at])) | (!equal_nan & (image == C::Bits::MAX))
+                })
+            },
+        );
+    });
+}
+
+/// Bit `i` says whether item `i` has the same bits as the next. Left to itself, the compiler takes wide lanes apart.
+#[inline(always)]
+fn equal_bits<B: Bits>(items: &[B; WORD + 1]) -> u64 {
+    let lanes = size_of::<u64x4>() / size_of::<B>();
+    // SAFETY: `at` is at most `WORD + 1 - lanes`, and any bits are a vector.
+    let equal = |at: usize| unsafe {
+        let (a, b) = (items.as_ptr().add(at), items.as_ptr().add(at + 1));
+        match size_of::<B>() {
+            4 => a.cast::<u32x8>().read_unaligned().simd_eq(b.cast::<u32x8>().read_unaligned()).to_bitmask(),
+            _ => a.cast::<u64x4>().read_unaligned().simd_eq(b.cast::<u64x4>().read_unaligned()).to_bitmask(),
+        }
+    };
+    if size_of::<B>() < size_of::<u32>() {
+        return bit_mask(WORD, |at| items[at] == items[at + 1]);
+    }
+    (0..WORD / lanes).fold(0, |bits, vector| bits | u64::from(equal(vector * lanes)) << (vector * lanes))
+}
