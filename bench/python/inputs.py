@@ -37,6 +37,8 @@ class Input:
 def make(point: Point) -> Input:
     torch.manual_seed(0)
     with torch.device(point.device):
+        if point.work == "randperm":
+            return Input(torch.empty(0, dtype=DTYPES[point.dtype]))
         if point.work == "lexsort":
             return Input(_lexsort_keys(point))
         keys = _keys(point)

@@ -18,18 +18,24 @@ def _verdict(value: float, limit: float) -> str:
     return f"limit {limit:g} {'ok' if value <= limit else 'MISSED'}"
 
 
-def peak_memory() -> str:
-    """For B1, outputs included. Ordina takes all its memory from PyTorch's allocator."""
+def _peak_mebibytes(call: Callable[[], object]) -> float:
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return float(torch.cuda.max_memory_allocated() - before) / 2**20
+
+
+def peak_memory() -> Iterator[str]:
+    """Outputs are included. Ordina takes all its memory from PyTorch's allocator."""
     x = torch.randn(1 << 26, device="cuda")
-    peaks = []
-    sorts: list[Callable[[], object]] = [lambda: ordina.sort_with_indices(x), lambda: torch.sort(x, stable=True)]
-    for sort in sorts:
-        torch.cuda.reset_peak_memory_stats()
-        before = torch.cuda.memory_allocated()
-        sort()
-        peaks.append((torch.cuda.max_memory_allocated() - before) / 2**20)
-    share = peaks[0] / peaks[1]
-    return f"memory   B1: ours {peaks[0]:.0f} MiB | torch {peaks[1]:.0f} | share {share:.2f} {_verdict(share, 0.7)}"
+    rows: list[tuple[str, float, Callable[[], object], Callable[[], object]]] = [
+        ("B1", 0.7, lambda: ordina.sort_with_indices(x), lambda: torch.sort(x, stable=True)),
+        ("B20", 0.3, lambda: ordina.randperm(1 << 28, like=x), lambda: torch.randperm(1 << 28, device="cuda")),
+    ]
+    for row, limit, *calls in rows:
+        ours, theirs = map(_peak_mebibytes, calls)
+        share = f"share {ours / theirs:.2f} {_verdict(ours / theirs, limit)}"
+        yield f"memory   {row}: ours {ours:.0f} MiB | torch {theirs:.0f} | {share}"
 
 
 def _first_call(shape: tuple[int, ...], cache: str) -> float:

@@ -8,7 +8,7 @@ from typing import Literal
 Device = Literal["cpu", "cuda"]
 # The sorts give values, indices or both. "runs" is `unique_consecutive`. "split" is `partition3` by two comparisons,
 # and "masks" by two masks.
-Work = Literal["sort", "argsort", "both", "unique", "runs", "lexsort", "split", "masks"]
+Work = Literal["sort", "argsort", "both", "unique", "runs", "lexsort", "split", "masks", "randperm"]
 # What most callers of `unique` ask for besides the values.
 GROUPS = ("inverse", "counts")
 
@@ -80,8 +80,11 @@ def rows() -> Iterator[Point]:
     yield unique(16, "i32", (1 << 22, 3), 8, "below200", 0)
     yield unique(17, "i64", (2, 1 << 24), 6, "below2^20", 1)
     yield unique(18, "f32", (1 << 20, 64), 4, "copies4", 0)
+    for row, power, times in [(19, 16, 2), (19, 20, 2), (20, 24, 3), (20, 28, 3)]:
+        yield replace(gpu(row, "i64", (1 << power,), times), work="randperm")
     yield replace(gpu(24, "f32", (1000,), 2), is_host_time=True)
     yield Point("lexsort", "cuda", "lexsort", "i32", (3, 1 << 24), "below1000", bar=4)
+    yield Point("batch", "cuda", "randperm", "i64", (65_536, 64), bar=4)
 
     for (threads, bar), dtype in itertools.product([(2, 2.0), (1, 1.1)], ["u32", "f32", "i64"]):
         yield Point("C1", "cpu", "sort", dtype, (10**7,), threads=threads, bar=bar)
@@ -93,3 +96,5 @@ def rows() -> Iterator[Point]:
         yield Point("C4", "cpu", "unique", "i64", (10**7,), pattern, None, returns=GROUPS, threads=2, bar=bar)
     rows = Point("C5", "cpu", "unique", "i32", (2 * 10**6, 3), "below200", 0, returns=GROUPS, threads=2, bar=2)
     yield replace(rows, is_packed=True)
+    yield Point("C6", "cpu", "randperm", "i64", (10**7,), threads=2, bar=6)
+    yield Point("C6", "cpu", "randperm", "i64", (1000,), threads=2, bar=1)

@@ -2,16 +2,18 @@
 
 usage: scoreboard.py [WORD...]
 
-  B  B1 ... B18  B24    the GPU's rows; B includes `lexsort` and `memory`. The default is B with a GPU, and C without.
-  lexsort               the GPU's row for a lexsort
-  C  C1 ... C5          the CPU's rows
-  memory  first         B1's peak memory; a process's first call, with an empty kernel cache and with a full one
+  B  B1 ... B20  B24    the GPU's rows; B includes the next two lines. The default is B with a GPU, and C without.
+  lexsort  batch        the GPU's rows for a lexsort, and for a batch of permutations
+  memory                the peak memory of B1 and B20
+  first                 a process's first call, with an empty kernel cache and with a full one
+  C  C1 ... C6          the CPU's rows
   sorts                 these sweeps: lengths counts dtypes axis0 patterns llm segments
   groups                these sweeps: distinct slices consecutive lexsorts partitions
-  sweep                 both of those
+  permutations          these sweeps: lone batches
+  sweep                 all of those
   kernels               also the time of each of our kernels on the GPU, in the order of their launches
   gpu  cpu              where sweeps run. The default is the GPU if there is one.
-  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th sort.
+  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th point.
   only=TEXT,TEXT        the points that have all of these in their description, such as only=bf16,sort
   every=N               every Nth point of each sweep
   threads=N             CPU threads for Ordina and PyTorch, in the rows too
@@ -122,7 +124,7 @@ def main(arguments: list[str]) -> int:
 
     is_right = run(chosen, peers, float(settings["time"]))
     if wants_memory:
-        print(limits.peak_memory())
+        print(*limits.peak_memory(), sep="\n")
     if "kernels" in words:
         # The profiler slows every later launch, so it comes last.
         for point in chosen:

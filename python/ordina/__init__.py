@@ -12,6 +12,7 @@ from numpy.exceptions import AxisError
 from ._lexsort import lexsort
 from ._native import VERSION as _VERSION
 from ._partition import partition3
+from ._random import lazy_randperm, randperm
 from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices
 from ._threads import get_num_threads, set_num_threads
 from ._types import KeysValues, ValuesCounts, ValuesCountsIndices, ValuesIndices
@@ -27,8 +28,10 @@ __all__ = [
     "ValuesIndices",
     "argsort",
     "get_num_threads",
+    "lazy_randperm",
     "lexsort",
     "partition3",
+    "randperm",
     "segmented_argsort",
     "segmented_sort",
     "set_num_threads",

@@ -13,7 +13,10 @@ ROOT = Path(__file__).parents[2]
 
 
 def examples():
-    for page in [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique"])]:
+    for page in [
+        ROOT / "README.md",
+        *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique", "random"]),
+    ]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         assert blocks, page
         for number, code in enumerate(blocks):
@@ -28,7 +31,7 @@ def test_the_manual(code):
 
 
 def test_the_docstrings():
-    for module in [ordina._sorts, ordina._partition, ordina._unique, ordina._lexsort]:
+    for module in [ordina._sorts, ordina._partition, ordina._unique, ordina._lexsort, ordina._random]:
         failed, attempted = doctest.testmod(module)
         assert failed == 0 and attempted > 0
     assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)

@@ -83,6 +83,7 @@ def test_starts_only_the_threads_that_were_asked_for():
             x = keys[:items]
             ordina.sort_with_indices(x), ordina.sort(x.reshape(-1, 2)), ordina.argsort(x.reshape(8, -1), 0)
             ordina.segmented_sort(x, np.arange(0, items, 5), x.astype(complex))
+            ordina.randperm(items), ordina.randperm(4, batch=items // 4), ordina.lazy_randperm(items, 0, items, seed=0)
             for items in [x, (x * 1000).astype(int), x.astype(np.float16), x.round(3)]:
                 for order in [True, False]:
                     ordina.unique(items, sorted=order, return_index=True, return_inverse=True, return_counts=True)

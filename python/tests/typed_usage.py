@@ -26,3 +26,8 @@ assert_type(ordina.unique(Tensor(), return_inverse=True, return_counts=True), tu
 assert_type(ordina.unique_consecutive(np.zeros(3, np.float32), return_index=True), tuple[NDArray[Any], ...])
 assert_type(ordina.lexsort([[2, 1], [0, 0]], descending=[True, False]), NDArray[Any])
 assert_type(ordina.lexsort((Tensor(), Tensor())), Tensor)
+assert_type(ordina.randperm(5, seed=1, batch=2), NDArray[Any])
+assert_type(ordina.randperm(5, seed=Tensor(), like=Tensor()), Tensor)
+assert_type(ordina.randperm(5, out=Tensor()), Tensor)
+assert_type(ordina.lazy_randperm(5, 0, 2, seed=1), NDArray[Any])
+assert_type(ordina.lazy_randperm(5, 0, 2, seed=1, like=Tensor()), Tensor)

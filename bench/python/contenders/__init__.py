@@ -9,7 +9,7 @@ from types import ModuleType
 from inputs import Input
 from points import Point, Work
 
-from . import lexsorts, partitions, runs, sorts, uniques
+from . import lexsorts, partitions, permutations, runs, sorts, uniques
 from .entry import Entry
 
 PEERS = ["torch", "numpy", "cupy", "jax"]
@@ -23,6 +23,7 @@ _MODULES: dict[Work, ModuleType] = {
     "lexsort": lexsorts,
     "split": partitions,
     "masks": partitions,
+    "randperm": permutations,
 }
 
 
@@ -38,6 +39,6 @@ def peer(name: str, point: Point, data: Input) -> Entry | None:
             entry = module.with_torch(point, data)
         case ("numpy", "cpu") | ("cupy", "cuda") if point.dtype != "bf16":
             entry = module.like_numpy(importlib.import_module(name), point, data)
-        case "jax", "cuda" if module is sorts:
-            entry = sorts.with_jax(point, data)
+        case "jax", "cuda" if module in (sorts, permutations):
+            entry = module.with_jax(point, data)
     return entry

@@ -1,5 +1,6 @@
 """A contender's call, and the arrays that it is given."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -29,3 +30,12 @@ def view_in(library: Any, point: Point, tensor: Any) -> Any:
 def our_view(point: Point, tensor: Any) -> Any:
     """Ordina takes tensors on the GPU, and on the CPU NumPy's arrays if it has the type."""
     return tensor if point.device == "cuda" or point.dtype == "bf16" else view_in(np, point, tensor)
+
+
+def import_jax() -> Any:
+    """JAX with 64-bit types, and leaving memory for the others."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return jax

@@ -1,6 +1,5 @@
 """The sorts along an axis, and the segmented ones."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ import ordina
 from inputs import Input
 from points import Point
 
-from .entry import Entry, Results, our_view, view_in
+from .entry import Entry, Results, import_jax, our_view, view_in
 
 
 def _reader(work: str, convert: Callable[[Any], Any] = lambda array: array) -> Callable[[Any], Results]:
@@ -62,10 +61,7 @@ def like_numpy(library: Any, point: Point, data: Input) -> Entry:
 
 def with_jax(point: Point, data: Input) -> Entry:
     """JAX is spared int64 indices, and negating the keys."""
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
+    jax = import_jax()
     keys = [data.segment_ids] if data.offsets is not None else []
     keys = [jax.numpy.from_dlpack(column) for column in [*keys, -data.keys if point.descending else data.keys]]
     axis = (point.axis or 0) % len(point.shape)

@@ -1,6 +1,7 @@
 """The points between the scoreboard's rows. A sweep is a function from a device to points, and its name is its word."""
 
-from . import groups, sorts
+from . import groups, permutations, sorts
 
 # Each with the word that selects its whole family.
-ALL = [*(("sorts", sweep) for sweep in sorts.SWEEPS), *(("groups", sweep) for sweep in groups.SWEEPS)]
+_FAMILIES = {"sorts": sorts.SWEEPS, "groups": groups.SWEEPS, "permutations": permutations.SWEEPS}
+ALL = [(word, sweep) for word, family in _FAMILIES.items() for sweep in family]

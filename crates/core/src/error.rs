@@ -52,6 +52,14 @@ pub enum Error {
     #[error("`indices` is int32, which cannot index {len} items; use int64")]
     IndexOverflow { len: usize },
 
+    /// The output's type cannot hold each number of a permutation exactly.
+    #[error("`n` is {len}, but the result's type holds the numbers of a permutation only up to n = {longest}")]
+    NarrowType { len: u64, longest: u64 },
+
+    /// The positions wanted of a lazy permutation are reversed or reach past it, or it is too long.
+    #[error("`positions` is {start}..{end} and `n` is {len}, but they need start <= end <= n < 2^63")]
+    Positions { start: u64, end: u64, len: u64 },
+
     /// An output shares memory with another array, and is not exactly its own input.
     #[error("`{output}` overlaps `{other}`; an output may only be exactly its own input")]
     Overlap { output: &'static str, other: &'static str },

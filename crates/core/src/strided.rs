@@ -129,7 +129,8 @@ impl Strided<'_> {
         Rows { address: self.address, item_bytes, outer: Dims::default(), inner }
     }
 
-    pub(crate) fn check_shape(&self, argument: &'static str, expected: &[usize]) -> Result<()> {
+    /// Checks that it has the shape `expected`.
+    pub fn check_shape(&self, argument: &'static str, expected: &[usize]) -> Result<()> {
         match (self.shape, expected) {
             (shape, expected) if shape == expected => Ok(()),
             (&[len], &[expected]) => Err(Error::LengthMismatch { argument, len, expected }),

@@ -4,7 +4,7 @@
 //! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally`, `repeats` and
 //! `halves` are short cuts, and `ties` opens some to signed zeros and NaNs. `batch` shares out rows and segments,
 //! copies strided ones with `grid`, and ranks the shortest in `short`. `split` is the three-way partition. `slices`
-//! orders whole slices, for `lexsort` and `unique`.
+//! orders whole slices, for `lexsort` and `unique`. `random` makes permutations.
 
 mod batch;
 mod digit;
@@ -23,6 +23,7 @@ mod network;
 mod partition;
 mod plan;
 mod presorted;
+pub mod random;
 mod records;
 mod repeats;
 mod scratch;

@@ -83,6 +83,11 @@ impl WorkerLayout {
             local,
         }
     }
+
+    /// The memory for the cursors of a pass, and little else.
+    pub fn for_cursors() -> Self {
+        Self::new(0, 0, 1, 0, &Tuning::new(1, 0))
+    }
 }
 
 /// One or more workers. Whoever holds a team has sole use of its memory, except during [`Team::run`].

@@ -5,6 +5,7 @@
 pub mod lexsort;
 mod order;
 pub mod partition;
+pub mod random;
 mod repack;
 pub mod runtime;
 mod scratch;

@@ -31,6 +31,7 @@ mod device;
 mod launch;
 mod lexsort;
 mod partition;
+mod random;
 mod scratch;
 mod unique;
 
@@ -39,6 +40,7 @@ pub use device::{Device, Stream};
 pub use launch::Launch;
 pub use lexsort::{LexsortScratchQuery, lexsort};
 pub use partition::{PartitionScratchQuery, partition3, partition3_apart, partition3_with_indices};
+pub use random::{RandomScratchQuery, Seed, lazy_randperm, randperm, shuffle};
 pub use scratch::ScratchQuery;
 pub use unique::{UniqueOutputs, UniqueScratchQuery, unique, unique_consecutive};
 

@@ -13,8 +13,8 @@
 //! ```
 //!
 //! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
-//! [`lexsort()`] sorts by several keys, [`unique()`] finds distinct items or rows, and [`partition3`] splits any
-//! items into three parts.
+//! [`lexsort()`] sorts by several keys, [`unique()`] finds distinct items or rows, [`partition3`] splits any
+//! items into three parts, and [`randperm`] and [`shuffle`] put them in a random order.
 //!
 //! # The order
 //!
@@ -40,6 +40,7 @@ mod ndarray;
 mod operand;
 mod partition;
 mod predicate;
+mod random;
 mod strided;
 mod unique;
 
@@ -51,6 +52,7 @@ pub use operand::{KeyOperand, Operand, OptionalOperand};
 pub use ordina_core::{Comparison, Error, Result, SortOptions, UniqueOptions};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
+pub use random::{lazy_randperm, randperm, shuffle};
 pub use strided::{Strided, StridedMut};
 pub use unique::{Unique, UniqueExtras, unique, unique_consecutive};
 
@@ -69,3 +71,7 @@ struct Partition;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/unique.md")]
 struct UniqueAndLexsort;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/random.md")]
+struct RandomPermutations;

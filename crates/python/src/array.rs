@@ -73,6 +73,25 @@ impl<'py> Array<'py> {
         Ok((array.made_plain()?, index))
     }
 
+    /// A new output of `library`, on the device of `like`. Only NumPy can do without that.
+    pub fn beside(
+        name: Name,
+        library: Library<'py>,
+        like: Option<&Bound<'py, PyAny>>,
+        shape: &[usize],
+        key: KeyType,
+    ) -> PyResult<Self> {
+        let object = library.empty_of(like, shape, key)?;
+        Self::new(name, Use::NewOutput, library, object)
+    }
+
+    /// The caller's `out`, in a call that has no input.
+    pub fn out(name: Name, out: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let library = Library::of(out)?;
+        library.check_writable(name.python, out)?;
+        Self::new(name, Use::Out { own_input: None }, library, out.clone())
+    }
+
     /// An output for this input's items, as they are.
     pub fn opaque_output(&self, Target(name, out): Target<'_, 'py>, shape: &[usize]) -> PyResult<Self> {
         let Some(out) = out else { return self.allocate(name, shape, None) };
@@ -168,7 +187,8 @@ impl<'py> Array<'py> {
         Self::new(name, Use::NewOutput, self.library.clone(), object)
     }
 
-    fn adopt(&self, name: Name, out: &Bound<'py, PyAny>, own_input: Option<&'static str>) -> PyResult<Self> {
+    /// The caller's `out`, which must be of this array's library.
+    pub fn adopt(&self, name: Name, out: &Bound<'py, PyAny>, own_input: Option<&'static str>) -> PyResult<Self> {
         let library = Library::of(out)?;
         library.check_writable(name.python, out)?;
         if !library.is(&self.library) {
@@ -178,7 +198,8 @@ impl<'py> Array<'py> {
         Self::new(name, Use::Out { own_input }, library, out.clone())
     }
 
-    fn made_plain(mut self) -> PyResult<Self> {
+    /// The same array, with a stand-in if the back end cannot use its numbers where they are.
+    pub fn made_plain(mut self) -> PyResult<Self> {
         if matches!(self.library, Library::NumPy(_)) && !ndarray::is_plain(self.object.cast()?) {
             let make = if self.usage == Use::Input { "encode" } else { "empty_stand_in" };
             let stand_in = self.library.adapter()?.call_method1(make, (&self.object,))?;

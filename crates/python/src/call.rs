@@ -86,7 +86,8 @@ pub unsafe fn begin<'py, Outcome: Send>(
     }
 }
 
-fn common_place(arrays: &[&Array<'_>]) -> PyResult<Place> {
+/// The device that all of `arrays` must share.
+pub fn common_place(arrays: &[&Array<'_>]) -> PyResult<Place> {
     let (first, place) = (arrays[0].name.python, arrays[0].layout.place);
     match arrays.iter().find(|array| array.layout.place != place) {
         None => Ok(place),

@@ -21,6 +21,14 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
         Error::Offset { index, offset, len } => {
             format!("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within [0, {len}]")
         }
+        Error::Positions { start, end, len } => {
+            format!("`start` is {start}, `stop` is {end} and `n` is {len}, but they need start <= stop <= n")
+        }
+        Error::NarrowType { len, longest } => {
+            format!(
+                "`n` is {len}, but the result's `dtype` holds the numbers of a permutation only up to n = {longest}"
+            )
+        }
         // With no array of indices yet, the type can only have been asked for or be the default.
         Error::IndexOverflow { len } if arrays.iter().all(|array| array.name.core != "indices") => {
             format!("`index_dtype` is int32, which cannot index {len} items; use int64")

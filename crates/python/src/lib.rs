@@ -14,6 +14,7 @@ mod library;
 mod ndarray;
 mod options;
 mod partition;
+mod random;
 mod scalar;
 mod sorts;
 mod threads;
@@ -27,6 +28,8 @@ mod _native {
     use crate::lexsort::lexsort;
     #[pymodule_export]
     use crate::partition::partition3;
+    #[pymodule_export]
+    use crate::random::{lazy_randperm, randperm};
     #[pymodule_export]
     use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
     #[pymodule_export]

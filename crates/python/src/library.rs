@@ -1,14 +1,14 @@
 //! The array libraries. `python/ordina/_adapters/__init__.py` says what an adapter provides.
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
-use ordina_core::IndexType;
+use ordina_core::{IndexType, KeyType};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyString, PyTuple};
 
 use crate::dlpack::{self, Exchange, Memory};
-use crate::layout::{Layout, Place, key_named};
+use crate::layout::{Layout, Place, dtype_name, key_named};
 use crate::ndarray;
 
 #[derive(Clone)]
@@ -138,6 +138,22 @@ impl<'py> Library<'py> {
             IndexType::I64 => intern!(py, "int64"),
         });
         adapter.call_method1(intern!(py, "empty"), (like, shape, dtype))
+    }
+
+    /// A new C-contiguous array of `key` beside `like`, which only NumPy can do without.
+    pub fn empty_of(
+        &self,
+        like: Option<&Bound<'py, PyAny>>,
+        shape: &[usize],
+        key: KeyType,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match self {
+            Self::NumPy(py) => ndarray::empty(shape, ndarray::dtype_of(*py, key)?),
+            Self::Other { adapter, .. } => {
+                let shape = PyTuple::new(adapter.py(), shape)?;
+                adapter.call_method1(intern!(adapter.py(), "empty"), (like, shape, dtype_name(key)))
+            }
+        }
     }
 
     pub fn has_int64(&self) -> PyResult<bool> {

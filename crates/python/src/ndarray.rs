@@ -10,7 +10,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::layout::{Layout, PerAxis, Place, key_named, key_of_kind};
+use crate::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
 
 pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
     let dtype = array.dtype();
@@ -18,18 +18,32 @@ pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
         return Err(PyTypeError::new_err(format!("its dtype is {dtype}, whose items refer to other memory")));
     }
     let item_bytes = dtype.itemsize();
-    let key = if is_time(&dtype) {
-        Some(KeyType::I64)
-    } else if dtype.num() <= NPY_TYPES::NPY_HALF as c_int {
-        key_of_kind(dtype.kind(), item_bytes)
-    } else {
-        // Another package's type, such as ml_dtypes' bfloat16, whose kind says nothing.
-        key_named(dtype.typeobj().getattr(intern!(array.py(), "__name__"))?.cast::<PyString>()?.to_str()?)
-    };
+    let key = if is_time(&dtype) { Some(KeyType::I64) } else { key(&dtype)? };
     // SAFETY: the object is an array, and the GIL is held.
     let address = unsafe { (*array.as_array_ptr()).fields.data }.cast();
     let (shape, strides) = (PerAxis::from_slice(array.shape()), PerAxis::from_slice(array.strides()));
     Ok(Layout { address, shape, strides, item_bytes, key, place: Place::Cpu })
+}
+
+/// The key type that holds numbers of this type, in either byte order.
+pub fn key(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Option<KeyType>> {
+    if dtype.num() <= NPY_TYPES::NPY_HALF as c_int {
+        return Ok(key_of_kind(dtype.kind(), dtype.itemsize()));
+    }
+    // Another package's type, such as ml_dtypes' bfloat16, whose kind says nothing.
+    Ok(key_named(dtype.typeobj().getattr(intern!(dtype.py(), "__name__"))?.cast::<PyString>()?.to_str()?))
+}
+
+pub fn dtype_of(py: Python<'_>, key: KeyType) -> PyResult<Bound<'_, PyArrayDescr>> {
+    match key {
+        KeyType::I64 => Ok(numpy::dtype::<i64>(py)),
+        _ => PyArrayDescr::new(py, dtype_name(key)).map_err(|_| {
+            PyTypeError::new_err(format!(
+                "`dtype` is {}, which NumPy has only once ml_dtypes is imported",
+                dtype_name(key)
+            ))
+        }),
+    }
 }
 
 pub fn is_time(dtype: &Bound<'_, PyArrayDescr>) -> bool {

@@ -6,7 +6,8 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::error::{self, must_be};
-use crate::layout::{key_named, key_of_kind};
+use crate::layout::key_named;
+use crate::ndarray;
 
 pub fn flag(name: &str, value: &Bound<'_, PyAny>) -> PyResult<bool> {
     value.extract().map_err(|_| PyTypeError::new_err(must_be(name, value, "True or False")))
@@ -57,8 +58,11 @@ pub fn dtype(dtype: &Bound<'_, PyAny>) -> PyResult<Option<KeyType>> {
     if dtype.get_type().module()? == "torch" {
         return Ok(dtype.str()?.to_str()?.strip_prefix("torch.").and_then(key_named));
     }
+    if let Some(key) = dtype.extract().ok().and_then(key_named) {
+        return Ok(Some(key));
+    }
     let native = PyArrayDescr::new(dtype.py(), dtype).ok().filter(|dtype| dtype.is_native_byteorder() != Some(false));
-    Ok(native.and_then(|dtype| key_of_kind(dtype.kind(), dtype.itemsize())))
+    native.map_or(Ok(None), |dtype| ndarray::key(&dtype))
 }
 
 pub fn index_type(index_dtype: &Bound<'_, PyAny>) -> PyResult<IndexType> {

@@ -8,7 +8,7 @@ from . import Description
 NAME = "PyTorch"
 EXCHANGE = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
-_DTYPES = {"int32": torch.int32, "int64": torch.int64}
+_DTYPES = {name: dtype for name, dtype in vars(torch).items() if isinstance(dtype, torch.dtype)}
 _empty_like = torch.empty_like
 
 

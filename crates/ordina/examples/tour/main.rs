@@ -2,6 +2,7 @@
 
 mod npy;
 mod partition;
+mod random;
 mod sorts;
 mod unique;
 mod voxels;
@@ -20,7 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
 Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
-Then it partitions it and finds its distinct keys and runs. Last, it puts a cloud of points on a voxel grid.
+Then it partitions it, finds its distinct keys and runs, and shuffles it. Last, it puts points on a voxel grid.
 It uses a GPU if it can, unless told --cpu.";
 
 /// A key that the tour can also compare, print and read the bits of.
@@ -86,6 +87,7 @@ impl Tour {
         sorts::show(self.gpu.as_ref(), keys)?;
         partition::show(self.gpu.as_ref(), keys)?;
         unique::show(self.gpu.as_ref(), keys)?;
+        random::show(self.gpu.as_ref(), keys)?;
         voxels::show(self.gpu.as_ref())
     }
 }

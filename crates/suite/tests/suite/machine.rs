@@ -1,5 +1,7 @@
 //! The public API on either back end, behind one interface on its own arrays.
 
+use std::ops::Range;
+
 use ordina::cuda::{self, Buffer, Gpu, Stream};
 use ordina::{Array, ArrayMut, ContiguousMut, Host, Index, Key, KeyOperand, Operand, Result, SortOptions};
 
@@ -25,7 +27,7 @@ macro_rules! machines {
 
             fn put<T: Copy>(&self, items: impl Into<Vec<T>>) -> Result<Self::Vector<T>>;
             fn get<T: Copy>(&self, vector: Self::Vector<T>) -> Result<Vec<T>>;
-            $(fn $name(&self, $($argument: $kind,)* options: SortOptions) -> Result<()>;)*
+            $(fn $name(&self, $($argument: $kind),*) -> Result<()>;)*
         }
 
         const _: () = {
@@ -42,8 +44,8 @@ macro_rules! machines {
                     Ok(vector)
                 }
 
-                $(fn $name(&self, $($argument: $kind,)* options: SortOptions) -> Result<()> {
-                    ordina::$function($($passed,)* options)
+                $(fn $name(&self, $($argument: $kind),*) -> Result<()> {
+                    ordina::$function($($passed),*)
                 })*
             }
         };
@@ -62,8 +64,8 @@ macro_rules! machines {
                     vector.to_vec()
                 }
 
-                $(fn $name(&self, $($argument: $kind,)* options: SortOptions) -> Result<()> {
-                    cuda::$function(self, $($passed,)* options)
+                $(fn $name(&self, $($argument: $kind),*) -> Result<()> {
+                    cuda::$function(self, $($passed),*)
                 })*
             }
         };
@@ -71,19 +73,30 @@ macro_rules! machines {
 }
 
 machines! {
-    fn sort(keys: impl Operand<M, Item: Key>) = sort(keys);
-    fn argsort(keys: &impl Array<M, Item: Key>, indices: &mut impl ArrayMut<M, Item: Index>) = argsort(keys, indices);
-    fn sort_with_indices(keys: impl Operand<M, Item: Key>, indices: &mut impl ArrayMut<M, Item: Index>)
-        = sort_with_indices(keys, indices);
-    fn sort_pairs(keys: impl KeyOperand<M, Item: Key>, values: impl Operand<M>) = sort_pairs(keys, values);
-    fn segmented_sort(keys: impl Operand<M, Item: Key>, offsets: &impl Array<M, Item: Index>)
-        = segmented_sort(keys, offsets, ());
+    fn sort(keys: impl Operand<M, Item: Key>, options: SortOptions) = sort(keys, options);
+    fn argsort(keys: &impl Array<M, Item: Key>, indices: &mut impl ArrayMut<M, Item: Index>, options: SortOptions)
+        = argsort(keys, indices, options);
+    fn sort_with_indices(
+        keys: impl Operand<M, Item: Key>, indices: &mut impl ArrayMut<M, Item: Index>, options: SortOptions
+    ) = sort_with_indices(keys, indices, options);
+    fn sort_pairs(keys: impl KeyOperand<M, Item: Key>, values: impl Operand<M>, options: SortOptions)
+        = sort_pairs(keys, values, options);
+    fn segmented_sort(keys: impl Operand<M, Item: Key>, offsets: &impl Array<M, Item: Index>, options: SortOptions)
+        = segmented_sort(keys, offsets, (), options);
     fn segmented_sort_pairs(
-        keys: impl KeyOperand<M, Item: Key>, offsets: &impl Array<M, Item: Index>, values: impl Operand<M>
-    ) = segmented_sort(keys, offsets, values);
+        keys: impl KeyOperand<M, Item: Key>,
+        offsets: &impl Array<M, Item: Index>,
+        values: impl Operand<M>,
+        options: SortOptions
+    ) = segmented_sort(keys, offsets, values, options);
     fn segmented_argsort(
         keys: &impl Array<M, Item: Key>,
         offsets: &impl Array<M, Item: Index>,
-        indices: &mut impl ArrayMut<M, Item: Index>
-    ) = segmented_argsort(keys, offsets, indices);
+        indices: &mut impl ArrayMut<M, Item: Index>,
+        options: SortOptions
+    ) = segmented_argsort(keys, offsets, indices, options);
+    fn randperm(output: &mut impl ArrayMut<M, Item: Key>, seed: u64) = randperm(output, seed);
+    fn lazy_randperm(n: u64, positions: Range<u64>, output: &mut impl ArrayMut<M, Item: Key>, seed: u64)
+        = lazy_randperm(n, positions, output, seed);
+    fn shuffle(items: impl Operand<M, Item: Send + Sync>, seed: u64) = shuffle(items, seed);
 }

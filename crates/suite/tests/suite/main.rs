@@ -24,6 +24,7 @@ mod memory;
 mod partitions;
 mod plans;
 mod predicates;
+mod random;
 mod rows;
 mod segments;
 mod sorts;
@@ -39,6 +40,7 @@ fn main() -> std::process::ExitCode {
     partitions::register(&mut suite);
     predicates::register(&mut suite);
     distinct::register(&mut suite);
+    random::register(&mut suite);
     plans::register(&mut suite);
     known::register(&mut suite);
     known_lines::register(&mut suite);

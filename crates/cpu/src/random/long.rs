@@ -1,0 +1,243 @@
+//! Permutations too long for a leaf.
+//!
+//! One pass deals a row out to buckets, in its *home*, which is the output itself if that is wide enough and has no
+//! gaps. It reads nothing: the keys are drawn once to be counted, and again to be dealt. A worker then takes each bucket
+//! to the leaves. A home of 8-byte items holds records, and one of 4-byte items bare numbers.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr;
+
+use ordina_core::{Numbers, RandpermJob, Result};
+
+use super::Tuning;
+use super::generator::{Generator, NO_QUADS};
+use super::output::Output;
+use super::records::{Records, bins};
+use crate::isa::vectorized;
+use crate::items::{Column, Items, map_into};
+use crate::partition::{counts_to_cursors, scatter};
+use crate::scratch::{Regions, Scratch};
+use crate::slices::block::{BLOCK, blocks, load, with_bits};
+use crate::team::{Team, WorkerLayout};
+use crate::tuning::MAX_BINS;
+
+/// With this many rows for each thread, threads take whole rows.
+const ROWS_PER_THREAD: usize = 4;
+
+/// A worker's buffers.
+#[derive(Clone, Copy)]
+struct Buffers {
+    /// Each of these has room for a bucket's records.
+    widened: Column,
+    spare: Column,
+    /// These are for a leaf.
+    sorted: Column,
+    counts: Column,
+}
+
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    form: Records,
+    output: Output,
+    tuning: &'a Tuning,
+    /// The longest bucket that a worker has room for.
+    longest_bucket: usize,
+    buffers: &'a (dyn Fn(Team) -> Buffers + Sync),
+}
+
+/// # Safety
+/// As for [`super::randperm`].
+pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) -> Result<()> {
+    let (RandpermJob { rows, len, .. }, output) = (*job, Output::new(job.output, random.isa));
+    let (sharers, threads) = (tuning.threads(len), tuning.threads(rows * len));
+    let takes_rows = sharers == 1 || rows >= threads * ROWS_PER_THREAD || rows >= sharers * sharers;
+    let (workers, homes) = if takes_rows { (threads.min(rows), threads.min(rows)) } else { (sharers, 1) };
+
+    let mean = len >> tuning.fan_bits(len);
+    let longest_bucket = mean + tuning.deviations * mean.isqrt();
+    let mut own = Regions::default();
+    let [widened, spare] = [(); 2].map(|()| own.add(longest_bucket, size_of::<u64>()));
+    let longest_leaf = longest_bucket.min(tuning.longest_leaf);
+    let (sorted, counts) = (own.add(longest_leaf, size_of::<u64>()), own.add(bins(longest_leaf), size_of::<u16>()));
+
+    let position_bytes = Numbers::positions(ptr::null_mut(), len).key.bytes();
+    let is_home = output.column().is_some_and(|column| column.width() >= position_bytes);
+    let (layout, mut regions) = (WorkerLayout::for_cursors(), Regions::default());
+    let [team, memory] = [layout.bytes, own.bytes].map(|bytes| regions.add(workers, bytes));
+    let home = regions.add(if is_home { 0 } else { homes * len }, position_bytes);
+    let scratch = Scratch::new(regions.bytes)?;
+    let (memory, home) = (Column::new(scratch.at(memory), own.bytes), Column::new(scratch.at(home), position_bytes));
+    let buffers = |worker: Team| {
+        let region =
+            |offset| Column::new(memory.skip(worker.index()).ptr::<u8>().wrapping_add(offset), size_of::<u64>());
+        Buffers { widened: region(widened), spare: region(spare), sorted: region(sorted), counts: region(counts) }
+    };
+
+    let permute = |team: Team, row: usize| {
+        let (form, output) = (Records { random, first_item: (row * len) as u64, row_len: len }, output.skip(row, 0));
+        let home = output.column().filter(|_| is_home).unwrap_or(home.skip(team.index() * len));
+        // SAFETY: the team has this row, its home and its workers' buffers to itself.
+        unsafe { Row { form, output, tuning, longest_bucket, buffers: &buffers }.permute(team, home) }
+    };
+    // SAFETY: the scratch was sized for the team.
+    let team = unsafe { Team::new(scratch.at(team), &layout, workers) };
+    if takes_rows {
+        team.run(rows, permute)
+    } else {
+        (0..rows).for_each(|row| permute(team, row))
+    }
+    Ok(())
+}
+
+fn keys_alone(keys: Column) -> Items {
+    Items { keys, payload: Column::new(ptr::null(), 0) }
+}
+
+/// Adds the bins of `digits` to `cursors`.
+///
+/// # Safety
+/// Each digit has an initialised cursor, which nothing else touches.
+unsafe fn count(digits: &[u16], cursors: *mut usize) {
+    // SAFETY: the caller's obligation.
+    digits.iter().for_each(|&digit| unsafe { *cursors.add(digit.into()) += 1 });
+}
+
+/// The range of bucket `index`, given where each ends.
+fn bucket(ends: &[usize], index: usize) -> Range<usize> {
+    index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]
+}
+
+/// Every method needs the row's part of the output, and the memory that it is given, to itself.
+impl Row<'_> {
+    unsafe fn permute(self, team: Team, home: Column) {
+        let len = self.form.row_len;
+        let fan_bits = self.tuning.fan_bits(len);
+        let ends = &mut [0; MAX_BINS][..1 << fan_bits];
+
+        // SAFETY: each task has its chunk's cursors to itself. They give it its own part of each bucket.
+        unsafe {
+            team.for_each_chunk(len, |_, chunk, places| {
+                team.cursors(chunk).write_bytes(0, 1 << fan_bits);
+                self.draw(places.clone(), fan_bits, |_, _, digits| count(digits, team.cursors(chunk)));
+                // Otherwise all threads would fault on the same pages at once.
+                if team.size() > 1 {
+                    home.touch(places);
+                }
+            });
+            counts_to_cursors(team, ends);
+            team.for_each_chunk(len, |_, chunk, places| {
+                self.draw(places, fan_bits, |start, words, digits| {
+                    self.deal(start, words, digits, team.cursors(chunk), home)
+                });
+            });
+        }
+        // SAFETY: the buckets are disjoint, in the home and in the output.
+        team.run(ends.len(), |worker, index| unsafe { self.finish(worker, home, bucket(ends, index), fan_bits) });
+    }
+
+    /// Calls `task` with the start of each block of `places`, its first words, and their top `fan_bits`.
+    fn draw(self, places: Range<usize>, fan_bits: u32, task: impl Fn(usize, &[u32], &[u16])) {
+        let (Records { random, first_item, .. }, mut quads) = (self.form, NO_QUADS);
+        for block in blocks(places) {
+            let words = random.first_words(first_item + block.start as u64, block.len(), &mut quads);
+            let (digits, digit) =
+                (&mut [MaybeUninit::uninit(); BLOCK], move |word: u32, _| (word >> (32 - fan_bits)) as u16);
+            task(block.start, words, vectorized!(random.isa, map_into(words, digits, digit)));
+        }
+    }
+
+    /// Moves the items from `start` on, which have these first words and digits, to where their cursors point.
+    unsafe fn deal(self, start: usize, words: &[u32], digits: &[u16], cursors: *mut usize, home: Column) {
+        if home.width() == size_of::<u32>() {
+            let [from, to] = [Column::new(ptr::null(), home.width()).skip(start), home]
+                .map(|payload| Items { keys: Column::new(ptr::null(), 0), payload });
+            // SAFETY: the caller's obligation.
+            return unsafe { scatter::<()>(digits, cursors, from, to) };
+        }
+        let (shift, mask) = (32 + self.tuning.fan_bits(self.form.row_len), self.form.number_mask());
+        let records = &mut [MaybeUninit::uninit(); BLOCK][..];
+        let records = vectorized!(
+            self.form.random.isa,
+            map_into(words, records, |word, at| u64::from(word) << shift & !mask | (start as u64 + u64::from(at)))
+        );
+        let from = keys_alone(Column::new(records.as_ptr().cast(), size_of::<u64>()));
+        // SAFETY: the caller's obligation.
+        unsafe { scatter::<u64>(digits, cursors, from, keys_alone(home)) };
+    }
+
+    /// Finishes the bucket at `places`, whose keys share their first `fan_bits`.
+    unsafe fn finish(self, worker: Team, home: Column, places: Range<usize>, fan_bits: u32) {
+        let (buffers, len, mut records) = ((self.buffers)(worker), places.len(), home.skip(places.start));
+        // SAFETY: the caller's obligation, and the buffers have room for a bucket that passes the test.
+        unsafe {
+            if len > self.longest_bucket {
+                return self.finish_slowly(records, places);
+            }
+            let all = |records: Column| std::slice::from_raw_parts_mut(records.ptr::<u64>(), len);
+            if home.width() < size_of::<u64>() {
+                let numbers = records.slice::<u32>(len);
+                records = buffers.widened;
+                let room = records.room::<u64>(len);
+                vectorized!(self.form.random.isa, _ = map_into(numbers, room, |number, _| number.into()));
+                self.form.add_word(all(records), 0, 32 + fan_bits);
+            }
+            if self.form.row_len > self.tuning.one_word_len {
+                self.form.add_word(all(records), 1, fan_bits);
+            }
+            self.split(worker, [records, buffers.spare], places, 0);
+        }
+    }
+
+    /// Finishes records that share their top `used` bits. `spare` has room for as many.
+    unsafe fn split(self, worker: Team, [records, spare]: [Column; 2], places: Range<usize>, used: u32) {
+        let (len, mask) = (places.len(), self.form.number_mask());
+        // SAFETY: the caller's obligation. A leaf has been read by the time that its part of the output is written.
+        unsafe {
+            if len <= self.tuning.longest_leaf {
+                let Buffers { sorted, counts, .. } = (self.buffers)(worker);
+                let sorted = self.form.sort(records.slice(len), used, counts.room(bins(len)), sorted.room(len));
+                return self.output.skip(0, places.start).write(sorted, mask);
+            }
+            let fan_bits = self.tuning.fan_bits(len);
+            if used + fan_bits > mask.leading_zeros() {
+                return self.finish_slowly(records, places);
+            }
+            let (cursors, ends) = (worker.cursors(0), &mut [0; MAX_BINS][..1 << fan_bits]);
+            let for_each_block = |task: &dyn Fn(usize, &[u16])| {
+                for block in blocks(0..len) {
+                    let (records, digits) =
+                        (&records.slice::<u64>(len)[block.clone()], &mut [MaybeUninit::uninit(); BLOCK][..]);
+                    let digit = move |record: u64, _| (record << used >> (u64::BITS - fan_bits)) as u16;
+                    task(block.start, vectorized!(self.form.random.isa, map_into(records, digits, digit)));
+                }
+            };
+            cursors.write_bytes(0, ends.len());
+            for_each_block(&|_, digits| count(digits, cursors));
+            counts_to_cursors(worker, ends);
+            for_each_block(&|start, digits| {
+                scatter::<u64>(digits, cursors, keys_alone(records.skip(start)), keys_alone(spare))
+            });
+            for Range { start, end } in (0..ends.len()).map(|index| bucket(ends, index)) {
+                let part = places.start + start..places.start + end;
+                self.split(worker, [spare.skip(start), records.skip(start)], part, used + fan_bits);
+            }
+        }
+    }
+
+    /// The way out for a bucket that is improbably long, or whose records are all alike. It needs no other memory.
+    #[cold]
+    unsafe fn finish_slowly(self, records: Column, places: Range<usize>) {
+        // SAFETY: the caller's obligation. Each block is copied before its part of the output is written.
+        unsafe {
+            with_bits!(records.width(), T => {
+                self.form.sort_slowly(std::slice::from_raw_parts_mut(records.ptr::<T>(), places.len()))
+            });
+            for block in blocks(0..places.len()) {
+                let copy = &mut [0; BLOCK][..block.len()];
+                load(self.form.random.isa, records.skip(block.start), copy);
+                self.output.skip(0, places.start + block.start).write(copy, self.form.number_mask());
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Random permutations, exact and lazy, and shuffles.
+//!
+//! An exact one is the order of its items' keys from the `generator`. `short` makes those that fit the cache, and `long` deals
+//! the others out to buckets that do. Both sort `records` there.
+
+mod generator;
+mod lazy;
+mod long;
+mod output;
+mod records;
+mod short;
+mod shuffle;
+
+use generator::Generator;
+use ordina_core::{LazyJob, Purpose, RandpermJob, Result, ShuffleJob};
+
+use crate::InstructionSet;
+use crate::tuning::{self, MAX_BINS};
+
+/// All the choices that their speed depends on. None of them changes a result, but for [`Self::with_word_bits`].
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    isa: InstructionSet,
+    /// Decides the number of threads, as for a sort of records.
+    sharing: tuning::Tuning,
+    /// The size of leaf to aim for. Its records, twice, and its counts fit the L1 cache.
+    leaf: usize,
+    /// Up to this size, leaving that cache costs less than another pass.
+    longest_leaf: usize,
+    most_fan_bits: u32,
+    /// A worker has room for a bucket that is this many standard deviations over the mean.
+    deviations: usize,
+    /// In rows longer than this, first words tie so often that it pays to draw every second word too.
+    one_word_len: usize,
+    word_mask: u32,
+}
+
+impl Tuning {
+    /// The best tuning known.
+    pub fn new(isa: InstructionSet) -> Self {
+        Self {
+            isa,
+            sharing: tuning::Tuning::new(size_of::<u64>(), 0),
+            leaf: 2048,
+            longest_leaf: records::LONGEST_LEAF,
+            most_fan_bits: MAX_BINS.ilog2(),
+            deviations: 8,
+            one_word_len: 1 << 27,
+            word_mask: u32::MAX,
+        }
+    }
+
+    /// Tunings that force each path on short inputs, for tests. The first is the default.
+    pub fn variants(isa: InstructionSet) -> Vec<(&'static str, Self)> {
+        let default = Self::new(isa);
+        let sharing = tuning::Tuning { grain: 200, ..default.sharing };
+        let deep = Self { sharing, leaf: 16, longest_leaf: 50, most_fan_bits: 3, one_word_len: 3_000, ..default };
+        vec![("default", default), ("deep", deep), ("overflowing", Self { deviations: 0, ..deep })]
+    }
+
+    /// Keeps only the top `bits` of each random word, so that tests meet equal ones. It gives other permutations.
+    pub fn with_word_bits(self, bits: u32) -> Self {
+        Self { word_mask: u32::MAX << (u32::BITS - bits), ..self }
+    }
+
+    /// The lengths of a permutation after which its plan changes, ascending.
+    pub fn thresholds(&self) -> Vec<usize> {
+        let [leaf, longest] = [self.leaf, self.longest_leaf];
+        let passes = [leaf << self.most_fan_bits, longest << self.most_fan_bits];
+        let mut lengths = [[leaf / 2, longest], passes, [self.sharing.min_parallel() - 1, self.one_word_len]].concat();
+        lengths.sort_unstable();
+        lengths
+    }
+
+    fn threads(&self, items: usize) -> usize {
+        self.sharing.threads(items)
+    }
+
+    /// The bits that a pass takes from `len` keys, which are more than a leaf.
+    fn fan_bits(&self, len: usize) -> u32 {
+        len.div_ceil(self.leaf).next_power_of_two().ilog2().min(self.most_fan_bits)
+    }
+}
+
+/// Writes the job's permutations, on the caller's rayon pool. It allocates once, before it writes anything.
+///
+/// # Safety
+/// As for [`crate::sort`].
+pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
+    if job.rows == 0 || job.len == 0 {
+        return Ok(());
+    }
+    // SAFETY: the caller's obligations are the same.
+    unsafe {
+        let random = Generator::new(job.seed, job.len as u64, Purpose::Exact, tuning);
+        if job.len <= tuning.longest_leaf { short::run(job, random, tuning) } else { long::run(job, random, tuning) }
+    }
+}
+
+/// Writes the job's positions, on the caller's rayon pool. It allocates nothing.
+///
+/// # Safety
+/// As for [`crate::sort`].
+pub unsafe fn lazy_randperm(job: &LazyJob, tuning: &Tuning) {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { lazy::run(job, tuning) }
+}
+
+/// Shuffles on the caller's rayon pool. It makes every allocation before it writes anything.
+///
+/// # Safety
+/// As for [`crate::sort`].
+pub unsafe fn shuffle(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
+    // SAFETY: the caller's obligations are the same.
+    unsafe { shuffle::run(job, tuning) }
+}

@@ -1,0 +1,68 @@
+//! Writes the numbers of permutations in the output's type.
+
+use ordina_core::{KeyType, Numbers};
+
+use crate::isa::{InstructionSet, vectorized};
+use crate::items::{Column, map_into};
+use crate::key::Bits;
+use crate::slices::block::with_bits;
+
+/// [`Numbers`] that threads share, from some row and some place in it on.
+#[derive(Clone, Copy)]
+pub(super) struct Output {
+    first: Column,
+    row_stride: isize,
+    stride: isize,
+    key: KeyType,
+    isa: InstructionSet,
+}
+
+impl Output {
+    pub fn new(Numbers { address, row_stride, stride, key }: Numbers, isa: InstructionSet) -> Self {
+        Self { first: Column::new(address, key.bytes()), row_stride, stride, key, isa }
+    }
+
+    pub fn skip(self, rows: usize, places: usize) -> Self {
+        let offset = rows as isize * self.row_stride + places as isize * self.stride;
+        Self { first: Column::new(self.first.ptr::<u8>().wrapping_offset(offset), self.key.bytes()), ..self }
+    }
+
+    /// The row's memory, if it has no gaps.
+    pub fn column(self) -> Option<Column> {
+        (self.stride == self.key.bytes() as isize).then_some(self.first)
+    }
+
+    /// Writes the bits under `mask` of each record.
+    ///
+    /// # Safety
+    /// The row has that many places, which nothing else touches.
+    pub unsafe fn write(self, records: &[u64], mask: u64) {
+        with_bits!(self.key.bytes(), T => match self.column().filter(|_| !self.key.is_float()) {
+            Some(column) => {
+                // SAFETY: the caller's obligation.
+                let to = unsafe { column.room::<T>(records.len()) };
+                vectorized!(self.isa, _ = map_into(records, to, |record, _| T::truncate(record & mask)));
+            }
+            None => {
+                for (at, &record) in records.iter().enumerate() {
+                    let bits = T::truncate(self.key.bits_of(record & mask));
+                    // SAFETY: the caller's obligation.
+                    unsafe { self.first.ptr::<T>().byte_offset(at as isize * self.stride).write(bits) };
+                }
+            }
+        });
+    }
+
+    /// The same for the records of whole rows of `len`.
+    ///
+    /// # Safety
+    /// As for [`Self::write`], in each of those rows.
+    pub unsafe fn write_rows(self, records: &[u64], len: usize, mask: u64) {
+        let together = if self.stride.checked_mul(len as isize) == Some(self.row_stride) { records.len() } else { len };
+        // SAFETY: the caller's obligation.
+        records
+            .chunks(together)
+            .enumerate()
+            .for_each(|(row, records)| unsafe { self.skip(row, 0).write(records, mask) });
+    }
+}

@@ -1,0 +1,62 @@
+//! A shuffle: its permutation goes to scratch, and then the items are taken in that order.
+
+use std::ptr;
+
+use ordina_core::{Line, Numbers, Result, ShuffleJob};
+
+use super::Tuning;
+use crate::isa::prefetch;
+use crate::items::{Column, with_item};
+use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, load};
+use crate::team::Team;
+
+/// # Safety
+/// As for [`super::randperm`].
+pub(super) unsafe fn run(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
+    let ShuffleJob { len, item_bytes, items, shuffled, .. } = *job;
+    let order = Buffer::new(len, Numbers::positions(ptr::null_mut(), len).key.bytes())?;
+    let copy = (items == shuffled).then(|| Buffer::new(len, item_bytes)).transpose()?;
+    // SAFETY: the caller's obligation, and the buffers are as long as the job. `order` becomes a permutation of it.
+    unsafe {
+        super::randperm(&job.order(order.column.ptr()), tuning)?;
+        let source =
+            copy.as_ref().map_or(items, |copy| Line { address: copy.column.ptr(), stride: item_bytes as isize });
+        if copy.is_some() {
+            take(job, items, source, None, tuning);
+        }
+        take(job, source, shuffled, Some(order.column), tuning);
+    }
+    Ok(())
+}
+
+/// Fills `to` with the items of `from`, in `order` if there is one.
+///
+/// # Safety
+/// All three have the job's length, and nothing else touches `to`.
+unsafe fn take(job: &ShuffleJob, from: Line, to: Line, order: Option<Column>, tuning: &Tuning) {
+    let ShuffleJob { len, item_bytes, .. } = *job;
+    let [from, to] = [from, to].map(|Line { address, stride }| {
+        let first = Column::new(address, 0);
+        move |at: u64| first.ptr::<u8>().wrapping_offset(at as isize * stride)
+    });
+    let team = Team::without_memory(tuning.threads(len.saturating_mul(item_bytes.div_ceil(size_of::<u128>()))));
+    // SAFETY: the caller's obligation, and the chunks are disjoint.
+    for_each_chunk(team, len, &|chunk| unsafe {
+        for block in blocks(chunk) {
+            let (places, start) = (&mut [0; BLOCK][..block.len()], block.start as u64);
+            match order {
+                Some(order) => {
+                    load(tuning.isa, order.skip(block.start), places);
+                    places.iter().for_each(|&place| prefetch(from(place)));
+                }
+                None => places.iter_mut().zip(start..).for_each(|(place, own)| *place = own),
+            }
+            let moves = places.iter().zip(start..).map(|(&place, at)| (from(place), to(at)));
+            with_item!(
+                item_bytes,
+                Item => moves.for_each(|(from, to)| *to.cast::<Item>() = *from.cast::<Item>()),
+                moves.for_each(|(from, to)| to.copy_from_nonoverlapping(from, item_bytes))
+            );
+        }
+    });
+}

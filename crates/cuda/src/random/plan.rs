@@ -1,0 +1,196 @@
+//! The launches of a `randperm`. `kernels/random/level.cuh` explains the method.
+
+use std::ops::Range;
+
+use ordina_core::{Purpose, RandpermJob, Result};
+
+use super::argument::{self, Deal, Finish, MOST_LEVELS, Rows, Seed};
+use super::kernels::{Launcher, Program, Stage};
+use super::tuning::{Tuning, mean_within};
+use crate::scratch::Carver;
+
+/// Shorter tiles would spend more on starting their blocks than on their items.
+const SHORTEST_TILE: usize = 2048;
+
+/// One cut of the keys' range. Its *sources* are the buckets of the level above, or else the rows.
+#[derive(Clone, Copy)]
+struct Level {
+    device: argument::Level,
+    /// The most items in a source.
+    source_len: usize,
+    sources_per_row: usize,
+    /// The sources that are dealt out at one time.
+    slab: usize,
+}
+
+pub struct Plan<'a> {
+    job: RandpermJob,
+    tuning: &'a Tuning,
+    item_bytes: usize,
+    /// Those that the finish sorts. There are none if blocks take whole rows.
+    buckets_per_row: usize,
+    /// There are none if the finish sifts.
+    levels: Vec<Level>,
+    /// The flag for an overflow, then every level's counts.
+    zeroed: Range<u64>,
+}
+
+/// The fan of each level that cuts a row into at least `buckets`.
+fn fans(mut buckets: usize, tuning: &Tuning) -> impl Iterator<Item = usize> {
+    let several = (2..MOST_LEVELS as u32).find(|&levels| tuning.fan.pow(levels) >= buckets);
+    let levels = if buckets <= tuning.lone_fan { 1 } else { several.unwrap_or(MOST_LEVELS as u32) };
+    (1..=levels).rev().map(move |left| {
+        let fan = (buckets as f64).powf(1.0 / f64::from(left)).ceil() as usize;
+        buckets = buckets.div_ceil(fan);
+        fan
+    })
+}
+
+impl<'a> Plan<'a> {
+    /// The job's items must be few enough for `carver`.
+    pub fn new(job: &RandpermJob, tuning: &'a Tuning, carver: &mut Carver) -> Self {
+        let RandpermJob { rows, len, .. } = *job;
+        let item_bytes = if rows * len <= tuning.most_narrow { size_of::<u32>() } else { size_of::<u64>() };
+        let buckets = if len <= tuning.longest_row { 0 } else { len.div_ceil(tuning.bucket_len) };
+        let mut plan = Self { job: *job, tuning, item_bytes, buckets_per_row: buckets, levels: vec![], zeroed: 0..0 };
+        if buckets > tuning.most_sifts_per_row && buckets.saturating_mul(rows * len) > tuning.most_sifted {
+            plan.add_levels(carver);
+        }
+        plan
+    }
+
+    fn add_levels(&mut self, carver: &mut Carver) {
+        let (RandpermJob { rows, len, .. }, tuning) = (self.job, self.tuning);
+        let (mut sources, mut sources_per_row, mut source_len) = (rows, 1, len);
+        for fan in fans(self.buckets_per_row, tuning) {
+            let mean = len as f64 / (sources_per_row * fan) as f64;
+            // Buckets start on whole sectors.
+            let capacity = ((mean + tuning.deviations * mean.sqrt()) as usize).next_multiple_of(8);
+            let slab = sources.div_ceil((sources * (len / sources_per_row)).div_ceil(tuning.slab_len).max(1));
+            let items = carver.take(slab * fan * capacity * self.item_bytes);
+            let device = argument::Level { items, counts: 0, capacity: capacity as u32, fan: fan as u32 };
+            self.levels.push(Level { device, source_len, sources_per_row, slab });
+            (sources, sources_per_row, source_len) = (slab * fan, sources_per_row * fan, capacity);
+        }
+        self.buckets_per_row = sources_per_row;
+
+        self.zeroed.start = carver.take(size_of::<u32>());
+        for Level { device, sources_per_row, .. } in &mut self.levels {
+            let bytes = rows * *sources_per_row * device.fan as usize * size_of::<u32>();
+            device.counts = carver.take(bytes);
+            self.zeroed.end = device.counts + bytes as u64;
+        }
+    }
+
+    pub fn program(&self) -> Program {
+        let deals = [true, false].into_iter().take(self.levels.len()).map(|is_first| Stage::Deal { is_first });
+        let last = if self.buckets_per_row == 0 { Stage::Rows } else { self.finish_stage() };
+        Program::new(deals.chain([last]).collect(), self.job.seed, self.job.output.key, self.item_bytes, self.tuning)
+    }
+
+    fn finish_stage(&self) -> Stage {
+        Stage::Finish { uses_two_words: self.job.len > self.tuning.one_word_len }
+    }
+
+    fn seed(&self) -> Seed {
+        Seed::new(self.job.seed, self.job.len as u64, Purpose::Exact)
+    }
+
+    /// # Safety
+    ///
+    /// The launcher must have this plan's program, and the job's arrays and the scratch be the caller's.
+    pub unsafe fn enqueue(&self, launcher: &mut Launcher<'_>) -> Result<()> {
+        let all = 0..self.job.rows;
+        // SAFETY: the caller's obligation.
+        unsafe {
+            launcher.queue.zero(self.zeroed.start, (self.zeroed.end - self.zeroed.start) as usize)?;
+            match (self.buckets_per_row, self.levels.len()) {
+                (0, _) => self.whole_rows(launcher),
+                (buckets, 0) => self.descend(launcher, 0..all.end * buckets, 0, Default::default()),
+                _ => self.descend(launcher, all, 0, Default::default()),
+            }
+        }
+    }
+
+    unsafe fn whole_rows(&self, launcher: &mut Launcher<'_>) -> Result<()> {
+        let RandpermJob { rows, len, output, .. } = self.job;
+        let spread_out = rows.div_ceil(self.tuning.device.multiprocessors as usize);
+        let rows_per_block = ((self.tuning.finish.capacity() - 3) / len).min(spread_out);
+        let argument = Rows {
+            seed: self.seed(),
+            output: output.into(),
+            rows: rows as u64,
+            rows_per_block: rows_per_block as u32,
+            inverse_len: (1u32 << 31).div_ceil(len as u32),
+        };
+        // SAFETY: the caller's obligation.
+        unsafe { launcher.launch(Stage::Rows, rows.div_ceil(rows_per_block), &argument) }
+    }
+
+    /// Takes `sources` through the levels from `depth` on, a slab at a time. `above` has those before, the last first.
+    unsafe fn descend(
+        &self,
+        launcher: &mut Launcher<'_>,
+        sources: Range<usize>,
+        depth: usize,
+        above: [argument::Level; MOST_LEVELS],
+    ) -> Result<()> {
+        let Some(level) = self.levels.get(depth) else {
+            // SAFETY: the caller's obligation.
+            return unsafe { launcher.launch(self.finish_stage(), sources.len(), &self.finish(sources.start, above)) };
+        };
+        let fan = level.device.fan as usize;
+        for first in sources.clone().step_by(level.slab) {
+            let slab = first..sources.end.min(first + level.slab);
+            let skipped = first * fan * level.device.capacity as usize * self.item_bytes;
+            let mut levels = above;
+            levels.rotate_right(1);
+            levels[0] = argument::Level { items: level.device.items.wrapping_sub(skipped as u64), ..level.device };
+            let deal = self.deal(level, &slab, above[0], levels[0]);
+            // SAFETY: the caller's obligation. The slab's buckets fit the level's part of the scratch.
+            unsafe {
+                let blocks = slab.len() * deal.tiles_per_source as usize;
+                launcher.launch(Stage::Deal { is_first: depth == 0 }, blocks, &deal)?;
+                self.descend(launcher, slab.start * fan..slab.end * fan, depth + 1, levels)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn deal(&self, level: &Level, slab: &Range<usize>, from: argument::Level, to: argument::Level) -> Deal {
+        let (Tuning { deal: tile, device, tile_deviations, .. }, fan) = (*self.tuning, to.fan as usize);
+        // Each bucket has two words of its own besides its items.
+        let room = ((tile.capacity() / fan - 2) * size_of::<u32>() / self.item_bytes - 1) | 1;
+        let longest = (mean_within(room, tile_deviations) * fan as f64) as usize;
+        // A row need not start with a whole quad.
+        let source_len = level.source_len + 3;
+        let spread_out = (slab.len() * source_len).div_ceil(device.multiprocessors as usize * tile.blocks);
+        let tiles = source_len.div_ceil(spread_out.max(SHORTEST_TILE).min(longest));
+        let tile_len = source_len.div_ceil(tiles).next_multiple_of(32);
+        Deal {
+            seed: self.seed(),
+            from,
+            to,
+            has_overflowed: self.zeroed.start,
+            first_source: slab.start as u32,
+            scale: level.sources_per_row as u32,
+            tiles_per_source: source_len.div_ceil(tile_len) as u32,
+            tile_len: tile_len as u32,
+            room: room as u32,
+            crew_bits: (tile_len / fan / 2).clamp(8, 32).ilog2(),
+        }
+    }
+
+    fn finish(&self, first_bucket: usize, levels: [argument::Level; MOST_LEVELS]) -> Finish {
+        let (bins, buckets) = (8 * self.tuning.finish.capacity() as u64, self.buckets_per_row as u64);
+        Finish {
+            seed: self.seed(),
+            output: self.job.output.into(),
+            levels,
+            has_overflowed: self.zeroed.start,
+            first_bucket: first_bucket as u32,
+            buckets_per_row: buckets as u32,
+            bins_by_two_words: ((bins << 32) / ((1 << 32) + buckets)) as u32,
+        }
+    }
+}

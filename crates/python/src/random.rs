@@ -1,0 +1,206 @@
+//! `randperm` and `lazy_randperm`. Their signatures and documentation are in `python/ordina/_random.py`.
+
+use ordina_core::{Error, KeyType, LazyJob, RandpermJob, Result, Seed, Span, Strided};
+use ordina_cpu::InstructionSet;
+use ordina_cuda::random::Tuning;
+use ordina_cuda::runtime::{Properties, Stream};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyInt;
+
+use crate::array::{Array, Name};
+use crate::call::{self, Job};
+use crate::error::{self, must_be};
+use crate::layout::dtype_name;
+use crate::library::Library;
+use crate::options;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+const OUT: Name = Name { python: "out", core: "output" };
+/// A new result can be at fault only for what it takes from `like`.
+const LIKE: Name = Name { python: "like", core: "output" };
+
+/// `is_drawn` says that the host has just drawn `seed`.
+#[pyfunction]
+pub fn randperm<'py>(
+    n: &Object<'py>,
+    seed: &Object<'py>,
+    is_drawn: bool,
+    batch: Option<&Object<'py>>,
+    dtype: Option<&Object<'py>>,
+    like: Option<&Object<'py>>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let (py, len, seed) = (n.py(), options::count("n", n)?, read_seed(seed)?);
+    let rows = batch.map(|batch| options::count("batch", batch)).transpose()?;
+    let shape = [rows.unwrap_or(1), len];
+    let shape = &shape[usize::from(rows.is_none())..];
+    let (output, key) = match out {
+        Some(out) => given_output(out, dtype, like)?,
+        None => new_output(py, shape, len as u64, dtype, like)?,
+    };
+    let job = output.strided().check_shape("output", shape);
+    let job = job.and_then(|()| RandpermJob::new(output.strided(), key, erased(&seed)));
+    // SAFETY: the job is made of these arrays, and writes only the output.
+    unsafe { call::run(job.map(|job| Randperm { job, is_drawn }), [Some(&output), array(&seed)]) }?;
+    Ok(output.object)
+}
+
+#[pyfunction]
+pub fn lazy_randperm<'py>(
+    n: &Object<'py>,
+    start: &Object<'py>,
+    stop: &Object<'py>,
+    seed: &Object<'py>,
+    dtype: Option<&Object<'py>>,
+    like: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    let (py, len, seed) = (n.py(), options::count("n", n)? as u64, read_seed(seed)?);
+    let positions = options::count("start", start)? as u64..options::count("stop", stop)? as u64;
+    let count = LazyJob::count(len, &positions).map_err(|error| error::to_python(py, error, &[]))?;
+    let (output, key) = new_output(py, &[count], len, dtype, like)?;
+    let job = LazyJob::new(len, positions, output.strided(), key, erased(&seed));
+    // SAFETY: the job is made of these arrays, and writes only the new one.
+    unsafe { call::run(job, [Some(&output), array(&seed)]) }?;
+    Ok(output.object)
+}
+
+fn read_seed<'py>(seed: &Object<'py>) -> PyResult<Seed<Array<'py>>> {
+    let py = seed.py();
+    // Arrays, unlike NumPy's scalars, can be exported.
+    if seed.is_instance_of::<PyInt>() || !seed.hasattr(intern!(py, "__dlpack_device__"))? {
+        return seed.extract().map(Seed::Value).map_err(|error: PyErr| {
+            let message = must_be("seed", seed, "an integer from 0 to 2**64 - 1, or a 0-d array of int64 or uint64");
+            let is_integer = error.is_instance_of::<PyOverflowError>(py);
+            if is_integer { PyValueError::new_err(message) } else { PyTypeError::new_err(message) }
+        });
+    }
+    let array = Array::opaque(Name::same("seed"), seed)?;
+    if !matches!(array.layout.key, Some(KeyType::I64 | KeyType::U64)) || array.holds_times() {
+        return Err(array.wrong_dtype("it must be int64 or uint64")?);
+    }
+    if let rank @ 1.. = array.layout.shape.len() {
+        return Err(PyValueError::new_err(format!("`seed` has {rank} axes, but it must be 0-d")));
+    }
+    array.made_plain().map(Seed::In)
+}
+
+fn array<'a, 'py>(seed: &'a Seed<Array<'py>>) -> Option<&'a Array<'py>> {
+    if let Seed::In(array) = seed { Some(array) } else { None }
+}
+
+fn erased<'a>(seed: &'a Seed<Array<'_>>) -> Seed<Strided<'a>> {
+    match seed {
+        Seed::Value(value) => Seed::Value(*value),
+        Seed::In(array) => Seed::In(array.strided()),
+    }
+}
+
+fn number_type(dtype: &Object<'_>) -> PyResult<KeyType> {
+    let rule = "bool, or an integer or a float of up to 64 bits";
+    options::dtype(dtype)?.ok_or_else(|| PyTypeError::new_err(must_be("dtype", dtype, rule)))
+}
+
+/// A new array beside `like`, for numbers below `len`.
+fn new_output<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    len: u64,
+    dtype: Option<&Object<'py>>,
+    like: Option<&Object<'py>>,
+) -> PyResult<(Array<'py>, KeyType)> {
+    let library = like.map_or(Ok(Library::NumPy(py)), Library::of)?;
+    let key = match (dtype.map(number_type).transpose()?, library.has_int64()?) {
+        (Some(key), false) if key.bits() == 64 => {
+            return Err(PyValueError::new_err(format!("`dtype` is {}, which needs `jax_enable_x64`", dtype_name(key))));
+        }
+        (key, has_int64) => key.unwrap_or(if has_int64 { KeyType::I64 } else { KeyType::I32 }),
+    };
+    let to_python = |error| error::to_python(py, error, &[]);
+    key.check_holds(len).map_err(to_python)?;
+    let bytes = shape.iter().fold(key.bytes(), |bytes, &along| bytes.saturating_mul(along.max(1)));
+    isize::try_from(bytes).map_err(|_| to_python(Error::OutOfMemory { bytes }))?;
+    Ok((Array::beside(LIKE, library, like, shape, key)?, key))
+}
+
+fn given_output<'py>(
+    out: &Object<'py>,
+    dtype: Option<&Object<'py>>,
+    like: Option<&Object<'py>>,
+) -> PyResult<(Array<'py>, KeyType)> {
+    let output = match like {
+        None => Array::out(OUT, out)?,
+        Some(like) => {
+            let model = Array::beside(LIKE, Library::of(like)?, Some(like), &[0], KeyType::U8)?;
+            let output = model.adopt(OUT, out, None)?;
+            call::common_place(&[&model, &output])?;
+            output
+        }
+    };
+    let Some(key) = output.layout.key.filter(|_| !output.holds_times()) else {
+        return Err(output.wrong_dtype("it must hold bools, integers or floats of up to 64 bits")?);
+    };
+    if let Some(dtype) = dtype
+        && number_type(dtype)? != key
+    {
+        return Err(output.wrong_dtype(&format!("`dtype` is {}", dtype.repr()?))?);
+    }
+    Ok((output.made_plain()?, key))
+}
+
+fn cpu_tuning() -> ordina_cpu::random::Tuning {
+    ordina_cpu::random::Tuning::new(InstructionSet::best())
+}
+
+struct Randperm {
+    job: RandpermJob,
+    is_drawn: bool,
+}
+
+impl Job for Randperm {
+    fn items(&self) -> usize {
+        self.job.rows * self.job.len
+    }
+
+    unsafe fn on_cpu(self) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cpu::random::randperm(&self.job, &cpu_tuning()) }
+    }
+
+    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
+        ordina_cuda::random::randperm_scratch_bytes(&self.job, &Tuning::new(device))
+    }
+
+    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
+        if self.is_drawn {
+            // Every replay would give the same permutation.
+            stream.enter()?.refuse_capture("drawing a seed for `seed=None`")?;
+        }
+        let tuning = Tuning::new(stream.device().properties());
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cuda::random::randperm(stream, &self.job, &tuning, scratch) }
+    }
+}
+
+impl Job for LazyJob {
+    fn items(&self) -> usize {
+        self.count
+    }
+
+    unsafe fn on_cpu(self) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cpu::random::lazy_randperm(&self, &cpu_tuning()) };
+        Ok(())
+    }
+
+    fn scratch_bytes(&self, _: &Properties) -> Result<usize> {
+        Ok(0)
+    }
+
+    unsafe fn on_gpu(self, stream: &Stream, _: Option<Span>) -> Result<()> {
+        // SAFETY: the obligations are the same.
+        unsafe { ordina_cuda::random::lazy_randperm(stream, &self, &Tuning::new(stream.device().properties())) }
+    }
+}

@@ -1,0 +1,184 @@
+//! Each back end and tuning gives the oracle's bytes.
+
+use fastrand::Rng;
+use ordina_core::KeyType::{self, I32, I64};
+use ordina_cpu::InstructionSet;
+use ordina_cuda::random::Tuning;
+use ordina_cuda::runtime::Device;
+
+use super::case::{Case, Work};
+use crate::backend::pools_for;
+use crate::harness::{Need, Suite};
+use crate::kernels::{ARCHITECTURES, H100, compile};
+use crate::layout::Layout;
+
+/// Longer ones are left to the tunings that reach their paths sooner, and to the large tests.
+pub const LONGEST: usize = 5_000_000;
+
+/// Makes cases for a back end whose plan changes after these lengths.
+type Draw = fn(&[usize], &mut Rng) -> Vec<Case>;
+
+/// The first three depend on the tuning.
+const GROUPS: [(&str, Draw); 6] = [
+    ("thresholds", thresholds),
+    ("batches", batches),
+    ("ties", ties),
+    ("types", types),
+    ("lazy", lazy),
+    ("shuffles", shuffles),
+];
+
+fn groups(variant: &str) -> &'static [(&'static str, Draw)] {
+    if variant == "default" { &GROUPS } else { &GROUPS[..3] }
+}
+
+/// The lengths at which a variant is tried. A bucket that overflows makes the whole row slow.
+fn within_reach(variant: &str, mut lengths: Vec<usize>) -> Vec<usize> {
+    lengths.retain(|&len| len <= if ["default", "turing"].contains(&variant) { LONGEST } else { LONGEST / 10 });
+    lengths
+}
+
+pub fn register(suite: &mut Suite) {
+    for (set_name, set) in InstructionSet::all() {
+        let needs = if set.is_some() { vec![] } else { vec![Need::Lacking(set_name)] };
+        let set = set.unwrap_or(InstructionSet::best());
+        for (variant, tuning) in ordina_cpu::random::Tuning::variants(set) {
+            for &(group, draw) in groups(variant) {
+                suite.cases(
+                    format!("cpu/random/{set_name}/{variant}/{group}"),
+                    &needs,
+                    move |random| draw(&within_reach(variant, tuning.thresholds()), random),
+                    move |case| case.check_on_cpu(tuning, pools_for(set)),
+                );
+            }
+        }
+    }
+    for (rank, (variant, _)) in Tuning::variants(&H100).into_iter().enumerate() {
+        let tuning = move || Tuning::variants(Device::new(0).unwrap().properties())[rank].1;
+        for &(group, draw) in groups(variant).iter().chain(&[("sanitize", sanitize as Draw)]) {
+            suite.cases(
+                format!("gpu/random/{variant}/{group}"),
+                &[Need::Gpu],
+                move |random| draw(&within_reach(variant, tuning().thresholds()), random),
+                move |case| case.check_on_gpu(tuning()),
+            );
+        }
+    }
+    register_compilation(suite);
+}
+
+/// Every architecture compiles each kernel, and the types are dealt out among them.
+fn register_compilation(suite: &mut Suite) {
+    let keys = [KeyType::F16, KeyType::Bf16, I64, KeyType::F32, KeyType::U8];
+    for (device, key) in ARCHITECTURES.into_iter().zip(keys) {
+        suite.test(format!("compile/sm_{}/random", device.architecture), &[Need::Nvrtc], move || {
+            let random = &mut Rng::with_seed(0);
+            let cases = [
+                exact(key, None, 100, random),
+                exact(KeyType::F64, None, 1 << 33, random),
+                Case::new(Work::Lazy { key, start: 0, count: 1 }, 100, random),
+                Case::new(Work::Shuffle { item_bytes: 12, is_in_place: true }, 1 << 24, random),
+            ];
+            cases.iter().try_for_each(|case| compile(&device, case.kernels(&Tuning::new(&device))?))
+        });
+    }
+}
+
+fn exact(key: KeyType, batch: Option<usize>, len: usize, random: &mut Rng) -> Case {
+    Case::new(Work::Exact { key, batch }, len, random)
+}
+
+/// The CPU deals items out in three ways: within a wide output, within a narrow one, and in scratch.
+fn in_each_home(batch: Option<usize>, len: usize, random: &mut Rng) -> [Case; 3] {
+    [(I64, Layout::Dense), (I32, Layout::Padded), (I64, Layout::Stepped)]
+        .map(|(key, layout)| Case { layouts: [layout; 2], ..exact(key, batch, len, random) })
+}
+
+fn thresholds(lengths: &[usize], random: &mut Rng) -> Vec<Case> {
+    let around = lengths.iter().flat_map(|&len| [len, len + 1]);
+    let between: Vec<_> = (0..20).map(|power| random.usize(1 << (power * 3 / 4)..=2 << (power * 3 / 4))).collect();
+    let mut cases = Vec::new();
+    for len in (0..20).chain(around).chain(between) {
+        let homes = in_each_home(None, len, random);
+        cases.extend(if len < 1 << 20 { &homes[..] } else { &homes[len % 2..][..1] }.iter().cloned());
+    }
+    cases
+}
+
+fn batches(lengths: &[usize], random: &mut Rng) -> Vec<Case> {
+    let around = lengths.iter().filter(|&&len| len < 110_000).flat_map(|&len| [len, len + 1]);
+    let mut cases = Vec::new();
+    for len in [0, 1, 2, 3, 5, 8, 31, 64, 181, 1000, 2303, 9001].into_iter().chain(around) {
+        for batch in [0, 1, 2, 7, random.usize(100_000..400_000) / len.max(1)] {
+            cases.push(exact([I32, I64][random.usize(..2)], Some(batch), len, random));
+        }
+    }
+    // So many that blocks are filled with short rows, and threads take long ones whole.
+    cases.extend([(250_001, 3), (20_000, 64), (37, 35_001)].map(|(batch, len)| exact(I32, Some(batch), len, random)));
+    cases
+}
+
+/// With one bit, words tie at every depth and buckets overflow. With more, ties are about as common as among 2^32 items.
+fn ties(_: &[usize], random: &mut Rng) -> Vec<Case> {
+    let one_bit = [(3000, 2), (2000, 6), (50, 15), (50, 17), (3, 333), (1, 5000)].map(|shape| (1, shape));
+    let more = [(40, 700), (3, 4000), (2, 20_000), (1, 40_000)].map(|shape| (14, shape));
+    let mut cases = Vec::new();
+    for (word_bits, (batch, len)) in one_bit.into_iter().chain(more) {
+        cases.extend(in_each_home(Some(batch), len, random).map(|case| Case { word_bits, ..case }));
+    }
+    cases
+}
+
+/// The longest permutation that `key` holds, up to `most`.
+fn longest(key: KeyType, most: usize) -> usize {
+    (1..=most).take_while(|&len| key.check_holds(len as u64).is_ok()).count()
+}
+
+fn types(_: &[usize], random: &mut Rng) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for key in KeyType::ALL {
+        let len = longest(key, 70_000);
+        cases.extend([exact(key, None, len, random), exact(key, Some(3), len, random)]);
+        cases.push(exact(key, Some(9), len.min(100), random));
+        cases.push(Case::new(Work::Lazy { key, start: 0, count: len }, len, random));
+    }
+    cases
+}
+
+fn lazy(_: &[usize], random: &mut Rng) -> Vec<Case> {
+    let powers = (0..=63).flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]);
+    let mut lengths: Vec<usize> = powers.filter(|&len| len < 1 << 63).collect();
+    lengths.extend((1..64).map(|power| random.usize(..1 << power)));
+    let mut cases = Vec::new();
+    for len in lengths {
+        let count = len.min([0, 1, 256, 700][random.usize(..4)]);
+        for start in [0, random.usize(..=len - count), len - count] {
+            cases.push(Case::new(Work::Lazy { key: I64, start: start as u64, count }, len, random));
+        }
+    }
+    cases.push(Case::new(Work::Lazy { key: I64, start: 5, count: 1_200_003 }, 1 << 40, random));
+    cases
+}
+
+fn shuffles(_: &[usize], random: &mut Rng) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (item_bytes, is_in_place) in
+        [1, 2, 4, 8, 12, 16, 48, 4099].into_iter().flat_map(|bytes| [(bytes, false), (bytes, true)])
+    {
+        for len in [0, 1, 2, 300, 5_000, 150_001].into_iter().filter(|len| len * item_bytes < 1 << 22) {
+            cases.push(Case::new(Work::Shuffle { item_bytes, is_in_place }, len, random));
+        }
+    }
+    cases
+}
+
+/// Few enough for compute-sanitizer, which sees the ends of arrays that have no guards.
+fn sanitize(_: &[usize], random: &mut Rng) -> Vec<Case> {
+    let mut cases = [(1, 1001), (700, 7), (2, 9001), (1, 140_001)]
+        .map(|(batch, len)| exact(I64, Some(batch), len, random))
+        .to_vec();
+    cases.extend([(1, 300), (14, 9001)].map(|(word_bits, len)| Case { word_bits, ..exact(I64, None, len, random) }));
+    cases.push(Case::new(Work::Lazy { key: I64, start: 3, count: 1000 }, 5000, random));
+    cases.push(Case::new(Work::Shuffle { item_bytes: 12, is_in_place: true }, 1001, random));
+    cases.into_iter().map(|case| Case { guard: 0, skipped: 0, ..case }).collect()
+}
