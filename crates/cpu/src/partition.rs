@@ -9,7 +9,7 @@ use crate::digit::Digit;
 use crate::engine::Engine;
 use crate::isa::prefetch;
 use crate::items::{Items, with_item};
-use crate::key::Codec;
+use crate::key::{Bits, Codec};
 use crate::records;
 use crate::scratch::CACHE_LINE;
 use crate::team::Team;
@@ -115,8 +115,8 @@ pub(crate) fn add_copies(total: &mut [u32], copies: &[u32]) {
     }
 }
 
-pub(crate) fn zeroed(counts: &mut [MaybeUninit<u32>]) -> &mut [u32] {
-    counts.fill(MaybeUninit::new(0));
+pub(crate) fn zeroed<T: Bits>(counts: &mut [MaybeUninit<T>]) -> &mut [T] {
+    counts.fill(MaybeUninit::new(T::ZERO));
     // SAFETY: they have just been initialised.
     unsafe { std::slice::from_raw_parts_mut(counts.as_mut_ptr().cast(), counts.len()) }
 }

@@ -29,6 +29,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "packs.cuh",
     "rank.cuh",
     "reduce.cuh",
+    "stage.cuh",
     "ties.cuh",
     "census/census.cuh",
     "digits/pass.cuh",

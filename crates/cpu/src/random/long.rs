@@ -13,7 +13,7 @@ use ordina_core::{Numbers, RandpermJob, Result};
 use super::Tuning;
 use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
-use super::records::{Records, bins};
+use super::records::{Records, counts_len};
 use crate::isa::vectorized;
 use crate::items::{Column, Items, map_into};
 use crate::partition::{counts_to_cursors, scatter};
@@ -59,9 +59,11 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     let mut own = Regions::default();
     let [widened, spare] = [(); 2].map(|()| own.add(longest_bucket, size_of::<u64>()));
     let longest_leaf = longest_bucket.min(tuning.longest_leaf);
-    let (sorted, counts) = (own.add(longest_leaf, size_of::<u64>()), own.add(bins(longest_leaf), size_of::<u16>()));
+    let (sorted, counts) =
+        (own.add(longest_leaf, size_of::<u64>()), own.add(counts_len(longest_leaf), size_of::<u16>()));
 
-    let position_bytes = Numbers::positions(ptr::null_mut(), len).key.bytes();
+    let narrowest = Numbers::positions(ptr::null_mut(), len).key.bytes();
+    let position_bytes = if len <= tuning.longest_in_records { size_of::<u64>() } else { narrowest };
     let is_home = output.column().is_some_and(|column| column.width() >= position_bytes);
     let (layout, mut regions) = (WorkerLayout::for_cursors(), Regions::default());
     let [team, memory] = [layout.bytes, own.bytes].map(|bytes| regions.add(workers, bytes));
@@ -196,7 +198,7 @@ impl Row<'_> {
         unsafe {
             if len <= self.tuning.longest_leaf {
                 let Buffers { sorted, counts, .. } = (self.buffers)(worker);
-                let sorted = self.form.sort(records.slice(len), used, counts.room(bins(len)), sorted.room(len));
+                let sorted = self.form.sort(records.slice(len), used, counts.room(counts_len(len)), sorted.room(len));
                 return self.output.skip(0, places.start).write(sorted, mask);
             }
             let fan_bits = self.tuning.fan_bits(len);

@@ -27,6 +27,8 @@ pub struct Tuning {
     leaf: usize,
     /// Up to this size, leaving that cache costs less than another pass.
     longest_leaf: usize,
+    /// Up to this length, scratch for whole records costs less than drawing their keys again.
+    longest_in_records: usize,
     most_fan_bits: u32,
     /// A worker has room for a bucket that is this many standard deviations over the mean.
     deviations: usize,
@@ -43,6 +45,7 @@ impl Tuning {
             sharing: tuning::Tuning::new(size_of::<u64>(), 0),
             leaf: 2048,
             longest_leaf: records::LONGEST_LEAF,
+            longest_in_records: 1 << 19,
             most_fan_bits: MAX_BINS.ilog2(),
             deviations: 8,
             one_word_len: 1 << 27,
@@ -54,7 +57,15 @@ impl Tuning {
     pub fn variants(isa: InstructionSet) -> Vec<(&'static str, Self)> {
         let default = Self::new(isa);
         let sharing = tuning::Tuning { grain: 200, ..default.sharing };
-        let deep = Self { sharing, leaf: 16, longest_leaf: 50, most_fan_bits: 3, one_word_len: 3_000, ..default };
+        let deep = Self {
+            sharing,
+            leaf: 16,
+            longest_leaf: 50,
+            longest_in_records: 100,
+            most_fan_bits: 3,
+            one_word_len: 3_000,
+            ..default
+        };
         vec![("default", default), ("deep", deep), ("overflowing", Self { deviations: 0, ..deep })]
     }
 
@@ -67,7 +78,8 @@ impl Tuning {
     pub fn thresholds(&self) -> Vec<usize> {
         let [leaf, longest] = [self.leaf, self.longest_leaf];
         let passes = [leaf << self.most_fan_bits, longest << self.most_fan_bits];
-        let mut lengths = [[leaf / 2, longest], passes, [self.sharing.min_parallel() - 1, self.one_word_len]].concat();
+        let others = [self.longest_in_records, self.sharing.min_parallel() - 1, self.one_word_len];
+        let mut lengths = [&[leaf / 2, longest][..], &passes, &others].concat();
         lengths.sort_unstable();
         lengths
     }

@@ -5,16 +5,28 @@
 
 use std::mem::MaybeUninit;
 
+use wide::u16x16;
+
 use super::generator::Generator;
 use crate::isa::vectorized;
+use crate::items::map_into;
 use crate::key::Bits;
+use crate::partition::zeroed;
 
 /// The places in a leaf are counted in 16 bits.
 pub(super) const LONGEST_LEAF: usize = 1 << 15;
 
+/// The counts are laid out in this many columns, each for a stretch of the bins, so that vectors can sum them.
+const COLUMNS: usize = 16;
+
 /// Fewer bins would leave more swaps, and more would leave the cache sooner.
-pub(super) fn bins(len: usize) -> usize {
-    (len + len / 2).next_power_of_two().max(4)
+fn bins(len: usize) -> usize {
+    (len + len / 2).next_power_of_two().max(2 * COLUMNS)
+}
+
+/// The room that sorting `len` records needs: a count for each bin, and the bin of each record.
+pub(super) fn counts_len(len: usize) -> usize {
+    bins(len) + len
 }
 
 /// The records of one row, or of several short ones that follow each other.
@@ -42,7 +54,7 @@ impl Records {
         });
     }
 
-    /// Sorts up to [`LONGEST_LEAF`] records that share their top `used` bits. `counts` has room for their [`bins`].
+    /// Sorts up to [`LONGEST_LEAF`] records that share their top `used` bits. `counts` is [`counts_len`] long.
     pub fn sort<'a>(
         self,
         records: &[u64],
@@ -51,7 +63,7 @@ impl Records {
         sorted: &'a mut [MaybeUninit<u64>],
     ) -> &'a mut [u64] {
         assert!(records.len() <= LONGEST_LEAF);
-        let (counts, sorted) = (&mut counts[..bins(records.len())], &mut sorted[..records.len()]);
+        let sorted = &mut sorted[..records.len()];
         let sorted = vectorized!(self.random.isa, {
             let sorted = scatter(records, used, counts, sorted);
             insert_each(sorted);
@@ -92,7 +104,7 @@ impl Records {
     }
 }
 
-/// A counting sort on the bits after the top `used`. The number of `counts` is a power of two, and at least 4.
+/// A counting sort on the bits after the top `used`.
 #[inline(always)]
 fn scatter<'a>(
     records: &[u64],
@@ -100,27 +112,30 @@ fn scatter<'a>(
     counts: &mut [MaybeUninit<u16>],
     sorted: &'a mut [MaybeUninit<u64>],
 ) -> &'a mut [u64] {
-    let (shift, last) = ((u64::BITS - used).saturating_sub(counts.len().ilog2()), counts.len() - 1);
-    counts.fill(MaybeUninit::new(0));
-    let counts = counts.as_mut_ptr().cast::<u16>();
-    // SAFETY: the mask keeps each bin among the counts, which are initialised. They give each record a place of its own,
-    // and so fill `sorted`.
+    let (counts, slots) = counts.split_at_mut(bins(records.len()));
+    let (line_bits, counts) = ((counts.len() / COLUMNS).ilog2(), zeroed(counts));
+    let slots = map_into(records, slots, |record, _| {
+        let bits = (record << used >> u32::BITS) as u32;
+        let (column, line) =
+            (bits >> (u32::BITS - COLUMNS.ilog2()), bits << COLUMNS.ilog2() >> (u32::BITS - line_bits));
+        (line * COLUMNS as u32 + column) as u16
+    });
+    // SAFETY: a slot has the bits of a line and of a column, and so is among the counts.
+    slots.iter().for_each(|&slot| *unsafe { counts.get_unchecked_mut(usize::from(slot)) } += 1);
+
+    let (lines, mut start) = (counts.as_chunks_mut::<COLUMNS>().0, 0);
+    let totals = lines.iter().fold(u16x16::ZERO, |totals, &line| totals + u16x16::from(line));
+    let mut starts = u16x16::from(totals.to_array().map(|total| {
+        start += total;
+        start - total
+    }));
+    lines.iter_mut().for_each(|line| starts += u16x16::from(std::mem::replace(line, starts.to_array())));
+
+    // SAFETY: as above. The counts give each record a place of its own, and so fill `sorted`.
     unsafe {
-        let count_of = |record: u64| counts.add((record >> shift) as usize & last);
-        records.iter().for_each(|&record| *count_of(record) += 1);
-
-        // A multiplication sums four counts at once.
-        const EACH: u64 = u64::MAX / u16::MAX as u64;
-        let mut before = 0;
-        for four in (0..=last / 4).map(|at| counts.cast::<u64>().add(at)) {
-            let sums = four.read_unaligned().wrapping_mul(EACH);
-            four.write_unaligned((sums << u16::BITS) + before);
-            before += (sums >> (3 * u16::BITS)) * EACH;
-        }
-
-        for &record in records {
-            let place = count_of(record);
-            sorted.get_unchecked_mut(usize::from(place.replace(*place + 1))).write(record);
+        for (&record, &slot) in records.iter().zip(&*slots) {
+            let next = counts.get_unchecked_mut(usize::from(slot));
+            sorted.get_unchecked_mut(usize::from(std::mem::replace(next, *next + 1))).write(record);
         }
         std::slice::from_raw_parts_mut(sorted.as_mut_ptr().cast(), sorted.len())
     }
@@ -132,16 +147,15 @@ fn insert_each(records: &mut [u64]) {
     let [first, second, ..] = *records else { return };
     // The three greatest so far. Only the least of them has been written back.
     let (mut third, mut runner_up, mut greatest) = (0, first.min(second), first.max(second));
-    for at in 2..records.len() {
-        let record = records[at];
-        let lesser = record.min(greatest);
-        let least = lesser.min(runner_up);
-        (runner_up, greatest) = (lesser.max(runner_up), record.max(greatest));
-        records[at - 2] = least;
-        if least < third {
-            sink(&mut records[..at - 1]);
+    let mut at = 0;
+    while let Some([done, _, record]) = records[at..].first_chunk_mut() {
+        let lesser = greatest.min(*record);
+        *done = lesser.min(runner_up);
+        (runner_up, greatest, at) = (lesser.max(runner_up), greatest.max(*record), at + 1);
+        if *done < third {
+            sink(&mut records[..at]);
         } else {
-            third = least;
+            third = *done;
         }
     }
     let len = records.len();

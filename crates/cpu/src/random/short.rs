@@ -7,7 +7,7 @@ use ordina_core::{RandpermJob, Result};
 use super::Tuning;
 use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
-use super::records::{Records, bins};
+use super::records::{Records, counts_len};
 use crate::isa::vectorized;
 use crate::items::{Column, map_into};
 use crate::scratch::{Regions, Scratch};
@@ -22,7 +22,7 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     let together = 1 << (tuning.leaf / len).clamp(1, rows).ilog2();
     let (leaves, mut regions) = (rows.div_ceil(together), Regions::default());
     let [records, sorted] = [(); 2].map(|()| regions.add(together * len, size_of::<u64>()));
-    let counts = regions.add(bins(together * len), size_of::<u16>());
+    let counts = regions.add(counts_len(together * len), size_of::<u16>());
     let team = Team::without_memory(tuning.threads(rows * len).min(leaves));
     let scratch = Scratch::new(team.size() * regions.bytes)?;
     let memory = Column::new(scratch.at(0), regions.bytes);
@@ -35,7 +35,7 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
             // SAFETY: the worker has its memory to itself, and the task its rows. `draw` fills the records.
             unsafe {
                 draw(form, 0..count, rows.next_power_of_two().ilog2(), region(records));
-                let (counts, sorted) = (region(counts).room(bins(count)), region(sorted).room(count));
+                let (counts, sorted) = (region(counts).room(counts_len(count)), region(sorted).room(count));
                 let sorted = form.sort(region(records).slice(count), 0, counts, sorted);
                 output.skip(first, 0).write_rows(sorted, len, form.number_mask());
             }

@@ -4,6 +4,7 @@
 // word's items under their parts, while a look-back finds where the tile's share of each part goes.
 #include "look_back.cuh"
 #include "partition/test.cuh"
+#include "stage.cuh"
 
 static_assert(ITEMS == 32, "a thread lists one word of items");
 
@@ -25,27 +26,6 @@ struct Partition {
   u64 *totals;       // Of the first two parts, if they are joined and there are several tiles.
   u64 len;
   u32 are_joined, count_bytes;
-};
-
-// Bytes of global memory, at the same offset from a multiple of 16 as they have there.
-template <int BYTES> struct alignas(16) Stage {
-  u8 bytes[BYTES + 16];
-
-  // Starts the copy, and returns where it will be.
-  INLINE const u8 *fill(const u8 *from, u32 len) {
-    const u32 shift = u64(from) % 16, head = min(-shift % 16, len), tail = len - (len - head) % 16;
-    u8 *to = bytes + shift;
-    UNROLL_BY(8)
-    for (u32 at = head + 16 * threadIdx.x; at < tail; at += 16 * THREADS) {
-      if constexpr (can_copy_async<uint4>())
-        copy_async(reinterpret_cast<uint4 *>(to + at), reinterpret_cast<const uint4 *>(from + at));
-      else
-        *reinterpret_cast<uint4 *>(to + at) = *reinterpret_cast<const uint4 *>(from + at);
-    }
-    if (const u32 at = threadIdx.x < head ? threadIdx.x : tail + threadIdx.x - head; at < len)
-      to[at] = from[at];
-    return to;
-  }
 };
 
 struct Shared {
@@ -78,9 +58,7 @@ INLINE Tile load_tile(const Partition &partition, u32 number, Shared &shared) {
     tile.masks[0] = shared.masks[0].fill(mask(0), tile.count);
   if constexpr (KINDS[1] == TestKind::MASK)
     tile.masks[1] = shared.masks[1].fill(mask(1), tile.count);
-  if constexpr (can_copy_async<uint4>())
-    await_async_copies();
-  __syncthreads();
+  await_stages();
   return tile;
 }
 

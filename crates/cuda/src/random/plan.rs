@@ -53,7 +53,8 @@ impl<'a> Plan<'a> {
         let item_bytes = if rows * len <= tuning.most_narrow { size_of::<u32>() } else { size_of::<u64>() };
         let buckets = if len <= tuning.longest_row { 0 } else { len.div_ceil(tuning.bucket_len) };
         let mut plan = Self { job: *job, tuning, item_bytes, buckets_per_row: buckets, levels: vec![], zeroed: 0..0 };
-        if buckets > tuning.most_sifts_per_row && buckets.saturating_mul(rows * len) > tuning.most_sifted {
+        let is_small = len <= tuning.longest_sifted && rows * buckets <= tuning.device.multiprocessors as usize;
+        if buckets > tuning.most_sifts_per_row && !is_small {
             plan.add_levels(carver);
         }
         plan
@@ -68,7 +69,7 @@ impl<'a> Plan<'a> {
             let capacity = ((mean + tuning.deviations * mean.sqrt()) as usize).next_multiple_of(8);
             let slab = sources.div_ceil((sources * (len / sources_per_row)).div_ceil(tuning.slab_len).max(1));
             let items = carver.take(slab * fan * capacity * self.item_bytes);
-            let device = argument::Level { items, counts: 0, capacity: capacity as u32, fan: fan as u32 };
+            let device = argument::Level { items, capacity: capacity as u32, fan: fan as u32, ..Default::default() };
             self.levels.push(Level { device, source_len, sources_per_row, slab });
             (sources, sources_per_row, source_len) = (slab * fan, sources_per_row * fan, capacity);
         }
@@ -76,7 +77,9 @@ impl<'a> Plan<'a> {
 
         self.zeroed.start = carver.take(size_of::<u32>());
         for Level { device, sources_per_row, .. } in &mut self.levels {
-            let bytes = rows * *sources_per_row * device.fan as usize * size_of::<u32>();
+            let buckets = rows * *sources_per_row * device.fan as usize;
+            device.count_stride = (tuning.spread_counts / buckets).clamp(1, 32) as u32;
+            let bytes = buckets * device.count_stride as usize * size_of::<u32>();
             device.counts = carver.take(bytes);
             self.zeroed.end = device.counts + bytes as u64;
         }

@@ -19,12 +19,14 @@ pub struct Tuning {
     pub(super) deviations: f64,
     /// The same in shared memory, where what overflows takes a slower way to its bucket.
     pub(super) tile_deviations: f64,
-    /// Sifting beats a level if all its blocks together draw no more keys than this, or if it needs few to a row.
-    pub(super) most_sifted: usize,
+    /// Sifting beats a level for rows up to this long if each block has a multiprocessor, or if a row needs few blocks.
+    pub(super) longest_sifted: usize,
     pub(super) most_sifts_per_row: usize,
     /// The most buckets of a lone level, and of each of several.
     pub(super) lone_fan: usize,
     pub(super) fan: usize,
+    /// A level's counts are spread over this many words. Side by side, they take 0.8 ms more at 2^28 items.
+    pub(super) spread_counts: usize,
     /// A level takes about this many items at a time, which bounds the scratch of all but the first.
     pub(super) slab_len: usize,
     /// In rows longer than this, first words tie so often that it pays to draw every second word too.
@@ -44,9 +46,13 @@ pub(super) fn mean_within(room: usize, deviations: f64) -> f64 {
 impl Tuning {
     /// The best tuning known for this device.
     pub fn new(device: &Properties) -> Self {
-        let is_roomy = device.shared_bytes_per_multiprocessor >= 164 << 10;
-        let finish = if is_roomy { Tile::new(384, 12, 3) } else { Tile::new(256, 12, 2) };
-        Self::with_tiles(device, finish, Tile::new(512, 24, if is_roomy { 3 } else { 1 }))
+        let (finish, deal) = match device.shared_bytes_per_multiprocessor >> 10 {
+            228.. => (Tile::new(384, 12, 3), Tile::new(1024, 27, 2)),
+            164.. => (Tile::new(384, 12, 2), Tile::new(1024, 20, 2)),
+            96.. => (Tile::new(256, 12, 2), Tile::new(768, 16, 2)),
+            _ => (Tile::new(256, 12, 1), Tile::new(1024, 15, 1)),
+        };
+        Self::with_tiles(device, finish, deal)
     }
 
     fn with_tiles(device: &Properties, finish: Tile, deal: Tile) -> Self {
@@ -58,10 +64,11 @@ impl Tuning {
             bucket_len: mean_within(finish.capacity(), DEVIATIONS) as usize,
             deviations: DEVIATIONS,
             tile_deviations: 3.0,
-            most_sifted: device.multiprocessors as usize * (1 << 15),
-            most_sifts_per_row: 3,
+            longest_sifted: 1 << 15,
+            most_sifts_per_row: 2,
             lone_fan: 1024,
             fan: 512,
+            spread_counts: 4096,
             slab_len: 1 << 26,
             one_word_len: 1 << 30,
             most_narrow: (1 << 32) - (1 << 20),
@@ -72,7 +79,7 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default.
     pub fn variants(device: &Properties) -> Vec<(&'static str, Self)> {
         let default = Self::new(device);
-        let dealt = Self { longest_row: 40, bucket_len: 300, most_sifted: 0, most_sifts_per_row: 0, ..default };
+        let dealt = Self { longest_row: 40, bucket_len: 300, longest_sifted: 0, most_sifts_per_row: 0, ..default };
         let deep = Self { lone_fan: 6, fan: 5, slab_len: 5_000, ..dealt };
         vec![
             ("default", default),
@@ -91,9 +98,8 @@ impl Tuning {
 
     /// The lengths of a lone permutation after which its plan changes, ascending.
     pub fn thresholds(&self) -> Vec<usize> {
-        let sifted = (self.most_sifted / self.bucket_len).isqrt().max(self.most_sifts_per_row);
-        let buckets = [1, sifted, sifted + 1, self.lone_fan, self.fan.pow(2), self.fan.pow(3)];
-        let lengths = [self.longest_row, self.slab_len, self.one_word_len, self.most_narrow];
+        let buckets = [1, self.most_sifts_per_row, self.lone_fan, self.fan.pow(2), self.fan.pow(3)];
+        let lengths = [self.longest_row, self.longest_sifted, self.slab_len, self.one_word_len, self.most_narrow];
         let mut lengths = [&lengths[..], &buckets.map(|buckets| buckets * self.bucket_len)].concat();
         lengths.sort_unstable();
         lengths.dedup();
