@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ordina_core::Result;
 
 use super::block::{BLOCK, Buffer};
-use crate::isa::{InstructionSet, vectorized};
+use crate::isa::{InstructionSet, prefetch, vectorized};
 use crate::split::set_bits;
 
 pub(crate) const WORD: usize = u64::BITS as usize;
@@ -198,6 +198,12 @@ impl Marks {
         let word = self.words().partition_point(|word| word.before <= rank) - 1;
         let mut marks = set_bits(self.word(word * WORD));
         word * WORD + marks.nth(rank - self.words()[word].before).expect("the word holds that mark")
+    }
+
+    /// Asks for what [`Self::rank`] reads.
+    #[inline(always)]
+    pub fn prefetch(&self, at: usize) {
+        prefetch(self.words().as_ptr().wrapping_add(at / WORD));
     }
 
     /// The number of marks before `at`.

@@ -84,6 +84,7 @@ pub fn run() -> ExitCode {
         trial("batch_memory".into(), Box::new(memory::scratch_is_limited_and_comes_first)),
         trial("slices/nested_ties".into(), Box::new(|| slices::nested_ties_on_many_threads(InstructionSet::best()))),
         trial("slices/hash_tables_give_up".into(), Box::new(slices::hash_tables_give_up)),
+        trial("slices/sparse_keys".into(), Box::new(slices::sparse_keys_are_ranked)),
         trial("slices/failed_allocations".into(), Box::new(slices::failed_allocations_write_nothing)),
         trial("no_threads".into(), Box::new(sorts_if_no_thread_starts)),
     ];

@@ -212,6 +212,22 @@ pub fn hash_tables_give_up() {
     assert_eq!(method(&keys, Some(Method::Hash)), Method::Hash);
 }
 
+/// The keys' range is too wide for a slot each, so only tables of their ranks are direct.
+pub fn sparse_keys_are_ranked() {
+    let setup = Setup { tuning: |_, _| TINY, ..Setup::new(InstructionSet::best()) };
+    for (threads, width, range) in [(1, 1, 100_000), (2, 2, 250), (5, 3, 30)] {
+        let items = (0..6000 * width).map(|at| mix(at as u64 % (4500 * width) as u64) % range + 7).collect();
+        let input = Input { key: KeyType::U64, len: 6000, width, items };
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            for flags in 0..16 {
+                let flag = |bit: u32| flags >> bit & 1 == 1;
+                let request = Request { is_sorted: flag(0), wants: [1, 2, 3].map(flag), ..EVERYTHING };
+                assert_eq!(input.check_unique(setup, request, None, usize::MAX), Ok(Method::Direct));
+            }
+        });
+    }
+}
+
 /// Fails each allocation of a call in turn.
 pub fn failed_allocations_write_nothing() {
     let setup = Setup::new(InstructionSet::best());
@@ -219,7 +235,7 @@ pub fn failed_allocations_write_nothing() {
         let failures = (0..).map(call).take_while(Result::is_err);
         assert!(failures.inspect(|error| assert!(matches!(error, Err(Error::OutOfMemory { .. })))).count() > 0);
     };
-    for (width, mask) in [(1, 0xfff), (2, 0x3f), (2, u64::MAX)] {
+    for (width, mask) in [(1, 0xfff), (1, 0xffff), (2, 0x3f), (2, u64::MAX)] {
         let items = (0..6000).map(|at| mix(at % 4000) & mask).collect();
         let input = Input { key: KeyType::U64, len: 6000 / width, width, items };
         try_each(&|allocations| input.check_lexsort(setup, allocations));

@@ -18,6 +18,11 @@ use crate::sorter::with_sorter;
 /// All direct tables together have at most this many slots for each row.
 const SLOTS_PER_ROW: usize = 2;
 
+/// Bitmaps of the keys that occur have at most this many bits for each row together, and each at most `MOST_BITS`.
+/// Beyond that they leave the cache, and a sort is quicker.
+const BITS_PER_ROW: usize = 32;
+const MOST_BITS: usize = 1 << 25;
+
 /// A direct table with this many rows for each slot is used without a look at a sample.
 const DENSE: usize = 8;
 
@@ -59,7 +64,8 @@ pub(super) unsafe fn group(
 
         // If the first block spans too much for a direct table, a flat array need not be measured.
         let first_block = || Packing::measure(setup.isa, setup.team(0), table, 0, Picks::range(0..len.min(BLOCK)));
-        let is_wide = flat.is_some() && job.equal_nan && first_block().greatest >= most_slots(len, forced);
+        let is_wide =
+            flat.is_some() && job.equal_nan && first_block().greatest >= most_slots(len, forced).max(most_bits(len, 1));
         let packing = if is_wide { Packing::unmeasured(setup.isa, table) } else { setup.measure(table) };
         let is_exact = packing.next == table.width && (job.equal_nan || !packing.may_hold_nan);
         let wants = Wants { firsts: firsts || !packing.is_canonical, ..asked };
@@ -68,6 +74,8 @@ pub(super) unsafe fn group(
             if is_exact && len <= setup.max_narrow { plan(setup, table, &packing, asked, forced)? } else { Plan::Sort };
         let groups = if let Plan::Direct { shares } = plan {
             Groups::Direct(Direct::new(setup, table, &packing, shares, wants)?, packing)
+        } else if let Plan::Ranked = plan {
+            Groups::Direct(Direct::ranked(setup, table, &packing, len * SLOTS_PER_ROW, wants)?, packing)
         } else if let Plan::Hash { shares, keys } = plan
             && let Some((entries, runs)) = Entries::find(setup, (table, &packing), shares, keys, wants)?
         {
@@ -87,6 +95,7 @@ enum Plan {
     Direct {
         shares: usize,
     },
+    Ranked,
     /// With the keys that each share expects, and the most that it allows.
     Hash {
         shares: usize,
@@ -100,6 +109,10 @@ fn most_slots(len: usize, forced: Option<Method>) -> u64 {
     len.saturating_mul(SLOTS_PER_ROW).clamp(least, u32::MAX as usize) as u64
 }
 
+fn most_bits(len: usize, threads: usize) -> u64 {
+    (len.saturating_mul(BITS_PER_ROW) / threads).min(MOST_BITS) as u64
+}
+
 /// # Safety
 /// The table is valid, and `packing` holds all of every row.
 unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, forced: Option<Method>) -> Result<Plan> {
@@ -107,25 +120,26 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(threads));
     let tables = (most_slots(len, forced) / slots).min(threads as u64) as usize;
     let direct = Plan::Direct { shares: tables };
+    // A sort on all the threads beats tables on fewer than a quarter of them.
+    let [suits_direct, has_tables_of_ranks] = [tables, SLOTS_PER_ROW].map(|tables| 4 * tables >= threads);
+    let otherwise = if has_tables_of_ranks && slots <= most_bits(len, threads) { Plan::Ranked } else { Plan::Sort };
     match forced {
-        Some(Method::Direct) if tables > 0 => return Ok(direct),
+        Some(Method::Direct) => return Ok(if tables > 0 { direct } else { otherwise }),
         Some(Method::Hash) => return Ok(Plan::Hash { shares: threads, keys: [0, share_len] }),
         Some(_) => return Ok(Plan::Sort),
         None if slots <= (share_len / DENSE).max(BLOCK) as u64 && tables > 0 => return Ok(direct),
-        None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { Plan::Sort }),
+        None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { otherwise }),
         None => {}
     }
     // SAFETY: the caller's obligation.
     let expected = unsafe { estimate(setup.isa, table, packing, share_len) }?;
     let suits_hash = expected <= share_len / ROWS_PER_KEY[usize::from(!wants.positions())];
-    // A sort on all the threads beats tables on fewer than a quarter of them.
-    let suits_direct = 4 * tables >= threads;
     Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
         direct
     } else if suits_hash {
         Plan::Hash { shares: threads, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
     } else {
-        Plan::Sort
+        otherwise
     })
 }
 

@@ -1,12 +1,15 @@
-//! Groups that are slots of a table, which has one for every key in their range.
+//! Groups that are slots of a table, which has one for every key in their range, or for every key that occurs.
+
+use std::ops::Range;
 
 use ordina_core::Result;
 
 use super::batch::{Batch, Visit, Wants};
+use super::ranks;
 use crate::isa::{bit_mask, vectorized};
 use crate::items::Column;
 use crate::slices::Setup;
-use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, scatter, store};
+use crate::slices::block::{BLOCK, Buffer, blocks, for_each_chunk, gather, load, scatter, store};
 use crate::slices::marks::Marks;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -49,11 +52,16 @@ impl Slot for u64 {
 }
 
 pub(super) struct Direct {
-    /// The slots that have rows.
+    /// The keys that occur.
     pub used: Marks,
-    /// The sum of all the tables comes first.
-    slots: Buffer,
+    /// The sum of all the tables comes first. Ranks need none, unless counts or first rows are wanted.
+    slots: Option<Buffer>,
+    /// Each row's slot, if that is its key's rank among those that occur.
+    ranks: Option<Buffer>,
 }
+
+/// Puts the slots of a block of rows in a buffer.
+type SlotsOf<'a> = &'a (dyn for<'b> Fn(Range<usize>, &'b mut [u64; BLOCK]) -> &'b [u64] + Sync);
 
 impl Direct {
     /// Counts the rows of each key, with a table for each of `shares` of them.
@@ -61,30 +69,61 @@ impl Direct {
     /// # Safety
     /// The table is valid, and has fewer than 2^32 rows. `packing` is for all of them.
     pub unsafe fn new(setup: Setup, table: &Table, packing: &Packing, shares: usize, wants: Wants) -> Result<Self> {
+        let used = Marks::new(packing.greatest as usize + 1, setup.isa)?;
         // SAFETY: the caller's obligation.
-        unsafe {
-            if wants.firsts {
-                Self::count::<u64>(setup, table, packing, shares)
-            } else {
-                Self::count::<u32>(setup, table, packing, shares)
-            }
-        }
+        let slots_of: SlotsOf = &|rows, buffer| unsafe { packing.pack(table, Picks::range(rows), buffer) };
+        let count = if wants.firsts { Self::count::<u64> } else { Self::count::<u32> };
+        let slots = count(setup, table, slots_of, [shares, used.len()], Some(&used))?;
+        Ok(Self { used: used.numbered(), slots: Some(slots), ranks: None })
     }
 
-    unsafe fn count<S: Slot>(setup: Setup, table: &Table, packing: &Packing, shares: usize) -> Result<Self> {
-        let len = packing.greatest as usize + 1;
+    /// The same with a slot for each key that occurs, in tables that have up to `most_slots` together.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn ranked(
+        setup: Setup,
+        table: &Table,
+        packing: &Packing,
+        most_slots: usize,
+        wants: Wants,
+    ) -> Result<Self> {
+        // SAFETY: the caller's obligation.
+        let (used, ranks) = unsafe { ranks::mark(setup, table, packing) }?;
+        if wants.counts || wants.positions() {
+            // SAFETY: both were just made.
+            unsafe { ranks::replace_keys(setup, &used, &ranks, table.len) };
+        }
+        let slots_of: SlotsOf = &|rows, buffer| {
+            // SAFETY: there is a rank for each row.
+            unsafe { load(setup.isa, ranks.column.skip(rows.start), &mut buffer[..rows.len()]) };
+            &buffer[..rows.len()]
+        };
+        let sizes = [(most_slots / used.count()).min(setup.team_for(table).size()), used.count()];
+        let count = if wants.firsts { Self::count::<u64> } else { Self::count::<u32> };
+        let slots = (wants.counts || wants.firsts).then(|| count(setup, table, slots_of, sizes, None)).transpose()?;
+        Ok(Self { used, slots, ranks: Some(ranks) })
+    }
+
+    /// Fills `shares` tables of `len` slots and sums them. It marks in `used` the slots that have rows.
+    fn count<S: Slot>(
+        setup: Setup,
+        table: &Table,
+        slots_of: SlotsOf,
+        [shares, len]: [usize; 2],
+        used: Option<&Marks>,
+    ) -> Result<Buffer> {
         let ways = if len <= MAX_SPLIT_SLOTS.min(table.len / (4 * WAYS)) { WAYS } else { 1 };
         let (pitch, share_len) = (len + GAP, table.len.div_ceil(shares));
-        let (slots, used) = (Buffer::new(shares * ways * pitch, size_of::<S>())?, Marks::new(len, setup.isa)?);
+        let slots = Buffer::new(shares * ways * pitch, size_of::<S>())?;
         let copy = |number: usize| slots.column.skip(number * pitch);
 
-        // SAFETY: the caller's obligation. Each task has its own tables, and keys are kept within them.
+        // SAFETY: each task has its own tables, and keys are kept within them.
         setup.team_for(table).run(shares, |_, share| unsafe {
             copy(share * ways).ptr::<S>().write_bytes(0, ways * pitch);
             let (tables, mut keys) = (std::array::from_fn(|way| copy(share * ways + way % ways).ptr()), [0; BLOCK]);
             for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
-                let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
-                add_rows::<S>(tables, packing.greatest, keys, block.start as u32);
+                add_rows::<S>(tables, len as u64 - 1, slots_of(block.clone(), &mut keys), block.start as u32);
             }
         });
 
@@ -92,13 +131,13 @@ impl Direct {
             for block in blocks(chunk) {
                 // SAFETY: the tasks above have initialised every table, and have ended. The blocks are disjoint.
                 let sums = unsafe { std::slice::from_raw_parts_mut(copy(0).skip(block.start).ptr::<S>(), block.len()) };
-                let used = &used;
                 vectorized!(setup.isa, {
                     for number in 1..shares * ways {
                         // SAFETY: as above.
                         let more = unsafe { copy(number).skip(block.start).slice::<S>(block.len()) };
                         sums.iter_mut().zip(more).for_each(|(sum, &more)| *sum = sum.merge(more));
                     }
+                    let Some(used) = used else { return };
                     used.set_by(
                         block.clone(),
                         #[inline(always)]
@@ -110,7 +149,7 @@ impl Direct {
                 });
             }
         });
-        Ok(Self { used: used.numbered(), slots })
+        Ok(slots)
     }
 
     /// Hands over each key that has rows. If their members are wanted, it leaves each one's number in its slot.
@@ -120,28 +159,38 @@ impl Direct {
     pub unsafe fn visit(&self, visit: &Visit) {
         // SAFETY: the keys that are used are slots, and each is in one block.
         for_each_chunk(visit.team, self.used.len(), &|chunk| unsafe {
-            let mut batch = Batch::new();
+            let (mut batch, mut places) = (Batch::new(), [0; BLOCK]);
             for block in blocks(chunk) {
                 let len = self.used.list(block.clone(), &mut batch.keys).len();
                 if len == 0 {
                     continue;
                 }
                 (batch.number, batch.len) = (self.used.rank(block.start), len);
-                gather(self.slots.column, &batch.keys[..len], &mut batch.counts[..len]);
-                if self.slots.column.width() == size_of::<u64>() {
+                let slots = Buffer::column_of(&self.slots);
+                let places = &mut places[..len];
+                match self.ranks {
+                    Some(_) => places.iter_mut().zip(batch.number as u64..).for_each(|(place, rank)| *place = rank),
+                    None => places.copy_from_slice(&batch.keys[..len]),
+                }
+                gather(slots, places, &mut batch.counts[..len]);
+                if slots.width() == size_of::<u64>() {
                     for (first, slot) in batch.firsts.iter_mut().zip(&mut batch.counts[..len]) {
                         (*first, *slot) = (!*slot >> u32::BITS, u64::from(*slot as u32));
                     }
                 }
                 visit.hand_over(&mut batch);
-                if visit.wants.members {
+                if visit.wants.members && !self.are_ranks_numbers(visit.first_seen) {
                     if visit.first_seen.is_none() {
                         visit.numbers(&mut batch);
                     }
-                    scatter(&batch.numbers[..len], &batch.keys[..len], self.slots.column);
+                    scatter(&batch.numbers[..len], places, slots);
                 }
             }
         });
+    }
+
+    fn are_ranks_numbers(&self, first_seen: Option<&Marks>) -> bool {
+        self.ranks.is_some() && first_seen.is_none()
     }
 
     /// Writes the number of each row's group, after a visit that wanted members.
@@ -149,17 +198,32 @@ impl Direct {
     /// # Safety
     /// The table and the packing are those of [`Self::new`]. `inverse` has room for each row, which nothing else
     /// touches.
-    pub unsafe fn write_inverse(&self, setup: Setup, table: &Table, packing: &Packing, inverse: Column) {
+    pub unsafe fn write_inverse(
+        &self,
+        setup: Setup,
+        table: &Table,
+        packing: &Packing,
+        first_seen: Option<&Marks>,
+        inverse: Column,
+    ) {
+        let slots = Buffer::column_of(&self.slots);
+        let slots = if self.are_ranks_numbers(first_seen) { slots.declined() } else { slots };
         // SAFETY: the caller's obligation. Keys are kept within the table, and the blocks are disjoint.
         for_each_chunk(setup.team_for(table), table.len, &|chunk| unsafe {
             let [mut keys, mut numbers] = [[0; BLOCK]; 2];
             for block in blocks(chunk) {
-                let (keys, greatest) = (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.greatest);
-                let keys = vectorized!(setup.isa, {
-                    keys.iter_mut().for_each(|key| *key = (*key as u32).min(greatest as u32).into());
-                    keys
-                });
-                gather(self.slots.column, keys, &mut numbers[..block.len()]);
+                let places = if let Some(ranks) = &self.ranks {
+                    load(setup.isa, ranks.column.skip(block.start), &mut keys[..block.len()]);
+                    &keys[..block.len()]
+                } else {
+                    let (keys, greatest) =
+                        (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.greatest);
+                    vectorized!(setup.isa, {
+                        keys.iter_mut().for_each(|key| *key = (*key as u32).min(greatest as u32).into());
+                        keys
+                    })
+                };
+                gather(slots, places, &mut numbers[..block.len()]);
                 store(setup.isa, &numbers[..block.len()], inverse.skip(block.start));
             }
         });

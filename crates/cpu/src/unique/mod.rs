@@ -1,6 +1,6 @@
 //! `unique` and `unique_consecutive`, in two steps: [`find`] the distinct slices, then [`Found::write`] their lists.
 //!
-//! `choice` picks a method from a `sample`: a `direct` table, the `entries` of `hash` tables, or the `runs` of the sorted
+//! `choice` picks a method from a `sample`: a `direct` table of keys or their `ranks`, the `entries` of `hash` tables, or the `runs` of the sorted
 //! slices. Each hands its groups of equal slices to `lists`, a `batch` at a time.
 
 mod batch;
@@ -9,6 +9,7 @@ mod direct;
 mod entries;
 pub(crate) mod hash;
 mod lists;
+mod ranks;
 mod runs;
 pub(crate) mod sample;
 
@@ -31,7 +32,7 @@ use crate::split::flatten;
 /// How equal slices are found. The result is the same by each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// A table with a slot for each key in their range. The range must be short.
+    /// A table with a slot, or else a bit, for each key in their range. The range must be short.
     Direct,
     /// Hash tables. A slice must fit a key of 64 bits, and the keys must not collide too often.
     Hash,
@@ -201,7 +202,7 @@ impl Found {
                 Groups::Runs(runs, _) => runs.visit(&visit, None, inverse),
                 Groups::Direct(direct, packing) => {
                     direct.visit(&visit);
-                    inverse.inspect(|&inverse| direct.write_inverse(setup, table, packing, inverse));
+                    inverse.inspect(|&inverse| direct.write_inverse(setup, table, packing, visit.first_seen, inverse));
                 }
                 Groups::Hashed(runs, entries, _) => {
                     runs.visit(&visit, Some(entries), inverse.map(|_| entries.numbers.column));
