@@ -1,10 +1,19 @@
 // Marks the groups and numbers them, in one trip: each word of marks gets the count of those before it. A mark is a
 // slot that is in use, or a sorted key that differs from the one before; or else `compare` has set them.
+//
+// A block spends most of its time waiting for the counts of others. Its keys wait in shared memory, which holds more of
+// them than registers do, and it asks L2 for a later tile meanwhile.
+#include "stage.cuh"
 #include "unique/unique.cuh"
 
 static_assert(32 % ITEMS == 0, "each of a warp's first lanes keeps the word of one row, and warps divide 32 words");
 
-using Keys = Key[ITEMS];
+struct Shared {
+  // What is compared with the first key of all.
+  uint4 nothing;
+  // The tile's keys, after the one before them.
+  Stage<(1 + CAPACITY) * KEY_BYTES> keys;
+};
 
 // The marks of the lane's row. Past the end they are arbitrary.
 template <class IsMarked> INLINE u32 vote(IsMarked is_marked) {
@@ -16,25 +25,28 @@ template <class IsMarked> INLINE u32 vote(IsMarked is_marked) {
   return own;
 }
 
-INLINE u32 mark_slots(const Position *counts, u32 count) {
-  u32 is_used[ITEMS];
-  load_rows(is_used, count, [&](u64 at) { return counts[at] != 0; });
-  return vote([&](int row) { return is_used[row]; });
+// Ends with a barrier. Returns where the thread's key in row 0 is.
+INLINE const Key *load_keys(const Unique &unique, u64 first, u32 count) {
+  const Key *keys = static_cast<const Key *>(unique.sorted_keys);
+  const u32 before = first > 0;
+  const u8 *from = reinterpret_cast<const u8 *>(keys + first - before);
+  const u8 *staged = shared_memory<Shared>().keys.fill(from, (before + count) * KEY_BYTES);
+
+  // The tile that starts a quarter of a round from now then finds its keys in the cache.
+  constexpr u32 LINE_KEYS = 128 / KEY_BYTES;
+  const u64 later = first + u64(gridDim.x / 4) * CAPACITY;
+  for (u32 at = threadIdx.x * LINE_KEYS; at < CAPACITY && later + at < unique.len; at += THREADS * LINE_KEYS)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(keys + later + at));
+  await_stages();
+  return reinterpret_cast<const Key *>(staged) + before + place(0);
 }
 
-INLINE u32 mark_keys(Keys &keys, const Unique &unique, u64 first, u32 count) {
-  const u64 own_first = first + warp() * (32 * ITEMS);
-  const Key preceding = unique.sorted_key(own_first - (own_first > 0));
-  load_rows(keys, count, [&](u64 at) { return unique.sorted_key(first + at); });
+INLINE u32 mark_keys(const Unique &unique, const Key *keys) {
   const Order order = unique.order.whole();
-  Image above = order.image(preceding);
-  const u32 marks = vote([&](int row) {
-    const Image image = order.image(keys[row]);
-    const Image before = __shfl_sync(ALL_LANES, lane() == 31 ? above : image, lane() - 1);
-    above = image;
-    return image != before || (KEY_IS_FLOAT && unique.separates_nans && is_nan(keys[row]));
+  return vote([&](int row) {
+    const Key key = keys[32 * row], before = keys[32 * row - 1];
+    return order.image(key) != order.image(before) || (KEY_IS_FLOAT && unique.separates_nans && is_nan(key));
   });
-  return marks | (own_first == 0 && lane() == 0);
 }
 
 // The marks before the thread's. Includes barriers.
@@ -56,13 +68,13 @@ INLINE Position count_before(const Unique &unique, u32 tile, u32 marks) {
   return before_tile + prefix.before;
 }
 
-INLINE void write_values(const Results &results, const Keys &keys, u32 marks, Position before) {
+INLINE void write_values(const Results &results, const Key *keys, u32 marks, Position before) {
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     const u32 theirs = __shfl_sync(ALL_LANES, marks, row);
     const Position rank = __shfl_sync(ALL_LANES, before, row) + __popc(theirs & lower_lanes());
     if ((theirs >> lane() & 1) && rank < results.size)
-      reinterpret_cast<Key *>(results.values)[rank] = keys[row];
+      reinterpret_cast<Key *>(results.values)[rank] = keys[32 * row];
   }
 }
 
@@ -74,12 +86,14 @@ INLINE void number_tile(const Unique &unique, u32 tile, u64 all) {
   const int left = lane() < ITEMS ? max(int(count - 32 * (warp() * ITEMS + lane())), 0) : 0;
   const bool has_table = state.has_table();
 
-  Keys keys = {};
+  const Key *keys = unique.are_marks_set || has_table ? nullptr : load_keys(unique, first, count);
   u32 marks = 0;
   if (unique.are_marks_set)
     marks = left > 0 ? groups.marks[word] : 0;
+  else if (has_table)
+    marks = vote([&](int row) { return unique.table.counts[first + min(place(row), count - 1)] != 0; });
   else if (warp_has_items(count))
-    marks = has_table ? mark_slots(unique.table.counts + first, count) : mark_keys(keys, unique, first, count);
+    marks = mark_keys(unique, keys) | (word == 0);
   marks &= __funnelshift_lc(~0u, 0, left);
   const Position before = count_before(unique, tile, marks);
 

@@ -69,7 +69,7 @@ impl Stage {
             Self::Choose => Tile::new(SKETCH_LEN, 1, 2),
             Self::Insert => Tile::new(512, 6, 2),
             Self::Invert => Tile::new(256, 4, 8),
-            Self::Number => Tile::new(256, 16, 4),
+            Self::Number => Tile::new(256, 16, 6),
             Self::Spread => Tile::new(1 << MOST_FAN_BITS, 8, 3),
             Self::Arrange => Tile::new(512, 16, 3),
         }
@@ -110,6 +110,7 @@ impl Program {
         };
         let shared_bytes = match stage {
             Insert => CACHE_LINES * (2 * size_of::<u32>() + self.position_bytes),
+            Number => (1 + self.tile(stage).capacity()) * key.bytes() + 64,
             Spread => self.tile(stage).capacity() * 2 * self.position_bytes,
             Arrange => self.tile(stage).capacity() * self.position_bytes,
             _ => 0,
@@ -127,7 +128,7 @@ impl Program {
         let tile = match (stage, stage.tile()) {
             // Wide positions take twice the registers and shared memory.
             (Stage::Spread | Stage::Pack, tile) => Tile { items: tile.items * 4 / self.position_bytes, ..tile },
-            (Stage::Number, tile) if self.key.bytes() <= 4 => Tile::new(2 * tile.threads, tile.items, 2),
+            (Stage::Number, tile) if self.key.bytes() <= 4 => Tile { items: 2 * tile.items, ..tile },
             (_, tile) => tile,
         };
         let most_threads = match self.feature_level {
