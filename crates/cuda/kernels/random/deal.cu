@@ -36,7 +36,7 @@ struct Runs {
 
 // Claims `len` places in a bucket, and returns the first. A bucket that overflows is never read.
 INLINE u32 claim(const Deal &deal, u32 bucket, u32 len) {
-  const u32 start = atomicAdd(&deal.to.count(bucket), len);
+  const u32 start = atomicAdd(&deal.to.counts[bucket], len);
   if (start + len <= deal.to.capacity)
     return start;
   *deal.has_overflowed = 1;
@@ -53,7 +53,7 @@ template <class Use> INLINE void for_each_of_tile(const Deal &deal, u32 source, 
   } else {
     const u32 start = tile * deal.tile_len + threadIdx.x;
     const Item *items = deal.from.bucket(source) + start;
-    int left = min((tile + 1) * deal.tile_len, deal.from.count(source)) - start;
+    int left = min((tile + 1) * deal.tile_len, deal.from.counts[source]) - start;
     NO_UNROLL
     for (; left > 0; left -= BATCH * THREADS, items += BATCH * THREADS) {
       Item held[BATCH];

@@ -42,7 +42,7 @@ INLINE Item count_elders(const Finish &job, u32 bucket) {
     const u32 parent = bucket / level.fan;
     NO_UNROLL
     for (u32 elder = parent * level.fan + threadIdx.x; elder < bucket; elder += THREADS)
-      before += level.count(elder);
+      before += level.counts[elder];
     bucket = parent;
   }
   return before;
@@ -83,7 +83,7 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __gri
   const Item start = row * Item(job.seed.len);
   await_previous_kernel();
   const bool is_dealt = job.has_overflowed && !*job.has_overflowed;
-  u32 count = job.has_overflowed ? job.levels[0].count(bucket) : 0;
+  u32 count = job.has_overflowed ? job.levels[0].counts[bucket] : 0;
   const Generator random(job.seed, Purpose::EXACT);
   __syncthreads();
 

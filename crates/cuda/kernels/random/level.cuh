@@ -17,10 +17,7 @@ struct Level {
   u32 capacity;
   // The buckets that each one of the level above is cut into.
   u32 fan;
-  // Atomics on one cache line take turns, so a few counts that every block adds to are spread out.
-  u32 count_stride;
 
-  INLINE u32 &count(u32 bucket) const { return counts[bucket * count_stride]; }
   INLINE Item *bucket(u32 number) const { return items + u64(number) * capacity; }
 };
 

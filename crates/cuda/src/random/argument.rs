@@ -46,7 +46,6 @@ pub struct Level {
     pub counts: u64,
     pub capacity: u32,
     pub fan: u32,
-    pub count_stride: u32,
 }
 
 #[derive(Clone, Copy)]

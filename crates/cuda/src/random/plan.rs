@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
             let capacity = ((mean + tuning.deviations * mean.sqrt()) as usize).next_multiple_of(8);
             let slab = sources.div_ceil((sources * (len / sources_per_row)).div_ceil(tuning.slab_len).max(1));
             let items = carver.take(slab * fan * capacity * self.item_bytes);
-            let device = argument::Level { items, capacity: capacity as u32, fan: fan as u32, ..Default::default() };
+            let device = argument::Level { items, capacity: capacity as u32, fan: fan as u32, counts: 0 };
             self.levels.push(Level { device, source_len, sources_per_row, slab });
             (sources, sources_per_row, source_len) = (slab * fan, sources_per_row * fan, capacity);
         }
@@ -77,9 +77,7 @@ impl<'a> Plan<'a> {
 
         self.zeroed.start = carver.take(size_of::<u32>());
         for Level { device, sources_per_row, .. } in &mut self.levels {
-            let buckets = rows * *sources_per_row * device.fan as usize;
-            device.count_stride = (tuning.spread_counts / buckets).clamp(1, 32) as u32;
-            let bytes = buckets * device.count_stride as usize * size_of::<u32>();
+            let bytes = rows * *sources_per_row * device.fan as usize * size_of::<u32>();
             device.counts = carver.take(bytes);
             self.zeroed.end = device.counts + bytes as u64;
         }

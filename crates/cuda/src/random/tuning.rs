@@ -25,8 +25,6 @@ pub struct Tuning {
     /// The most buckets of a lone level, and of each of several.
     pub(super) lone_fan: usize,
     pub(super) fan: usize,
-    /// A level's counts are spread over this many words. Side by side, they take 0.8 ms more at 2^28 items.
-    pub(super) spread_counts: usize,
     /// A level takes about this many items at a time, which bounds the scratch of all but the first.
     pub(super) slab_len: usize,
     /// In rows longer than this, first words tie so often that it pays to draw every second word too.
@@ -52,10 +50,6 @@ impl Tuning {
             96.. => (Tile::new(256, 12, 2), Tile::new(768, 16, 2)),
             _ => (Tile::new(256, 12, 1), Tile::new(1024, 15, 1)),
         };
-        Self::with_tiles(device, finish, deal)
-    }
-
-    fn with_tiles(device: &Properties, finish: Tile, deal: Tile) -> Self {
         Self {
             device: *device,
             finish,
@@ -64,11 +58,10 @@ impl Tuning {
             bucket_len: mean_within(finish.capacity(), DEVIATIONS) as usize,
             deviations: DEVIATIONS,
             tile_deviations: 3.0,
-            longest_sifted: 1 << 15,
+            longest_sifted: 20_480,
             most_sifts_per_row: 2,
             lone_fan: 1024,
             fan: 512,
-            spread_counts: 4096,
             slab_len: 1 << 26,
             one_word_len: 1 << 30,
             most_narrow: (1 << 32) - (1 << 20),
