@@ -40,6 +40,10 @@ pub enum Error {
     #[error("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within 0..={len}")]
     Offset { index: usize, offset: i64, len: usize },
 
+    /// A top-k asks for more items than there are.
+    #[error("`k` is {k}, but there are only {len} items along the axis")]
+    TopkCount { k: usize, len: usize },
+
     /// The bit range is reversed or reaches past the key.
     #[error("`bits` is {begin}..{end}, but it needs start <= end <= {width}, the width of the key")]
     BitRange { begin: u32, end: u32, width: u32 },

@@ -54,6 +54,46 @@ impl SortOptions {
     }
 }
 
+/// Which keys `topk` takes, and along which axis. The default is the largest, along the last axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct TopkOptions(SortOptions);
+
+impl Default for TopkOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl TopkOptions {
+    /// The largest, along the last axis.
+    pub const fn new() -> Self {
+        Self(SortOptions::new().descending(true))
+    }
+
+    /// Takes keys from each line along this axis on its own. Negative axes count from the last, which is -1.
+    pub const fn axis(self, axis: isize) -> Self {
+        Self(self.0.axis(axis))
+    }
+
+    /// Takes them from all the items as one line, in row-major order. The outputs then have one axis.
+    pub const fn flatten(self) -> Self {
+        Self(self.0.flatten())
+    }
+
+    /// If false, takes the smallest keys. A NaN is larger than any number.
+    pub const fn largest(self, largest: bool) -> Self {
+        Self(self.0.descending(largest))
+    }
+}
+
+/// The sort whose first items the top-k are.
+impl From<TopkOptions> for SortOptions {
+    fn from(options: TopkOptions) -> Self {
+        options.0
+    }
+}
+
 /// What `unique` compares, and the order of its results. The default is single items, ascending, with all NaNs equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]

@@ -22,15 +22,17 @@ pub struct AxisArguments<'a> {
 
 /// Rows to sort one by one, whose arguments have passed every check.
 ///
-/// Each array has `rows` rows of `shape.len` items. No two items of an output share memory, and an output either
-/// equals its own input or overlaps no other array.
+/// Each array has `rows` rows: an input's of `shape.len` items, and an output's of `kept`. No two items of an output
+/// share memory, and an output either equals its own input or overlaps no other array.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RowsJob {
     /// The sort of one row.
     pub shape: SortShape,
-    /// The number of rows. It is 0 if there are no items.
+    /// The number of rows. It is 0 if there are no items to write.
     pub rows: usize,
+    /// How many of each sorted row's first items are written. Only a top-k leaves some out.
+    pub kept: usize,
     /// The keys in input order.
     pub keys: Rows,
     /// The sorted keys, unless they are declined.
@@ -42,6 +44,19 @@ pub struct RowsJob {
 }
 
 impl RowsJob {
+    /// A top-k of dense arrays at made-up addresses, to plan with. `shape` has indices, and `kept` is not 0.
+    pub fn planned_head(shape: SortShape, rows: usize, kept: usize) -> Self {
+        let dense = |item_bytes, len| Rows::dense(std::ptr::null_mut(), item_bytes, rows, len);
+        let key_bytes = shape.order.key().bytes();
+        let [sorted_keys, sorted_payload] = [key_bytes, shape.payload.bytes()].map(|bytes| Some(dense(bytes, kept)));
+        Self { shape, rows, kept, keys: dense(key_bytes, shape.len), sorted_keys, values: None, sorted_payload }
+    }
+
+    /// Whether it leaves out the end of each sorted row.
+    pub fn is_head(&self) -> bool {
+        self.kept < self.shape.len
+    }
+
     /// The arrays that the job has.
     pub fn arrays(&self) -> impl Iterator<Item = &Rows> + Clone {
         [Some(&self.keys), self.sorted_keys.as_ref(), self.values.as_ref(), self.sorted_payload.as_ref()]
@@ -59,11 +74,11 @@ impl RowsJob {
         self.rows == 0 || (self.sorted_keys.is_none() && self.sorted_payload.is_none())
     }
 
-    /// The flat sort of one row, if that is contiguous in every array.
+    /// The flat sort of one row, if that is whole and contiguous in every array.
     #[inline]
     pub fn flat(&self, row: usize) -> Option<SortJob> {
         let address = |rows: &Option<Rows>| rows.as_ref().map_or(std::ptr::null_mut(), |rows| rows.row(row));
-        self.arrays().all(Rows::has_contiguous_rows).then(|| SortJob {
+        (!self.is_head() && self.arrays().all(Rows::has_contiguous_rows)).then(|| SortJob {
             shape: self.shape,
             keys: self.keys.row(row),
             sorted_keys: address(&self.sorted_keys),
@@ -115,14 +130,33 @@ impl Operand<'_> {
 impl AxisArguments<'_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<RowsJob> {
+        self.check_head(None)
+    }
+
+    /// The same for a top-k, if there is a `k`. The outputs then have that length along the axis.
+    pub fn check_head(self, k: Option<usize>) -> Result<RowsJob> {
         let (lens, items) = (self.keys.shape, self.keys.len("keys", self.key.bytes())?);
         let named_axis = self.options.axis.map(|axis| resolve_axis(axis, lens.len())).transpose()?;
         let axis = named_axis.filter(|_| !lens.is_empty());
         let len = axis.map_or(items, |axis| lens[axis]);
         let shape = SortShape::new(len, self.key, self.payload.erased(), self.sorted_keys.is_some(), self.options)?;
 
-        let operands = self.operands();
-        let output_lens = if named_axis.is_some() { lens } else { &[items] };
+        let kept = k.unwrap_or(len);
+        if kept > len {
+            return Err(Error::TopkCount { k: kept, len });
+        }
+
+        let (operands, mut cut_lens) = (self.operands(), Vec::new());
+        let output_lens = match axis {
+            _ if named_axis.is_some() && kept == len => lens,
+            Some(axis) => {
+                cut_lens.extend_from_slice(lens);
+                cut_lens[axis] = kept;
+                &cut_lens
+            }
+            None => &[kept][..],
+        };
+        let rows = if kept == 0 { 0 } else { items / len };
         let mut extents = [None; 4];
         for (extent, operand) in extents.iter_mut().zip(&operands) {
             let check = |operand: Operand| operand.check(if operand.is_output { output_lens } else { lens });
@@ -132,11 +166,11 @@ impl AxisArguments<'_> {
         let [keys, sorted_keys, values, sorted_payload] = operands.map(|operand| {
             let operand = operand?;
             let empty = || Rows::dense(operand.array.address, operand.item_bytes, 0, 0);
-            Some(if items == 0 { empty() } else { operand.rows(axis, &outer_axes) })
+            Some(if rows == 0 { empty() } else { operand.rows(axis, &outer_axes) })
         });
         check_overlaps(extents, [keys == sorted_keys, values == sorted_payload])?;
         let keys = keys.expect("there are always keys");
-        Ok(RowsJob { shape, rows: items.checked_div(len).unwrap_or(0), keys, sorted_keys, values, sorted_payload })
+        Ok(RowsJob { shape, rows, kept, keys, sorted_keys, values, sorted_payload })
     }
 
     /// The keys, the sorted keys, the values and the sorted payload.

@@ -3,8 +3,9 @@
 //! A stable most-significant-digit radix sort. `plan` allocates, `engine` recurses, `partition` splits a bucket by a
 //! `digit`, and `leaf` finishes it with the sorting `network`. `presorted`, `few`, `heavy`, `tally`, `repeats` and
 //! `halves` are short cuts, and `ties` opens some to signed zeros and NaNs. `batch` shares out rows and segments,
-//! copies strided ones with `grid`, and ranks the shortest in `short`. `split` is the three-way partition. `slices`
-//! orders whole slices, for `lexsort` and `unique`. `random` makes permutations.
+//! copies strided ones with `grid`, and ranks the shortest in `short`. `select` narrows rows down for a top-k.
+//! `split` is the three-way partition. `slices` orders whole slices, for `lexsort` and `unique`. `random` makes
+//! permutations.
 
 mod batch;
 mod digit;
@@ -27,6 +28,7 @@ pub mod random;
 mod records;
 mod repeats;
 mod scratch;
+mod select;
 mod short;
 mod slices;
 mod sorter;
@@ -67,7 +69,8 @@ pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
 
 /// Sorts each row with `isa`, on the caller's rayon pool.
 ///
-/// It allocates as [`sort`] does for all the rows together, and one more copy at most of each strided output.
+/// It allocates as [`sort`] does for all the rows together, and one more copy at most of each output that is
+/// strided or holds only the rows' heads.
 ///
 /// # Safety
 /// As for [`sort`].

@@ -9,6 +9,7 @@ use crate::isa::InstructionSet;
 use crate::items::Items;
 use crate::key::{Codec, with_codec};
 use crate::presorted::{PROBE, copy_rows};
+use crate::select;
 use crate::short::ShortRows;
 use crate::team::Team;
 use crate::tuning::Tuning;
@@ -56,6 +57,10 @@ pub(crate) trait Sorter: Sync {
     /// [`Self::sort_unordered`], but quick if the piece is in order.
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items);
 
+    /// [`Self::sort`], but only the first `kept` items need end up right. If that is not all, the payload is indices, and
+    /// the home has room for both columns.
+    unsafe fn sort_head(&self, team: Team, piece: Piece, spare: Items, kept: usize);
+
     /// Sorts the first rows of `piece`, which fits a leaf, for as long as they are in order or in reverse order. Each
     /// has `row` items. Returns the number of items that are done. Its obligations are [`Engine::sort_if_ordered`]'s.
     unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize;
@@ -94,6 +99,17 @@ impl<C: Codec> Sorter for Engine<C> {
             if !Sorter::sort_if_ordered(self, team, piece.from, piece.to(), piece.len) {
                 self.sort_unordered(team, piece, spare);
             }
+        }
+    }
+
+    unsafe fn sort_head(&self, team: Team, mut piece: Piece, spare: Items, kept: usize) {
+        // SAFETY: the caller's obligation. At least `kept` candidates are left, each with its index as its value.
+        unsafe {
+            if select::suits(piece.len, kept) {
+                piece.len = self.select(team, piece.from, piece.home, spare.keys, [piece.len, kept]);
+                piece.from = piece.home;
+            }
+            self.sort(team, piece, spare);
         }
     }
 

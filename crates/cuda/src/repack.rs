@@ -21,6 +21,7 @@ pub struct Repack {
     dense: u64,
     rows: u64,
     len: u64,
+    pitch: u64,
     item_stride: i64,
     row_bits: u32,
     column_bits: u32,
@@ -64,6 +65,8 @@ pub struct Transfer {
     pub form: Form,
     strided: Rows,
     dense: u64,
+    /// The length of the stand-in's rows, if the array has only their heads.
+    pitch: Option<usize>,
 }
 
 impl Transfer {
@@ -71,14 +74,21 @@ impl Transfer {
         let (item_bytes, widens) = (dense.item_bytes, strided.item_bytes != dense.item_bytes);
         let alignment = alignment(address_bits(strided) | dense.address.addr(), item_bytes);
         let form = Form { item_bytes, alignment, gathers, widens };
-        Self { form, strided: strided.clone(), dense: dense.address.addr() as u64 }
+        Self { form, strided: strided.clone(), dense: dense.address.addr() as u64, pitch: None }
+    }
+
+    /// The same for the start of each of the stand-in's rows, which have `len` items.
+    pub fn of_heads(self, len: usize) -> Self {
+        Self { pitch: Some(len), ..self }
     }
 
     /// The number of blocks and the argument, for arrays of this many items. The kernel touches only those two.
     pub fn launch(&self, items: usize) -> (usize, Repack) {
         // Only the order of the items matters here, so any axis but the last counts as one that leads from row to row.
         let mut dims = self.strided.outer.as_slice().iter().chain(self.strided.inner.as_slice()).rev();
-        let Dim { len, stride } = dims.next().copied().unwrap_or(Dim { len: 1, stride: 0 });
+        let has_single_heads = self.pitch.is_some() && self.strided.inner.as_slice().is_empty();
+        let last = if has_single_heads { None } else { dims.next().copied() };
+        let Dim { len, stride } = last.unwrap_or(Dim { len: 1, stride: 0 });
         let (mut outer, rows) = ([[0; 2]; MOST_DIMS], items / len);
         let dims = outer.iter_mut().zip(dims).map(|(to, dim)| *to = [dim.len as i64, dim.stride as i64]).count();
 
@@ -90,6 +100,7 @@ impl Transfer {
             dense: self.dense,
             rows: rows as u64,
             len: len as u64,
+            pitch: self.pitch.unwrap_or(len) as u64,
             item_stride: stride as i64,
             row_bits,
             column_bits,

@@ -16,6 +16,7 @@ pub mod rows;
 mod runs;
 pub mod segments;
 mod survey;
+mod topk;
 mod tuning;
 
 use ordina_core::{Error, PayloadType, Result, SortJob, SortShape, Span};

@@ -52,6 +52,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "segments/tiny.cuh",
     "slices/comparison.cuh",
     "slices/slices.cuh",
+    "topk/bound.cuh",
+    "topk/filter.cuh",
     "unique/unique.cuh"
 ];
 

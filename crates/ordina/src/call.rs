@@ -13,6 +13,8 @@ pub(crate) struct SortCall<'a> {
     keys: Ends<'a>,
     cargo: Cargo<'a>,
     options: SortOptions,
+    /// Of a top-k.
+    k: Option<usize>,
 }
 
 /// A [`Payload`] that is still borrowed.
@@ -41,7 +43,7 @@ impl<'a> Offsets<'a> {
 
 impl<'a> SortCall<'a> {
     pub fn new<M, K: Key>(keys: &'a mut impl KeyOperand<M, Item = K>, options: SortOptions) -> Result<Self> {
-        Ok(Self { key: K::TYPE, keys: keys.lend_ends()?, cargo: Cargo::None, options })
+        Ok(Self { key: K::TYPE, keys: keys.lend_ends()?, cargo: Cargo::None, options, k: None })
     }
 
     pub fn with_values<M, V>(self, values: &'a mut impl Operand<M, Item = V>) -> Result<Self> {
@@ -59,10 +61,16 @@ impl<'a> SortCall<'a> {
         Ok(Self { cargo: Cargo::Indices(I::TYPE, indices.lend_mut()?), ..self })
     }
 
-    /// Whether every array has one axis and no gaps. Such a call is checked without allocating.
+    /// Writes only the first `k` items of each line.
+    pub fn head(self, k: usize) -> Self {
+        Self { k: Some(k), ..self }
+    }
+
+    /// Whether it sorts whole arrays with one axis and no gaps. Such a call is checked without allocating.
     pub fn is_flat(&self) -> bool {
         let is_flat = |ends: &Ends<'_>| ends.input.is_flat() && ends.separate_output().is_none_or(Loan::is_flat);
-        is_flat(&self.keys)
+        self.k.is_none()
+            && is_flat(&self.keys)
             && match &self.cargo {
                 Cargo::None => true,
                 Cargo::Values(_, ends) => is_flat(ends),
@@ -77,7 +85,7 @@ impl<'a> SortCall<'a> {
     }
 
     pub fn rows(&self) -> Result<RowsJob> {
-        self.strided().check()
+        self.strided().check_head(self.k)
     }
 
     pub fn segments(&self, offsets: &Offsets<'_>) -> Result<SegmentsJob> {

@@ -33,6 +33,7 @@ mod lexsort;
 mod partition;
 mod random;
 mod scratch;
+mod topk;
 mod unique;
 
 pub use buffer::{Buffer, View, ViewMut};
@@ -42,6 +43,7 @@ pub use lexsort::{LexsortScratchQuery, lexsort};
 pub use partition::{PartitionScratchQuery, partition3, partition3_apart, partition3_with_indices};
 pub use random::{RandomScratchQuery, Seed, lazy_randperm, randperm, shuffle};
 pub use scratch::ScratchQuery;
+pub use topk::{TopkScratchQuery, topk};
 pub use unique::{UniqueOutputs, UniqueScratchQuery, unique, unique_consecutive};
 
 use crate::call::{Offsets, SortCall};

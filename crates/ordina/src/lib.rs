@@ -13,8 +13,8 @@
 //! ```
 //!
 //! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
-//! [`lexsort()`] sorts by several keys, [`unique()`] finds distinct items or rows, [`partition3`] splits any
-//! items into three parts, and [`randperm`] and [`shuffle`] put them in a random order.
+//! [`lexsort()`] sorts by several keys, [`topk`] keeps the best few, [`unique()`] finds distinct items or rows,
+//! [`partition3`] splits any items into three parts, and [`randperm`] and [`shuffle`] put them in a random order.
 //!
 //! # The order
 //!
@@ -45,11 +45,11 @@ mod strided;
 mod unique;
 
 pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
-pub use cpu::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
+pub use cpu::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk};
 pub use item::{Index, Key, Zeroable};
 pub use lexsort::{LexKey, lexsort};
 pub use operand::{KeyOperand, Operand, OptionalOperand};
-pub use ordina_core::{Comparison, Error, Result, SortOptions, UniqueOptions};
+pub use ordina_core::{Comparison, Error, Result, SortOptions, TopkOptions, UniqueOptions};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
 pub use random::{lazy_randperm, randperm, shuffle};

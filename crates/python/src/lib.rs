@@ -31,7 +31,7 @@ mod _native {
     #[pymodule_export]
     use crate::random::{lazy_randperm, randperm};
     #[pymodule_export]
-    use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
+    use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk};
     #[pymodule_export]
     use crate::threads::{get_num_threads, set_num_threads};
     #[pymodule_export]

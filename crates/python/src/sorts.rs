@@ -1,7 +1,8 @@
 //! The sorts. Their signatures, defaults and documentation are in `python/ordina/_sorts.py`.
 
 use ordina_core::{
-    AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions, Span,
+    AxisArguments, Error, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions,
+    Span,
 };
 use ordina_cpu::InstructionSet;
 use ordina_cuda::runtime::{Properties, Stream};
@@ -11,7 +12,7 @@ use pyo3::prelude::*;
 use crate::array::{Array, Name, Target};
 use crate::call::{self, Job};
 use crate::layout::PerAxis;
-use crate::options;
+use crate::{error, options};
 
 type Object<'py> = Bound<'py, PyAny>;
 type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
@@ -53,6 +54,21 @@ pub fn sort_with_indices<'py>(
     let mut sort = Sort::new("x", x, descending)?;
     sort.along(axis)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
     sort.with_keys("out[0]", values.as_ref())?.run_on_rows()?;
+    Ok(sort.results())
+}
+
+#[pyfunction]
+pub fn topk<'py>(
+    x: &Object<'py>,
+    k: &Object<'py>,
+    axis: Option<&Object<'py>>,
+    largest: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+) -> PyResult<Pair<'py>> {
+    let (k, options) = (options::count("k", k)?, SortOptions::new().descending(options::flag("largest", largest)?));
+    let mut sort = Sort::with_options("x", x, options)?;
+    sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "indices", None)?.with_keys("values", None)?;
+    sort.run(sort.arguments().check_head(Some(k)), None)?;
     Ok(sort.results())
 }
 
@@ -105,7 +121,8 @@ struct Sort<'py> {
     options: SortOptions,
     /// The shape of the outputs.
     shape: PerAxis<usize>,
-    /// The length of the sorted axis.
+    /// The sorted axis among those, and its length in the input.
+    axis: usize,
     len: usize,
     keys: Array<'py>,
     sorted_keys: Option<Array<'py>>,
@@ -116,18 +133,45 @@ struct Sort<'py> {
 
 impl<'py> Sort<'py> {
     fn new(python: &'static str, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
-        let options = options::order(descending)?;
+        Self::with_options(python, keys, options::order(descending)?)
+    }
+
+    fn with_options(python: &'static str, keys: &Object<'py>, options: SortOptions) -> PyResult<Self> {
         let (keys, key) = Array::keys(Name { python, core: "keys" }, keys)?;
         let (shape, len) = (PerAxis::from_slice(&keys.layout.shape), keys.layout.len());
-        Ok(Self { key, options, shape, len, keys, sorted_keys: None, values: None, index: None, sorted_payload: None })
+        Ok(Self {
+            key,
+            options,
+            shape,
+            axis: 0,
+            len,
+            keys,
+            sorted_keys: None,
+            values: None,
+            index: None,
+            sorted_payload: None,
+        })
     }
 
     fn along(&mut self, axis: Option<&Object<'py>>) -> PyResult<&mut Self> {
         if let Some(axis) = axis {
-            let axis = options::axis(axis, self.shape.len())?;
-            (self.options, self.len) = (self.options.axis(axis as isize), self.shape.get(axis).copied().unwrap_or(1));
+            self.axis = options::axis(axis, self.shape.len())?;
+            self.options = self.options.axis(self.axis as isize);
+            self.len = self.shape.get(self.axis).copied().unwrap_or(1);
         } else {
             (self.options, self.shape) = (self.options.flatten(), PerAxis::from_slice(&[self.len]));
+        }
+        Ok(self)
+    }
+
+    /// Shortens the outputs to the first `k` items along the axis.
+    fn keeping(&mut self, k: usize) -> PyResult<&mut Self> {
+        if k > self.len {
+            return Err(error::to_python(self.keys.object.py(), Error::TopkCount { k, len: self.len }, &[]));
+        }
+        match self.shape.get_mut(self.axis) {
+            Some(len) => *len = k,
+            None => self.shape.extend((k == 0).then_some(0)),
         }
         Ok(self)
     }

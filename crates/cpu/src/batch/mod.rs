@@ -71,18 +71,24 @@ impl Plan {
 }
 
 impl Batch<'_> {
-    /// Sorts all of `pieces` at once, each with a part of `team` that suits its length. They have `total` items.
+    /// Sorts all of `pieces` at once, each with a part of `team` that suits its length. They have `total` items,
+    /// and each comes with the number that is kept of them.
     ///
     /// # Safety
-    /// As for [`Sorter::sort`] of each piece, and they are disjoint. They are no more than the workers, and there are
+    /// As for [`Sorter::sort_head`] of each piece, and they are disjoint. They are no more than the workers, and there are
     /// `total` spare items.
-    unsafe fn sort_together(self, team: Team, mut pieces: impl Iterator<Item = Piece> + Clone + Send, total: usize) {
-        let Some(piece) = pieces.next() else { return };
+    unsafe fn sort_together(
+        self,
+        team: Team,
+        mut pieces: impl Iterator<Item = (Piece, usize)> + Clone + Send,
+        total: usize,
+    ) {
+        let Some((piece, kept)) = pieces.next() else { return };
         let others = pieces.clone().count();
         let share = (piece.len as u128 * team.size() as u128 / total as u128) as usize;
         let (own, rest) = team.split(share.clamp(1, team.size() - others));
         // SAFETY: the caller's obligation, and the other pieces get other workers and spare items.
-        let sort = || unsafe { self.sorter.sort(own, piece, self.spare) };
+        let sort = || unsafe { self.sorter.sort_head(own, piece, self.spare, kept) };
         if others == 0 {
             return sort();
         }

@@ -1,6 +1,6 @@
 //! How strided arrays reach the engine, which sorts only contiguous items.
 //!
-//! Each column is sorted into its *home*: its output if that is contiguous, else a stage in scratch that is copied out
+//! Each column is sorted into its *home*: its output if that is contiguous and whole, else a stage in scratch that is copied out
 //! afterwards. An input that is not contiguous is first copied to its home, and sorted in place there.
 
 use std::ops::Range;
@@ -51,6 +51,7 @@ impl Route<'_> {
 pub(super) struct Routes<'a> {
     routes: [Route<'a>; 2],
     len: usize,
+    kept: usize,
     pitch: usize,
 }
 
@@ -74,16 +75,22 @@ impl<'a> Routes<'a> {
         let route = |width, input: Option<&'a Rows>, output: &'a Option<Rows>| Route {
             width,
             input: input.map(array),
-            output: output.as_ref().map(array),
+            output: output.as_ref().map(array).map(|it| Array { is_direct: it.is_direct && !job.is_head(), ..it }),
         };
         let pitch = if is_gapless || job.rows == 1 { len } else { len + STAGE_GAP };
         let keys = route(key_bytes, Some(&job.keys), &job.sorted_keys);
-        Self { routes: [keys, route(payload_bytes, job.values.as_ref(), &job.sorted_payload)], len, pitch }
+        let payload = route(payload_bytes, job.values.as_ref(), &job.sorted_payload);
+        Self { routes: [keys, payload], len, kept: job.kept, pitch }
     }
 
     /// The length of a row.
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// How many of its first items are wanted.
+    pub fn kept(&self) -> usize {
+        self.kept
     }
 
     /// The items that each row takes in a stage.
@@ -133,7 +140,7 @@ impl<'a> Routes<'a> {
         for (route, home) in self.routes.iter().zip(home) {
             if let Some(Array { grid, is_direct: false, .. }) = route.output {
                 // SAFETY: the caller's obligation.
-                unsafe { home.copy(copiers, &grid, rows.clone(), len) };
+                unsafe { home.copy(copiers, &grid, rows.clone(), self.kept) };
             }
         }
     }

@@ -44,7 +44,11 @@ pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning)
             for outside in [0..covered.start, covered.end..len].map(|range| whole.part(range)) {
                 copy(team.at_most(tuning.counters(outside.len)), outside.from, outside.to(), outside.len);
             }
-            batch.sort_together(team, shared.clone().map(|segment| whole.part(segment)), shared_len);
+            batch.sort_together(
+                team,
+                shared.clone().map(|segment| (whole.part(segment.clone()), segment.len())),
+                shared_len,
+            );
             team.at_most(if shared_len < covered.len() { workers } else { 1 }).run(probes + tasks, |worker, turn| {
                 let own = Batch { spare: batch.spare.skip(worker.index() * slot), ..batch };
                 let Some(turn) = turn.checked_sub(probes) else {

@@ -24,10 +24,12 @@ struct Ranked {
 template <class ItemOfRank>
 INLINE void store(const Step &step, const Work &work, const Shared &shared, ItemOfRank item_of) {
   bool stores_keys = step.returns_keys || work.finish == Finish::COPY_FOR_OVERFLOW;
-  Key *keys = step.to.keys + work.destination;
-  SortedValue *values = step.to.sorted_values() + work.destination;
+  const u32 dropped = READS_INPUT ? step.dropped : 0, count = work.count - dropped;
+  const Position destination = work.destination - Position(blockIdx.x) * dropped;
+  Key *keys = step.to.keys + destination;
+  SortedValue *values = step.to.sorted_values() + destination;
   // Shifting the threads against the ranks makes each warp write whole lines.
-  u32 first_rank = threadIdx.x - u32(work.destination % 32);
+  u32 first_rank = threadIdx.x - u32(destination % 32);
   auto store_rank = [&](int rank) {
     Ranked item = item_of(rank);
     if (stores_keys)
@@ -39,10 +41,10 @@ INLINE void store(const Step &step, const Work &work, const Shared &shared, Item
       values[rank] = item.place;
 #endif
   };
-  if (first_rank < work.count)
+  if (first_rank < count)
     store_rank(first_rank);
   UNROLL_BY(4)
-  for (int rank = first_rank + THREADS; rank < work.count; rank += THREADS)
+  for (int rank = first_rank + THREADS; rank < count; rank += THREADS)
     store_rank(rank);
 }
 

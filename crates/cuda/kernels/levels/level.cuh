@@ -108,4 +108,5 @@ struct Step {
   u32 group_len;       // Buckets are merged up to this length.
   u32 finish_capacity; // The most that one block can finish.
   u32 returns_keys;
+  u32 dropped; // The last items of each row that is finished whole, which a top-k does not write.
 };

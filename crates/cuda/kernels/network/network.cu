@@ -237,11 +237,11 @@ template <class T, class ItemOf> INLINE void store(const Strip &strip, const Mat
       *address = items[i];
 }
 
-// Calls `use(strip, tags)` for each of the thread's strips.
-template <class Use> INLINE void for_each_strip(Shared &shared, const Tile &tile, Use use) {
+// Calls `use(strip, tags)` for each of the thread's strips of the result.
+template <class Use> INLINE void for_each_strip(Shared &shared, const Batch &batch, const Tile &tile, Use use) {
   NO_UNROLL
   for (int index = 0; index < STRIPS; index++) {
-    const Strip strip = tile.strip(index);
+    const Strip strip = tile.strip(index, batch.dropped);
     u32 tags[STRIP_LEN];
     UNROLL
     for (int i = 0; i < STRIP_LEN; i++)
@@ -251,7 +251,7 @@ template <class Use> INLINE void for_each_strip(Shared &shared, const Tile &tile
 }
 
 INLINE void store_results(Shared &shared, const Batch &batch, const Tile &tile, const Order &order, Tags kind) {
-  for_each_strip(shared, tile, [&](const Strip &strip, const u32 *tags) {
+  for_each_strip(shared, batch, tile, [&](const Strip &strip, const u32 *tags) {
 #if INDEX_BYTES != 0
     store<SortedValue>(strip, batch.sorted_values,
                        [&](int i) { return strip.first_index(i) + (tags[i] & tile.column_mask()); });
@@ -269,7 +269,7 @@ INLINE void store_results(Shared &shared, const Batch &batch, const Tile &tile, 
   // The values take the keys' place. All are read before any is written, since they may be sorted in place.
   __syncthreads();
   load(shared.values, batch.values, tile);
-  for_each_strip(shared, tile, [&](const Strip &strip, const u32 *tags) {
+  for_each_strip(shared, batch, tile, [&](const Strip &strip, const u32 *tags) {
     store<Value>(strip, batch.sorted_values,
                  [&](int i) { return shared.values[tile.slot_in_row_of(strip.slot(i), tags[i])]; });
   });

@@ -21,6 +21,7 @@ struct Batch {
   Matrix keys, values, sorted_keys, sorted_values; // Sorted keys that were declined are null.
   u64 rows;
   u32 len, span_bits;
+  u32 dropped;   // The last items of each sorted row, which a top-k does not write.
   u32 is_across; // A warp's lanes take neighbouring rows rather than neighbouring columns.
   const Survey *survey;
   const Range *list;
@@ -101,8 +102,9 @@ public:
   }
 
   // Number a warp's slots in the order of memory. Its lanes take the low five bits of that number, a strip takes three
-  // that lie all in the row or all in the column, and `index` takes the two that are left.
-  INLINE Strip strip(u32 index) const {
+  // that lie all in the row or all in the column, and `index` takes the two that are left. The last `dropped` of
+  // a row do not count as items.
+  INLINE Strip strip(u32 index, u32 dropped = 0) const {
     const u32 rotation = is_across ? span_bits : 0;
     const u32 fast_bits = rotation > 0 ? WARP_SLOT_BITS - span_bits : span_bits;
     const u32 strip_bit = fast_bits == 6 || fast_bits == 7 ? fast_bits : 5, below = (1 << strip_bit) - 1;
@@ -123,8 +125,9 @@ public:
     strip.column = column;
     strip.row_step = strip.slot_step >> span_bits;
     strip.column_step = strip.slot_step & column_mask();
-    const int step = strip.row_step | strip.column_step, left = strip.row_step != 0 ? rows - row : len - column;
-    strip.items = row < rows && column < len ? (left + step - 1) >> highest_bit(u32(step)) : 0;
+    const u32 columns = len - dropped;
+    const int step = strip.row_step | strip.column_step, left = strip.row_step != 0 ? rows - row : columns - column;
+    strip.items = row < rows && column < columns ? (left + step - 1) >> highest_bit(u32(step)) : 0;
 #endif
     return strip;
   }

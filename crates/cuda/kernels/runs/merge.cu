@@ -11,6 +11,7 @@ struct Merge {
   const Image *images;
   u32 longest_run, longest_counted;
   u32 team_bits;
+  u32 dropped; // The last items of each sorted row, which a top-k does not write.
 };
 
 // Neighbouring lanes that share the work for one item, where there are too few items to fill the device.
@@ -97,10 +98,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) merge(const Merge 
   const u32 rank =
       team.sum(is_counted ? rank_by_counting(merge.unsorted.keys + line.start, line.len, own, merge.order, team)
                           : rank_by_searching(merge.images + line.start, Runs(line, merge.longest_run), own, team));
-  if (item != at || team.member != 0)
+  if (item != at || team.member != 0 || rank >= line.len - merge.dropped)
     return;
+  const Position start = line.start - (merge.dropped == 0 ? 0 : line.start / line.len * merge.dropped);
   if (merge.to.keys != nullptr)
-    merge.to.keys[line.start + rank] = key;
+    merge.to.keys[start + rank] = key;
   if constexpr (HAS_PAYLOAD)
-    merge.to.sorted_values()[line.start + rank] = value;
+    merge.to.sorted_values()[start + rank] = value;
 }

@@ -63,6 +63,8 @@ pub struct Call<'a> {
     pub input: Columns,
     /// Its keys are null if they were declined.
     pub result: Columns,
+    /// The last items of each sorted row, which are not written.
+    pub dropped: usize,
     program: Program<'a>,
     stages: &'a [Stage],
     kernels: Kernels,
@@ -87,8 +89,13 @@ impl<'a> Call<'a> {
         launched: Observer<'a>,
     ) -> Result<Self> {
         let (Program { shape, tuning, .. }, kernels) = (program, program.load(queue, stages)?);
-        let (input, result) = Default::default();
-        Ok(Self { queue, shape, tuning, input, result, program, stages, kernels, follows_kernel: false, launched })
+        let (input, result, dropped, follows_kernel) = Default::default();
+        Ok(Self { queue, shape, tuning, input, result, dropped, program, stages, kernels, follows_kernel, launched })
+    }
+
+    /// A call with other kernels that goes on from this one.
+    pub fn then<'b>(&'b mut self, program: Program<'b>, stages: &'b [Stage]) -> Result<Call<'b>> {
+        Ok(Call { follows_kernel: self.follows_kernel, ..Call::new(self.queue, program, stages, self.launched)? })
     }
 
     /// Makes `job`'s arrays the call's, from `row` on.
@@ -96,6 +103,7 @@ impl<'a> Call<'a> {
         let address = |array: &Option<Rows>| address_of(array.as_ref(), row);
         self.input = Columns { keys: address_of(Some(&job.keys), row), values: address(&job.values) };
         self.result = Columns { keys: address(&job.sorted_keys), values: address(&job.sorted_payload) };
+        self.dropped = job.shape.len - job.kept;
     }
 
     /// # Safety

@@ -3,7 +3,7 @@
 use ordina_core::{KeyType, PayloadType, Result, RowsJob, SortShape};
 
 use super::tuning::BUCKET_BITS;
-use super::{Tile, Tuning, census, digits, enumerate, levels, network, runs, survey};
+use super::{Tile, Tuning, census, digits, enumerate, levels, network, runs, survey, topk};
 use crate::repack;
 use crate::runtime::{KernelSource, Queue};
 use crate::source::{self, Kernels, Loaded, address_bits, alignment, kernel_file};
@@ -37,6 +37,10 @@ pub enum Stage {
     Survey,
     Enlist,
     Merge,
+    Select(Tile),
+    Threshold,
+    Mark,
+    Collect,
 }
 
 impl Stage {
@@ -66,6 +70,10 @@ impl Stage {
             Self::Survey => ("survey", kernel_file!("segments/survey.cu")),
             Self::Enlist => ("enlist", kernel_file!("segments/enlist.cu")),
             Self::Merge => ("merge", kernel_file!("runs/merge.cu")),
+            Self::Select(_) => ("select", kernel_file!("topk/select.cu")),
+            Self::Threshold => ("threshold", kernel_file!("topk/threshold.cu")),
+            Self::Mark => ("mark", kernel_file!("topk/mark.cu")),
+            Self::Collect => ("collect", kernel_file!("topk/collect.cu")),
         }
     }
 
@@ -101,6 +109,8 @@ impl Stage {
                     | Network(_)
                     | Enlist
                     | Merge
+                    | Select(_)
+                    | Collect
             )
     }
 
@@ -189,7 +199,7 @@ impl<'a> Program<'a> {
             Stage::Enumerate => enumerate::ENUMERATE,
             Stage::Copy => enumerate::COPY,
             Stage::Finish => self.tuning.finish,
-            Stage::FinishRows(tile) => tile,
+            Stage::FinishRows(tile) | Stage::Select(tile) => tile,
             Stage::PlanShortInput => self.tuning.short_plan,
             Stage::Group => Tile::new(radix, 1, 2),
             Stage::GroupShort => levels::GROUP_SHORT,
@@ -205,6 +215,7 @@ impl<'a> Program<'a> {
             Stage::Survey => survey::SURVEY,
             Stage::Enlist => survey::ENLIST,
             Stage::Merge => runs::MERGE,
+            Stage::Threshold | Stage::Mark | Stage::Collect => topk::filter::TILE,
         }
     }
 

@@ -1,8 +1,6 @@
 //! The sample sort, of one array or of many rows or segments at once. `kernels/levels/level.cuh` explains it, and
 //! documents the structs that are mirrored here.
 
-use std::hash::{BuildHasher, RandomState};
-
 use ordina_core::{Result, SortShape};
 
 use super::call::{Call, Columns, Order};
@@ -65,6 +63,7 @@ struct Step {
     group_len: u32,
     finish_capacity: u32,
     returns_keys: u32,
+    dropped: u32,
 }
 
 /// The kernels for roots of up to `longest` items.
@@ -202,7 +201,7 @@ impl Plan {
             groups: self.groups,
             overflows: self.overflows,
             roots,
-            seed: tuning.seed.unwrap_or_else(|| RandomState::new().hash_one(())),
+            seed: tuning.seed(),
             group_len: geometry.group_len as u32,
             finish_capacity: tuning.finish_capacity() as u32,
             returns_keys: shape.returns_keys.into(),
@@ -247,6 +246,7 @@ pub unsafe fn enqueue_finish(call: &mut Call<'_>, tile: Tile, rows: usize) -> Re
         to: call.result,
         roots: Roots { row_len: call.shape.len as u64, ..Roots::default() },
         returns_keys: call.shape.returns_keys.into(),
+        dropped: call.dropped as u32,
         ..Step::default()
     };
     // SAFETY: `Step` mirrors the kernel's argument, and it touches only those rows.

@@ -8,7 +8,7 @@ use super::survey::{CLASSES, Tables};
 use super::{Tile, Tuning};
 
 /// The slots of one warp, which is the smallest block.
-const WARP_SLOTS: usize = 1024;
+pub const WARP_SLOTS: usize = 1024;
 /// Four warps each have a scheduler, so they take little longer than one.
 const RUN_SLOTS: usize = 4 * WARP_SLOTS;
 /// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
@@ -39,6 +39,7 @@ struct Batch {
     rows: u64,
     len: u32,
     span_bits: u32,
+    dropped: u32,
     is_across: u32,
     survey: u64,
     list: u64,
@@ -135,8 +136,8 @@ pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
     let (form, span, batch) = (Form::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
     // Badly laid out reads are partly saved by L1, and writes are not.
     let is_across = span <= WARP_SLOTS && (batch.sorted_keys.is_across() || batch.sorted_values.is_across());
-    let (rows, len) = (job.rows as u64, job.shape.len as u32);
-    let batch = Batch { rows, len, span_bits: span.ilog2(), is_across: is_across.into(), ..batch };
+    let (rows, len, dropped) = (job.rows as u64, job.shape.len as u32, call.dropped as u32);
+    let batch = Batch { rows, len, dropped, span_bits: span.ilog2(), is_across: is_across.into(), ..batch };
     // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays.
     unsafe { call.launch(Stage::Network(form), job.rows.div_ceil(form.slots / span), &batch) }
 }

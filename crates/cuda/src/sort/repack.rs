@@ -10,36 +10,47 @@ use crate::scratch::Carver;
 /// A job with stand-ins where it needs them, and the copies to and from those.
 pub struct Repacking {
     pub job: RowsJob,
-    transfers: Vec<Transfer>,
+    /// Each with its number of items.
+    transfers: Vec<(Transfer, usize)>,
 }
 
 impl Repacking {
-    /// `is_usable` must accept a dense array.
-    pub fn new(given: &RowsJob, is_usable: impl Fn(&Rows) -> bool, carver: &mut Carver) -> Self {
+    /// For a method that writes the first `written` items of each row, which are the kept ones or all. `is_usable` is
+    /// given an array and the length of its rows, and must accept a dense one.
+    pub fn new(given: &RowsJob, written: usize, is_usable: impl Fn(&Rows, usize) -> bool, carver: &mut Carver) -> Self {
         let (mut job, mut transfers) = (given.clone(), Vec::new());
-        let dense = |address, item_bytes| Rows::dense(address, item_bytes, given.rows, given.shape.len);
+        let (rows, len, kept) = (given.rows, given.shape.len, given.kept);
+        let mut stand_in = |item_bytes, len| {
+            let address = std::ptr::without_provenance_mut(carver.take(rows * len * item_bytes) as usize);
+            Rows::dense(address, item_bytes, rows, len)
+        };
+        let can_write = |output: &Rows| written == kept && is_usable(output, kept);
         let mut repack = |input: Option<&mut Rows>, output: &mut Option<Rows>, item_bytes| {
-            let input = input.filter(|input| !is_usable(input));
-            // An input is gathered into its output where that is dense, and then sorted in place.
-            let keeps_output = match (&input, &*output) {
-                (None, output) => output.as_ref().is_none_or(&is_usable),
-                (Some(_), output) => output.as_ref().is_some_and(|output| *output == dense(output.address, item_bytes)),
+            let input = input.filter(|input| !is_usable(input, len));
+            // An input is gathered into its output where that is dense and whole, and then sorted in place.
+            let is_sorted_in_place = input.is_some() && written == len;
+            let keeps_output = if is_sorted_in_place {
+                output.as_ref().is_some_and(|it| kept == len && *it == Rows::dense(it.address, item_bytes, rows, len))
+            } else {
+                output.as_ref().is_none_or(can_write)
             };
             if !keeps_output {
-                let address = carver.take(given.whole().len * item_bytes);
-                let stand_in = dense(std::ptr::without_provenance_mut(address as usize), item_bytes);
-                transfers.extend(output.iter().map(|output| Transfer::new(output, &stand_in, false)));
+                let stand_in = stand_in(item_bytes, written);
+                let whole = output.iter().map(|output| Transfer::new(output, &stand_in, false));
+                transfers.extend(whole.map(|it| (if written > kept { it.of_heads(written) } else { it }, rows * kept)));
                 *output = Some(stand_in);
             }
-            if let (Some(input), Some(output)) = (input, output) {
-                transfers.push(Transfer::new(input, output, true));
-                input.clone_from(output);
+            if let Some(input) = input {
+                let to = output.clone().filter(|_| is_sorted_in_place).unwrap_or_else(|| stand_in(item_bytes, len));
+                transfers.push((Transfer::new(input, &to, true), rows * len));
+                *input = to;
             }
         };
+        job.kept = written;
         repack(Some(&mut job.keys), &mut job.sorted_keys, given.keys.item_bytes);
         job.shape.returns_keys = job.sorted_keys.is_some();
         if let Some(payload) = &given.sorted_payload {
-            let narrows = job.values.is_none() && !is_usable(payload) && i32::try_from(job.shape.len).is_ok();
+            let narrows = job.values.is_none() && !can_write(payload) && i32::try_from(job.shape.len).is_ok();
             if narrows {
                 job.shape.payload = PayloadType::Indices(IndexType::I32);
             }
@@ -56,7 +67,7 @@ impl Repacking {
     }
 
     pub fn stages(&self) -> impl Iterator<Item = Stage> {
-        self.transfers.iter().map(|transfer| Stage::Repack(transfer.form))
+        self.transfers.iter().map(|(transfer, _)| Stage::Repack(transfer.form))
     }
 
     /// Fills the stand-ins, calls `sort`, and writes the outputs from them.
@@ -66,9 +77,9 @@ impl Repacking {
     /// The scratch and the arrays that this was made with must be the caller's.
     pub unsafe fn around(&self, call: &mut Call<'_>, sort: impl FnOnce(&mut Call<'_>) -> Result<()>) -> Result<()> {
         let copy = |call: &mut Call<'_>, gathers| {
-            let mut transfers = self.transfers.iter().filter(|transfer| transfer.form.gathers == gathers);
-            transfers.try_for_each(|transfer| {
-                let (blocks, argument) = transfer.launch(self.job.whole().len);
+            let mut transfers = self.transfers.iter().filter(|(transfer, _)| transfer.form.gathers == gathers);
+            transfers.try_for_each(|(transfer, items)| {
+                let (blocks, argument) = transfer.launch(*items);
                 // SAFETY: the caller's obligation, and the argument is the one that this form's kernel takes.
                 unsafe { call.launch(Stage::Repack(transfer.form), blocks, &argument) }
             })

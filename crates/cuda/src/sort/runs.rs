@@ -31,6 +31,7 @@ struct Merge {
     longest_run: u32,
     longest_counted: u32,
     team_bits: u32,
+    dropped: u32,
 }
 
 pub fn suits(len: usize, rows: usize, tuning: &Tuning) -> bool {
@@ -85,6 +86,7 @@ impl Plan {
             longest_run: network::Form::for_runs(&shape, call.tuning).slots() as u32,
             longest_counted: longest_counted as u32,
             team_bits: (resident_threads / items).max(1).ilog2().min(MOST_TEAM_BITS),
+            dropped: call.dropped as u32,
         };
         // SAFETY: the caller's obligation, and `Merge` mirrors the kernel's argument. Whatever the offsets, both
         // kernels stay within the arrays and the scratch.

@@ -1,7 +1,7 @@
 //! Segmented sorts. A short array is sorted in runs and merged. In a longer one the segments are listed by length, then
 //! the network takes the short ones and the sample sort the long ones.
 
-use ordina_core::{Result, Rows, SegmentsJob, SortShape, Span};
+use ordina_core::{Result, SegmentsJob, SortShape, Span};
 
 use super::call::{Call, Lines};
 use super::geometry::Extent;
@@ -59,7 +59,8 @@ struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(job: &'a SegmentsJob, tuning: &Tuning, scratch: u64) -> Result<Self> {
         let mut carver = Carver::for_sort(&job.arrays.shape, scratch)?;
-        let repacking = Repacking::new(&job.arrays, Rows::has_contiguous_rows, &mut carver);
+        let repacking =
+            Repacking::new(&job.arrays, job.arrays.kept, |array, _| array.has_contiguous_rows(), &mut carver);
         let tuning = tuning.for_segments(&repacking.job.shape);
         let layout = Layout::new(&repacking.job.shape, job.segments, &tuning, carver);
         Ok(Self { job, repacking, tuning, layout })

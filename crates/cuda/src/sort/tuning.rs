@@ -1,9 +1,11 @@
 //! The sort's tuning table: plain data, chosen from the device and the item sizes.
 
+use std::hash::{BuildHasher, RandomState};
+
 use ordina_core::{IndexType, PayloadType, SortShape};
 
 use super::kernels::{self, Stage};
-use super::{Tile, digits};
+use super::{Tile, digits, topk};
 use crate::runtime::Properties;
 
 /// All the choices that a sort's speed depends on. None of them changes its result.
@@ -47,6 +49,9 @@ pub struct Tuning {
     pub(super) bucket_room: usize,
     /// Shortens tiles and groups, so that a test reaches deep levels with few items.
     pub(super) longest_work: usize,
+    pub(super) topk: topk::Tuning,
+    /// For the tuning of a sort within this one.
+    pub(super) device: Properties,
     /// Fixes the sample, so that a test can be replayed.
     pub(super) seed: Option<u64>,
 }
@@ -109,6 +114,8 @@ impl Tuning {
             most_buckets: 0,
             bucket_room: 0,
             longest_work: usize::MAX,
+            topk: topk::Tuning::DEFAULT,
+            device: *device,
             seed: None,
         };
         tuning.fitted(device, shape)
@@ -162,6 +169,7 @@ impl Tuning {
             merge_up_to: 0,
             one_by_one_from: 400 * len,
             batch_len: 1000 * len,
+            topk: topk::Tuning::FILTERING,
             ..tuning
         };
         let default = seeded(Self::new(device, shape));
@@ -170,7 +178,10 @@ impl Tuning {
             ("unmerged", Self { merge_up_to: 0, ..default }),
             ("deep", short_work(default, 96, 9)),
             ("many_tiles", short_work(default, 40, default.most_buckets)),
-            ("overflowing", Self { bucket_room: 16 * default.bucket_room, merge_up_to: 0, ..default }),
+            (
+                "overflowing",
+                Self { bucket_room: 16 * default.bucket_room, merge_up_to: 0, topk: topk::Tuning::RECKLESS, ..default },
+            ),
             ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
             (
                 "turing",
@@ -183,6 +194,11 @@ impl Tuning {
                 },
             ),
         ]
+    }
+
+    /// Decides a sample. No input can be built to fool it.
+    pub(super) fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| RandomState::new().hash_one(()))
     }
 
     /// The size of a value or an index between the first trip and the last.

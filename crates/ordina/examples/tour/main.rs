@@ -4,6 +4,7 @@ mod npy;
 mod partition;
 mod random;
 mod sorts;
+mod topk;
 mod unique;
 mod voxels;
 
@@ -21,8 +22,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
 Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
-Then it partitions it, finds its distinct keys and runs, and shuffles it. Last, it puts points on a voxel grid.
-It uses a GPU if it can, unless told --cpu.";
+Then it takes its top 100, partitions it, finds its distinct keys and runs, and shuffles it. Last, it puts points on a
+voxel grid. It uses a GPU if it can, unless told --cpu.";
 
 /// A key that the tour can also compare, print and read the bits of.
 trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit {}
@@ -85,6 +86,7 @@ impl Tour {
         let key_type = std::any::type_name::<K>().rsplit("::").next().unwrap_or_default();
         println!("Input:  {} keys of type {key_type}", keys.len());
         sorts::show(self.gpu.as_ref(), keys)?;
+        topk::show(self.gpu.as_ref(), keys)?;
         partition::show(self.gpu.as_ref(), keys)?;
         unique::show(self.gpu.as_ref(), keys)?;
         random::show(self.gpu.as_ref(), keys)?;

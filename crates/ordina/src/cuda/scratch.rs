@@ -124,6 +124,6 @@ impl ScratchQuery {
 }
 
 /// `len`, if an array could be that long.
-fn fitting(argument: &'static str, len: usize, item_bytes: usize) -> Result<usize> {
+pub(super) fn fitting(argument: &'static str, len: usize, item_bytes: usize) -> Result<usize> {
     isize::try_from(len.saturating_mul(item_bytes)).map(|_| len).map_err(|_| Error::TooLong { argument, len })
 }

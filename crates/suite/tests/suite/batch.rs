@@ -1,4 +1,4 @@
-//! A sort of rows or of segments as plain data, with its arrays before and after.
+//! A sort of rows or of segments, or a top-k, as plain data, with its arrays before and after.
 
 use std::fmt::{self, Debug};
 use std::ops::Range;
@@ -36,6 +36,8 @@ pub struct Batch {
     pub lines: Lines,
     /// The lines take these in turn.
     pub patterns: Vec<Pattern>,
+    /// Of a top-k.
+    k: Option<usize>,
     /// The four arrays of `case`.
     placed: [Placed; 4],
 }
@@ -47,11 +49,17 @@ impl Batch {
         let mut patterns = [&Pattern::ALL[..], &[Pattern::Logits, Pattern::Logits, Pattern::Corners]].concat();
         random.shuffle(&mut patterns);
         let placed = [(); 4].map(|()| Placed { shape: shape.into(), strides: vec![], item_bytes: 0 });
-        Self { case, lines, patterns, placed }.laid_out([Layout::Dense; 4], random)
+        Self { case, lines, patterns, k: None, placed }.laid_out([Layout::Dense; 4], random)
     }
 
     pub fn with_patterns(self, patterns: &[Pattern]) -> Self {
         Self { patterns: patterns.into(), ..self }
+    }
+
+    /// The top-k of this argsort, with dense arrays.
+    pub fn head(mut self, k: usize) -> Self {
+        (self.k, self.case.sorted_keys) = (Some(k), Place::Separate);
+        self.laid_out([Layout::Dense; 4], &mut Rng::with_seed(0))
     }
 
     /// Lays the arrays out anew, which must follow any change to where the case puts its outputs.
@@ -64,8 +72,14 @@ impl Batch {
             }
         }
         let (item_bytes, written) = (self.case.item_bytes(), self.written());
+        let mut output_shape = if is_flattened { vec![self.case.len] } else { shape.clone() };
+        match (self.k, output_shape.get_mut(self.axis().unwrap_or(0))) {
+            (Some(k), Some(len)) => *len = k,
+            (Some(0), None) => output_shape.push(0),
+            _ => {}
+        }
         self.placed = std::array::from_fn(|array| {
-            let shape = if is_flattened && array % 2 == 1 { vec![self.case.len] } else { shape.clone() };
+            let shape = if array % 2 == 1 { output_shape.clone() } else { shape.clone() };
             // Values that start at an odd address get odd strides too, as a field of packed records has.
             let is_packed = array >= 2 && layouts[array] != Layout::Dense;
             let pitch = item_bytes[array] + if is_packed { self.case.skipped_bytes[array - 2] } else { 0 };
@@ -118,6 +132,11 @@ impl Batch {
         }
     }
 
+    /// Where these lines are in the outputs.
+    fn output_ranges(&self, ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+        self.k.map(|k| (0..ranges.len()).map(|line| line * k..(line + 1) * k).collect()).unwrap_or(ranges)
+    }
+
     fn pattern(&self, line: usize) -> Pattern {
         self.patterns[line % self.patterns.len()]
     }
@@ -137,6 +156,10 @@ impl Batch {
                 order[item] = range.start + position;
                 indices[item] = if matches!(self.lines, Lines::Segments(_)) { order[item] } else { position };
             }
+        }
+        if let Some(k) = self.k {
+            let heads = |all: &[usize]| ranges.iter().flat_map(|range| &all[range.start..][..k]).copied().collect();
+            (order, indices) = (heads(&order), heads(&indices));
         }
         let mut after = before.clone();
         for array in self.written() {
@@ -159,7 +182,7 @@ impl Batch {
         let differs = |&item: &usize| found[positions[item]..][..width] != expected[positions[item]..][..width];
         let wrong: Vec<_> = (0..positions.len()).filter(differs).collect();
         let first = *wrong.first()?;
-        let ranges = self.ranges().unwrap_or_default();
+        let ranges = self.output_ranges(self.ranges().unwrap_or_default());
         let line_of = |item: &usize| {
             let line = ranges.partition_point(|range| range.end <= *item);
             ranges.get(line).filter(|range| range.contains(item)).map(|_| line)
@@ -223,8 +246,12 @@ impl Subject for Batch {
         let options = self.case.options();
         let arrays = AxisArguments { key: self.case.types.0, keys: strided[0], sorted_keys, payload, options };
         match &self.lines {
-            Lines::Axis(axis) => AxisArguments { options: options.axis(*axis), ..arrays }.check().map(Job::Rows),
-            Lines::Flattened => AxisArguments { options: options.flatten(), ..arrays }.check().map(Job::Rows),
+            Lines::Axis(axis) => {
+                AxisArguments { options: options.axis(*axis), ..arrays }.check_head(self.k).map(Job::Rows)
+            }
+            Lines::Flattened => {
+                AxisArguments { options: options.flatten(), ..arrays }.check_head(self.k).map(Job::Rows)
+            }
             Lines::Segments(given) => {
                 let placed = given.placed();
                 let offsets = self::strided(&placed, addresses[4]);
@@ -273,7 +300,8 @@ impl Subject for Batch {
 impl Debug for Batch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Case { types, descending, bits, sorted_keys, values_in_place, scratch_skip, .. } = &self.case;
-        write!(formatter, "{} {:?} {:?}, descending {descending}", label(*types), self.placed[0].shape, self.lines)?;
+        write!(formatter, "{} {:?} {:?}, k {:?}", label(*types), self.placed[0].shape, self.lines, self.k)?;
+        write!(formatter, ", descending {descending}")?;
         write!(formatter, ", bits {bits:?}, sorted keys {sorted_keys:?}, values in place {values_in_place}")?;
         for ((placed, name), skipped) in self.placed.iter().zip(ARRAY_NAMES).zip(self.case.skipped_items) {
             if placed.item_bytes > 0 {

@@ -68,6 +68,9 @@ impl Job {
     pub fn most_scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
         match self {
             Self::Flat(_) => self.scratch_bytes(tuning),
+            Self::Rows(job) if job.is_head() => {
+                rows::most_head_scratch_bytes(&job.shape, job.rows, job.kept, is_strided(job), tuning)
+            }
             Self::Rows(job) => rows::most_scratch_bytes(&job.shape, job.rows, is_strided(job), tuning),
             Self::Segments(job) => {
                 let is_strided = is_strided(&job.arrays) || !job.offsets.has_contiguous_rows();
@@ -78,6 +81,8 @@ impl Job {
 }
 
 fn is_strided(job: &RowsJob) -> bool {
-    job.rows > 0
-        && job.arrays().any(|rows| *rows != Rows::dense(rows.address, rows.item_bytes, job.rows, job.shape.len))
+    let inputs = [Some(&job.keys), job.values.as_ref()].map(|array| (array, job.shape.len));
+    let outputs = [&job.sorted_keys, &job.sorted_payload].map(|array| (array.as_ref(), job.kept));
+    let is_dense = |rows: &Rows, len| *rows == Rows::dense(rows.address, rows.item_bytes, job.rows, len);
+    job.rows > 0 && inputs.into_iter().chain(outputs).any(|(rows, len)| rows.is_some_and(|rows| !is_dense(rows, len)))
 }

@@ -14,6 +14,7 @@ mod case;
 mod distinct;
 mod graphs;
 mod harness;
+mod heads;
 mod job;
 mod kernels;
 mod known;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
     sorts::register(&mut suite);
     rows::register(&mut suite);
     segments::register(&mut suite);
+    heads::register(&mut suite);
     partitions::register(&mut suite);
     predicates::register(&mut suite);
     distinct::register(&mut suite);

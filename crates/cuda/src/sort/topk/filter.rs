@@ -1,0 +1,109 @@
+//! Top-k for a large k, as a sort of a few more than k candidates. `kernels/topk/filter.cuh` explains it.
+
+use std::ptr::without_provenance_mut;
+
+use ordina_core::{PayloadType, Result, Rows, RowsJob};
+
+use super::super::call::{Call, Columns, Order};
+use super::super::kernels::Stage;
+use super::super::{Tile, Tuning, rows};
+use super::Source;
+use super::sample::{HELD, Sample};
+use crate::scratch::Carver;
+
+pub const TILE: Tile = Tile::new(512, 32, 2);
+pub const STAGES: [Stage; 3] = [Stage::Threshold, Stage::Mark, Stage::Collect];
+
+/// Strips are long enough for about this many rounds of blocks to take them all.
+const ROUNDS: usize = 4;
+const BOUND_BYTES: usize = 16;
+
+/// Mirrors `Filter` in `kernels/topk/filter.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Filter {
+    order: Order,
+    source: Source,
+    bounds: u64,
+    marks: u64,
+    counts: u64,
+    candidates: Columns,
+    sample: Sample,
+    k: u64,
+    room: u64,
+    strip_len: u64,
+    strips: u32,
+}
+
+pub struct Plan {
+    filter: Filter,
+    rows: usize,
+    /// The sort of the candidates into the job's outputs.
+    pub sort: rows::Plan,
+}
+
+/// Whether filtering could beat a sort, which `is_cut` short if it stores only the heads.
+pub fn may_suit(job: &RowsJob, is_cut: bool, tuning: &Tuning) -> bool {
+    let is_worthwhile = !is_cut || job.whole().len >= tuning.topk.filters_from;
+    let is_few = |(_, room): (_, usize)| if is_cut { 4 * room <= job.shape.len } else { 3 * room <= 2 * job.shape.len };
+    job.shape.len > tuning.longest_span() && is_worthwhile && sample(job, tuning).is_some_and(is_few)
+}
+
+/// A draw costs a sector, and the candidates that it saves shrink with the square root of the sample.
+fn sample(job: &RowsJob, tuning: &Tuning) -> Option<(Sample, usize)> {
+    let size = (job.shape.len / 64).next_power_of_two().clamp(TILE.threads, HELD * TILE.threads);
+    Sample::new(size, job.shape.len, job.kept, tuning)
+}
+
+impl Plan {
+    /// The job must be one that this [`may_suit`].
+    pub fn new(job: &RowsJob, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let (rows, len, (sample, room)) = (job.rows, job.shape.len, sample(job, tuning).expect("the job suits"));
+        let tiles = len.div_ceil(TILE.capacity());
+        let strip_tiles = (rows * tiles).div_ceil(ROUNDS * tuning.multiprocessors * TILE.blocks);
+        let (strips, widths) = (tiles.div_ceil(strip_tiles), [job.keys.item_bytes, job.shape.payload.bytes()]);
+        let [keys, values] = widths.map(|bytes| carver.take(rows * room * bytes));
+        let later = &mut carver.clone();
+        let filter = Filter {
+            order: Order::new(job.shape.order),
+            source: Source::new(&job.keys, len),
+            bounds: carver.take(rows * BOUND_BYTES),
+            marks: carver.take(rows * tiles * TILE.capacity() / 8),
+            counts: carver.take(rows * strips * size_of::<u32>()),
+            candidates: Columns { keys, values },
+            sample,
+            k: job.kept as u64,
+            room: room as u64,
+            strip_len: (strip_tiles * TILE.capacity()) as u64,
+            strips: strips as u32,
+        };
+
+        let mut sort = job.clone();
+        let dense = |address: u64, bytes| Rows::dense(without_provenance_mut(address as usize), bytes, rows, room);
+        (sort.keys, sort.values) = (dense(keys, widths[0]), Some(dense(values, widths[1])));
+        (sort.shape.len, sort.shape.payload) = (room, PayloadType::Values(widths[1]));
+        let sort = rows::Plan::new(&sort, &Tuning::new(&tuning.device, &sort.whole()), later);
+        carver.include(later);
+        Self { filter, rows, sort }
+    }
+
+    /// Whether it beats the sort that [`may_suit`] was asked about, now that the candidates' own sort is known.
+    pub fn suits(&self, tuning: &Tuning) -> bool {
+        self.sort.is_cut() || self.rows * self.filter.source.len as usize >= tuning.topk.filters_from
+    }
+
+    /// # Safety
+    ///
+    /// The scratch and the arrays of the plan's job must be the caller's.
+    pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
+        let blocks = self.rows * self.filter.strips as usize;
+        // SAFETY: the caller's obligation, and `Filter` mirrors these kernels' argument. The marks are not needed once
+        // the sort takes over their memory.
+        unsafe {
+            call.launch(Stage::Threshold, self.rows, &self.filter)?;
+            call.launch(Stage::Mark, blocks, &self.filter)?;
+            call.launch(Stage::Collect, blocks, &self.filter)?;
+            self.sort.enqueue_within(call)
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! How to take a bound from a sample so that it almost surely admits enough items, and how many it may admit.
+
+use super::super::Tuning;
+
+/// The most items that each thread draws. Mirrors `HELD` in `kernels/topk/bound.cuh`, as `Sample` does its namesake.
+pub const HELD: usize = 8;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Sample {
+    seed: u32,
+    bits: u32,
+    rank: u32,
+    slack: u32,
+}
+
+impl Sample {
+    /// A sample of `size` out of `len` items, for the first `k`, and the most that its bound is likely to admit. There
+    /// is none if that is all of them. `size` is a power of two.
+    pub fn new(size: usize, len: usize, k: usize, tuning: &Tuning) -> Option<(Self, usize)> {
+        // The number of draws among any items is nearly Poisson, so its square root has a deviation of a half.
+        let safely_above = |count: f64| (count.sqrt() + f64::from(tuning.topk.margin) / 20.0).powi(2);
+        let step = len as f64 / size as f64;
+        let rank = safely_above(k as f64 / step).ceil() as usize;
+        // It lets the first histogram suffice, mostly.
+        let slack = rank.isqrt() + 1;
+        let most = (safely_above((rank + slack + 1) as f64) * step).ceil() as usize;
+        let sample = Self { seed: tuning.seed() as u32, bits: size.ilog2(), rank: rank as u32, slack: slack as u32 };
+        (most < len).then_some((sample, most))
+    }
+}
