@@ -5,6 +5,8 @@ calls go on the current stream without waiting for it, and can be captured in a 
 
 Floats are ordered ``-inf < ... < -0.0 == +0.0 < ... < +inf < NaN``. Ties keep their input order, in descending sorts
 too, and outputs keep the input's bits.
+
+On PyTorch tensors, calls work with autograd, ``torch.compile`` and ``vmap``. ``ordina.torch`` has PyTorch's signatures.
 """
 
 from numpy.exceptions import AxisError
@@ -13,7 +15,7 @@ from ._lexsort import lexsort
 from ._native import VERSION as _VERSION
 from ._partition import partition3
 from ._random import lazy_randperm, randperm
-from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices
+from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk
 from ._threads import get_num_threads, set_num_threads
 from ._types import KeysValues, ValuesCounts, ValuesCountsIndices, ValuesIndices
 from ._unique import unique, unique_consecutive
@@ -38,6 +40,7 @@ __all__ = [
     "sort",
     "sort_pairs",
     "sort_with_indices",
+    "topk",
     "unique",
     "unique_consecutive",
 ]

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias, overload
 
+from numpy import ndarray
+
 from . import _native
+from ._backend import backend
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor
 
 Directions: TypeAlias = bool | Sequence[bool]
+
+_SEQUENCES = (list, tuple)
 
 
 @overload
@@ -36,4 +41,6 @@ def lexsort(keys: AnyArray | Sequence[AnyArray], *, descending: Directions = Fal
     >>> lexsort([[0.5, 2.5, 1.5], [1, 1, 0]], descending=[True, False]).tolist()
     [2, 1, 0]
     """
-    return _native.lexsort(keys, descending, index_dtype)
+    arrays = keys if isinstance(keys, _SEQUENCES) and keys else (keys,)
+    module = _native if type(arrays[0]) is ndarray else backend(*arrays)
+    return module.lexsort(keys, descending, index_dtype)

@@ -8,6 +8,7 @@ import numpy as np
 from . import _native
 from ._adapters import converted
 from ._adapters.numpy import holds_times, is_real
+from ._backend import backend, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -67,10 +68,12 @@ def partition3(
     >>> values.tolist(), counts.tolist()
     ([1, 0, 5, 5, 7, 9], [2, 2, 2])
     """
-    x = converted("x", x)
-    values, counts, indices = _native.partition3(
-        x, _parse("first", first, x), _parse("second", second, x), return_indices, index_dtype
-    )
+    is_numpy = type(x) is np.ndarray
+    if not is_numpy and not is_tensor(x):
+        x = converted("x", x)
+    tests = _parse("first", first, x), _parse("second", second, x)
+    module = _native if is_numpy else backend(x, tests[0][1], tests[1][1])
+    values, counts, indices = module.partition3(x, *tests, return_indices, index_dtype)
     return ValuesCounts(values, counts) if indices is None else ValuesCountsIndices(values, counts, indices)
 
 

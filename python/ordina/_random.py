@@ -4,6 +4,7 @@ import os
 from typing import Any, SupportsIndex, TypeAlias, overload
 
 from . import _native
+from ._backend import backend
 from ._types import AnyArray, Array, DeviceArray, DType, NumPyLike, Tensor
 
 Seed: TypeAlias = SupportsIndex | DeviceArray
@@ -57,6 +58,12 @@ def randperm(
     >>> randperm(3, seed=1, batch=2, dtype="int8").shape
     (2, 3)
     """
+    module = _native if like is None and out is None else backend(like, out, seed)
+    return (permute if module is _native else module.permute)(n, seed, batch, dtype, like, out)
+
+
+def permute(n: object, seed: object, batch: object, dtype: object, like: object, out: object) -> Any:
+    """What the stand-ins replace, so that a seed is drawn when a call runs and not when it is traced."""
     is_drawn = seed is None
     seed = int.from_bytes(os.urandom(8), "little") if is_drawn else seed
     return _native.randperm(n, seed, is_drawn, batch, dtype, like, out)
@@ -101,4 +108,4 @@ def lazy_randperm(
     >>> lazy_randperm(10**12, 500, 503, seed=42).tolist()
     [496579602194, 157268848035, 558763417881]
     """
-    return _native.lazy_randperm(n, start, stop, seed, dtype, like)
+    return (_native if like is None else backend(like, seed)).lazy_randperm(n, start, stop, seed, dtype, like)

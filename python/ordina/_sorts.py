@@ -1,8 +1,11 @@
 """The sorts' signatures and documentation. The extension module checks their arguments."""
 
-from typing import Any, overload
+from typing import Any, SupportsIndex, overload
+
+from numpy import ndarray
 
 from . import _native
+from ._backend import backend
 from ._types import AnyArray, Array, DType, KeysValues, NumPyLike, Tensor, ValuesIndices
 
 # Takes a third of the time of a named tuple's own constructor.
@@ -27,7 +30,7 @@ def sort(x: AnyArray, axis: int | None = -1, *, descending: bool = False, out: A
     >>> sort([[3, 1, 2], [9, 8, 7]]).tolist()
     [[1, 2, 3], [7, 8, 9]]
     """
-    return _native.sort(x, axis, descending, out)
+    return (_native if type(x) is ndarray else backend(x)).sort(x, axis, descending, out)
 
 
 @overload
@@ -56,7 +59,7 @@ def argsort(
     >>> argsort([4, 9, 4, 9, 1], descending=True).tolist()
     [1, 3, 0, 2, 4]
     """
-    return _native.argsort(x, axis, descending, index_dtype, out)
+    return (_native if type(x) is ndarray else backend(x)).argsort(x, axis, descending, index_dtype, out)
 
 
 @overload
@@ -84,7 +87,40 @@ def sort_with_indices(
     >>> values.tolist(), indices.tolist()
     ([10, 20, 30], [1, 2, 0])
     """
-    return _named(ValuesIndices, _native.sort_with_indices(x, axis, descending, index_dtype, out))
+    module = _native if type(x) is ndarray else backend(x)
+    return _named(ValuesIndices, module.sort_with_indices(x, axis, descending, index_dtype, out))
+
+
+@overload
+def topk(
+    x: NumPyLike, k: SupportsIndex, axis: int | None = -1, *, largest: bool = True, index_dtype: DType = None
+) -> ValuesIndices[Array]: ...
+@overload
+def topk(
+    x: Tensor, k: SupportsIndex, axis: int | None = -1, *, largest: bool = True, index_dtype: DType = None
+) -> ValuesIndices[Tensor]: ...
+@overload
+def topk(
+    x: AnyArray, k: SupportsIndex, axis: int | None = -1, *, largest: bool = True, index_dtype: DType = None
+) -> ValuesIndices[Any]: ...
+def topk(
+    x: AnyArray, k: SupportsIndex, axis: int | None = -1, *, largest: bool = True, index_dtype: DType = None
+) -> ValuesIndices[Any]:
+    """Return ``(values, indices)`` of the ``k`` greatest items along an axis: the head of :func:`sort_with_indices`.
+
+    The results are in order, and of equal items the earliest are taken.
+
+    Args:
+        x, axis, index_dtype: As for :func:`argsort`.
+        k: How many to keep, from 0 to the length of the axis.
+        largest: If false, keep the least. NaNs count as the greatest either way.
+
+    >>> values, indices = topk([3, 8, 3, 3, 8], 3)
+    >>> values.tolist(), indices.tolist()
+    ([8, 8, 3], [1, 4, 0])
+    """
+    module = _native if type(x) is ndarray else backend(x)
+    return _named(ValuesIndices, module.topk(x, k, axis, largest, index_dtype))
 
 
 def sort_pairs(
@@ -108,7 +144,8 @@ def sort_pairs(
     >>> sort_pairs([2, 0, 1], [0.5, 1.5, 2.5]).values.tolist()
     [1.5, 2.5, 0.5]
     """
-    return _named(KeysValues, _native.sort_pairs(keys, values, descending, bits, out))
+    module = _native if type(keys) is ndarray and type(values) is ndarray else backend(keys, values)
+    return _named(KeysValues, module.sort_pairs(keys, values, descending, bits, out))
 
 
 @overload
@@ -143,7 +180,9 @@ def segmented_sort(
     >>> segmented_sort([3, 1, 2, 9, 8], [0, 3, 5]).tolist()
     [1, 2, 3, 8, 9]
     """
-    pair = _native.segmented_sort(keys, offsets, values, descending, check)
+    is_numpy = type(keys) is ndarray and (values is None or type(values) is ndarray)
+    module = _native if is_numpy else backend(keys, offsets, values)
+    pair = module.segmented_sort(keys, offsets, values, descending, check)
     return pair[0] if values is None else _named(KeysValues, pair)
 
 
@@ -171,4 +210,5 @@ def segmented_argsort(
     >>> segmented_argsort([3, 1, 2, 9, 8], [0, 3, 5]).tolist()
     [1, 2, 0, 4, 3]
     """
-    return _native.segmented_argsort(keys, offsets, descending, index_dtype, check)
+    module = _native if type(keys) is ndarray else backend(keys, offsets)
+    return module.segmented_argsort(keys, offsets, descending, index_dtype, check)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 import numpy as np
+from numpy import ndarray
 
 from . import _native
 from ._adapters import converted
 from ._adapters.numpy import holds_times
+from ._backend import backend, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor
 
 if TYPE_CHECKING:
@@ -94,7 +96,7 @@ def unique(
     [[2, 1], [0, 5], [-1, -1]]
     """
     flags = return_index, return_inverse, return_counts, return_length, equal_nan, sorted
-    find = _native.unique if equal_nan is True else _with_nan_rule
+    find = _native.unique if type(x) is ndarray and equal_nan is True else _finder(x, equal_nan)
     return find(x, False, axis, flags, size, fill_value, index_dtype)
 
 
@@ -131,8 +133,12 @@ def unique_consecutive(
     ([6, 2, 6], [2, 1, 1])
     """
     flags = return_index, return_inverse, return_counts, return_length, equal_nan, True
-    find = _native.unique if equal_nan is True else _with_nan_rule
+    find = _native.unique if type(x) is ndarray and equal_nan is True else _finder(x, equal_nan)
     return find(x, True, axis, flags, size, fill_value, index_dtype)
+
+
+def _finder(x: object, equal_nan: object) -> Any:
+    return backend(x).unique if equal_nan is True or is_tensor(x) else _with_nan_rule
 
 
 def _with_nan_rule(

@@ -21,7 +21,9 @@ STALL_CYCLES = 10**9
 
 
 def lacks(what, variable):
-    (pytest.fail if os.environ.get(variable) else pytest.skip)(f"no {what}")
+    if os.environ.get(variable):
+        pytest.fail(f"no {what}")
+    pytest.skip(f"no {what}", allow_module_level=True)
 
 
 def need(module):

@@ -12,28 +12,6 @@ on_jax = pytest.mark.on(*libraries.JAX)
 
 
 @on_torch
-def test_gradients_are_refused(lib):
-    plain, tracked = lib.put(np.float32([2, 1])), lib.put(np.float32([2, 1])).requires_grad_()
-    for name, call in [
-        ("x", lambda: ordina.argsort(tracked)),
-        ("x", lambda: ordina.unique(tracked)),
-        (r"keys\[1\]", lambda: ordina.lexsort([plain, tracked])),
-        ("out", lambda: ordina.sort(plain, out=tracked)),
-        ("values", lambda: ordina.sort_pairs(plain, tracked)),
-    ]:
-        with pytest.raises(ValueError, match=f"`{name}` requires a gradient"):
-            call()
-
-
-@pytest.mark.on("torch-cpu")
-@pytest.mark.filterwarnings("ignore")
-def test_forward_gradients_are_refused(lib):
-    x, forward_ad = lib.put(np.float32([2, 1])), lib.torch.autograd.forward_ad
-    with forward_ad.dual_level(), pytest.raises(ValueError, match="`x` requires a gradient"):
-        ordina.sort(forward_ad.make_dual(x, x))
-
-
-@on_torch
 def test_writing_bumps_the_version(lib):
     x, weight = lib.put(np.float32([2, 1])), lib.put(np.float32([1, 1])).requires_grad_()
     loss, version = (x * weight).sum(), x._version
@@ -76,11 +54,12 @@ def test_results_are_ordinary_tensors(lib):
 @pytest.mark.filterwarnings("ignore")
 def test_tensors_without_plain_memory(lib):
     x, torch = lib.put(np.float32([[2, 1]])), lib.torch
-    for tensor in [x.to_sparse(), x.to("meta"), torch.nested.nested_tensor([x[0]], layout=torch.jagged)]:
+    for tensor in [x.to_sparse(), x.to("meta")]:
         with pytest.raises((TypeError, ValueError), match="`x` cannot be used"):
             ordina.sort(tensor)
-    with pytest.raises(TypeError, match="`x` cannot be used"):
-        torch.vmap(ordina.sort)(x)
+    # A subclass is offered the operator.
+    with pytest.raises(NotImplementedError, match="ordina.sort"):
+        ordina.sort(torch.nested.nested_tensor([x[0]], layout=torch.jagged))
 
 
 @pytest.mark.on("torch-cpu", "jax-cpu")

@@ -1,32 +1,66 @@
 """PyTorch."""
 
+import functools
+import importlib
+from types import ModuleType
+
 import torch
 from torch.autograd import forward_ad
 
+from .. import _native
 from . import Description
 
 NAME = "PyTorch"
 EXCHANGE = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
 _DTYPES = {name: dtype for name, dtype in vars(torch).items() if isinstance(dtype, torch.dtype)}
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+# Every call uses these, and would notice the look-ups.
+_Tensor = torch.Tensor
 _empty_like = torch.empty_like
+_is_compiling = torch.compiler.is_dynamo_compiling
+_is_transforming = torch._C._are_functorch_transforms_active
+_count_modes = torch._C._len_torch_dispatch_stack
+_is_jit_tracing = torch._C._is_tracing
 
 
-def _has_gradient(x: torch.Tensor) -> bool:
+def has_gradient(x: torch.Tensor) -> bool:
+    """Whether autograd follows ``x`` now, in either direction."""
+    if x.requires_grad and torch.is_grad_enabled():
+        return True
     # Looking for a tangent would be a tenth of a short call, and none exists outside `forward_ad.dual_level`.
-    may_be_dual = getattr(forward_ad, "_current_level", 0) >= 0
-    return bool(x.requires_grad) or (may_be_dual and forward_ad.unpack_dual(x).tangent is not None)
+    return bool(forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None)
+
+
+def is_traced(x: torch.Tensor) -> bool:
+    """Whether a call on ``x`` must be an operator, for a compiler, a transform, a mode or a subclass to see it."""
+    return bool(_is_compiling() or type(x) not in _PLAIN or _is_transforming() or _count_modes() or _is_jit_tracing())
+
+
+def backend(arrays: tuple[object, ...]) -> ModuleType:
+    """The module for a call with these arguments, of which at least one is a tensor."""
+    found: ModuleType = _native
+    for x in arrays:
+        if isinstance(x, _Tensor):
+            if is_traced(x):
+                return _stand_in("traced")
+            if has_gradient(x):
+                found = _stand_in("tracked")
+    return found
+
+
+@functools.cache
+def _stand_in(name: str) -> ModuleType:
+    return importlib.import_module(f"ordina._torch.{name}")
 
 
 def readable(name: str, x: torch.Tensor) -> torch.Tensor:
-    if _has_gradient(x):
-        raise ValueError(f"`{name}` requires a gradient, which Ordina does not compute; pass `{name}.detach()`")
     # These two flags change a tensor's values, but not its memory.
     return x.resolve_conj().resolve_neg() if x.is_neg() or x.is_conj() else x
 
 
 def check_writable(name: str, out: torch.Tensor) -> None:
-    if _has_gradient(out):
+    if has_gradient(out):
         raise ValueError(f"`{name}` requires a gradient, so it cannot be written")
     if out.is_neg() or out.is_conj():
         raise ValueError(f"`{name}` is a lazily negated or conjugated view, so it cannot be written")

@@ -1,0 +1,40 @@
+"""The rules for vmap. Each takes the operator, then what PyTorch gives a rule, and puts the batch on the first axis."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from .fakes import resolve_axis
+
+Operator = Callable[..., Any]
+
+
+def along_axis(operator: Operator, info: Any, dims: Any, x: Tensor, *rest: Any, axis_at: int = 0) -> tuple[Any, int]:
+    """One call sorts the whole batch, which is one more axis. ``rest[axis_at]`` is the sorted one."""
+    x, arguments = x.movedim(dims[0], 0), list(rest)
+    arguments[axis_at] = resolve_axis(rest[axis_at], x.ndim - 1) + 1
+    if x.ndim > 1:
+        return operator(x, *arguments), 0
+    return tree_map(lambda result: result.squeeze(1), operator(x[:, None], *arguments)), 0
+
+
+def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tuple[Any, int]:
+    def member(number: int) -> Any:
+        return operator(*(_select(argument, dim, number) for argument, dim in zip(arguments, dims, strict=True)))
+
+    if info.batch_size == 0:
+        raise ValueError(f"vmap's batch is empty, but {operator} needs a member to run on")
+    return tree_map(lambda *results: torch.stack(results), *map(member, range(info.batch_size))), 0
+
+
+def _select(argument: Any, dim: Any, number: int) -> Any:
+    if isinstance(dim, list):
+        return [_select(part, its_dim, number) for part, its_dim in zip(argument, dim, strict=True)]
+    return argument if dim is None else argument.select(dim, number)
+
+
+def ragged(operator: Operator, *_: object) -> tuple[Any, int]:
+    raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")

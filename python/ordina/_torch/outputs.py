@@ -1,0 +1,66 @@
+"""``out=``, where the extension module does not write it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._adapters.torch import has_gradient
+
+
+def refuse_out(out: object, **inputs: object) -> None:
+    """Raises if there is an ``out``, and it would cut one of ``inputs`` off from its gradient."""
+    if out is None or (isinstance(out, tuple) and len(out) == 2 and out[0] is None and out[1] is None):
+        return
+    for name, x in inputs.items():
+        if isinstance(x, Tensor) and has_gradient(x):
+            raise ValueError(f"`{name}` requires a gradient, so `out` cannot be used")
+
+
+def named_pair(out: Any) -> list[tuple[str, Any]]:
+    if not isinstance(out, (tuple, list)) or len(out) != 2:
+        raise TypeError(f"`out` is of type {type(out).__name__}, but it must be a tuple of two tensors")
+    return [("out[0]", out[0]), ("out[1]", out[1])]
+
+
+def dtype_for(dtype: torch.dtype | None, out: object) -> torch.dtype | None:
+    return out.dtype if dtype is None and isinstance(out, Tensor) else dtype
+
+
+def _check(name: str, out: object, dtype: torch.dtype, device: torch.device) -> None:
+    """Raises unless ``out`` can take a result of this kind, once it has the shape."""
+    if not isinstance(out, Tensor):
+        raise TypeError(f"`{name}` is of type {type(out).__name__}, but it must be a tensor")
+    if has_gradient(out):
+        raise ValueError(f"`{name}` requires a gradient, so it cannot be written")
+    if out.dtype != dtype:
+        raise TypeError(f"`{name}` has dtype {out.dtype}, but {dtype} is needed")
+    if out.device != device:
+        raise ValueError(f"`{name}` is on {out.device}, but the result is on {device}")
+
+
+def prepare(
+    input: Tensor, outs: Sequence[tuple[str, Any]], dtypes: Sequence[torch.dtype], model: Tensor, warns: bool = True
+) -> None:
+    """Checks ``outs``, then does as PyTorch does to one of the wrong shape: gives it the shape and strides of ``model``."""
+    refuse_out(outs, input=input)
+    for (name, out), dtype in zip(outs, dtypes, strict=True):
+        _check(name, out, dtype, input.device)
+    for name, out in outs:
+        if out.shape != model.shape:
+            if warns and out.numel() > 0:
+                shapes = f"shape {tuple(out.shape)}, and was resized to {tuple(model.shape)}"
+                warnings.warn(f"`{name}` had {shapes}; call `resize_(0)` on it first", stacklevel=3)
+            out.resize_(model.shape).as_strided_(model.shape, torch.empty_like(model).stride())
+
+
+def deliver(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple[Tensor, ...]:
+    """Copies each result to its named ``out``, unless that is ``None``. Nothing is written unless all of them fit."""
+    for result, (name, out) in zip(results, outs, strict=True):
+        if out is not None:
+            _check(name, out, result.dtype, result.device)
+            if out.shape != result.shape:
+                raise ValueError(f"`{name}` has shape {tuple(out.shape)}, but {tuple(result.shape)} is needed")
+    return tuple(result if out is None else out.copy_(result) for result, (_, out) in zip(results, outs, strict=True))

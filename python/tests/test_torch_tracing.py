@@ -1,0 +1,254 @@
+"""The operators, under torch.compile, vmap and PyTorch's other tracers."""
+
+import numpy as np
+import pytest
+
+import libraries
+import oracle
+import ordina
+from oracle import ALL_RESULTS
+from test_process import run
+
+torch = libraries.need("torch")
+ours = libraries.need("ordina.torch")
+pytestmark = pytest.mark.on("torch-cpu", "torch-cuda")
+
+
+def draw(lib, shape, seed=0):
+    return lib.put(oracle.draw("float32", shape, "small", seed))
+
+
+def assert_equal(found, expected):
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
+@pytest.fixture(autouse=True)
+def forgets_compiled_code():
+    yield
+    torch.compiler.reset()
+
+
+def compiled(function, **options):
+    return torch.compile(function, fullgraph=True, **{"backend": "aot_eager", **options})
+
+
+def samples(lib):
+    """Arguments for every operator that returns. Those that can be differentiated get a gradient."""
+    x, offsets, seed = draw(lib, (4, 6)), lib.put([1, 3, 6]), lib.put(7)
+    tracked, row, flags = x.clone().requires_grad_(), x[1], [True] * 6
+    return {
+        "sort": (tracked, 0, True),
+        "argsort": (x.T, -1, False, torch.int32),
+        "sort_with_indices": (tracked, 1, False, torch.int32),
+        "sort_like": (x.T.detach().requires_grad_(), 0, True),
+        "argsort_like": (x.T[::2], 0, True),
+        "topk": (tracked, 2, -1, True, None),
+        "sort_pairs": (row, row.long(), True, [0, 31]),
+        "lexsort": ([row, x[0]], [True, False], None),
+        "partition3": (x, "<", None, 5, True, None, x > 9, None, None, True, None),
+        "segmented_sort": (row, x[0], offsets, False, False),
+        "segmented_sort_checked": (row, None, offsets, False, True),
+        "segmented_argsort": (row, offsets, False, None, False),
+        "segmented_argsort_checked": (row, offsets, True, torch.int32, True),
+        "unique": (x, False, 1, flags, None, 0, None),
+        "unique_sized": (x, True, None, flags, 5, -1, torch.int32),
+        "randperm": (seed, seed, None, 9, 2, torch.int16),
+        # Only one order can be compared with a second run.
+        "randperm_unseeded": (seed, None, None, 1, None, None),
+        "lazy_randperm": (seed, None, -1, 90, 3, 8, None),
+    }
+
+
+@pytest.mark.parametrize("name", sorted(set(torch.ops.ordina) - {"refuse_gradient"}))
+def test_opcheck(lib, name):
+    results = torch.library.opcheck(getattr(torch.ops.ordina, name).default, samples(lib)[name])
+    assert set(results.values()) == {"SUCCESS"}
+
+
+def along_axes(x):
+    k = x.shape[-1] // 2
+    return (
+        ordina.sort(x, None),
+        ordina.argsort(x, 0, descending=True, index_dtype="int32"),
+        ordina.sort_with_indices(x, index_dtype=np.int32).indices,
+        ordina.topk(x, k, largest=False),
+        ours.sort(x.mT, 0, True),
+        ours.argsort(x.mT),
+        ours.topk(x, k).values,
+    )
+
+
+def of_fixed_size(x):
+    row, offsets = x[0], torch.arange(3, device=x.device) * 2
+    return (
+        ordina.sort_pairs(row, x[1], bits=(3, 32)).values,
+        ordina.segmented_sort(row, offsets, check=False),
+        ordina.segmented_sort(row, offsets, x[1], descending=True, check=False),
+        ordina.segmented_argsort(row, offsets, check=False),
+        ordina.lexsort(x[:2]),
+        ordina.lexsort([row, x[1].long()], descending=[True, False]),
+        ordina.partition3(x, ("<", 5), x > 9, return_indices=True),
+        ordina.partition3(x, (">=", row[0]), ("!=", 2.5)).counts,
+        ordina.unique(x, size=x.shape[1], fill_value=-1, **ALL_RESULTS),
+        ordina.unique_consecutive(x, axis=1, size=3, equal_nan=False),
+        ordina.randperm(x.shape[1], seed=2**64 - 1, batch=2, like=x),
+        ordina.lazy_randperm(100, 2, x.shape[1], seed=row[0].long(), dtype="int8", like=x),
+    )
+
+
+def of_any_size(x):
+    values, inverse, counts = ours.unique(x, return_inverse=True, return_counts=True)
+    return values[inverse], counts * 2, ours.unique_consecutive(x, dim=1), ordina.unique(x, axis=0, sorted=False)
+
+
+def with_gradient(function, x):
+    x = x.detach().requires_grad_()
+    results = function(x)
+    values = [result for result in torch.utils._pytree.tree_leaves(results) if result.requires_grad]
+    return results, torch.autograd.grad(sum(value.flatten().cumsum(0).sum() for value in values), x)
+
+
+@pytest.mark.parametrize("function", [along_axes, of_fixed_size, of_any_size])
+def test_one_graph_serves_every_shape(lib, function):
+    graph = compiled(function, dynamic=True)
+    for seed, shape in enumerate([(3, 8), (5, 11)]):
+        x = draw(lib, shape, seed)
+        with torch.compiler.set_stance("fail_on_recompile" if seed else "default"):
+            if function is along_axes:
+                found, expected = with_gradient(graph, x), with_gradient(function, x)
+                assert [type(result) for result in found[0]] == [type(result) for result in expected[0]]
+            else:
+                found, expected = graph(x), function(x)
+        assert_equal(found, expected)
+
+
+def test_compiled_out(lib):
+    def work(x, values, indices, best):
+        ordina.sort(x, out=x)
+        ordina.sort_with_indices(x, 0, out=(None, indices[0]))
+        ordina.randperm(4, seed=3, out=values[0, 0])
+        ours.sort(x, 0, True, out=(values[1], indices[1]))
+        return ours.topk(x, 2, out=best).values
+
+    def written(function):
+        x = draw(lib, (3, 4))
+        outs = x.new_zeros(2, 3, 4), x.new_zeros(2, 3, 4).long(), (x.new_zeros(3, 2), x.new_zeros(3, 2).long())
+        return function(x, *outs), x, outs
+
+    assert_equal(written(compiled(work)), written(work))
+
+
+def test_compiled_values_without_a_derivative_raise_only_on_backward(lib):
+    x = draw(lib, 6).requires_grad_()
+    values = compiled(lambda x: ordina.sort_pairs(x, x).keys)(x)
+    assert_equal(values, x.sort().values)
+    with pytest.raises(NotImplementedError, match="`sort_pairs` have no derivative"):
+        values.sum().backward()
+
+
+def shuffles(x):
+    n = x.shape[0]
+    orders = [ours.randperm(n, device=x.device) for _ in range(2)] + [ordina.randperm(n, like=x) for _ in range(2)]
+    return x[torch.stack(orders)]
+
+
+def assert_all_differ(call, x):
+    rows = [tuple(row) for _ in range(3) for row in call(x).tolist()]
+    assert len(set(rows)) == len(rows) and all(sorted(row) == x.tolist() for row in rows)
+
+
+def test_compiled_permutations_all_differ(lib):
+    # With a gradient, the compiler also merges equal calls.
+    x, graph = lib.put(np.arange(50.0)).requires_grad_(), compiled(shuffles, dynamic=True)
+    assert_all_differ(graph, x)
+    seeded = [function(x)[:2] for function in [graph, shuffles] if torch.manual_seed(1)]
+    assert_equal(*seeded)
+
+
+def test_the_main_api_compiles_without_an_import_of_ours():
+    code = """
+        import torch
+        graph = torch.compile(lambda x: ordina.topk(x, 2).indices, fullgraph=True, backend="eager")
+        print(graph(torch.tensor([1, 3, 2])))
+        with torch.compiler.set_stance("fail_on_recompile"):
+            print(graph(torch.tensor([5, 3, 4])), "ordina.torch" in sys.modules)
+    """
+    assert run(code).splitlines() == ["tensor([1, 2])", "tensor([0, 2]) False"]
+
+
+@pytest.mark.parametrize("function", [along_axes, of_fixed_size])
+@pytest.mark.parametrize("dim", [0, 2])
+def test_vmap_equals_a_loop(lib, function, dim):
+    x = draw(lib, (3, 5, 6))
+    expected = torch.utils._pytree.tree_map(lambda *each: torch.stack(each), *map(function, x.unbind(dim)))
+    assert_equal(torch.vmap(function, dim)(x), expected)
+
+
+def test_vmap_over_single_items_and_no_items(lib):
+    x = draw(lib, (2, 3))
+    assert_equal(torch.vmap(torch.vmap(ours.sort))(x), (x, torch.zeros_like(x).long()))
+    assert [torch.vmap(lambda x, k=k: ours.topk(x, k)[0])(x[0]).shape for k in [0, 1]] == [(3, 0), (3,)]
+    assert torch.vmap(ours.argsort)(x[:0]).shape == (0, 3)
+    with pytest.raises(IndexError, match="`dim` is 1"):
+        torch.vmap(lambda row: ours.sort(row, 1))(x)
+    with pytest.raises(RuntimeError, match="differ in number"):
+        torch.vmap(ours.unique)(x)
+
+
+def test_vmap_decides_the_randomness(lib):
+    def orders(randomness):
+        shuffle = torch.vmap(lambda _: ours.randperm(50, device=lib.device), randomness=randomness)
+        return {tuple(row) for row in shuffle(draw(lib, 3)).tolist()}
+
+    assert (len(orders("same")), len(orders("different"))) == (1, 3)
+    with pytest.raises(RuntimeError, match="randomness"):
+        orders("error")
+
+
+@pytest.mark.on("torch-cpu")
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace")
+def test_other_tracers_record_the_call(lib):
+    class Best(torch.nn.Module):
+        def forward(self, x):
+            return ordina.topk(x, 2).indices + ours.argsort(x)[:2]
+
+    x, other = draw(lib, 9), draw(lib, 9, 1)
+    make_fx = torch.fx.experimental.proxy_tensor.make_fx
+    for graph in [make_fx(Best())(x), torch.export.export(Best(), (x,)).module(), torch.jit.trace(Best(), x)]:
+        assert_equal(graph(other), Best()(other))
+
+
+@pytest.mark.on("torch-cuda")
+def test_inductor_with_gradients_and_dynamic_shapes(lib):
+    def work(x):
+        return along_axes(x + 1), ours.unique(x.detach(), return_counts=True)
+
+    graph = compiled(work, backend="inductor", dynamic=True)
+    for shape in [(3, 8), (5, 11)]:
+        assert_equal(with_gradient(graph, draw(lib, shape)), with_gradient(work, draw(lib, shape)))
+
+
+@pytest.mark.on("torch-cuda")
+def test_inductors_cuda_graphs(lib):
+    def work(x):
+        return ours.topk(x, 5), ordina.sort(x), ours.randperm(50, device="cuda")
+
+    graph, orders = compiled(work, backend="inductor", mode="reduce-overhead"), set()
+    # The first call warms up, the second records, and the others replay.
+    for seed in range(4):
+        x = draw(lib, (4, 300), seed)
+        *found, order = graph(x)
+        assert_equal(found, work(x)[:2])
+        orders.add(tuple(order.tolist()))
+    assert len(orders) == 4 and all(sorted(order) == list(range(50)) for order in orders)
+
+
+@pytest.mark.on("torch-cuda")
+def test_a_captured_graph_of_every_operator(lib):
+    x = draw(lib, (3, 8))
+    graph = compiled(lambda x: (along_axes(x), of_fixed_size(x)))
+    graph(x)
+    results, replay = lib.capture(lambda: graph(x))
+    x.copy_(draw(lib, (3, 8), 1))
+    replay()
+    assert_equal(results, (along_axes(x), of_fixed_size(x)))
