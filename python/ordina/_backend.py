@@ -3,29 +3,49 @@
 A caller first tests ``type(x) is ndarray`` itself, since even this call would be a tenth of a short NumPy sort.
 """
 
-import sys
+import functools
+import importlib
+from sys import modules
 from typing import Any
 
 from . import _native
-from ._adapters import find
 
 
-def backend(*arrays: object) -> Any:
-    """The module for a call with these arguments. torch.compile traces this, and runs the import for real."""
-    torch = sys.modules.get("torch")
-    if torch is not None:
-        for x in arrays:
-            if isinstance(x, torch.Tensor):
-                if torch.compiler.is_dynamo_compiling():
-                    from ._torch import traced
+def backend(x: object) -> Any:
+    """The module for a call on ``x``."""
+    torch = modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return _native
+    if torch.compiler.is_dynamo_compiling():
+        # The compiler runs this statement for real, and so the operators are registered before it meets one.
+        from ._torch import traced
 
-                    return traced
-                adapter: Any = find(torch.Tensor)
-                return adapter.backend(arrays)
-    return _native
+        return traced
+    adapter = _imported("._adapters.torch")
+    if adapter.is_traced(x):
+        return _imported("._torch.traced")
+    return _imported("._torch.tracked") if adapter.has_gradient(x) else _native
+
+
+def common_backend(*arguments: object) -> Any:
+    """The module for a call on several arguments, which is that of the most demanding."""
+    found = _native
+    for x in arguments:
+        module = backend(x)
+        if module is not _native:
+            if module.IS_TRACED:
+                return module
+            found = module
+    return found
 
 
 def is_tensor(x: object) -> bool:
-    """Whether ``x`` is PyTorch's. Unlike `find`, this can be traced."""
-    torch = sys.modules.get("torch")
+    """Whether ``x`` is PyTorch's. Unlike the adapters' `find`, this can be traced."""
+    torch = modules.get("torch")
     return torch is not None and isinstance(x, torch.Tensor)
+
+
+@functools.cache
+def _imported(name: str) -> Any:
+    """An import statement would take a microsecond each time."""
+    return importlib.import_module(name, __package__)

@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._adapters import converted
 from ._adapters.numpy import holds_times, is_real
-from ._backend import backend, is_tensor
+from ._backend import common_backend, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -72,7 +72,7 @@ def partition3(
     if not is_numpy and not is_tensor(x):
         x = converted("x", x)
     tests = _parse("first", first, x), _parse("second", second, x)
-    module = _native if is_numpy else backend(x, tests[0][1], tests[1][1])
+    module = _native if is_numpy else common_backend(x, tests[0][1], tests[1][1])
     values, counts, indices = module.partition3(x, *tests, return_indices, index_dtype)
     return ValuesCounts(values, counts) if indices is None else ValuesCountsIndices(values, counts, indices)
 

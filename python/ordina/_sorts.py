@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex, overload
 from numpy import ndarray
 
 from . import _native
-from ._backend import backend
+from ._backend import backend, common_backend
 from ._types import AnyArray, Array, DType, KeysValues, NumPyLike, Tensor, ValuesIndices
 
 # Takes a third of the time of a named tuple's own constructor.
@@ -144,7 +144,7 @@ def sort_pairs(
     >>> sort_pairs([2, 0, 1], [0.5, 1.5, 2.5]).values.tolist()
     [1.5, 2.5, 0.5]
     """
-    module = _native if type(keys) is ndarray and type(values) is ndarray else backend(keys, values)
+    module = _native if type(keys) is ndarray and type(values) is ndarray else common_backend(keys, values)
     return _named(KeysValues, module.sort_pairs(keys, values, descending, bits, out))
 
 
@@ -181,7 +181,7 @@ def segmented_sort(
     [1, 2, 3, 8, 9]
     """
     is_numpy = type(keys) is ndarray and (values is None or type(values) is ndarray)
-    module = _native if is_numpy else backend(keys, offsets, values)
+    module = _native if is_numpy else common_backend(keys, offsets, values)
     pair = module.segmented_sort(keys, offsets, values, descending, check)
     return pair[0] if values is None else _named(KeysValues, pair)
 
@@ -210,5 +210,5 @@ def segmented_argsort(
     >>> segmented_argsort([3, 1, 2, 9, 8], [0, 3, 5]).tolist()
     [1, 2, 0, 4, 3]
     """
-    module = _native if type(keys) is ndarray else backend(keys, offsets)
+    module = _native if type(keys) is ndarray else common_backend(keys, offsets)
     return module.segmented_argsort(keys, offsets, descending, index_dtype, check)

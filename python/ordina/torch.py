@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, return_types
 
 from . import _native
-from ._adapters.torch import backend, has_gradient, is_traced
-from ._torch import kernels, operators, outputs, traced
+from ._adapters.torch import has_gradient, is_traced
+from ._backend import backend
+from ._torch import kernels, operators, outputs
 from ._torch.fakes import resolve_axis
 from ._torch.gradients import Selection
 
@@ -46,7 +47,7 @@ def sort(
         return return_types.sort(_run(kernels.sort_like, operators.sort_like, dim, input, dim, descending))
     _call(resolve_axis, dim, input.ndim)
     outputs.prepare(input, outputs.named_pair(out), [input.dtype, torch.int64], input)
-    return return_types.sort_out(_call(_module(input).sort_with_indices, input, dim, descending, None, tuple(out)))
+    return return_types.sort_out(_call(backend(input).sort_with_indices, input, dim, descending, None, tuple(out)))
 
 
 def argsort(
@@ -66,7 +67,7 @@ def argsort(
         return _call(operators.argsort_like if is_traced(input) else kernels.argsort_like, input, dim, descending)
     _call(resolve_axis, dim, input.ndim)
     outputs.prepare(input, [("out", out)], [torch.int64], input)
-    return _call(_module(input).argsort, input, dim, descending, None, out)
+    return _call(backend(input).argsort, input, dim, descending, None, out)
 
 
 def topk(
@@ -172,10 +173,6 @@ def _dim(dim: int | None, axis: int | None) -> int:
     return axis
 
 
-def _module(input: Tensor) -> Any:
-    return traced if is_traced(input) else backend((input,))
-
-
 def _call(function: Callable[..., Any], *arguments: object) -> Any:
     """Gives the arguments PyTorch's names in errors."""
     try:
@@ -198,7 +195,7 @@ def _run(kernel: Callable[..., Any], operator: Callable[..., Any], dim: int, *ar
 
 
 def _distinct(input: Tensor, is_consecutive: bool, inverse: bool, counts: bool, dim: int | None) -> Any:
-    find, flags = _module(input).unique, (False, inverse, counts, False, False, True)
+    find, flags = backend(input).unique, (False, inverse, counts, False, False, True)
     if dim is None or input.is_cuda or resolve_axis(dim, input.ndim) == 0:
         return find(input, is_consecutive, dim, flags, None, 0, None)
     # On the CPU, PyTorch keeps each slice together in memory.

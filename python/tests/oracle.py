@@ -52,6 +52,15 @@ def sort(x, axis=-1, descending=False):
     return np.take_along_axis(x.reshape(-1) if axis is None else x, argsort(x, axis, descending), axis or 0)
 
 
+def topk(x, k, axis=-1, largest=True):
+    """The values and the indices."""
+    if x.ndim == 0 and axis is not None and k == 1:
+        return x, argsort(x)
+    x, axis = (x.reshape(-1), 0) if axis is None or x.ndim == 0 else (x, axis)
+    indices = argsort(x, axis, largest).take(np.arange(k), axis)
+    return np.take_along_axis(x, indices, axis), indices
+
+
 def segmented_argsort(keys, offsets, descending=False):
     order = np.arange(len(keys))
     for start, end in itertools.pairwise(offsets):

@@ -24,6 +24,23 @@ def test_descending_keeps_ties_in_order(lib):
     assert lib.get(ordina.argsort(lib.put([4, 9, 4, 9, 1]), descending=True)).tolist() == [1, 3, 0, 2, 4]
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_the_top_of_negative_halves(lib, dtype):
+    values, indices = ordina.topk(lib.put(np.array([-6, -0.25, -9, -4], libraries.dtype_named(dtype))), 2)
+    assert (lib.get(values).astype(float).tolist(), lib.get(indices).tolist()) == ([-0.25, -4], [1, 3])
+
+
+def test_the_top_takes_the_earliest_ties(lib):
+    assert lib.get(ordina.topk(lib.put([3, 8, 3, 3, 8]), 3).indices).tolist() == [1, 4, 0]
+
+
+def test_the_top_of_logits_that_are_nearly_all_masked(lib):
+    x = np.full((2, 152_064), -np.inf, np.float32)
+    x[:, 100_000:100_030] = oracle.draw("float32", (2, 30), "small")
+    for found, right in zip(ordina.topk(lib.put(x), 50), oracle.topk(x, 50), strict=True):
+        assert_same(lib.get(found), right)
+
+
 def test_segments_of_bools(lib):
     keys = lib.put([True, False, True, False, False, True])
     result = ordina.segmented_sort(keys, lib.put([0, 3, 6]), lib.put(np.arange(6)))
@@ -35,6 +52,7 @@ def test_no_axes(lib):
     for axis in [0, -1]:
         values, indices = ordina.sort_with_indices(x, axis)
         assert (lib.get(values).tolist(), lib.get(indices).tolist()) == (2.5, 0)
+        assert [lib.get(result).tolist() for k in [0, 1] for result in ordina.topk(x, k, axis)] == [[], [], 2.5, 0]
     with pytest.raises(ordina.AxisError):
         ordina.sort(x, 3)
 
@@ -81,6 +99,8 @@ def test_int32_cannot_index_a_long_axis(lib):
     x = lib.broadcast(lib.put(np.uint8([1])), (2**31 + 5,))
     with pytest.raises(ValueError, match="`index_dtype` is int32, which cannot index 2147483653 items"):
         ordina.argsort(x, index_dtype="int32")
+    with pytest.raises(ValueError, match="`index_dtype` is int32, which cannot index 2147483653 items"):
+        ordina.topk(x, 1, index_dtype="int32")
 
 
 @pytest.mark.skipif(not os.environ.get("ORDINA_LARGE"), reason="needs ORDINA_LARGE=1, and about 50 GB")

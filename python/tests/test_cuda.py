@@ -29,6 +29,11 @@ CALLS = {
         lambda keys, _: ordina.sort(keys.reshape(-1, 300)),
         lambda keys, _: oracle.sort(keys.reshape(-1, 300)),
     ),
+    "top": (lambda keys, _: ordina.topk(keys, 50).indices, lambda keys, _: oracle.topk(keys, 50)[1]),
+    "top of rows": (
+        lambda keys, _: ordina.topk(keys.reshape(-1, 300), 8, largest=False).values,
+        lambda keys, _: oracle.topk(keys.reshape(-1, 300), 8, largest=False)[0],
+    ),
     "segments": (lambda keys, ends: ordina.segmented_argsort(keys, ends, check=False), oracle.segmented_argsort),
     "unique": (
         lambda keys, _: ordina.unique(keys, size=LENGTH, **ALL_RESULTS)[2],

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 def examples():
     for page in [
         ROOT / "README.md",
-        *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique", "random"]),
+        *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique", "random", "torch"]),
     ]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         assert blocks, page

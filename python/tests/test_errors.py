@@ -70,6 +70,26 @@ def test_bad_options(options, kind, message):
 
 
 @pytest.mark.parametrize(
+    ("options", "kind", "message"),
+    [
+        ({"k": -1}, ValueError, "`k` is -1"),
+        ({"k": 4}, ValueError, "`k` is 4"),
+        ({"k": 3, "axis": 0}, ValueError, "`k` is 3"),
+        ({"k": 7, "axis": None}, ValueError, "`k` is 7"),
+        ({"k": 2**70}, ValueError, f"`k` is {2**70}"),
+        ({"k": 1.0}, TypeError, "`k` is 1.0"),
+        ({"k": None}, TypeError, "`k` is None"),
+        ({"k": 1, "axis": 2}, ordina.AxisError, "`axis` is 2"),
+        ({"k": 1, "largest": "no"}, TypeError, "`largest` is 'no'"),
+        ({"k": 1, "index_dtype": "int16"}, ValueError, "`index_dtype` is 'int16'"),
+    ],
+)
+def test_bad_topk(options, kind, message):
+    with raises(kind, message):
+        ordina.topk(np.zeros((2, 3)), **options)
+
+
+@pytest.mark.parametrize(
     ("keys", "values", "bits", "kind", "message"),
     [
         ([[1]], [[1]], None, ValueError, "`keys` has 2 axes, but it needs one"),

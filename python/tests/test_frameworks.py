@@ -76,6 +76,7 @@ def test_jax_without_x64(lib):
         assert lib.get(ordina.argsort(x)).dtype == np.int32
         assert {lib.get(result).dtype.name for result in ordina.unique(x, **ALL_RESULTS)[1:]} == {"int32"}
         assert lib.get(ordina.lexsort([x, x])).dtype == np.int32
+        assert lib.get(ordina.topk(x, 1).indices).dtype == np.int32
         assert lib.get(ordina.argsort(x, index_dtype=lib.jax.numpy.int32)).tolist() == [1, 0]
         with pytest.raises(ValueError, match="`index_dtype` is int64, which needs `jax_enable_x64`"):
             ordina.argsort(x, index_dtype="int64")

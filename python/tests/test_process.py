@@ -36,9 +36,19 @@ def test_imports_numpy_alone():
     assert run("ordina.sort([2, 1]); print({'torch', 'cupy', 'jax', 'ml_dtypes'} & set(sys.modules))") == "set()"
 
 
-def test_a_library_imported_later_is_recognised():
+def test_a_library_imported_later_is_recognised_and_compiles():
+    """The operators are registered while the compiler traces, which must not spoil its guards."""
     pytest.importorskip("torch")
-    assert run("ordina.sort([2, 1]); import torch; print(ordina.sort(torch.tensor([2, 1])))") == "tensor([1, 2])"
+    code = """
+        ordina.sort([2, 1])
+        import torch
+        print(ordina.sort(torch.tensor([2, 1])).tolist(), "ordina._torch" in sys.modules)
+        graph = torch.compile(lambda x: ordina.topk(x, 2).indices, fullgraph=True, backend="eager")
+        print(graph(torch.tensor([1, 3, 2])).tolist())
+        with torch.compiler.set_stance("fail_on_recompile"):
+            print(graph(torch.tensor([5, 3, 4])).tolist(), "ordina.torch" in sys.modules)
+    """
+    assert run(code).splitlines() == ["[1, 2] False", "[1, 2]", "[0, 2] False"]
 
 
 def test_finds_nvrtc_on_the_import_path(tmp_path):
@@ -82,6 +92,7 @@ def test_starts_only_the_threads_that_were_asked_for():
         for items in [(1 << log) * part // 4 - less for log in range(12, 19) for part in [3, 4] for less in [0, 8]]:
             x = keys[:items]
             ordina.sort_with_indices(x), ordina.sort(x.reshape(-1, 2)), ordina.argsort(x.reshape(8, -1), 0)
+            ordina.topk(x, 50), ordina.topk(x.reshape(8, -1), 3)
             ordina.segmented_sort(x, np.arange(0, items, 5), x.astype(complex))
             ordina.randperm(items), ordina.randperm(4, batch=items // 4), ordina.lazy_randperm(items, 0, items, seed=0)
             for items in [x, (x * 1000).astype(int), x.astype(np.float16), x.round(3)]:

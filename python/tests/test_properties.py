@@ -67,6 +67,24 @@ def test_sorts_along_an_axis(lib, operation):
     for_all(lib, check)
 
 
+def test_topk(lib):
+    def check(data):
+        shape, axis = draw_shape_and_axis(data)
+        (x, host), largest = draw_array(data, lib, shape), data.draw(st.booleans())
+        length = shape[axis] if shape and axis is not None else host.size
+        k = data.draw(st.integers(0, min(length, 9)) | st.integers(0, length) | st.just(length), "k")
+        index_dtype = either(data, lib, [None, "int32", "int64"])
+        result = ordina.topk(x, k, axis, largest=largest, index_dtype=index_dtype)
+
+        values, indices = oracle.topk(host, k, axis, largest)
+        assert_same(lib.get(result.values), values)
+        assert_same(lib.get(result.indices), indices.astype(index_dtype or "int64"))
+        assert all(map(lib.is_contiguous, result))
+        assert_same(lib.get(x), host)
+
+    for_all(lib, check)
+
+
 @pytest.mark.on("numpy", "torch-cpu", "torch-cuda", "cupy")
 def test_writes_to_strided_outputs(lib):
     def check(data):
@@ -144,3 +162,6 @@ def test_sorts_numpy_dtypes_in_either_byte_order(x, descending):
     values, indices = ordina.sort_with_indices(x, descending=descending)
     assert_same(indices, oracle.argsort(native, -1, descending))
     assert_same(values, np.take_along_axis(x, indices, -1))
+    k = x.shape[-1] // 2
+    for best, whole in zip(ordina.topk(x, k, largest=descending), [values, indices], strict=True):
+        assert_same(best, whole[..., :k])

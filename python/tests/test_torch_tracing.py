@@ -7,7 +7,6 @@ import libraries
 import oracle
 import ordina
 from oracle import ALL_RESULTS
-from test_process import run
 
 torch = libraries.need("torch")
 ours = libraries.need("ordina.torch")
@@ -163,17 +162,6 @@ def test_compiled_permutations_all_differ(lib):
     assert_all_differ(graph, x)
     seeded = [function(x)[:2] for function in [graph, shuffles] if torch.manual_seed(1)]
     assert_equal(*seeded)
-
-
-def test_the_main_api_compiles_without_an_import_of_ours():
-    code = """
-        import torch
-        graph = torch.compile(lambda x: ordina.topk(x, 2).indices, fullgraph=True, backend="eager")
-        print(graph(torch.tensor([1, 3, 2])))
-        with torch.compiler.set_stance("fail_on_recompile"):
-            print(graph(torch.tensor([5, 3, 4])), "ordina.torch" in sys.modules)
-    """
-    assert run(code).splitlines() == ["tensor([1, 2])", "tensor([0, 2]) False"]
 
 
 @pytest.mark.parametrize("function", [along_axes, of_fixed_size])

@@ -1,13 +1,8 @@
 """PyTorch."""
 
-import functools
-import importlib
-from types import ModuleType
-
 import torch
 from torch.autograd import forward_ad
 
-from .. import _native
 from . import Description
 
 NAME = "PyTorch"
@@ -16,7 +11,6 @@ EXCHANGE = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 _DTYPES = {name: dtype for name, dtype in vars(torch).items() if isinstance(dtype, torch.dtype)}
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 # Every call uses these, and would notice the look-ups.
-_Tensor = torch.Tensor
 _empty_like = torch.empty_like
 _is_compiling = torch.compiler.is_dynamo_compiling
 _is_transforming = torch._C._are_functorch_transforms_active
@@ -35,23 +29,6 @@ def has_gradient(x: torch.Tensor) -> bool:
 def is_traced(x: torch.Tensor) -> bool:
     """Whether a call on ``x`` must be an operator, for a compiler, a transform, a mode or a subclass to see it."""
     return bool(_is_compiling() or type(x) not in _PLAIN or _is_transforming() or _count_modes() or _is_jit_tracing())
-
-
-def backend(arrays: tuple[object, ...]) -> ModuleType:
-    """The module for a call with these arguments, of which at least one is a tensor."""
-    found: ModuleType = _native
-    for x in arrays:
-        if isinstance(x, _Tensor):
-            if is_traced(x):
-                return _stand_in("traced")
-            if has_gradient(x):
-                found = _stand_in("tracked")
-    return found
-
-
-@functools.cache
-def _stand_in(name: str) -> ModuleType:
-    return importlib.import_module(f"ordina._torch.{name}")
 
 
 def readable(name: str, x: torch.Tensor) -> torch.Tensor:

@@ -20,8 +20,10 @@ Rule = Callable[[Call, Sequence[Any]], Any]
 
 # `torch.library.custom_op` would add some 20 microseconds to each call.
 _LIBRARY = torch.library.Library("ordina", "DEF")
-_DEVICES = (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)
 _BELOW_AUTOGRAD = torch._C._after_autograd_keyset
+# As integers, which are ten times quicker to compare.
+_BELOW_BITS = _BELOW_AUTOGRAD.raw_repr()
+_DEVICE_ALONE = {torch.DispatchKeySet(key).raw_repr() for key in (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)}
 # These tell Inductor to keep an operator out of its CUDA graphs.
 _WAITS = (torch.Tag.cudagraph_unsafe,)
 
@@ -46,7 +48,6 @@ def _define(
 
 
 def _autograd(operator: Any, kernel: Call, rule: Rule | None, sources: int, keys: Any, *arguments: Any) -> Any:
-    keys = keys & _BELOW_AUTOGRAD
     if rule is None or not any(x is not None and has_gradient(x) for x in arguments[:sources]):
         return _below(operator, kernel, keys, arguments)
     is_enabled = torch.is_grad_enabled()
@@ -62,10 +63,10 @@ def _autograd(operator: Any, kernel: Call, rule: Rule | None, sources: int, keys
 
 def _below(operator: Any, kernel: Call, keys: Any, arguments: Sequence[Any]) -> Any:
     # Compiled code comes this way, and a second trip through the dispatcher would double what the operator costs it.
-    if keys.highestPriorityTypeId() in _DEVICES:
+    if (keys.raw_repr() & _BELOW_BITS) in _DEVICE_ALONE:
         return kernel(*arguments)
     with torch._C._AutoDispatchBelowAutograd():
-        return operator.redispatch(keys, *arguments)
+        return operator.redispatch(keys & _BELOW_AUTOGRAD, *arguments)
 
 
 def _selecting(axis_at: int) -> Rule:

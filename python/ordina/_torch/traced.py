@@ -9,6 +9,8 @@ from torch import Tensor
 from . import operators
 from .outputs import deliver, dtype_for, named_pair, refuse_out
 
+IS_TRACED = True
+
 
 def sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
     refuse_out(out, x=x)

@@ -10,6 +10,8 @@ from . import operators  # noqa: F401 (`Refusal` raises through one)
 from .gradients import Refusal, Selection
 from .outputs import refuse_out
 
+IS_TRACED = False
+
 # Indices have no gradient to lose.
 segmented_argsort = _native.segmented_argsort
 lexsort = _native.lexsort
