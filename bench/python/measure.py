@@ -33,6 +33,8 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
     def run(point: Point) -> None:
         data = inputs.make(point)
         contenders.ours(point, data).call()
+        if entry := contenders.peer(contenders.OUR_SORT, point, data):
+            entry.call()
         # CuPy compiles for each type too, but not for each length.
         if "cupy" in peers and math.prod(point.shape) <= 1 << 12 and (entry := contenders.peer("cupy", point, data)):
             entry.call()
@@ -55,11 +57,11 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
 
 
 def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float]:
-    """The median seconds of Ordina and of each peer that can take part, once their results agree."""
+    """The median seconds of Ordina, of each peer that can take part and of our sort beside top-k, once their results agree."""
     data = inputs.make(point)
     ours = contenders.ours(point, data)
     our_result, found = ours.read(ours.call()), {}
-    for name in peers:
+    for name in [*peers, contenders.OUR_SORT]:
         if entry := contenders.peer(name, point, data):
             _make_room(point)
             _compare(our_result, entry.read(entry.call()), name)

@@ -8,7 +8,7 @@ from typing import Literal
 Device = Literal["cpu", "cuda"]
 # The sorts give values, indices or both. "runs" is `unique_consecutive`. "split" is `partition3` by two comparisons,
 # and "masks" by two masks.
-Work = Literal["sort", "argsort", "both", "unique", "runs", "lexsort", "split", "masks", "randperm"]
+Work = Literal["sort", "argsort", "both", "topk", "unique", "runs", "lexsort", "split", "masks", "randperm"]
 # What most callers of `unique` ask for besides the values.
 GROUPS = ("inverse", "counts")
 
@@ -23,7 +23,9 @@ class Point:
     shape: tuple[int, ...]
     pattern: str = "random"
     axis: int | None = -1
+    # For top-k, whether it takes the greatest.
     descending: bool = False
+    k: int = 0
     # How the lengths of segments are drawn, if this is a segmented sort.
     segments: str | None = None
     # Which of "index", "inverse" and "counts" come with distinct values.
@@ -45,6 +47,7 @@ class Point:
         notes = [
             "x".join(map(str, self.shape)),
             "" if self.axis in (-1, None) else f"axis{self.axis}",
+            f"k={self.k}" if self.work == "topk" else "",
             "+".join(self.returns) or ("alone" if self.work in ("unique", "runs") else ""),
             "packed" if self.is_packed else "",
             "desc" if self.descending else "",
@@ -61,6 +64,9 @@ def rows() -> Iterator[Point]:
 
     def unique(row: int, dtype: str, shape: tuple[int, ...], bar: float, pattern: str, axis: int | None) -> Point:
         return replace(gpu(row, dtype, shape, bar, pattern), work="unique", axis=axis, returns=GROUPS)
+
+    def top(row: int, shape: tuple[int, ...], k: int, bar: float) -> Point:
+        return replace(gpu(row, "f32", shape, bar), work="topk", descending=True, k=k)
 
     yield gpu(1, "f32", (1 << 26,), 2)
     yield gpu(2, "f64", (1 << 26,), 2.5)
@@ -82,9 +88,14 @@ def rows() -> Iterator[Point]:
     yield unique(18, "f32", (1 << 20, 64), 4, "copies4", 0)
     for row, power, times in [(19, 16, 2), (19, 20, 2), (20, 24, 3), (20, 28, 3)]:
         yield replace(gpu(row, "i64", (1 << power,), times), work="randperm")
+    yield top(21, (256, 131072), 50, 4)
+    yield top(21, (256, 131072), 2048, 3)
+    yield top(22, (65536, 256), 8, 8)
+    yield top(23, (1 << 26,), 1024, 6)
     yield replace(gpu(24, "f32", (1000,), 2), is_host_time=True)
     yield Point("lexsort", "cuda", "lexsort", "i32", (3, 1 << 24), "below1000", bar=4)
     yield Point("batch", "cuda", "randperm", "i64", (65_536, 64), bar=4)
+    yield replace(top(21, (1, 131072), 50, 2), group="token")
 
     for (threads, bar), dtype in itertools.product([(2, 2.0), (1, 1.1)], ["u32", "f32", "i64"]):
         yield Point("C1", "cpu", "sort", dtype, (10**7,), threads=threads, bar=bar)
@@ -98,3 +109,4 @@ def rows() -> Iterator[Point]:
     yield replace(rows, is_packed=True)
     yield Point("C6", "cpu", "randperm", "i64", (10**7,), threads=2, bar=6)
     yield Point("C6", "cpu", "randperm", "i64", (1000,), threads=2, bar=1)
+    yield Point("C7", "cpu", "topk", "f32", (64, 131072), descending=True, k=50, threads=2, bar=2)

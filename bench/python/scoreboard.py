@@ -2,14 +2,15 @@
 
 usage: scoreboard.py [WORD...]
 
-  B  B1 ... B20  B24    the GPU's rows; B includes the next two lines. The default is B with a GPU, and C without.
-  lexsort  batch        the GPU's rows for a lexsort, and for a batch of permutations
+  B  B1 ... B24         the GPU's rows; B includes the next two lines. The default is B with a GPU, and C without.
+  lexsort batch token   the GPU's rows for a lexsort, a batch of permutations, and the top-k of one row of logits
   memory                the peak memory of B1 and B20
   first                 a process's first call, with an empty kernel cache and with a full one
-  C  C1 ... C6          the CPU's rows
+  C  C1 ... C7          the CPU's rows
   sorts                 these sweeps: lengths counts dtypes axis0 patterns llm segments
   groups                these sweeps: distinct slices consecutive lexsorts partitions
   permutations          these sweeps: lone batches
+  tops                  the sweep of top-k, which is also timed beside our own sort
   sweep                 all of those
   kernels               also the time of each of our kernels on the GPU, in the order of their launches
   gpu  cpu              where sweeps run. The default is the GPU if there is one.
@@ -64,11 +65,12 @@ def report(point: Point, peers: list[str], scale: float) -> float | None:
     times = measure.times(point, peers, scale * SECONDS[point.device][point.bar is None])
     line = f"{point} " + " | ".join(f"{name} {seconds * 1e3:9.4f}" for name, seconds in times.items()) + " ms"
     ours = times.pop("ours")
+    is_behind_sort = times.pop(contenders.OUR_SORT, ours) / ours < TIE
     ratio = min(times.values()) / ours if times else None
     if ratio is not None:
         bar = f" bar {point.bar:g} {'ok' if ratio >= point.bar else 'MISSED'}" if point.bar else ""
         line += f" | {ratio:5.2f}x{bar}{' LOSS' if ratio < TIE else ''}"
-    print(line, flush=True)
+    print(line + " SLOWER THAN OUR SORT" * is_behind_sort, flush=True)
     return ratio
 
 

@@ -1,7 +1,7 @@
 """The points between the scoreboard's rows. A sweep is a function from a device to points, and its name is its word."""
 
-from . import groups, permutations, sorts
+from . import groups, permutations, sorts, tops
 
 # Each with the word that selects its whole family.
-_FAMILIES = {"sorts": sorts.SWEEPS, "groups": groups.SWEEPS, "permutations": permutations.SWEEPS}
+_FAMILIES = {"sorts": sorts.SWEEPS, "groups": groups.SWEEPS, "permutations": permutations.SWEEPS, "tops": tops.SWEEPS}
 ALL = [(word, sweep) for word, family in _FAMILIES.items() for sweep in family]
