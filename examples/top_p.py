@@ -3,8 +3,9 @@
 from typing import Any
 
 import torch
-from compare import compare, default_device
 from torch import Tensor
+
+from compare import compare, default_device
 
 TOP_P = 0.9
 

@@ -14,7 +14,7 @@ from torch import Tensor, return_types
 from . import _native
 from ._adapters.torch import has_gradient, is_traced
 from ._backend import backend
-from ._torch import kernels, operators, outputs
+from ._torch import kernels, operators, outputs, traced
 from ._torch.fakes import resolve_axis
 from ._torch.gradients import Selection
 
@@ -88,7 +88,7 @@ def topk(
     dim = _dim(dim, axis)
     if not _is_ours(input):
         return torch.topk(input, k, dim, largest, sorted, out=out)
-    results = _run(_native.topk, operators.topk, dim, input, k, dim, largest, None)
+    results = _run(_native.topk, traced.topk, dim, input, k, dim, largest, None)
     if out is None:
         return return_types.topk(results)
     outs = outputs.named_pair(out)
@@ -144,9 +144,9 @@ def randperm(
         options = {"dtype": dtype, "layout": layout, "device": device, "requires_grad": requires_grad}
         return torch.randperm(n, generator=generator, out=out, pin_memory=pin_memory, **options)
     if is_traced(seed):
-        # The same draw, but in a form that the compiler and vmap know.
+        # The same draw, in a form that vmap and the compiler know. With `generator`, Inductor leaves it as it is.
         seed = torch.randint(_SEEDS, (), generator=generator, device=seed.device)
-        result = operators.randperm(seed, seed, None, n, None, outputs.dtype_for(dtype, out))
+        result = traced.permute(n, seed, None, outputs.dtype_for(dtype, out), seed, None)
     else:
         seed.random_(_SEEDS, generator=generator)
         result = _native.randperm(n, seed, False, None, outputs.dtype_for(dtype, out), seed, None)

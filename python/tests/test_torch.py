@@ -76,8 +76,8 @@ def test_ties_are_stable_whatever_is_asked(lib):
     oracle.assert_same(lib.get(ours.sort(x, descending=True, stable=False).indices), order)
     oracle.assert_same(lib.get(ours.argsort(x, descending=True)), order)
     oracle.assert_same(lib.get(ours.topk(x, 70, sorted=False).indices), order[:, :70])
-    spread = x[:, :1].expand(3, 5)
-    assert_alike(ours.sort(spread[:, :, None] > 0, 1), torch.sort(spread[:, :, None] > 0, dim=1, stable=True))
+    spread = distinct(lib, 4, 3).T[:, None].expand(3, 5, 4)
+    assert_alike(ours.sort(spread, 1), torch.sort(spread, dim=1, stable=True))
 
 
 @pytest.mark.parametrize("name", ["unique", "unique_consecutive"])

@@ -88,7 +88,9 @@ def test_other_values_raise_when_differentiated(lib, name):
     values, free = call(x)
     torch.testing.assert_close((values, free), tuple(call(x.detach())))
     assert values.requires_grad and not free.requires_grad
-    torch.testing.assert_close(torch.func.grad(lambda x: x.sum() * call(x)[1].sum())(x), free.sum() * torch.ones_like(x))
+    torch.testing.assert_close(
+        torch.func.grad(lambda x: x.sum() * call(x)[1].sum())(x), free.sum() * torch.ones_like(x)
+    )
 
     forward_ad = torch.autograd.forward_ad
     for differentiate in [

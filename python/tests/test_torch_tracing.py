@@ -121,6 +121,20 @@ def test_one_graph_serves_every_shape(lib, function):
         assert_equal(found, expected)
 
 
+@pytest.mark.on("torch-cpu")
+def test_a_count_may_be_a_tensor(lib):
+    x, graph = draw(lib, 6), compiled(lambda x, k: (ours.topk(x, k).values, ours.randperm(k).sort().values))
+    assert_equal(graph(x, torch.tensor(2)), (x.topk(2).values, torch.arange(2)))
+
+
+@pytest.mark.on("torch-cpu")
+@pytest.mark.filterwarnings("error:Dynamo does not know how to trace")
+def test_a_graph_break_compiles_nothing_inside_the_operator(lib):
+    """Without `fullgraph`, the compiler stops at a result of unknown size."""
+    x = draw(lib, 30)
+    assert_equal(torch.compile(lambda x: ours.unique(x * 2), backend="eager")(x), torch.unique(x * 2))
+
+
 def test_compiled_out(lib):
     def work(x, values, indices, best):
         ordina.sort(x, out=x)

@@ -49,7 +49,9 @@ def like_numpy(library: Any, point: Point, data: Input) -> Entry:
         order = library.argsort(values, axis)
         return library.take_along_axis(values, order, axis), library.take_along_axis(indices, order, axis)
 
-    return Entry(call, lambda result: {"values": (library.flip(result[0], axis) if point.descending else result[0]).copy()})
+    return Entry(
+        call, lambda result: {"values": (library.flip(result[0], axis) if point.descending else result[0]).copy()}
+    )
 
 
 def with_jax(point: Point, data: Input) -> Entry | None:

@@ -36,5 +36,5 @@ def _select(argument: Any, dim: Any, number: int) -> Any:
     return argument if dim is None else argument.select(dim, number)
 
 
-def ragged(operator: Operator, *_: object) -> tuple[Any, int]:
+def ragged(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tuple[Any, int]:
     raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")

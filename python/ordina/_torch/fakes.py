@@ -89,7 +89,7 @@ def unique(
     length = x.numel() if axis is None or x.ndim == 0 else x.shape[resolve_axis(axis, x.ndim)]
     if size is None:
         size = length if isinstance(length, int) and length <= 1 else torch.library.get_ctx().new_dynamic_size()
-    shapes = [size], x.shape if axis is None else [length], [size], []
+    shapes: tuple[Any, ...] = [size], x.shape if axis is None else [length], [size], []
     wanted = (_indices(x, shape, index_dtype) for shape, is_wanted in zip(shapes, flags, strict=False) if is_wanted)
     return [x.new_empty([size] if axis is None else _resized(x, axis, size)), *wanted]
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch._C._dynamo import eval_frame
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
@@ -15,6 +16,7 @@ from . import batching, fakes, kernels
 from .gradients import Refusal, Selection
 
 Call = Callable[..., Any]
+Function = TypeVar("Function", bound=Call)
 # From a call that goes on below autograd, and the operator's arguments, to results that have a gradient.
 Rule = Callable[[Call, Sequence[Any]], Any]
 
@@ -40,13 +42,29 @@ def _define(
     """Without a ``rule``, no result holds an input's items. With one, the first ``sources`` arguments have theirs."""
     name = _LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag, *tags))
     operator = getattr(torch.ops.ordina, name).default
-    _LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, partial(_kernel, kernel), "CompositeExplicitAutograd")
     _LIBRARY.impl(name, partial(_autograd, operator, kernel, rule, sources), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, fake, lib=_LIBRARY)
     torch.library.register_vmap(operator, partial(batch, operator), lib=_LIBRARY)
     return operator
 
 
+def _never_compiled(function: Function) -> Function:
+    """After a graph break an operator runs eagerly, and the compiler would go on to compile the functions inside it.
+
+    `torch.compiler.disable` would import the compiler, which takes seconds, and would slow every call.
+    """
+    skip = eval_frame._FrameAction.SKIP
+    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
+    return function
+
+
+@_never_compiled
+def _kernel(kernel: Call, *arguments: Any) -> Any:
+    return kernel(*arguments)
+
+
+@_never_compiled
 def _autograd(operator: Any, kernel: Call, rule: Rule | None, sources: int, keys: Any, *arguments: Any) -> Any:
     if rule is None or not any(x is not None and has_gradient(x) for x in arguments[:sources]):
         return _below(operator, kernel, keys, arguments)
@@ -164,7 +182,9 @@ unique_sized, unique = (
 
 _SEEDED = "Tensor like, Tensor? seed, SymInt? number, SymInt n"
 randperm, randperm_unseeded = (
-    _define(f"{name}({_SEEDED}, SymInt? batch, ScalarType? dtype) -> Tensor", kernels.randperm, fakes.randperm, tags=tags)
+    _define(
+        f"{name}({_SEEDED}, SymInt? batch, ScalarType? dtype) -> Tensor", kernels.randperm, fakes.randperm, tags=tags
+    )
     for name, tags in [("randperm", ()), ("randperm_unseeded", (*_WAITS, torch.Tag.nondeterministic_seeded))]
 )
 lazy_randperm = _define(

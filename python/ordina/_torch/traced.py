@@ -32,7 +32,7 @@ def sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype
 
 def topk(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object) -> Any:
     x, axis = _along(x, axis)
-    return operators.topk(x, k, axis, largest, _dtype("index_dtype", index_dtype))
+    return operators.topk(x, _count(k), axis, largest, _dtype("index_dtype", index_dtype))
 
 
 def sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
@@ -77,7 +77,7 @@ def unique(
 def permute(n: int, seed: object, batch: object, dtype: object, like: object, out: object) -> Tensor:
     like = _beside("like", like) if like is not None else _beside("out", out)
     operator = operators.randperm_unseeded if seed is None else operators.randperm
-    return deliver([operator(like, *_seed(seed), n, batch, _dtype("dtype", dtype, out))], [("out", out)])[0]
+    return deliver([operator(like, *_seed(seed), _count(n), batch, _dtype("dtype", dtype, out))], [("out", out)])[0]
 
 
 def lazy_randperm(n: int, start: int, stop: int, seed: object, dtype: object, like: object) -> Tensor:
@@ -86,6 +86,11 @@ def lazy_randperm(n: int, start: int, stop: int, seed: object, dtype: object, li
 
 def _along(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     return (x.reshape(-1), 0) if axis is None else (x, axis)
+
+
+def _count(n: Any) -> Any:
+    """The compiler turns a NumPy scalar into an array."""
+    return n.item() if isinstance(n, (Tensor, np.ndarray)) else n
 
 
 def _tensor(name: str, x: object) -> Tensor:
