@@ -75,3 +75,7 @@ struct UniqueAndLexsort;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/random.md")]
 struct RandomPermutations;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/topk.md")]
+struct Topk;

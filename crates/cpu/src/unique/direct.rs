@@ -127,7 +127,7 @@ impl Direct {
             }
         });
 
-        for_each_chunk(setup.team(len * shares), len, &|chunk| {
+        for_each_chunk(setup.at_most(setup.team_for(table), len * shares), len, &|chunk| {
             for block in blocks(chunk) {
                 // SAFETY: the tasks above have initialised every table, and have ended. The blocks are disjoint.
                 let sums = unsafe { std::slice::from_raw_parts_mut(copy(0).skip(block.start).ptr::<S>(), block.len()) };

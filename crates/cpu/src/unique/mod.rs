@@ -194,7 +194,9 @@ impl Found {
             return;
         }
         let (setup, table, inverse) = (self.setup, &self.table, self.inverse.filter(|_| wants.members));
-        let team = setup.team(self.marks().len().max(self.length().saturating_mul(table.width)));
+        // There may be more marks than items, and a short call must not start any threads.
+        let most = setup.team(table.len.saturating_mul(table.width));
+        let team = setup.at_most(most, self.marks().len().max(self.length().saturating_mul(table.width)));
         let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };
         // SAFETY: the caller's obligation.
         unsafe {
