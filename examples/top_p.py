@@ -12,8 +12,8 @@ TOP_P = 0.9
 
 def sample(library: Any, logits: Tensor, draws: Tensor) -> Tensor:
     """A token for each row, from among the likeliest that together reach `TOP_P`. ``draws`` are uniform in [0, 1)."""
-    logits, tokens = library.sort(logits, dim=-1, descending=True, stable=True)
-    mass = logits.float().softmax(-1).cumsum(-1)
+    chances, tokens = library.sort(logits.float().softmax(-1), dim=-1, descending=True, stable=True)
+    mass = chances.cumsum(-1)
     kept_mass = mass.masked_fill(mass < TOP_P, 1).amin(-1, keepdim=True)
     rank = (mass < draws * kept_mass).sum(-1, keepdim=True)
     return tokens.gather(-1, rank)

@@ -37,8 +37,17 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn new(bytes: usize) -> Result<Self> {
+        Self::with_pages(bytes, bytes >= HUGE_BLOCK)
+    }
+
+    /// Memory of which little will be touched.
+    pub fn sparse(bytes: usize) -> Result<Self> {
+        Self::with_pages(bytes, false)
+    }
+
+    fn with_pages(bytes: usize, are_huge: bool) -> Result<Self> {
         // Aligning by hand keeps the allocator on its fast path, where it reuses pages that are already mapped.
-        let alignment = if bytes >= HUGE_BLOCK { HUGE_PAGE } else { CACHE_LINE };
+        let alignment = if are_huge { HUGE_PAGE } else { CACHE_LINE };
         let layout = bytes
             .checked_add(alignment)
             .and_then(|size| Layout::array::<u8>(size).ok())
@@ -50,7 +59,7 @@ impl Scratch {
         }
         let start = allocation.map_addr(|address| address.next_multiple_of(alignment));
         #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
+        if are_huge {
             // SAFETY: the range is within the allocation. This is only advice, so a refusal does not matter.
             unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
         }

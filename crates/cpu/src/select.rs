@@ -3,6 +3,8 @@
 //! Some of the keys are laid out in at least k columns. Each column's least is another item, so the k-th least of those
 //! is a bound that admits at least k items. It admits few more, unless the best keys avoid the columns.
 
+use std::array::from_fn;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use crate::engine::Engine;
@@ -21,9 +23,23 @@ const BLOCK: usize = u64::BITS as usize;
 /// About this many keys can be read into columns in the time that one more candidate takes.
 const KEYS_PER_CANDIDATE: usize = 50;
 
-/// Whether narrowing beats sorting everything. Shorter rows share a leaf, which costs each of them less.
+/// Up to this many images are ranked by comparing each with every other, which has no branch and no fixed cost.
+const MOST_COUNTED: usize = 3 * GROUP;
+
+/// Whether narrowing beats sorting everything. Short rows can share a leaf, which costs each of them less.
 pub(crate) fn suits(len: usize, k: usize) -> bool {
-    len >= 4 * GROUP && k <= len / 5
+    len >= 2 * GROUP && k <= len / if len > 512 { 4 } else { 8 }
+}
+
+/// How many of `images` go before each of a group's. One that ties does so from lane `first_tied` of its position on.
+#[inline(always)]
+fn count_before<B: Bits>(group: [B; GROUP], images: &[B], first_tied: impl Fn(usize) -> usize) -> [B; GROUP] {
+    let lanes: [B; GROUP] = from_fn(|lane| B::truncate(lane as u64));
+    images.iter().enumerate().fold([B::ZERO; GROUP], |counts, (at, &image)| {
+        let first_tied = B::truncate(first_tied(at).min(GROUP) as u64);
+        let goes_before = |lane: usize| (image < group[lane]) | (image == group[lane]) & (lanes[lane] >= first_tied);
+        from_fn(|lane| counts[lane].wrapping_sub(B::mask(goes_before(lane))))
+    })
 }
 
 impl<C: Codec> Engine<C> {
@@ -75,11 +91,54 @@ impl<C: Codec> Engine<C> {
             });
         });
         // SAFETY: the tasks above have written every column, and have ended.
-        *unsafe { std::slice::from_raw_parts_mut(spare.ptr::<C::Bits>(), columns) }.select_nth_unstable(k - 1).1
+        let minima = unsafe { std::slice::from_raw_parts_mut(spare.ptr::<C::Bits>(), columns) };
+        if columns > MOST_COUNTED {
+            return *minima.select_nth_unstable(k - 1).1;
+        }
+        vectorized!(self.isa, {
+            let (k, mut bound) = (C::Bits::truncate(k as u64), C::Bits::ZERO);
+            for &group in minima.as_chunks::<GROUP>().0 {
+                let lesser = count_before(group, minima, |_| GROUP);
+                bound = (0..GROUP).fold(bound, |bound, lane| bound.max(group[lane] & C::Bits::mask(lesser[lane] < k)));
+            }
+            bound
+        })
+    }
+
+    /// Sorts `len` items in place if they are few, and says whether it did.
+    ///
+    /// # Safety
+    /// There are that many, with indices as their payload, and nothing else uses them.
+    pub unsafe fn sort_if_counted(self, items: Items, len: usize) -> bool {
+        if len > MOST_COUNTED {
+            return false;
+        }
+        let (codec, mut keys) = (self.codec, [C::Bits::ZERO; MOST_COUNTED]);
+        // SAFETY: the caller's obligation.
+        keys[..len].copy_from_slice(unsafe { items.keys.slice(len) });
+        let mut sources = [0u8; MOST_COUNTED];
+        let (keys, order) = (&keys, &mut sources);
+        vectorized!(self.isa, {
+            let images: [_; MOST_COUNTED] = from_fn(|at| codec.image(keys[at]));
+            for (first, &group) in (0..len).step_by(GROUP).zip(images.as_chunks::<GROUP>().0) {
+                let ranks = count_before(group, &images[..len], |at| (at + 1).saturating_sub(first));
+                (first..len).zip(ranks).for_each(|(at, rank)| order[rank.into() as usize] = at as u8);
+            }
+        });
+        let mut indices = [MaybeUninit::<u64>::uninit(); MOST_COUNTED];
+        let indices = Column::new(indices.as_mut_ptr().cast(), items.payload.width());
+        let sources = || sources[..len].iter().map(|&at| usize::from(at));
+        // SAFETY: the caller's obligation. Both columns are gathered from copies.
+        unsafe {
+            items.payload.copy(indices, len);
+            indices.gather(sources(), items.payload);
+            Column::new(keys.as_ptr().cast(), items.keys.width()).gather(sources(), items.keys);
+        }
+        true
     }
 
     /// Moves the items of `range` that do not exceed `bound` to that range's start in `to`, and returns their number. Of
-    /// those that equal it, it drops all but about the first `k`.
+    /// those that equal it, it keeps the first `k`.
     ///
     /// # Safety
     /// As for [`Self::select`], and nothing else uses that range.
@@ -95,10 +154,11 @@ impl<C: Codec> Engine<C> {
                 if admitted == 0 {
                     continue;
                 }
-                from.payload.gather(set_bits(admitted).map(|at| start + at), to.payload.skip(next));
-                for key in set_bits(admitted).map(|at| *keys.add(start + at)) {
-                    kept.add(next).write(key);
-                    (next, ties) = (next + 1, ties + usize::from(codec.image(key) == bound));
+                for at in set_bits(admitted).map(|at| start + at) {
+                    let is_tie = codec.image(*keys.add(at)) == bound;
+                    kept.add(next).write(*keys.add(at));
+                    from.payload.gather([at].into_iter(), to.payload.skip(next));
+                    (next, ties) = (next + usize::from(!is_tie | (ties < k)), ties + usize::from(is_tie));
                 }
                 if ties >= k && bound == C::Bits::ZERO {
                     break;

@@ -108,6 +108,9 @@ impl<C: Codec> Sorter for Engine<C> {
             if select::suits(piece.len, kept) {
                 piece.len = self.select(team, piece.from, piece.home, spare.keys, [piece.len, kept]);
                 piece.from = piece.home;
+                if self.sort_if_counted(piece.home, piece.len) {
+                    return;
+                }
             }
             self.sort(team, piece, spare);
         }

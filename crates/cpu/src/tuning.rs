@@ -70,8 +70,9 @@ impl Tuning {
             },
             // A leaf costs about 110 nanoseconds before it sorts anything, which ranking loses by 48 items.
             max_short: 32,
-            // Rows of 128 i16 take 1.1 in a shared leaf and 2.0 in their own. At 256, wider keys gain nothing.
-            max_joint_row: 256,
+            // Rows of 128 i16 take 1.1 in a shared leaf and 2.0 in their own. On Xeon, rows of 300 f32 take 3.7 and 6.3.
+            // At 256, wider items gain nothing.
+            max_joint_row: if payload_bytes == 0 && key_bytes <= 4 { 512 } else { 256 },
             // Larger leaves spread their fixed cost, but leave fewer bits of a word to the key.
             joint_leaf: 1024,
             // Looking would cost up to a quarter of the sort.

@@ -54,6 +54,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "slices/slices.cuh",
     "topk/bound.cuh",
     "topk/filter.cuh",
+    "topk/finalists.cuh",
     "unique/unique.cuh"
 ];
 

@@ -57,7 +57,7 @@ impl Plan {
             let staged = if route.needs_stage() { staged } else { 0 };
             ([spare, staged].map(|len| regions.add(len, route.width())), route.width())
         });
-        let scratch = Scratch::new(regions.bytes)?;
+        let scratch = if routes.touches_little() { Scratch::sparse } else { Scratch::new }(regions.bytes)?;
         let [spare, stage] = [0, 1].map(|index| {
             let [keys, payload] = offsets.map(|(offsets, width)| Column::new(scratch.at(offsets[index]), width));
             Items { keys, payload }

@@ -93,6 +93,11 @@ impl<'a> Routes<'a> {
         self.kept
     }
 
+    /// Whether it is a top-k that writes a small part of the stage.
+    pub fn touches_little(&self) -> bool {
+        self.kept < self.len / 32 && self.routes[0].input.is_some_and(|keys| keys.is_direct)
+    }
+
     /// The items that each row takes in a stage.
     pub fn pitch(&self) -> usize {
         self.pitch

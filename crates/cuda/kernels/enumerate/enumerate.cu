@@ -66,8 +66,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) enumerate(const Mo
   UNROLL
   for (int w = 0; w < WARPS; w++)
     rank += counts[w][lane()];
-  if (own_place < move.len && move.to.keys != nullptr)
+  if (own_place >= move.len || rank >= move.kept)
+    return;
+  if (move.to.keys != nullptr)
     move.to.keys[rank] = key;
-  if (own_place < move.len && HAS_PAYLOAD)
+  if constexpr (HAS_PAYLOAD)
     move.to.sorted_values()[rank] = value;
 }

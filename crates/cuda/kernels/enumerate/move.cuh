@@ -7,4 +7,5 @@ struct Move {
   Order order;
   Columns from, to;
   u32 len;
+  u32 kept; // The first of the sorted items, which are all that a top-k writes.
 };

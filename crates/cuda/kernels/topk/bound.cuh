@@ -120,20 +120,24 @@ INLINE u32 scramble(u32 x) {
 // Mirrors `Sample` in `sort/topk/sample.rs`.
 struct Sample {
   u32 seed;
-  u32 bits; // It has 2^bits items, one from each of that many equal stretches.
+  u32 bits; // It has 2^bits items, drawn from equal stretches.
   u32 rank, slack;
+  // The first attempt draws 2^run_bits neighbours at a time, which saves trips to memory. If neighbours are alike, it
+  // misses more often.
+  u32 run_bits;
 
   // Includes a barrier.
   template <class Place>
   INLINE Tag<Place> bound(Selector &selector, const Key *keys, Place len, const Order &order, u32 attempt) const {
-    const u32 salt = scramble(scramble(seed + blockIdx.x) + attempt);
+    const u32 salt = scramble(scramble(seed + blockIdx.x) + attempt), run_mask = attempt == 0 ? (1 << run_bits) - 1 : 0;
     Tags<Place> tags = {};
     Key drawn[HELD] = {};
     UNROLL
     for (int i = 0; i < HELD; i++) {
       if (const u32 number = i * THREADS + threadIdx.x; i * THREADS >> bits == 0) {
-        const u64 fraction = (u64(number) << 32 | scramble(salt + number)) << (32 - bits);
-        tags.places[i] = __umul64hi(fraction, len);
+        const u32 run = number & ~run_mask;
+        const u64 fraction = ((u64(run) << 32) + u64(scramble(salt + run)) * (run_mask + 1)) << (32 - bits);
+        tags.places[i] = min((Place(__umul64hi(fraction, len)) & ~Place(run_mask)) + (number & run_mask), len - 1);
         drawn[i] = keys[tags.places[i]];
         tags.live |= 1 << i;
       }
@@ -151,5 +155,5 @@ struct Source {
   long long row_stride;
   u64 len;
 
-  INLINE const Key *row(u32 number) const { return reinterpret_cast<const Key *>(first + number * row_stride); }
+  INLINE const Key *row(long long number) const { return reinterpret_cast<const Key *>(first + number * row_stride); }
 };

@@ -21,7 +21,7 @@ struct Candidate {
 
 // Copies the marked ones of `count` keys, whose first has the index `origin`. Returns their number.
 INLINE u32 collect_stretch(Shared &shared, const Key *keys, const u32 *marks, u32 count, u64 origin, Key *to_keys,
-                           SortedValue *to_indices) {
+                           Position *to_indices) {
   const uint4 own = threadIdx.x * OWN_ITEMS < count ? reinterpret_cast<const uint4 *>(marks)[threadIdx.x] : uint4{};
   u32 words[] = {own.x, own.y, own.z, own.w};
   auto [rank, total] = shared.ranks.sum(__popc(own.x) + __popc(own.y) + __popc(own.z) + __popc(own.w));
@@ -66,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) collect(const Filt
   }
 
   Key *keys = filter.candidates.keys + strip.row * filter.room;
-  SortedValue *indices = filter.candidates.sorted_values() + strip.row * filter.room;
+  Position *indices = filter.candidates.values + strip.row * filter.room;
   // No candidate sorts after this key, and the padding loses ties. An extreme key would widen the range of the sort.
   const Key padding = filter.order.whole().key(bound.image);
   for (u64 at = total + u64(strip.number) * THREADS + threadIdx.x; at < filter.room; at += sharers * THREADS)

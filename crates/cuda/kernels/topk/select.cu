@@ -1,9 +1,10 @@
-// Top-k for a small k: each block reads a row once, keeps what a bound admits in shared memory, and ranks the best.
+// Top-k for k up to a few thousand: each block reads a row once, keeps what a bound admits in shared memory, and ranks
+// the best.
 //
 // Rows that are few or very long are cut into parts. Side by side, the parts' results have their ties in input order,
 // so they are a shorter row with the same top k, which another launch takes.
 #include "packs.cuh"
-#include "topk/bound.cuh"
+#include "topk/finalists.cuh"
 
 // Rust's `sort/topk/select.rs` mirrors the layout.
 struct Select {
@@ -20,21 +21,19 @@ constexpr int MOST_CANDIDATES = HELD * THREADS;
 // This many more than k may be ranked, which mostly saves a second histogram.
 constexpr int SPARE_FINALISTS = 32;
 
-// Both lists are in no order. This one's count goes on past its room.
-struct Candidates {
-  u32 places[MOST_CANDIDATES];
-  u32 count;
+struct Shared {
+  union {
+    TagList<MOST_CANDIDATES> candidates;
+    Finalists<2 * THREADS + SPARE_FINALISTS> finalists;
+  };
+  Selector selector;
+  u32 candidate_count, finalist_count;
 
-  INLINE void put(u32 at, u32 place) {
+  // The count goes on past the list's room.
+  INLINE void put_candidate(u32 at, Tag<u32> tag) {
     if (at < MOST_CANDIDATES)
-      places[at] = place;
+      candidates.set(at, tag);
   }
-};
-
-struct Finalists {
-  Image images[THREADS];
-  u32 places[THREADS];
-  u32 count;
 };
 
 // A bit for each key that `bound` admits. Ties go by the pack's first place, which admits just a few more.
@@ -48,7 +47,7 @@ INLINE u32 test_pack(const Pack &pack, u32 place, const Order &order, Tag<u32> b
   return excludes_ties && bound.image == 0 ? 0 : admitted;
 }
 
-INLINE void list_admitted(Candidates &candidates, const Key *keys, u32 len, const Order &order, Tag<u32> bound) {
+INLINE void list_admitted(Shared &shared, const Key *keys, u32 len, const Order &order, Tag<u32> bound) {
   using Bits = Unsigned<(ITEMS * PACK_LEN > 32) ? 8 : 4>;
   const Packing packing(keys, len);
   const u32 packs = (packing.end - packing.begin) / PACK_LEN;
@@ -67,92 +66,82 @@ INLINE void list_admitted(Candidates &candidates, const Key *keys, u32 len, cons
     }
     if (admitted == 0)
       continue;
-    for (u32 at = atomicAdd(&candidates.count, __popcll(admitted)); admitted != 0; admitted &= admitted - 1) {
-      const u32 bit = lowest_bit(admitted);
-      candidates.put(at++, place_of(bit / PACK_LEN) + bit % PACK_LEN);
+    // Registers cannot be indexed, so the few keys that were admitted are read again, from L1.
+    for (u32 at = atomicAdd(&shared.candidate_count, __popcll(admitted)); admitted != 0; admitted &= admitted - 1) {
+      const u32 bit = lowest_bit(admitted), place = place_of(bit / PACK_LEN) + bit % PACK_LEN;
+      shared.put_candidate(at++, {order.image(keys[place]), place});
     }
   }
   packing.for_each_loose([&](u32 place) {
-    if (bound.admits(order.image(keys[place]), place))
-      candidates.put(atomicAdd(&candidates.count, 1), place);
+    if (const Image image = order.image(keys[place]); bound.admits(image, place))
+      shared.put_candidate(atomicAdd(&shared.candidate_count, 1), {image, place});
   });
 }
 
-// Returns their number, which is at least k. Ends with a barrier.
-INLINE u32 find_candidates(Candidates &candidates, Selector &selector, const Select &select, const Key *keys, u32 len) {
+// Lists at least k. Ends with a barrier.
+INLINE void find_candidates(Shared &shared, const Select &select, const Key *keys, u32 len) {
   const Order order = select.order.whole();
   NO_UNROLL
   for (u32 attempt = 0;; attempt++) {
     if (threadIdx.x == 0)
-      candidates.count = 0;
-    list_admitted(candidates, keys, len, order, select.sample.bound(selector, keys, len, order, attempt));
+      shared.candidate_count = 0;
+    list_admitted(shared, keys, len, order, select.sample.bound(shared.selector, keys, len, order, attempt));
     __syncthreads();
-    if (select.k <= candidates.count && candidates.count <= MOST_CANDIDATES)
-      return candidates.count;
+    if (select.k <= shared.candidate_count && shared.candidate_count <= MOST_CANDIDATES)
+      return;
     __syncthreads();
   }
 }
 
-// The tags of `count` items, which are listed unless they are the first ones.
-INLINE Tags<u32> load_tags(const Key *keys, const u32 *places, u32 count, const Order &order) {
+template <class TagAt> INLINE Tags<u32> hold(u32 count, TagAt tag_at) {
   Tags<u32> tags = {};
-  Key loaded[HELD] = {};
   UNROLL
   for (int i = 0; i < HELD; i++) {
-    if (const u32 at = i * THREADS + threadIdx.x; at < count) {
-      tags.places[i] = places == nullptr ? at : places[at];
-      loaded[i] = keys[tags.places[i]];
-      tags.live |= 1 << i;
-    }
+    const u32 at = i * THREADS + threadIdx.x;
+    const Tag<u32> tag = tag_at(min(at, count - 1));
+    tags.images[i] = tag.image, tags.places[i] = tag.place, tags.live |= (at < count) << i;
   }
-  UNROLL
-  for (int i = 0; i < HELD; i++)
-    tags.images[i] = order.image(loaded[i]);
   return tags;
 }
 
-// Ends with a barrier.
-INLINE void find_finalists(Finalists &finalists, Selector &selector, const Tags<u32> &tags, u32 count, u32 k) {
-  const Tag<u32> bound = count <= k + SPARE_FINALISTS ? Tag<u32>::last() : selector.bound(tags, k, SPARE_FINALISTS);
+// Lists the best k, or a few more, of the `count` tags that the block holds. Ends with a barrier.
+INLINE void find_finalists(Shared &shared, const Tags<u32> &tags, u32 count, u32 k) {
+  if (threadIdx.x == 0)
+    shared.finalist_count = 0;
+  __syncthreads();
+  const bool are_few = count <= k + SPARE_FINALISTS;
+  const Tag<u32> bound = are_few ? Tag<u32>::last() : shared.selector.bound(tags, k, SPARE_FINALISTS);
   UNROLL
-  for (int i = 0; i < HELD; i++) {
-    if ((tags.live >> i & 1) && bound.admits(tags.images[i], tags.places[i])) {
-      const u32 at = atomicAdd(&finalists.count, 1);
-      finalists.images[at] = tags.images[i], finalists.places[at] = tags.places[i];
-    }
-  }
+  for (int i = 0; i < HELD; i++)
+    if ((tags.live >> i & 1) && bound.admits(tags.images[i], tags.places[i]))
+      shared.finalists.tags.set(atomicAdd(&shared.finalist_count, 1), {tags.images[i], tags.places[i]});
   __syncthreads();
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) select(const Select select) {
-  __shared__ Selector selector;
-  __shared__ Candidates candidates;
-  __shared__ Finalists finalists;
-  if (threadIdx.x == 0)
-    finalists.count = 0;
-  __syncthreads();
   await_previous_kernel();
-
+  Shared &shared = shared_memory<Shared>();
+  const Order order = select.order.whole();
   const u32 row = blockIdx.x / select.parts, part = blockIdx.x % select.parts;
   const u64 start = u64(part) * select.part_len + min(part, select.longer_parts);
   const u32 len = select.part_len + (part < select.longer_parts);
   const Key *keys = select.source.row(row) + start;
-  const bool is_sampled = select.sample.bits > 0;
-  const u32 count = is_sampled ? find_candidates(candidates, selector, select, keys, len) : len;
-  const Tags<u32> tags = load_tags(keys, is_sampled ? candidates.places : nullptr, count, select.order.whole());
-  find_finalists(finalists, selector, tags, count, select.k);
-  if (threadIdx.x >= finalists.count)
-    return;
 
-  const Image image = finalists.images[threadIdx.x];
-  const u32 place = finalists.places[threadIdx.x];
-  const Key key = keys[place];
-  const u64 column = start + place;
-  const SortedValue index = select.origins == nullptr ? column : select.origins[row * select.source.len + column];
-  u32 rank = 0;
-  UNROLL_BY(8)
-  for (u32 other = 0; other < finalists.count; other++)
-    rank += goes_before(finalists.images[other], finalists.places[other], image, place);
-  if (const u64 at = u64(blockIdx.x) * select.k + rank; rank < select.k)
-    select.to.keys[at] = key, select.to.sorted_values()[at] = index;
+  const bool is_sampled = select.sample.bits > 0;
+  if (is_sampled)
+    find_candidates(shared, select, keys, len);
+  const u32 count = is_sampled ? shared.candidate_count : len;
+  const Tags<u32> tags = is_sampled ? hold(count, [&](u32 at) { return shared.candidates[at]; })
+                                    : hold(count, [&](u32 at) { return Tag<u32>{order.image(keys[at]), at}; });
+  find_finalists(shared, tags, count, select.k);
+  shared.finalists.for_each_rank(shared.finalist_count, [&](Tag<u32> tag, u32 rank) {
+    if (rank >= select.k)
+      return;
+    const u64 column = start + tag.place, at = u64(blockIdx.x) * select.k + rank;
+    // By now the key itself has mostly left the cache.
+    const bool is_rebuilt = !KEY_IS_BOOL && order.is_invertible(tag.image, tag.image);
+    select.to.keys[at] = is_rebuilt ? order.key(tag.image) : keys[tag.place];
+    select.to.sorted_values()[at] =
+        select.origins == nullptr ? column : select.origins[row * select.source.len + column];
+  });
 }

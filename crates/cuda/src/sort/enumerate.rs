@@ -22,6 +22,7 @@ struct Move {
     from: Columns,
     to: Columns,
     len: u32,
+    kept: u32,
 }
 
 /// Scratch, which only a sort in place uses.
@@ -38,7 +39,8 @@ impl Plan {
     pub unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
         let (len, in_place) = (call.shape.len, call.columns_in_place());
         let to = call.result_avoiding_input(self.0);
-        let sort = Move { order: Order::new(call.shape.order), from: call.input, to, len: len as u32 };
+        let (order, kept) = (Order::new(call.shape.order), (len - call.dropped) as u32);
+        let sort = Move { order, from: call.input, to, len: len as u32, kept };
         // SAFETY: `Move` mirrors these kernels' argument, and they touch only the job's arrays and the plan's scratch.
         unsafe {
             call.launch(Stage::Enumerate, len.div_ceil(KEYS_PER_BLOCK), &sort)?;

@@ -37,6 +37,7 @@ pub enum Stage {
     Survey,
     Enlist,
     Merge,
+    Extract(Tile),
     Select(Tile),
     Threshold,
     Mark,
@@ -70,6 +71,7 @@ impl Stage {
             Self::Survey => ("survey", kernel_file!("segments/survey.cu")),
             Self::Enlist => ("enlist", kernel_file!("segments/enlist.cu")),
             Self::Merge => ("merge", kernel_file!("runs/merge.cu")),
+            Self::Extract(_) => ("extract", kernel_file!("topk/extract.cu")),
             Self::Select(_) => ("select", kernel_file!("topk/select.cu")),
             Self::Threshold => ("threshold", kernel_file!("topk/threshold.cu")),
             Self::Mark => ("mark", kernel_file!("topk/mark.cu")),
@@ -109,8 +111,8 @@ impl Stage {
                     | Network(_)
                     | Enlist
                     | Merge
+                    | Extract(_)
                     | Select(_)
-                    | Collect
             )
     }
 
@@ -157,6 +159,7 @@ pub fn shared_bytes(stage: Stage, tile: Tile, shape: &SortShape, tuning: &Tuning
             capacity * size_of::<u32>() + keys.max(given_values) + 2 * 16 * tile.threads,
             2 * tuning.position_bytes * tile.threads + 512,
         ),
+        Stage::Select(_) => (topk::select::shared_bytes(tile, key), 0),
         _ => (0, 0),
     };
     SharedBytes { dynamic, fixed }
@@ -199,7 +202,7 @@ impl<'a> Program<'a> {
             Stage::Enumerate => enumerate::ENUMERATE,
             Stage::Copy => enumerate::COPY,
             Stage::Finish => self.tuning.finish,
-            Stage::FinishRows(tile) | Stage::Select(tile) => tile,
+            Stage::FinishRows(tile) | Stage::Extract(tile) | Stage::Select(tile) => tile,
             Stage::PlanShortInput => self.tuning.short_plan,
             Stage::Group => Tile::new(radix, 1, 2),
             Stage::GroupShort => levels::GROUP_SHORT,

@@ -8,7 +8,7 @@ use super::survey::{CLASSES, Tables};
 use super::{Tile, Tuning};
 
 /// The slots of one warp, which is the smallest block.
-pub const WARP_SLOTS: usize = 1024;
+const WARP_SLOTS: usize = 1024;
 /// Four warps each have a scheduler, so they take little longer than one.
 const RUN_SLOTS: usize = 4 * WARP_SLOTS;
 /// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
@@ -134,8 +134,10 @@ pub fn walks(job: &RowsJob, array: &Rows) -> bool {
 /// The call must be for `job`, whose arrays must be the caller's, and whose rows must fit the tuning's longest span.
 pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
     let (form, span, batch) = (Form::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
-    // Badly laid out reads are partly saved by L1, and writes are not.
-    let is_across = span <= WARP_SLOTS && (batch.sorted_keys.is_across() || batch.sorted_values.is_across());
+    // Badly laid out reads are partly saved by L1, and writes are not. But a short head has few of those.
+    let leaders =
+        if 4 * job.kept <= job.shape.len { [batch.keys; 2] } else { [batch.sorted_keys, batch.sorted_values] };
+    let is_across = span <= WARP_SLOTS && leaders.into_iter().any(Matrix::is_across);
     let (rows, len, dropped) = (job.rows as u64, job.shape.len as u32, call.dropped as u32);
     let batch = Batch { rows, len, dropped, span_bits: span.ilog2(), is_across: is_across.into(), ..batch };
     // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays.

@@ -16,7 +16,8 @@ pub struct Repacking {
 
 impl Repacking {
     /// For a method that writes the first `written` items of each row, which are the kept ones or all. `is_usable` is
-    /// given an array and the length of its rows, and must accept a dense one.
+    /// given an array and the length of its rows, and must accept a dense one. Values of 32 bits are widened if their
+    /// output has 64.
     pub fn new(given: &RowsJob, written: usize, is_usable: impl Fn(&Rows, usize) -> bool, carver: &mut Carver) -> Self {
         let (mut job, mut transfers) = (given.clone(), Vec::new());
         let (rows, len, kept) = (given.rows, given.shape.len, given.kept);
@@ -24,7 +25,7 @@ impl Repacking {
             let address = std::ptr::without_provenance_mut(carver.take(rows * len * item_bytes) as usize);
             Rows::dense(address, item_bytes, rows, len)
         };
-        let can_write = |output: &Rows| written == kept && is_usable(output, kept);
+        let can_write = |output: &Rows, bytes| written == kept && output.item_bytes == bytes && is_usable(output, kept);
         let mut repack = |input: Option<&mut Rows>, output: &mut Option<Rows>, item_bytes| {
             let input = input.filter(|input| !is_usable(input, len));
             // An input is gathered into its output where that is dense and whole, and then sorted in place.
@@ -32,7 +33,7 @@ impl Repacking {
             let keeps_output = if is_sorted_in_place {
                 output.as_ref().is_some_and(|it| kept == len && *it == Rows::dense(it.address, item_bytes, rows, len))
             } else {
-                output.as_ref().is_none_or(can_write)
+                output.as_ref().is_none_or(|output| can_write(output, item_bytes))
             };
             if !keeps_output {
                 let stand_in = stand_in(item_bytes, written);
@@ -50,12 +51,10 @@ impl Repacking {
         repack(Some(&mut job.keys), &mut job.sorted_keys, given.keys.item_bytes);
         job.shape.returns_keys = job.sorted_keys.is_some();
         if let Some(payload) = &given.sorted_payload {
-            let narrows = job.values.is_none() && !can_write(payload) && i32::try_from(job.shape.len).is_ok();
-            if narrows {
+            if job.values.is_none() && !can_write(payload, payload.item_bytes) && i32::try_from(len).is_ok() {
                 job.shape.payload = PayloadType::Indices(IndexType::I32);
             }
-            let item_bytes = if narrows { IndexType::I32.bytes() } else { payload.item_bytes };
-            repack(job.values.as_mut(), &mut job.sorted_payload, item_bytes);
+            repack(job.values.as_mut(), &mut job.sorted_payload, job.shape.payload.bytes());
         }
         Self { job, transfers }
     }

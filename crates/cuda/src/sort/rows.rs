@@ -6,7 +6,7 @@ use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SortShape, Span
 use super::call::{Call, Lines};
 use super::kernels::{Program, Stage};
 use super::repack::Repacking;
-use super::topk::{self, filter, select};
+use super::topk::{self, extract, filter, select};
 use super::{Method, Observer, Tile, Tuning, levels, network, runs};
 use crate::runtime::{KernelSource, Stream};
 use crate::scratch::{self, Carver};
@@ -23,7 +23,9 @@ enum Approach {
     Batches(levels::Plan, usize),
     /// Each row is a flat sort.
     OneByOne(Method, super::Plan),
-    /// The heads are found without a sort.
+    /// Each warp finds the head of a short row.
+    Extract,
+    /// Each block finds the head of a row, or of a part of one.
     Select(select::Plan),
     /// Only candidates for the heads are sorted.
     Filter(Box<filter::Plan>),
@@ -72,7 +74,9 @@ impl Plan {
             return Self::sorting(job, job.kept, tuning, carver);
         }
         let (start, may_narrow) = (carver.clone(), job.values.is_none());
-        if may_narrow && select::suits(job.shape.len, job.kept, tuning) {
+        if may_narrow && extract::suits(job, tuning) {
+            return Self::narrowing(job, tuning, carver, |_, _, _| Approach::Extract);
+        } else if may_narrow && select::suits(job, tuning) {
             let select = |job: &_, tuning: &_, carver: &mut _| Approach::Select(select::Plan::new(job, tuning, carver));
             return Self::narrowing(job, tuning, carver, select);
         }
@@ -96,7 +100,11 @@ impl Plan {
 
     /// Whether it stores only the heads. The other sorts need whole rows to work in.
     pub fn is_cut(&self) -> bool {
-        !matches!(self.approach, Approach::Batches(..) | Approach::OneByOne(..))
+        match self.approach {
+            Approach::OneByOne(method, _) => matches!(method, Method::Enumerate | Method::Runs),
+            Approach::Batches(..) => false,
+            _ => true,
+        }
     }
 
     /// A top-k by the approach that `plan` makes.
@@ -116,10 +124,8 @@ impl Plan {
     /// A sort that writes so many of each row's items. Unless that is all of them, it is of use only if it `is_cut`.
     fn sorting(job: &RowsJob, written: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
         let (len, rows) = (job.shape.len, job.rows);
-        // The network would leave a lone row to one block, where a flat sort uses the whole device. A head's flat sort
-        // needs scratch, so one warp's worth is not worth it.
-        let is_flat =
-            rows == 1 && job.arrays().all(Rows::has_contiguous_rows) && (written == len || len > network::WARP_SLOTS);
+        // The network would leave a lone row to one block, where a flat sort uses the whole device.
+        let is_flat = rows == 1 && job.arrays().all(Rows::has_contiguous_rows);
         let suits_network = len <= tuning.longest_span() && !is_flat;
         let is_usable = |array: &Rows, items| {
             if suits_network {
@@ -142,8 +148,6 @@ impl Plan {
             Approach::Finish(tile)
         } else if suits_network {
             Approach::Network
-        } else if rows == 1 && written < len && runs::suits(len, rows, &tuning) {
-            Approach::Runs(runs::Plan::new(&job.shape, len, carver))
         } else {
             Approach::for_long_rows(&job.shape, rows, is_in_place, &tuning, carver)
         };
@@ -162,6 +166,7 @@ impl Plan {
             Approach::Runs(_) => runs::stages(shape, tuning).into(),
             Approach::Batches(plan, _) => plan.stages().into(),
             Approach::OneByOne(method, _) => method.stages(shape, tuning),
+            Approach::Extract => vec![extract::stage(shape.len)],
             Approach::Select(plan) => vec![plan.stage()],
             Approach::Filter(_) => filter::STAGES.into(),
         };
@@ -199,6 +204,7 @@ impl Plan {
                 Approach::Network => network::enqueue_rows(call, job),
                 Approach::Finish(tile) => levels::enqueue_finish(call, *tile, job.rows),
                 Approach::Runs(plan) => plan.enqueue(call, Lines::rows(job.rows, job.shape.len)),
+                Approach::Extract => extract::enqueue(call, job),
                 Approach::Select(plan) => plan.enqueue(call, job),
                 Approach::Filter(plan) => plan.enqueue(call),
                 Approach::Batches(plan, batch) => (0..job.rows).step_by(*batch).try_for_each(|first| {

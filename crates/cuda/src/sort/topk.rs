@@ -1,5 +1,6 @@
 //! Ways to find the head of each row without sorting the rest. `kernels/topk/bound.cuh` explains what they share.
 
+pub mod extract;
 pub mod filter;
 mod sample;
 pub mod select;
@@ -13,8 +14,6 @@ pub struct Tuning {
     margin: u32,
     /// The network sorts rows up to this long about as fast as a block selects from them.
     longest_sorted: usize,
-    /// The greatest k that a block ranks.
-    most_selected: usize,
     /// Rows of up to this many bytes are left to one block even if others are idle, which saves a launch.
     longest_unshared: usize,
     /// With fewer items in all, the filter's three launches cost more than they save.
@@ -22,20 +21,14 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub const DEFAULT: Self = Self {
-        margin: 45,
-        longest_sorted: 1024,
-        most_selected: 384,
-        longest_unshared: 128 << 10,
-        filters_from: 1 << 22,
-    };
+    pub const DEFAULT: Self =
+        Self { margin: 45, longest_sorted: 1024, longest_unshared: 128 << 10, filters_from: 1 << 22 };
 
     /// For tests: short rows are cut into parts, and most bounds miss.
-    pub const RECKLESS: Self =
-        Self { margin: 3, longest_sorted: 100, longest_unshared: 0, filters_from: 0, ..Self::DEFAULT };
+    pub const RECKLESS: Self = Self { margin: 3, longest_sorted: 100, longest_unshared: 0, filters_from: 0 };
 
     /// For tests: the filter takes all that it can.
-    pub const FILTERING: Self = Self { most_selected: 0, filters_from: 0, ..Self::DEFAULT };
+    pub const FILTERING: Self = Self { longest_sorted: usize::MAX, filters_from: 0, ..Self::DEFAULT };
 }
 
 /// Mirrors `Source` in `kernels/topk/bound.cuh`.

@@ -36,13 +36,14 @@ pub fn register(suite: &mut Suite) {
     for (device, types) in ARCHITECTURES.into_iter().zip([MAIN_TYPES[1], (U8, ARGSORT.1), ARGSORT].into_iter().cycle())
     {
         suite.test(format!("compile/sm_{}/topk/{}", device.architecture, label(types)), &[Need::Nvrtc], move || {
-            let jobs = [50, 5_000].map(|k| dense(types, 3, 1 << 22, &mut Rng::with_seed(0)).head(k).planned_job());
+            let shapes = [(1_000, 8), (1 << 22, 50), (1 << 22, 5_000)];
+            let jobs = shapes.map(|(len, k)| dense(types, 3, len, &mut Rng::with_seed(0)).head(k).planned_job());
             let mut sources = Vec::new();
             for job in jobs.into_iter().collect::<Result<Vec<_>, _>>()? {
                 sources.extend(job.kernels(&Tuning::new(&device, &job.whole())));
             }
-            sources.retain(|source| ["select", "threshold", "mark", "collect"].contains(&source.name));
-            assert_eq!(sources.len(), 4);
+            sources.retain(|source| ["extract", "select", "threshold", "mark", "collect"].contains(&source.name));
+            assert_eq!(sources.len(), 5);
             compile(&device, sources)
         });
     }
@@ -59,13 +60,13 @@ fn any_k(len: usize, random: &mut Rng) -> usize {
 
 /// Both sides of each switch that k decides, on either device.
 fn edges_of_k(len: usize) -> Vec<usize> {
-    let edges = [0, 64, 384, (8 * len).isqrt(), len / 5, len - 1];
+    let edges = [0, 16, 32, 96, 256, 1_024, 2_048, len / 8, len / 4, len - 1];
     edges.into_iter().flat_map(|k| [k, k + 1]).filter(|&k| k <= len).collect()
 }
 
 fn lengths(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let mut cases = Vec::new();
-    let edges = [1, 8, 32, 127, 256, 1_024, 4_096, 8_192, 18_432, 32_768, 70_000];
+    let edges = [1, 32, 63, 256, 512, 1_024, 4_096, 8_192, 18_432, 32_768];
     for len in edges.into_iter().flat_map(|len| [len, len + 1]) {
         let ks = [edges_of_k(len), vec![any_k(len, random), any_k(len, random)]].concat();
         for k in ks {
@@ -76,18 +77,20 @@ fn lengths(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     cases
 }
 
-/// Every pattern, in rows that are sorted, selected from and filtered.
+/// Every pattern, by each of a GPU's methods.
 fn patterns(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let count = Pattern::ALL.len() + 3;
-    [(200, 8), (3_001, 50), (20_011, 1), (20_011, 700)].map(|(len, k)| dense(types, count, len, random).head(k)).into()
+    [(200, 8), (3_001, 50), (20_011, 700), (40_003, 2_500)]
+        .map(|(len, k)| dense(types, count, len, random).head(k))
+        .into()
 }
 
 /// Enough items for a GPU's small blocks, several rounds and long strips, and for threads to share a row.
 fn long(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let mut shapes = vec![(1, 900_001, 40), (3, 500_000, 60_000), (600, 1_500, 8), (1, 400_000, 399_000)];
     if matches!(backend, Backend::Gpu(..)) {
-        shapes.extend([(1, 5_000_003, 384), (1, 5_000_003, 2_500_000), (300, 131_072, 500), (540, 17_001, 64)]);
-        shapes.extend([(1, 20_000_001, 1_024), (270, 40_000, 300), (40, 9_000, 8_000)]);
+        shapes.extend([(1, 5_000_003, 384), (1, 5_000_003, 2_500_000), (270, 70_000, 3_000), (540, 17_001, 256)]);
+        shapes.extend([(1, 20_000_001, 2_048), (140, 131_072, 2_048), (40, 9_000, 8_000), (5_000, 300, 30)]);
     }
     shapes.into_iter().map(|(count, len, k)| dense(types, count, len, random).head(k)).collect()
 }
@@ -114,7 +117,8 @@ fn layouts(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
 
 /// Few blocks on every path. There are no guards, so that a stray read leaves its allocation.
 fn for_the_sanitizer(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
-    let shapes = [(9, 100, 7), (1, 2_000, 900), (3, 9_001, 50), (1, 40_003, 9), (2, 40_003, 900), (2, 33_000, 32_000)];
+    let shapes =
+        [(9, 100, 7), (1, 2_000, 900), (3, 9_001, 50), (1, 40_003, 300), (2, 40_003, 2_100), (2, 33_000, 32_000)];
     let mut cases = shapes.map(|(count, len, k)| dense(types, count, len, random).head(k));
     cases.iter_mut().for_each(|batch| batch.case.guard = 0);
     cases.into()

@@ -45,13 +45,13 @@ pub struct Plan {
 /// Whether filtering could beat a sort, which `is_cut` short if it stores only the heads.
 pub fn may_suit(job: &RowsJob, is_cut: bool, tuning: &Tuning) -> bool {
     let is_worthwhile = !is_cut || job.whole().len >= tuning.topk.filters_from;
-    let is_few = |(_, room): (_, usize)| if is_cut { 4 * room <= job.shape.len } else { 3 * room <= 2 * job.shape.len };
+    let is_few = |(_, room): (_, usize)| if is_cut { 4 } else { 2 } * room <= job.shape.len;
     job.shape.len > tuning.longest_span() && is_worthwhile && sample(job, tuning).is_some_and(is_few)
 }
 
 /// A draw costs a sector, and the candidates that it saves shrink with the square root of the sample.
 fn sample(job: &RowsJob, tuning: &Tuning) -> Option<(Sample, usize)> {
-    let size = (job.shape.len / 64).next_power_of_two().clamp(TILE.threads, HELD * TILE.threads);
+    let size = (job.shape.len / 16).next_power_of_two().clamp(TILE.threads, HELD * TILE.threads);
     Sample::new(size, job.shape.len, job.kept, tuning)
 }
 
@@ -61,7 +61,7 @@ impl Plan {
         let (rows, len, (sample, room)) = (job.rows, job.shape.len, sample(job, tuning).expect("the job suits"));
         let tiles = len.div_ceil(TILE.capacity());
         let strip_tiles = (rows * tiles).div_ceil(ROUNDS * tuning.multiprocessors * TILE.blocks);
-        let (strips, widths) = (tiles.div_ceil(strip_tiles), [job.keys.item_bytes, job.shape.payload.bytes()]);
+        let (strips, widths) = (tiles.div_ceil(strip_tiles), [job.keys.item_bytes, tuning.position_bytes]);
         let [keys, values] = widths.map(|bytes| carver.take(rows * room * bytes));
         let later = &mut carver.clone();
         let filter = Filter {
@@ -71,7 +71,7 @@ impl Plan {
             marks: carver.take(rows * tiles * TILE.capacity() / 8),
             counts: carver.take(rows * strips * size_of::<u32>()),
             candidates: Columns { keys, values },
-            sample,
+            sample: sample.for_blocks(rows, tuning),
             k: job.kept as u64,
             room: room as u64,
             strip_len: (strip_tiles * TILE.capacity()) as u64,

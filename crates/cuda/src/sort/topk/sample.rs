@@ -12,6 +12,7 @@ pub struct Sample {
     bits: u32,
     rank: u32,
     slack: u32,
+    run_bits: u32,
 }
 
 impl Sample {
@@ -25,7 +26,12 @@ impl Sample {
         // It lets the first histogram suffice, mostly.
         let slack = rank.isqrt() + 1;
         let most = (safely_above((rank + slack + 1) as f64) * step).ceil() as usize;
-        let sample = Self { seed: tuning.seed() as u32, bits: size.ilog2(), rank: rank as u32, slack: slack as u32 };
-        (most < len).then_some((sample, most))
+        let (seed, bits) = (tuning.seed() as u32, size.ilog2());
+        (most < len).then_some((Self { seed, bits, rank: rank as u32, slack: slack as u32, run_bits: 0 }, most))
+    }
+
+    /// The sample for when this many blocks each draw one. Then their trips to memory matter, and one miss does not.
+    pub fn for_blocks(self, blocks: usize, tuning: &Tuning) -> Self {
+        Self { run_bits: if 2 * blocks >= tuning.multiprocessors { 2 } else { 0 }, ..self }
     }
 }

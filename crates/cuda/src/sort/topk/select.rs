@@ -1,6 +1,6 @@
-//! Top-k for a small k. `kernels/topk/select.cu` explains it.
+//! Top-k for k up to a few thousand. `kernels/topk/select.cu` explains it.
 
-use ordina_core::{Result, RowsJob};
+use ordina_core::{KeyType, Result, RowsJob};
 
 use super::super::call::{Call, Columns, Order};
 use super::super::kernels::Stage;
@@ -9,9 +9,10 @@ use super::Source;
 use super::sample::{HELD, Sample};
 use crate::scratch::Carver;
 
-/// An item is sixteen bytes in flight. Small blocks hide each other's barriers where rows are short and many.
-const SMALL: Tile = Tile::new(128, 4, 8);
-const LARGE: Tile = Tile::new(512, 4, 2);
+/// An item is sixteen bytes in flight. Smaller blocks hide each other's barriers, and larger ones hold more.
+const TILES: [Tile; 3] = [Tile::new(128, 4, 8), Tile::new(512, 4, 2), Tile::new(1024, 4, 1)];
+/// A block's k can be this many times its threads.
+const KEPT_PER_THREAD: usize = 2;
 
 /// Mirrors `Select` in `kernels/topk/select.cu`.
 #[derive(Clone, Copy)]
@@ -41,9 +42,30 @@ pub struct Plan {
     rounds: Vec<Round>,
 }
 
-/// Ranking the finalists is quadratic, and must cost less than sorting the row.
-pub fn suits(len: usize, k: usize, tuning: &Tuning) -> bool {
-    len > tuning.topk.longest_sorted && k <= tuning.topk.most_selected && k * k <= 8 * len
+/// The size of `Shared` in `kernels/topk/select.cu`: the candidates, and the selector.
+pub fn shared_bytes(tile: Tile, key: KeyType) -> usize {
+    tile.threads * (HELD * (key.bytes().max(4) + size_of::<u32>()) + 17) + 64
+}
+
+/// The blocks that could take this job, from the smallest.
+fn tiles<'a>(job: &'a RowsJob, tuning: &'a Tuning) -> impl Iterator<Item = Tile> + Clone + 'a {
+    TILES.into_iter().filter(|&tile| {
+        let fits = shared_bytes(tile, job.shape.order.key()) <= tuning.device.shared_bytes_per_block;
+        let is_busy = 2 * job.rows >= tuning.multiprocessors * tile.blocks && job.shape.len <= 256 * tile.threads;
+        fits && job.kept <= KEPT_PER_THREAD * tile.threads && (is_busy || tile != TILES[0])
+    })
+}
+
+pub fn suits(job: &RowsJob, tuning: &Tuning) -> bool {
+    job.shape.len > tuning.topk.longest_sorted && 8 * job.kept <= job.shape.len && tiles(job, tuning).next().is_some()
+}
+
+/// The parts to cut rows of `len` items into, so as to keep the device busy. Each has at least 2k.
+fn parts(job: &RowsJob, len: usize, tile: Tile, tuning: &Tuning) -> usize {
+    // With this many, the next round has as much for each block as this one.
+    let balanced = (len / job.kept).isqrt().max(len / (32 * job.kept));
+    let filling = (tuning.multiprocessors * tile.blocks / job.rows).min(len.div_ceil(HELD * tile.threads));
+    if len * job.keys.item_bytes > tuning.topk.longest_unshared { filling.min(balanced).max(1) } else { 1 }
 }
 
 /// The smallest sample that leaves a block few enough of `len` items, if any does.
@@ -51,7 +73,7 @@ fn sample(len: usize, k: usize, tile: Tile, is_hurried: bool, tuning: &Tuning) -
     let room = HELD * tile.threads;
     let everything = (len <= room).then(Sample::default);
     // A draw costs about as much as a candidate, of which there are at least ten for each stretch of the sample.
-    let smallest = ((8 * len).isqrt() / 2).next_power_of_two().clamp(tile.threads, room);
+    let smallest = (8 * len).isqrt().next_power_of_two().clamp(tile.threads, room);
     let sizes = (smallest.ilog2()..=room.ilog2()).map(|bits| 1 << bits);
     let mut samples = sizes.filter_map(|size| Sample::new(size, len, k, tuning)).filter(|&(_, most)| most <= room);
     everything.filter(|_| is_hurried || len <= 2 * tile.threads).or_else(|| Some(samples.next()?.0)).or(everything)
@@ -61,25 +83,22 @@ impl Plan {
     /// The job must be one that this [`suits`].
     pub fn new(job: &RowsJob, tuning: &Tuning, carver: &mut Carver) -> Self {
         let (rows, k, mut len) = (job.rows, job.kept, job.shape.len);
-        let key_bytes = job.shape.order.key().bytes();
-        let resident = |tile: Tile| tuning.multiprocessors * tile.blocks;
-        let suits_small = rows >= resident(SMALL) / 2 && 2 * k <= SMALL.threads && len <= 256 * SMALL.threads;
-        let tile = if suits_small && sample(len, k, SMALL, false, tuning).is_some() { SMALL } else { LARGE };
+        let is_ample =
+            |&tile: &Tile| sample(len.div_ceil(parts(job, len, tile, tuning)), k, tile, false, tuning).is_some();
+        let tile = tiles(job, tuning).find(is_ample).or_else(|| tiles(job, tuning).last()).expect("the job suits");
         let mut rounds = Vec::new();
         loop {
-            let is_shared = len * key_bytes > tuning.topk.longest_unshared;
-            let filling = (resident(tile) / rows).min(len.div_ceil(HELD * tile.threads));
-            let mut parts = if is_shared { filling.max(1) } else { 1 };
+            let mut parts = parts(job, len, tile, tuning);
             let sample = loop {
                 // While blocks are idle, a sample's latency costs more than taking every item.
-                let is_hurried = rows * parts <= resident(tile);
+                let is_hurried = rows * parts <= tuning.multiprocessors * tile.blocks;
                 match sample(len.div_ceil(parts), k, tile, is_hurried, tuning) {
-                    Some(sample) => break sample,
+                    Some(sample) => break sample.for_blocks(rows * parts, tuning),
                     None => parts *= 2,
                 }
             };
             let results = if parts == 1 { 0 } else { rows * parts * k };
-            let keys = carver.take(results * key_bytes);
+            let keys = carver.take(results * job.keys.item_bytes);
             let to = Columns { keys, values: carver.take(results * job.shape.payload.bytes()) };
             rounds.push(Round { parts, sample, to });
             if parts == 1 {
