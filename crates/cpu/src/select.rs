@@ -3,7 +3,6 @@
 //! Some of the keys are laid out in at least k columns. Each column's least is another item, so the k-th least of those
 //! is a bound that admits at least k items. It admits few more, unless the best keys avoid the columns.
 
-use std::array::from_fn;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -11,11 +10,9 @@ use crate::engine::Engine;
 use crate::isa::{bit_mask, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
+use crate::short::LANES;
 use crate::split::set_bits;
 use crate::team::Team;
-
-/// Columns come in groups that fill whole vectors.
-const GROUP: usize = 32;
 
 /// The keys that are tested at once.
 const BLOCK: usize = u64::BITS as usize;
@@ -24,22 +21,31 @@ const BLOCK: usize = u64::BITS as usize;
 const KEYS_PER_CANDIDATE: usize = 50;
 
 /// Up to this many images are ranked by comparing each with every other, which has no branch and no fixed cost.
-const MOST_COUNTED: usize = 3 * GROUP;
+const MOST_COUNTED: usize = 6 * LANES;
 
 /// Whether narrowing beats sorting everything. Short rows can share a leaf, which costs each of them less.
 pub(crate) fn suits(len: usize, k: usize) -> bool {
-    len >= 2 * GROUP && k <= len / if len > 512 { 4 } else { 8 }
+    len >= 96 && k <= len / if len > 512 { 4 } else { 8 }
 }
 
-/// How many of `images` go before each of a group's. One that ties does so from lane `first_tied` of its position on.
+/// How many of `images` go before each of `own`. Of two that tie, the earlier does, where `own` starts at `first`.
 #[inline(always)]
-fn count_before<B: Bits>(group: [B; GROUP], images: &[B], first_tied: impl Fn(usize) -> usize) -> [B; GROUP] {
-    let lanes: [B; GROUP] = from_fn(|lane| B::truncate(lane as u64));
-    images.iter().enumerate().fold([B::ZERO; GROUP], |counts, (at, &image)| {
-        let first_tied = B::truncate(first_tied(at).min(GROUP) as u64);
-        let goes_before = |lane: usize| (image < group[lane]) | (image == group[lane]) & (lanes[lane] >= first_tied);
-        from_fn(|lane| counts[lane].wrapping_sub(B::mask(goes_before(lane))))
-    })
+fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B]) -> [B; LANES] {
+    let (mut counts, mut places) = ([B::ZERO; LANES], [B::ZERO; LANES]);
+    for (lane, place) in places.iter_mut().enumerate() {
+        *place = B::truncate((first + lane) as u64);
+    }
+    let mut place = B::ZERO;
+    for &image in images {
+        // Left to itself, the compiler would put the images in lanes, rather than the counts.
+        let image = std::hint::black_box(image);
+        for lane in 0..LANES {
+            let goes_before = (image < own[lane]) | (image == own[lane]) & places[lane].signed_greater(place);
+            counts[lane] = counts[lane].wrapping_sub(B::mask(goes_before));
+        }
+        place = place.wrapping_add(B::truncate(1));
+    }
+    counts
 }
 
 impl<C: Codec> Engine<C> {
@@ -73,19 +79,22 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// `spare` has room for the keys, and nothing else uses it.
     unsafe fn bound(self, team: Team, keys: &[C::Bits], k: usize, spare: Column) -> C::Bits {
-        let (codec, columns) = (self.codec, (2 * k).next_multiple_of(GROUP));
+        let (codec, columns) = (self.codec, (2 * k).next_multiple_of(LANES));
         // Reading one stretch in this many admits about that many times k.
         let pitch = columns * (keys.len() / (KEYS_PER_CANDIDATE * k)).isqrt().max(1);
-        team.at_most(columns / GROUP).for_each_chunk(columns / GROUP, |_, _, groups| {
-            let Range { start, end } = groups.start * GROUP..groups.end * GROUP;
+        team.at_most(columns / LANES).for_each_chunk(columns / LANES, |_, _, groups| {
+            let Range { start, end } = groups.start * LANES..groups.end * LANES;
             // SAFETY: the caller's obligation, and the chunks are disjoint.
             let room = unsafe { spare.skip(start).room(end - start) };
             vectorized!(self.isa, {
-                let minima = map_into(&keys[start..end], room, |key, _| codec.image(key)).as_chunks_mut::<GROUP>().0;
+                let minima = map_into(&keys[start..end], room, |key, _| codec.image(key)).as_chunks_mut::<LANES>().0;
                 for first in (pitch..=keys.len() - columns).step_by(pitch) {
-                    for (minima, keys) in minima.iter_mut().zip(keys[first + start..].as_chunks::<GROUP>().0) {
-                        let (least, keys) = (*minima, *keys);
-                        *minima = std::array::from_fn(|lane| least[lane].min(codec.image(keys[lane])));
+                    for (minima, keys) in minima.iter_mut().zip(keys[first + start..].as_chunks::<LANES>().0) {
+                        let (mut least, keys) = (*minima, *keys);
+                        for lane in 0..LANES {
+                            least[lane] = least[lane].min(codec.image(keys[lane]));
+                        }
+                        *minima = least;
                     }
                 }
             });
@@ -96,10 +105,12 @@ impl<C: Codec> Engine<C> {
             return *minima.select_nth_unstable(k - 1).1;
         }
         vectorized!(self.isa, {
-            let (k, mut bound) = (C::Bits::truncate(k as u64), C::Bits::ZERO);
-            for &group in minima.as_chunks::<GROUP>().0 {
-                let lesser = count_before(group, minima, |_| GROUP);
-                bound = (0..GROUP).fold(bound, |bound, lane| bound.max(group[lane] & C::Bits::mask(lesser[lane] < k)));
+            let (last, mut bound) = (C::Bits::truncate(k as u64 - 1), C::Bits::ZERO);
+            for (index, &own) in minima.as_chunks::<LANES>().0.iter().enumerate() {
+                let ranks = count_before(own, index * LANES, minima);
+                for lane in 0..LANES {
+                    bound = bound | own[lane] & C::Bits::mask(ranks[lane] == last);
+                }
             }
             bound
         })
@@ -119,10 +130,12 @@ impl<C: Codec> Engine<C> {
         let mut sources = [0u8; MOST_COUNTED];
         let (keys, order) = (&keys, &mut sources);
         vectorized!(self.isa, {
-            let images: [_; MOST_COUNTED] = from_fn(|at| codec.image(keys[at]));
-            for (first, &group) in (0..len).step_by(GROUP).zip(images.as_chunks::<GROUP>().0) {
-                let ranks = count_before(group, &images[..len], |at| (at + 1).saturating_sub(first));
-                (first..len).zip(ranks).for_each(|(at, rank)| order[rank.into() as usize] = at as u8);
+            let room = &mut [MaybeUninit::uninit(); MOST_COUNTED];
+            let images = map_into(&keys[..len.next_multiple_of(LANES)], room, |key, _| codec.image(key));
+            for (index, &own) in images.as_chunks::<LANES>().0.iter().enumerate() {
+                for (at, rank) in (index * LANES..len).zip(count_before(own, index * LANES, &images[..len])) {
+                    order[rank.into() as usize] = at as u8;
+                }
             }
         });
         let mut indices = [MaybeUninit::<u64>::uninit(); MOST_COUNTED];

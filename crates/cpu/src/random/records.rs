@@ -1,7 +1,7 @@
 //! Sorts the items of a permutation in the cache.
 //!
 //! An item travels as a *record*: some leading bits of its key, above its number within its row. Keys are uniform, so a
-//! count into a few bins for each record leaves almost all in place, and one pass of swaps nearly all the others.
+//! count into a few bins for each record leaves almost all in place, and a few rounds of swaps nearly all the others.
 
 use std::mem::MaybeUninit;
 
@@ -66,7 +66,7 @@ impl Records {
         let sorted = &mut sorted[..records.len()];
         let sorted = vectorized!(self.random.isa, {
             let sorted = scatter(records, used, counts, sorted);
-            insert_each(sorted);
+            swap_neighbours(sorted);
             sorted
         });
         self.settle_ties(sorted);
@@ -133,38 +133,43 @@ fn scatter<'a>(
 
     // SAFETY: as above. The counts give each record a place of its own, and so fill `sorted`.
     unsafe {
-        for (&record, &slot) in records.iter().zip(&*slots) {
-            let next = counts.get_unchecked_mut(usize::from(slot));
-            sorted.get_unchecked_mut(usize::from(std::mem::replace(next, *next + 1))).write(record);
+        // In one loop, the stores that miss the L1 cache would hold up those to the counts.
+        for slot in &mut *slots {
+            let next = counts.get_unchecked_mut(usize::from(*slot));
+            *slot = std::mem::replace(next, *next + 1);
+        }
+        for (&record, &place) in records.iter().zip(&*slots) {
+            sorted.get_unchecked_mut(usize::from(place)).write(record);
         }
         std::slice::from_raw_parts_mut(sorted.as_mut_ptr().cast(), sorted.len())
     }
 }
 
-/// An insertion sort, which moves a record by up to two places without a branch.
+/// Sorts records that are within a few places of their own, by an odd-even transposition sort, which vectors can do.
 #[inline(always)]
-fn insert_each(records: &mut [u64]) {
-    let [first, second, ..] = *records else { return };
-    // The three greatest so far. Only the least of them has been written back.
-    let (mut third, mut runner_up, mut greatest) = (0, first.min(second), first.max(second));
-    let mut at = 0;
-    while let Some([done, _, record]) = records[at..].first_chunk_mut() {
-        let lesser = greatest.min(*record);
-        *done = lesser.min(runner_up);
-        (runner_up, greatest, at) = (lesser.max(runner_up), greatest.max(*record), at + 1);
-        if *done < third {
-            sink(&mut records[..at]);
-        } else {
-            third = *done;
+fn swap_neighbours(records: &mut [u64]) {
+    /// They sort any bin of up to this many records. About one record in 300 is in a fuller one.
+    const ROUNDS: usize = 4;
+    /// Each stretch stays in the L1 cache for all its rounds, and reaches back over a bin that the last one cut.
+    const STRETCH: usize = 1024;
+    const CHECKED: usize = 32;
+    for start in (0..records.len()).step_by(STRETCH) {
+        let (first, end) = (start.saturating_sub(2 * ROUNDS), records.len().min(start + STRETCH));
+        for round in 0..ROUNDS {
+            for pair in records[first + round % 2..end].as_chunks_mut::<2>().0 {
+                *pair = [pair[0].min(pair[1]), pair[0].max(pair[1])];
+            }
+        }
+        for from in (first.max(1)..end).step_by(CHECKED) {
+            let to = end.min(from + CHECKED);
+            if records[from - 1..to - 1].iter().zip(&records[from..to]).fold(false, |any, (a, b)| any | (a > b)) {
+                (from..to).for_each(|at| sink(&mut records[..=at]));
+            }
         }
     }
-    let len = records.len();
-    records[len - 2..].copy_from_slice(&[runner_up, greatest]);
 }
 
 /// Moves the last record to its place among the others.
-#[cold]
-#[inline(never)]
 fn sink(records: &mut [u64]) {
     let mut at = records.len() - 1;
     while at > 0 && records[at] < records[at - 1] {
