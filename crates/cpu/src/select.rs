@@ -3,6 +3,7 @@
 //! Some of the keys are laid out in at least k columns. Each column's least is another item, so the k-th least of those
 //! is a bound that admits at least k items. It admits few more, unless the best keys avoid the columns.
 
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -23,9 +24,15 @@ const KEYS_PER_CANDIDATE: usize = 50;
 /// Up to this many images are ranked by comparing each with every other, which has no branch and no fixed cost.
 const MOST_COUNTED: usize = 6 * LANES;
 
-/// Whether narrowing beats sorting everything. Short rows can share a leaf, which costs each of them less.
+/// Whether narrowing beats sorting everything, which costs less for each item in a leaf, and least in a shared one.
 pub(crate) fn suits(len: usize, k: usize) -> bool {
-    len >= 96 && k <= len / if len > 512 { 4 } else { 8 }
+    let items_per_kept = match len {
+        ..96 => return false,
+        96..192 => 48,
+        192..=8192 => 8,
+        _ => 4,
+    };
+    k <= len / items_per_kept
 }
 
 /// How many of `images` go before each of `own`. Of two that tie, the earlier does, where `own` starts at `first`.
@@ -38,7 +45,7 @@ fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B]) -> [B; LAN
     let mut place = B::ZERO;
     for &image in images {
         // Left to itself, the compiler would put the images in lanes, rather than the counts.
-        let image = std::hint::black_box(image);
+        let image = black_box(image);
         for lane in 0..LANES {
             let goes_before = (image < own[lane]) | (image == own[lane]) & places[lane].signed_greater(place);
             counts[lane] = counts[lane].wrapping_sub(B::mask(goes_before));
@@ -90,7 +97,8 @@ impl<C: Codec> Engine<C> {
                 let minima = map_into(&keys[start..end], room, |key, _| codec.image(key)).as_chunks_mut::<LANES>().0;
                 for first in (pitch..=keys.len() - columns).step_by(pitch) {
                     for (minima, keys) in minima.iter_mut().zip(keys[first + start..].as_chunks::<LANES>().0) {
-                        let (mut least, keys) = (*minima, *keys);
+                        // As in `count_before`: the compiler would put neighbouring groups in lanes.
+                        let (mut least, keys) = (*minima, *black_box(keys));
                         for lane in 0..LANES {
                             least[lane] = least[lane].min(codec.image(keys[lane]));
                         }
