@@ -16,7 +16,7 @@ def tops(device: Device) -> Iterator[Point]:
         return max(1, items // length), length
 
     for length in [8, 32, 100, 256, 1000, 5000, 20_000, 131_072, 1_000_000, items]:
-        for k in sorted({1, 8, 50, 2048, length // 4, length}):
+        for k in sorted({1, 8, 50, 2048, length // 4, length * 3 // 4, length}):
             if k <= length:
                 yield top("lengths", full(length), k)
     for count, length, k in itertools.product([1, 16], [1000, 20_000, 1_000_000], [8, 1000]):

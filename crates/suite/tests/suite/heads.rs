@@ -60,7 +60,7 @@ fn any_k(len: usize, random: &mut Rng) -> usize {
 
 /// Both sides of each switch that k decides, on either device.
 fn edges_of_k(len: usize) -> Vec<usize> {
-    let edges = [0, 16, 32, 96, 256, 1_024, 2_048, len / 8, len / 4, len - 1];
+    let edges = [0, 16, 32, 96, 256, 1_024, 2_048, len / 24, len / 8, len / 4, len - 1];
     edges.into_iter().flat_map(|k| [k, k + 1]).filter(|&k| k <= len).collect()
 }
 

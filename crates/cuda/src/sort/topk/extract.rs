@@ -24,9 +24,9 @@ struct Extract {
 /// Whether it beats the network, which reads any strides. A lone row is enumerated sooner still.
 pub fn suits(job: &RowsJob, tuning: &Tuning) -> bool {
     let (len, k) = (job.shape.len, job.kept);
-    // A turn costs as much as nine of the network's slots, and a row two turns more. But the network takes 4 to 7
+    // A turn costs as much as six of the network's slots, and a row five turns more. But the network takes 4 to 7
     // microseconds even if the device is nearly idle.
-    let is_quicker = 9 * (k + 2) <= len.next_power_of_two() || (job.rows <= 32 * tuning.multiprocessors && k <= 16);
+    let is_quicker = 6 * (k + 5) <= len.next_power_of_two() || (job.rows <= 32 * tuning.multiprocessors && k <= 16);
     job.rows > 1 && len <= LANES * LANES && k <= LANES && is_quicker && can_read(&job.keys)
 }
 

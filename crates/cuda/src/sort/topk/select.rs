@@ -57,7 +57,11 @@ fn tiles<'a>(job: &'a RowsJob, tuning: &'a Tuning) -> impl Iterator<Item = Tile>
 }
 
 pub fn suits(job: &RowsJob, tuning: &Tuning) -> bool {
-    job.shape.len > tuning.topk.longest_sorted && 8 * job.kept <= job.shape.len && tiles(job, tuning).next().is_some()
+    let (len, k) = (job.shape.len, job.kept);
+    // Ranking an item costs as much as sorting some twenty, in rows that a block sorts in one trip.
+    let is_short = len <= tuning.row_finishes[2].capacity();
+    let is_quicker = k <= len / 8 && !(is_short && k > 128.max(len / 24));
+    len > tuning.topk.longest_sorted && is_quicker && tiles(job, tuning).next().is_some()
 }
 
 /// The parts to cut rows of `len` items into, so as to keep the device busy. Each has at least 2k.
