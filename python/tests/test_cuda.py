@@ -172,6 +172,11 @@ def exhausted_allocator(lib):
     lib.torch.cuda.empty_cache()
     lib.torch.cuda.set_per_process_memory_fraction(1e-9)
     try:
+        # Earlier tests can leave room beside tensors that are still alive.
+        hoard = []
+        with contextlib.suppress(lib.torch.cuda.OutOfMemoryError):
+            while True:
+                hoard.append(lib.torch.empty(1 << 21, dtype=lib.torch.uint8, device="cuda"))
         yield lib.torch.cuda.OutOfMemoryError
     finally:
         lib.torch.cuda.set_per_process_memory_fraction(1.0)
