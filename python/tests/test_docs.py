@@ -13,12 +13,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def examples():
-    for page in [
-        ROOT / "README.md",
-        *(ROOT / "docs" / f"{name}.md" for name in ["python", "partition", "unique", "random", "torch"]),
-    ]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-        assert blocks, page
         for number, code in enumerate(blocks):
             yield pytest.param(code, id=f"{page.stem}-{number}", marks=[pytest.mark.gpu] * ('"cuda"' in code))
 
