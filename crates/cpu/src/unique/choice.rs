@@ -33,6 +33,9 @@ const SPARSE: usize = 32;
 /// quicker, and is then beaten only at the second number.
 const ROWS_PER_KEY: [usize; 2] = [5, 24];
 
+/// The sort counts up to this many distinct items itself, sooner than a table that can also number them.
+const MOST_COUNTED_BY_SORT: usize = 1024;
+
 /// A hash table gives up at one key for this many rows.
 const LEAST_ROWS_PER_KEY: usize = 3;
 
@@ -136,6 +139,8 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     let suits_hash = expected <= share_len / ROWS_PER_KEY[usize::from(!wants.positions())];
     Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
         direct
+    } else if suits_hash && expected <= MOST_COUNTED_BY_SORT && !wants.positions() && table.flat().is_some() {
+        Plan::Sort
     } else if suits_hash {
         Plan::Hash { shares: threads, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
     } else {
