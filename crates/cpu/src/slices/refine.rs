@@ -23,6 +23,9 @@ use crate::team::Team;
 const PIECES_PER_WORKER: usize = 8;
 const MAX_PIECES: usize = 256;
 
+/// Measuring skips the columns that a run shares too, and for up to this many it is quicker than comparing rows.
+const FEW_COLUMNS: usize = 8;
+
 struct Refiner<'a> {
     setup: Setup,
     table: &'a Table<'a>,
@@ -178,7 +181,8 @@ impl Refiner<'_> {
                 }
                 return table.width;
             }
-            let column = self.first_varying(team, picks, column);
+            let is_narrow = table.width - column <= FEW_COLUMNS;
+            let column = if is_narrow { column } else { self.first_varying(team, picks, column) };
             if column == table.width {
                 return column;
             }

@@ -15,8 +15,8 @@ use crate::scratch::CACHE_LINE;
 /// The hardware follows a row once this many of its bytes have been asked for.
 const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;
 
-/// This many items of any type fit a 512 KiB L2 cache.
-const CACHED_ITEMS: usize = 1 << 16;
+/// This many items are so near in the caches that asking for them early costs more than it saves.
+const CACHED_ITEMS: usize = 1 << 18;
 
 /// Some rows of a table. Positions without memory stand for consecutive rows.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use std::ops::Range;
 use ordina_core::UniqueLists;
 
 use super::batch::Batch;
-use crate::isa::InstructionSet;
 use crate::items::Column;
 use crate::key::Bits;
+use crate::slices::Setup;
 use crate::slices::block::{AHEAD, BLOCK, scatter, spread, store, with_bits};
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -29,7 +29,7 @@ pub(super) enum Source<'a> {
 
 /// Each method needs the table and the lists to be valid, and no other thread to be writing the same results.
 pub(super) struct Writer<'a> {
-    isa: InstructionSet,
+    setup: Setup,
     table: &'a Table<'a>,
     trailing: usize,
     size: usize,
@@ -39,9 +39,9 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(isa: InstructionSet, table: &'a Table, trailing: usize, lists: &UniqueLists, bytes: [usize; 2]) -> Self {
+    pub fn new(setup: Setup, table: &'a Table, trailing: usize, lists: &UniqueLists, bytes: [usize; 2]) -> Self {
         let [index, counts] = [lists.index, lists.counts].map(|list| list.map(|list| Column::new(list, bytes[1])));
-        Self { isa, table, trailing, size: lists.size, values: Column::new(lists.values, bytes[0]), index, counts }
+        Self { setup, table, trailing, size: lists.size, values: Column::new(lists.values, bytes[0]), index, counts }
     }
 
     /// The place of a result's item in the values.
@@ -65,7 +65,7 @@ impl<'a> Writer<'a> {
                     packing.unpack(self.table, column, keys, self.value(number, column).ptr(), self.trailing);
                 }),
             }
-            self.index.inspect(|index| store(self.isa, firsts, index.skip(number)));
+            self.index.inspect(|index| store(self.setup.isa, firsts, index.skip(number)));
         }
     }
 
@@ -74,13 +74,15 @@ impl<'a> Writer<'a> {
         // SAFETY: the caller's obligation.
         unsafe {
             if piece_bytes >= MIN_PIECE_BYTES && table.has_contiguous_pieces(self.trailing) {
+                // A block of results is the unit of work, and a few long slices make only one.
+                let team = self.setup.team(if self.size <= BLOCK { rows.len() * self.trailing } else { 0 });
                 for column in (0..table.width).step_by(self.trailing) {
-                    let to = self.value(number, column).ptr::<u8>();
-                    for (at, &row) in rows.iter().enumerate() {
+                    let to = self.value(number, column);
+                    team.run(rows.len(), |_, at| {
                         rows.get(at + AHEAD / 2).inspect(|&&later| table.prefetch(later as usize, column));
-                        to.add(at * piece_bytes)
-                            .copy_from_nonoverlapping(table.address(row as usize, column), piece_bytes);
-                    }
+                        let from = table.address(rows[at] as usize, column);
+                        to.ptr::<u8>().add(at * piece_bytes).copy_from_nonoverlapping(from, piece_bytes);
+                    });
                 }
                 return;
             }
@@ -99,7 +101,7 @@ impl<'a> Writer<'a> {
         let len = batch.len.min(self.size.saturating_sub(batch.number));
         if let Some(counts) = self.counts.filter(|_| len > 0) {
             // SAFETY: the caller's obligation, and the results are cut to the size.
-            unsafe { store(self.isa, &batch.counts[..len], counts.skip(batch.number)) };
+            unsafe { store(self.setup.isa, &batch.counts[..len], counts.skip(batch.number)) };
         }
     }
 

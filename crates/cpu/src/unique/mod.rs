@@ -143,7 +143,7 @@ impl Found {
     /// `lists` have passed the job's check, are in host memory, and nothing else uses them.
     pub unsafe fn write(self, lists: &UniqueLists) {
         let (isa, length) = (self.setup.isa, self.length());
-        let writer = Writer::new(isa, &self.table, self.trailing, lists, self.bytes);
+        let writer = Writer::new(self.setup, &self.table, self.trailing, lists, self.bytes);
         let asked = Wants { counts: lists.counts.is_some(), members: self.inverse.is_some(), ..Wants::default() };
         // SAFETY: the caller's obligation, and that of `find`'s. Each result is in one batch.
         unsafe {
