@@ -103,7 +103,8 @@ impl<C: Codec> Engine<C> {
             true => 7,
             // A hash table counts wide keys alone faster than this many comparisons with each.
             false if bucket.suits_table() => MAX_FEW / 2,
-            false => MAX_FEW,
+            // More values than there is room for often show this much variety, and finding that out wastes a fifth.
+            false => MAX_FEW * 3 / 4,
         };
         if variety > most {
             return false;
@@ -193,10 +194,13 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-/// How many of 64 hashes the first 32 keys have. They have at least as many values, and distinct keys give about 25.
-/// That turns most input away without a branch per key.
+/// How many of 64 hashes up to 32 evenly spaced keys have. They have at least as many values, and distinct keys give
+/// about 25. That turns most input away without a branch per key.
 #[inline]
 pub(crate) fn variety<B: Bits>(keys: &[B]) -> usize {
     let hash = |key: B| key.into().wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - 6);
-    keys.iter().take(2 * MAX_FEW).fold(0u64, |seen, &key| seen | 1 << hash(key)).count_ones() as usize
+    keys.iter()
+        .step_by(keys.len().div_ceil(2 * MAX_FEW) | 1)
+        .fold(0u64, |seen, &key| seen | 1 << hash(key))
+        .count_ones() as usize
 }

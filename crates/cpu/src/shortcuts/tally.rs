@@ -62,7 +62,7 @@ impl<C: Codec> Engine<C> {
                 if is_byte {
                     count_bytes(std::slice::from_raw_parts(keys.as_ptr().cast(), keys.len()), counts);
                 } else {
-                    keys.iter().for_each(|&key| counts[usize::from(key.into() as u16)] += 1);
+                    count_halves(std::slice::from_raw_parts(keys.as_ptr().cast(), keys.len()), counts);
                 }
             });
             let keys = (0..values as u64).map(move |image| codec.key(C::Bits::truncate(image)));
@@ -157,6 +157,20 @@ fn count_bytes(bytes: &[u8], counts: &mut [u32]) {
     rest.iter().for_each(|&byte| ways[0][usize::from(byte)] += 1);
     let (total, copies) = counts.split_at_mut(BYTE_VALUES);
     add_copies(total, copies);
+}
+
+/// Adds each value's count to `counts`. Reading a word at a time takes a tenth off here too.
+///
+/// Counters of 8 or 16 bits, which carry into these, fit the cache better but are slower on all but scattered keys.
+#[inline(never)]
+fn count_halves(halves: &[u16], counts: &mut [u32]) {
+    let counts = &mut counts[..MAX_TALLY];
+    // SAFETY: any bits are a valid word.
+    let (first, words, last) = unsafe { halves.align_to::<u64>() };
+    for word in words.iter().copied() {
+        (0..4).for_each(|half| counts[usize::from((word >> (16 * half)) as u16)] += 1);
+    }
+    first.iter().chain(last).for_each(|&half| counts[usize::from(half)] += 1);
 }
 
 /// Fills `room` with the keys of `runs`, less the first `skipped`.
