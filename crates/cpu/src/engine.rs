@@ -100,7 +100,7 @@ impl<C: Codec> Engine<C> {
                 self.keeping_ties(shared, &bucket, &|| self.sort_by_tally(team, extent, from.keys, to.keys, len));
             } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
                 self.sort_by_counting(team, extent, &bucket);
-            } else if is_leaf && !self.is_crowded(keys, extent, is_alone) {
+            } else if is_leaf && !self.is_crowded(team, keys, extent, is_alone) {
                 self.sort_leaf(team, extent, from, to, len, len);
             } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
                 let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };

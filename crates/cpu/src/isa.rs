@@ -153,10 +153,15 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Asks for `len` items from `start` on, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(start: *const T, len: usize) {
+    (0..len * size_of::<T>()).step_by(CACHE_LINE).for_each(|offset| prefetch(start.wrapping_byte_add(offset)));
+}
+
 /// Asks for the items that a scan will reach a while after `block`.
 #[inline(always)]
 pub(crate) fn read_ahead<K>(block: &[K]) {
     const ITEMS_AHEAD: usize = 1024;
-    let ahead = block.as_ptr().wrapping_add(ITEMS_AHEAD).cast::<u8>();
-    (0..size_of_val(block)).step_by(CACHE_LINE).for_each(|offset| prefetch(ahead.wrapping_add(offset)));
+    prefetch_all(block.as_ptr().wrapping_add(ITEMS_AHEAD), block.len());
 }

@@ -13,14 +13,17 @@ use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec, Shared};
 use crate::mend::Leaf;
 use crate::network::{self, Runs, Word};
-use crate::team::Team;
+use crate::team::{Guess, Team};
 
 /// With fewer values of a word's top bits than this for each key, mending costs more than a partition.
 const MIN_ROOM: usize = 2;
 
+/// Partitioning a leaf lets its words hold about this many more bits of each key.
+const WON_BITS: u32 = 5;
+
 impl<C: Codec> Engine<C> {
     /// Whether so many keys would share the top bits that their words hold that another partition beats mending them.
-    pub fn is_crowded(self, keys: &[C::Bits], extent: Extent<C::Bits>, is_alone: bool) -> bool {
+    pub fn is_crowded(self, worker: Team, keys: &[C::Bits], extent: Extent<C::Bits>, is_alone: bool) -> bool {
         if keys.len() <= self.tuning.always_leaf() || (is_alone && self.shared_in_words(extent).is_some()) {
             return false;
         }
@@ -29,6 +32,10 @@ impl<C: Codec> Engine<C> {
         let shift = extent.shift_to_fit(key_bits);
         if shift == extent.shift() {
             return false;
+        }
+        // Tight clusters escape the probes, but not the leaves that came before.
+        if shift - extent.shift() <= WON_BITS && !worker.may_guess(Guess::TopBits) {
+            return true;
         }
         let probes = self.probe(keys).map(|key| hole.close(self.codec.image(key)).into());
         let roomy = (MIN_ROOM * keys.len() / probes.len()) as u64;
@@ -86,7 +93,10 @@ impl<C: Codec> Engine<C> {
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
                     let ranked = std::slice::from_raw_parts_mut(ranked.ptr(), len);
-                    self.mend(&mut Leaf { keys, position_mask, unsorted, run }, words, ranked, row);
+                    let leaf = &mut Leaf { keys, position_mask, unsorted, run };
+                    if self.mend(leaf, words, ranked, row) {
+                        worker.guessed_wrong(Guess::TopBits);
+                    }
                 }
                 ranked.copy(to.keys, len);
             }

@@ -31,13 +31,16 @@ pub(crate) struct Leaf<'a, B> {
 
 impl<C: Codec> Engine<C> {
     /// Finishes sorting each `row` of `ranked`, the keys in the order of `words`, and keeps the words' positions in
-    /// step.
-    pub fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], row: usize) {
+    /// step. Says whether the whole leaf went through the network again.
+    pub fn mend(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], row: usize) -> bool {
         if row < words.len() {
             self.mend_rows(leaf, words, ranked, row);
-        } else if !self.repack(leaf, words, ranked) {
+        } else if self.repack(leaf, words, ranked) {
+            return true;
+        } else {
             self.mend_runs(leaf, words, ranked);
         }
+        false
     }
 
     /// Mends each row in which a run has different keys. Descents would not do to find those, as most rows end in one.

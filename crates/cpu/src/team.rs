@@ -18,6 +18,22 @@ use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
 const CHUNKS_PER_WORKER: usize = 4;
 
+/// What a method assumes of a bucket. The buckets of one call tend to be alike, so a wrong guess is made less often.
+#[derive(Clone, Copy)]
+pub(crate) enum Guess {
+    /// Bins of a fixed size will not overflow. Clumps make them, which wastes a fifth of the bucket's time.
+    EvenBins,
+    /// A hash table can count the keys. With a long tail of rare ones, it gives up late.
+    Repeats,
+    /// The top bits that a leaf's words hold tell most keys apart. Tight clusters need a second sort.
+    TopBits,
+}
+
+const GUESSES: usize = 3;
+
+/// While a guess keeps failing, it is made only once in this many times.
+const SETBACK: usize = 8;
+
 /// Whether a caller that is not in a rayon pool gets the global one.
 static HAS_GLOBAL_POOL: OnceLock<bool> = OnceLock::new();
 
@@ -45,8 +61,8 @@ struct Region {
 /// Where each buffer lies in a worker's memory. All workers of a call share one.
 pub(crate) struct WorkerLayout {
     pub bytes: usize,
-    /// See [`Team::setbacks`].
-    setbacks: AtomicUsize,
+    /// How badly each [`Guess`] has lately gone.
+    setbacks: [AtomicUsize; GUESSES],
     key_bytes: usize,
     payload_bytes: usize,
     /// Their lengths are in bytes.
@@ -80,7 +96,7 @@ impl WorkerLayout {
             [key_bytes, payload_bytes].map(|bytes| add(&mut regions, if cached < len { cached } else { 0 }, bytes));
         Self {
             bytes: regions.bytes,
-            setbacks: AtomicUsize::new(0),
+            setbacks: Default::default(),
             key_bytes,
             payload_bytes,
             words,
@@ -119,7 +135,7 @@ impl<'a> Team<'a> {
         const NONE: Region = Region { offset: 0, len: 0 };
         static LAYOUT: WorkerLayout = WorkerLayout {
             bytes: 0,
-            setbacks: AtomicUsize::new(0),
+            setbacks: [const { AtomicUsize::new(0) }; GUESSES],
             key_bytes: 0,
             payload_bytes: 0,
             words: [NONE; 3],
@@ -180,9 +196,15 @@ impl<'a> Team<'a> {
         });
     }
 
-    /// A count that all workers of the call share, of how badly guesses about its keys have lately gone.
-    pub fn setbacks(self) -> &'a AtomicUsize {
-        &self.layout.setbacks
+    /// Whether `guess` is worth making. All workers of the call learn together.
+    pub fn may_guess(self, guess: Guess) -> bool {
+        let setbacks = &self.layout.setbacks[guess as usize];
+        let before = setbacks.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
+        !before.is_ok_and(|count| count > 2 * SETBACK)
+    }
+
+    pub fn guessed_wrong(self, guess: Guess) {
+        self.layout.setbacks[guess as usize].fetch_add(SETBACK, Ordering::Relaxed);
     }
 
     /// How many chunks a pass is cut into.

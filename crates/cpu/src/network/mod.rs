@@ -36,7 +36,7 @@ pub(crate) trait Word: Bits {
 }
 
 macro_rules! impl_word {
-    ($word:ty, $flipped:expr, $($(#[$only:meta])? $level:pat => $with:ident $vector:ty),*) => {
+    ($word:ty, $flipped:expr, $($(#[$only:meta])? $level:pat $(if $suits:ident)? => $with:ident $vector:ty),*) => {
         impl Word for $word {
             const FLIPPED: Self = $flipped;
 
@@ -45,7 +45,7 @@ macro_rules! impl_word {
             unsafe fn sort_padded(isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self) {
                 match isa.level() {
                     // SAFETY: the caller's obligation, and `isa` proves the features.
-                    $($(#[$only])? $level => unsafe {
+                    $($(#[$only])? $level $(if runs.$suits())? => unsafe {
                         isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to))
                     },)*
                     _ => unreachable!("these words have no vector on {isa:?}"),
@@ -60,8 +60,9 @@ impl_word!(u32, 0,
     #[cfg(target_arch = "x86_64")] Level::Avx2 => with_avx2 std::arch::x86_64::__m256i,
     #[cfg(target_arch = "x86_64")] Level::Avx512 => with_avx512 std::arch::x86_64::__m512i,
     _ => with_baseline wide::u32x4);
-// With 32 lanes, the leaves of these words would be mostly shuffles and padding.
+// With 32 lanes, one run of these words would be mostly shuffles and padding.
 impl_word!(u16, 0,
+    #[cfg(target_arch = "x86_64")] Level::Avx512 if fill_two_sets => with_avx512 vector::x86::TwinHalves,
     #[cfg(target_arch = "x86_64")] Level::Avx2 => with_avx2 vector::x86::Halves,
     #[cfg(target_arch = "x86_64")] Level::Avx512 => with_avx512 vector::x86::Halves,
     _ => with_baseline wide::u16x8);
@@ -74,6 +75,11 @@ impl_word!(u64, Self::TOP,
 /// positions.
 pub(crate) fn has_wide_words(isa: InstructionSet) -> bool {
     isa.level() != Level::Portable
+}
+
+/// How many runs of 16-bit words keep every lane busy. It is a multiple of [`MAX_LANES`].
+pub(crate) fn narrow_runs_at_once(isa: InstructionSet) -> usize {
+    if isa.level() == Level::Avx512 { 2 * MAX_LANES } else { MAX_LANES }
 }
 
 /// Runs of words that are sorted each on its own. There is one, or there are at least [`MAX_LANES`].
@@ -90,6 +96,12 @@ impl Runs {
     #[inline]
     pub fn of(total: usize, len: usize) -> Self {
         Self { count: if total == len { 1 } else { total / len }, len, pitch: len }
+    }
+
+    /// Whether they suit a vector with two sets of lanes. With shorter runs, one set's surplus would land on the other.
+    #[cfg(target_arch = "x86_64")]
+    fn fill_two_sets(self) -> bool {
+        self.count >= 2 * MAX_LANES && self.len >= MAX_LANES
     }
 
     /// A function from a word's place among all the sorted runs to its place in its own, which vectors can compute.
@@ -150,9 +162,10 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
 /// The CPU has `V`, and the buffers are as [`sort_runs`] asserts. `rows` is `words` if there is one run.
 #[inline(always)]
 unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, sorted: *mut V::Word) {
-    let (Runs { count, len, pitch }, is_whole) = (runs, runs.count == 1);
-    let at_once = if is_whole { len } else { len * V::LANES };
-    let needed = at_once.div_ceil(V::LANES).max(5);
+    let (Runs { count, len, pitch }, is_whole) = (runs, V::SETS == 1 && runs.count == 1);
+    let width = V::SETS * V::LANES;
+    let at_once = if is_whole { len } else { len * width };
+    let needed = at_once.div_ceil(width).max(5);
     let doublings = (needed - 1).ilog2() - 2;
     let group = needed.div_ceil(1 << doublings);
     let matrix = Matrix { rows, height: group << doublings };
@@ -163,11 +176,11 @@ unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, 
         if !is_whole && len < V::LANES {
             pad(words.add(count * len), V::LANES);
         }
-        pad(rows.cast::<V::Word>().add(at_once), matrix.height * V::LANES - at_once);
+        pad(rows.cast::<V::Word>().add(at_once), matrix.height * width - at_once);
         let mut done = 0;
         while done < count {
             // The last runs overlap the ones before.
-            let first = done.min(count.saturating_sub(V::LANES));
+            let first = done.min(count.saturating_sub(width));
             if !is_whole {
                 unpadded.load_columns(words.add(first * pitch), pitch);
             }
@@ -178,7 +191,7 @@ unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, 
                 _ => matrix.sort::<8>(columns),
             }
             unpadded.store_columns(sorted.add(first * len));
-            done += V::LANES;
+            done += width;
         }
     }
 }
@@ -370,8 +383,8 @@ impl<V: Vector> Matrix<V> {
         for first in self.squares() {
             // SAFETY: only rows of the matrix are written, and the caller allows for the surplus.
             unsafe {
-                let mut r = [from.cast::<V>().read_unaligned(); MAX_LANES];
-                each_lane!(i, { r[i] = from.add(i * pitch + first).cast::<V>().read_unaligned() });
+                let mut r = [V::load(from, 0); MAX_LANES];
+                each_lane!(i, { r[i] = V::load(from.add(i * pitch + first), V::LANES * pitch) });
                 transpose(&mut r);
                 each_lane!(i, {
                     if i < self.height {
@@ -393,7 +406,7 @@ impl<V: Vector> Matrix<V> {
                 let mut r = [*self.rows; MAX_LANES];
                 each_lane!(i, { r[i] = *self.rows.add((first + i).min(self.height - 1)) });
                 transpose(&mut r);
-                each_lane!(i, { to.add(i * self.height + first).cast::<V>().write_unaligned(r[i]) });
+                each_lane!(i, { r[i].store(to.add(i * self.height + first), V::LANES * self.height) });
             }
         }
     }

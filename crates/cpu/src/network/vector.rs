@@ -11,6 +11,22 @@ use super::Word;
 pub(crate) trait Vector: Copy {
     type Word: Word;
     const LANES: usize;
+    /// A register may hold several sets of lanes side by side, which never mix.
+    const SETS: usize = 1;
+
+    /// Reads each set's words, which are `apart` from the last set's.
+    #[inline(always)]
+    unsafe fn load(from: *const Self::Word, _apart: usize) -> Self {
+        // SAFETY: the caller has the words.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
+
+    /// The reverse of [`Self::load`].
+    #[inline(always)]
+    unsafe fn store(self, to: *mut Self::Word, _apart: usize) {
+        // SAFETY: the caller has room for the words.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
 
     /// The lesser and the greater of each pair of lanes.
     unsafe fn min_max(self, other: Self) -> (Self, Self);
@@ -131,6 +147,76 @@ pub(super) mod x86 {
         }
     }
 
+    /// Two sets of sixteen lanes of 16 bits.
+    #[derive(Clone, Copy)]
+    #[repr(transparent)]
+    pub(crate) struct TwinHalves(__m512i);
+
+    impl Vector for TwinHalves {
+        type Word = u16;
+        const LANES: usize = 16;
+        const SETS: usize = 2;
+
+        #[inline(always)]
+        unsafe fn load(from: *const u16, apart: usize) -> Self {
+            // SAFETY: the caller has AVX-512F and the words.
+            unsafe {
+                let (first, second) = (Halves::load(from, 0), Halves::load(from.add(apart), 0));
+                Self(_mm512_inserti64x4::<1>(_mm512_castsi256_si512(first.0), second.0))
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn store(self, to: *mut u16, apart: usize) {
+            // SAFETY: the caller has AVX-512F and room for the words.
+            unsafe {
+                Halves(_mm512_castsi512_si256(self.0)).store(to, 0);
+                Halves(_mm512_extracti64x4_epi64::<1>(self.0)).store(to.add(apart), 0);
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn min_max(self, other: Self) -> (Self, Self) {
+            // SAFETY: the caller has AVX-512BW.
+            unsafe {
+                let lesser = _mm512_min_epu16(self.0, other.0);
+                (Self(lesser), Self(greater(self.0, other.0, lesser)))
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn swap_lanes(self, distance: usize) -> Self {
+            debug_assert!(distance.is_power_of_two(), "sets sort only columns, and so are only transposed");
+            // SAFETY: the caller has AVX-512F.
+            unsafe {
+                Self(if distance == 1 { _mm512_rol_epi32::<16>(self.0) } else { self.0.swap_lanes(distance / 2) })
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn blend(self, other: Self, bit: usize) -> Self {
+            // SAFETY: the caller has AVX-512BW.
+            unsafe {
+                Self(if bit == 1 {
+                    _mm512_mask_blend_epi16(0xaaaa_aaaa, self.0, other.0)
+                } else {
+                    self.0.blend(other.0, bit / 2)
+                })
+            }
+        }
+    }
+
+    /// Intel cores run 512-bit `min` and `max` on one port and logic on two, so the greater lanes are found as the XOR
+    /// of both inputs and the `lesser`.
+    ///
+    /// # Safety
+    /// The CPU has AVX-512F.
+    #[inline(always)]
+    unsafe fn greater(a: __m512i, b: __m512i, lesser: __m512i) -> __m512i {
+        // SAFETY: the caller's obligation.
+        unsafe { _mm512_ternarylogic_epi32::<0x96>(a, b, lesser) }
+    }
+
     /// A vector of 32-bit words, with each two lanes taken as one.
     #[derive(Clone, Copy)]
     #[repr(transparent)]
@@ -171,21 +257,19 @@ pub(super) mod x86 {
     });
     impl_doubles!(__m512i, |a, b| {
         let lesser = _mm512_min_epi64(a, b);
-        (lesser, _mm512_ternarylogic_epi64::<0x96>(a, b, lesser))
+        (lesser, greater(a, b, lesser))
     });
 
     impl Vector for __m512i {
         type Word = u32;
         const LANES: usize = 16;
 
-        /// Intel cores run 512-bit `min` and `max` on one port and logic on two, so the greater lane is found as the
-        /// XOR of both inputs and the lesser.
         #[inline(always)]
         unsafe fn min_max(self, other: Self) -> (Self, Self) {
             // SAFETY: the caller has AVX-512F.
             unsafe {
                 let lesser = _mm512_min_epu32(self, other);
-                (lesser, _mm512_ternarylogic_epi32::<0x96>(self, other, lesser))
+                (lesser, greater(self, other, lesser))
             }
         }
 

@@ -4,30 +4,25 @@
 //! counted first, and the network sorts neighbouring bins at once, one in each lane.
 
 use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
-use crate::isa::vectorized;
+use crate::isa::{prefetch_all, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
 use crate::network::{self, MAX_LANES, Runs};
 use crate::pass::{BLOCK, scatter};
 use crate::scratch::CACHE_LINE;
-use crate::team::Team;
+use crate::team::{Guess, Team};
 
 /// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
 const STRETCH: usize = 32 * BLOCK;
-
-/// An overflow wastes a fifth of a bucket's time. While they keep happening, as they do with keys in clumps, only one
-/// bucket in this many is tried.
-const SETBACK: usize = 8;
 
 /// Bins of one size, each of which takes `1 << low_bits` offsets.
 #[derive(Clone, Copy)]
 struct Bins {
     memory: Column,
-    /// A multiple of [`MAX_LANES`].
+    /// A multiple of those that the network sorts at once.
     count: usize,
     /// The most words in a bin.
     size: usize,
@@ -48,17 +43,16 @@ impl<C: Codec> Engine<C> {
             return false;
         }
         let Some(bins) = self.plan_bins(worker, extent, bucket.len) else { return false };
-        let setbacks = worker.setbacks().fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
-        if setbacks.is_ok_and(|count| count > 2 * SETBACK) {
+        if !worker.may_guess(Guess::EvenBins) {
             return false;
         }
         // SAFETY: the caller's obligation, and the bins are in the worker's local buffer, which is free.
         unsafe {
-            let fits = self.fill_bins(worker, extent, bucket.from.keys.slice(bucket.len), bins);
+            let fits = self.fill_bins(worker, extent, bucket, bins);
             if fits {
                 self.empty_bins(worker, extent, bins, bucket.to.keys.room(bucket.len));
             } else {
-                worker.setbacks().fetch_add(SETBACK, Relaxed);
+                worker.guessed_wrong(Guess::EvenBins);
             }
             fits
         }
@@ -70,7 +64,7 @@ impl<C: Codec> Engine<C> {
         let wanted = (len / tuning.half_bin).clamp(1, tuning.max_bins) as u64;
         let low_bits = (u64::BITS - (span / wanted).leading_zeros()).min(u16::BITS);
         let used = usize::try_from(span >> low_bits).ok().filter(|&last| last < tuning.max_bins)? + 1;
-        let (count, mean) = (used.next_multiple_of(MAX_LANES), len / used);
+        let (count, mean) = (used.next_multiple_of(network::narrow_runs_at_once(self.isa)), len / used);
         // The density of floats doubles at each power of two.
         let size = (2 * mean + MAX_LANES).min(tuning.max_leaf / MAX_LANES);
         // An odd number of cache lines spreads the bins over all cache sets.
@@ -84,8 +78,11 @@ impl<C: Codec> Engine<C> {
     /// Scatters the low halves to their bins, and says whether they fit. The worker's cursors then hold the counts.
     ///
     /// # Safety
-    /// The bins were planned for these keys, and nothing else is using them or the worker.
-    unsafe fn fill_bins(self, worker: Team, extent: Extent<C::Bits>, keys: &[C::Bits], bins: Bins) -> bool {
+    /// The bins were planned for the bucket, and nothing else is using them or the worker.
+    unsafe fn fill_bins(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket, bins: Bins) -> bool {
+        // SAFETY: the caller's obligation.
+        let (keys, mut to) =
+            (unsafe { bucket.from.keys.slice::<C::Bits>(bucket.len) }, bucket.to.keys.ptr::<C::Bits>());
         let Bins { memory, count, size, pitch, low_bits } = bins;
         let (codec, shift, cursors) = (self.codec, extent.shift(), worker.cursors(0));
         // SAFETY: the caller's obligation, and the extent keeps each digit below `count`. A bin that overflows spoils
@@ -96,6 +93,9 @@ impl<C: Codec> Engine<C> {
             (0..count).for_each(|bin| cursors.add(bin).write(bin * pitch));
             for stretch in keys.chunks(STRETCH) {
                 for block in stretch.chunks(BLOCK) {
+                    // Filling waits on the first cache and emptying would wait on memory, so the output is fetched now.
+                    prefetch_all(to, block.len());
+                    to = to.wrapping_add(BLOCK);
                     let mut halves = [[MaybeUninit::<u16>::uninit(); BLOCK]; 2];
                     let [digits, lows] = &mut halves;
                     vectorized!(self.isa, {
@@ -126,12 +126,13 @@ impl<C: Codec> Engine<C> {
         // SAFETY: the caller's obligation.
         let (counts, [_, sorted, spare]) =
             unsafe { (std::slice::from_raw_parts(worker.cursors(0), bins.count), worker.words::<u16>()) };
-        for (group, counts) in counts.as_chunks::<MAX_LANES>().0.iter().enumerate() {
-            let (first, len) = (group * MAX_LANES, counts.iter().fold(MAX_LANES, |most, &count| most.max(count)));
-            let runs = Runs { count: MAX_LANES, len, pitch: bins.pitch };
+        let lanes = network::narrow_runs_at_once(self.isa);
+        for (group, counts) in counts.chunks_exact(lanes).enumerate() {
+            let (first, len) = (group * lanes, counts.iter().fold(MAX_LANES, |most, &count| most.max(count)));
+            let runs = Runs { count: lanes, len, pitch: bins.pitch };
             // SAFETY: every word of the bins is initialised, and nothing else is using them.
             let words = unsafe {
-                let unsorted = bins.memory.skip(first * bins.pitch).room(MAX_LANES * bins.pitch);
+                let unsorted = bins.memory.skip(first * bins.pitch).room(lanes * bins.pitch);
                 &*network::sort_runs(self.isa, unsorted, runs, spare, sorted)
             };
             to = vectorized!(self.isa, {

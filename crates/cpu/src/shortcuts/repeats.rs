@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
 use crate::key::{Bits, Codec, GOLDEN_RATIO};
-use crate::team::Team;
+use crate::team::{Guess, Team};
 use crate::tuning::MAX_TALLY;
 
 /// A table has this many slots for each entry. A key that is not in its first slot costs a mispredicted branch.
@@ -21,7 +21,7 @@ const MAX_STEPS: usize = 16;
 /// By chance, this many more keys may be new than would be expected.
 const SLACK: usize = 3;
 
-/// A short sort cannot afford to try a table in vain, so its first keys must have this variety at most.
+/// A short sort cannot afford to try a table in vain, so its keys must have this variety at most.
 const MAX_VARIETY: usize = 14;
 
 /// A new key costs about as much as sorting this many in other ways.
@@ -197,11 +197,17 @@ impl<C: Codec> Engine<C> {
         if (1..counters as u64 / 2).contains(&glance.span()) || codec.shared_images(glance.lost).is_none() {
             return false;
         }
+        if !team.may_guess(Guess::Repeats) {
+            return false;
+        }
         let size = 1 << counters.ilog2();
         // Tables are merged one at a time, so each must be worth that.
         let counters = team.at_most(len / size).at_most(self.tuning.counters(len));
         // SAFETY: the caller's obligation. A worker of a sort of keys alone has that many counters.
-        let Some(mut table) = (unsafe { Table::of_all(counters, keys, size) }) else { return false };
+        let Some(mut table) = (unsafe { Table::of_all(counters, keys, size) }) else {
+            team.guessed_wrong(Guess::Repeats);
+            return false;
+        };
         let (entries, key) = (table.entries(), |entry: &Entry| C::Bits::truncate(entry.key));
         let Some(shared) = self.shared_among(entries.iter().map(key)) else { return false };
         entries.iter_mut().for_each(|entry| entry.key = codec.image(key(entry)).into());

@@ -14,7 +14,7 @@ use crate::key::{Bits, Codec, Shared};
 use crate::network::{self, MAX_LANES, Runs, Word};
 use crate::team::Team;
 
-/// Keys are left to `halves` if there are fewer values than this to each.
+/// Keys are left to `halves` if there are fewer values than this to each, unless common ones would overflow its bins.
 const LEAST_SPACING: u64 = 2048;
 
 /// Evaluates `$body` with `$word` as the word of `$codec`'s keys. Narrower keys have none, and give false.
@@ -52,7 +52,9 @@ impl<C: Codec> Engine<C> {
             if len <= self.longest_whole() {
                 return with_word!(C, W => self.sort_words::<W>(team, [from.keys, to.keys], len, len));
             }
-            let Some(splitter) = splitter.filter(|_| first.span() / LEAST_SPACING > len as u64) else { return false };
+            let has_common_key = || self.probe(from.keys.slice(len)).windows(2).any(|pair| pair[0] == pair[1]);
+            let suits = first.span() / LEAST_SPACING > len as u64 || has_common_key();
+            let Some(splitter) = splitter.filter(|_| suits) else { return false };
             with_word!(C, W => self.sort_by_pivots::<W>(team, splitter, &self.in_cache(team, *bucket)))
         }
     }

@@ -126,6 +126,12 @@ impl Case {
         Self { key, source: Source::Far, bits: None, ..self }
     }
 
+    /// Enough clustered keys with indices that the first leaves need a second sort, and later ones are partitioned.
+    pub fn of_clusters(self) -> Self {
+        let (source, payload) = (Source::Pattern(Pattern::Clusters), PayloadType::Indices(IndexType::I32));
+        Self { key: KeyType::U32, shape: vec![1_300_000], source, payload, bits: None, ..self }
+    }
+
     /// About as many items, in rows that nearly all need only a copy or a reversal.
     pub fn of_ordered_rows(self) -> Self {
         let row = 2 + Draws(self.seed).up_to(120);

@@ -65,12 +65,14 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     type Test = fn(InstructionSet);
-    let tests: [(&str, Test); 11] = [
+    let tests: [(&str, Test); 13] = [
         ("network", network_sorts_every_length),
+        ("narrow_runs", network_sorts_runs_of_narrow_words),
         ("tiny_thresholds", |isa| check_cases(isa, Form::Flat, Some(TINY), 1500, 10_000)),
         ("real_thresholds", |isa| check_cases(isa, Form::Flat, None, 300, 130_000)),
         ("halves", |isa| check_cases(isa, Form::Alone, Some(SMALL), 60, 100_000)),
         ("pivots", far_keys_are_split_at_pivots),
+        ("clusters", |isa| check_each(isa, None, 1, |seed| Case::new(seed, Form::Flat, 10).of_clusters())),
         ("repeats", repeated_floats_keep_their_bits),
         ("rows", |isa| check_cases(isa, Form::Rows, Some(TINY), 700, 10_000)),
         ("short_rows", |isa| check_cases(isa, Form::Rows, Some(real_leaves()), 700, 20_000)),
@@ -132,6 +134,27 @@ fn network_sorts_every_length(isa: InstructionSet) {
             expected.sort();
             // SAFETY: `len` words have just been written.
             assert!(unsafe { network::sort(isa, words, len, sorted) } == expected, "{len} words, mask {mask:#x}");
+        }
+    }
+}
+
+fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
+    for count in [16, 31, 32, 33, 47, 64] {
+        for len in (1..=70).chain([127, 200]) {
+            let pitch = if len < network::MAX_LANES { len } else { len + count % 5 };
+            let room = network::room(count * pitch).next_multiple_of(2 * network::MAX_LANES);
+            let scratch = Scratch::new(3 * room * size_of::<u16>()).unwrap();
+            // SAFETY: the scratch has room for the three buffers.
+            let buffers = unsafe { std::slice::from_raw_parts_mut(scratch.at(0).cast::<MaybeUninit<u16>>(), 3 * room) };
+            let [words, spare, sorted] =
+                buffers.get_disjoint_mut([0..room, room..2 * room, 2 * room..3 * room]).unwrap();
+            let word = |at: usize| mix((len << 20 | at) as u64) as u16;
+            words.iter_mut().enumerate().for_each(|(at, slot)| _ = slot.write(word(at)));
+            let mut expected: Vec<u16> = (0..count * len).map(|at| word(at / len * pitch + at % len)).collect();
+            expected.chunks_mut(len).for_each(<[u16]>::sort);
+            // SAFETY: all the words have just been written.
+            let found = unsafe { network::sort_runs(isa, words, network::Runs { count, len, pitch }, spare, sorted) };
+            assert!(found == expected, "{count} runs of {len}");
         }
     }
 }
