@@ -12,7 +12,7 @@ use crate::isa::{InstructionSet, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec, Shared};
 use crate::mend::Leaf;
-use crate::network::{self, Runs, Word};
+use crate::network::{self, Ahead, Runs, Word};
 use crate::team::{Guess, Team};
 
 /// With fewer values of a word's top bits than this for each key, mending costs more than a partition.
@@ -64,11 +64,10 @@ impl<C: Codec> Engine<C> {
         unsafe {
             if let Some(shared) = self.shared_in_words(extent).filter(|_| !from.has_payload()) {
                 let sort = || {
-                    let keys = from.keys.slice::<C::Bits>(len);
                     if size_of::<C::Bits>() <= size_of::<u16>() || extent.span() <= u16::MAX.into() {
-                        self.sort_offsets::<u16>(worker, extent, keys, to.keys, row);
+                        self.sort_offsets::<u16>(worker, extent, [from, to], len, row);
                     } else {
-                        self.sort_offsets::<u32>(worker, extent, keys, to.keys, row);
+                        self.sort_offsets::<u32>(worker, extent, [from, to], len, row);
                     }
                 };
                 return self.keeping_ties_in_rows(shared, worker, [from.keys, to.keys], len, &sort);
@@ -82,7 +81,8 @@ impl<C: Codec> Engine<C> {
         // SAFETY: `pack` has written `len` words, each with a position below `len`. The stage holds one column at a
         // time, and is used wherever a gather would overwrite its own source.
         unsafe {
-            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), run, sorted);
+            let words =
+                network::sort_runs(self.isa, unsorted, Runs::of(len, row), run, sorted, Ahead::of_leaf(from, to, len));
             let gathered = |from: Column, to: Column| {
                 if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
             };
@@ -135,21 +135,22 @@ impl<C: Codec> Engine<C> {
         self,
         worker: Team,
         extent: Extent<C::Bits>,
-        keys: &[C::Bits],
-        to: Column,
+        [from, to]: [Items; 2],
+        len: usize,
         row: usize,
     ) {
         let (codec, shift) = (self.codec, extent.shift());
         // SAFETY: the caller's obligation, and there is a word for each key by the time that they are sorted.
         unsafe {
             let [unsorted, sorted, spare] = worker.words::<W>();
-            let words = &mut *unsorted;
+            let (keys, words) = (from.keys.slice::<C::Bits>(len), &mut *unsorted);
             vectorized!(
                 self.isa,
                 _ = map_into(keys, words, |key, _| W::truncate(extent.offset(codec.image(key), shift)))
             );
-            let words = network::sort_runs(self.isa, unsorted, Runs::of(keys.len(), row), spare, sorted);
-            self.rebuild(extent, words, 0, to);
+            let ahead = Ahead::of_leaf(from, to, len);
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted, ahead);
+            self.rebuild(extent, words, 0, to.keys);
         }
     }
 

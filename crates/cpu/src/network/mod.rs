@@ -10,10 +10,12 @@
 //!
 //! Many short runs are sorted as one column each, which is the first step alone.
 
+mod ahead;
 mod vector;
 
 use std::mem::MaybeUninit;
 
+pub(crate) use self::ahead::Ahead;
 use self::vector::Vector;
 use crate::isa::{self, InstructionSet, Level};
 use crate::key::Bits;
@@ -32,7 +34,14 @@ pub(crate) trait Word: Bits {
     const FLIPPED: Self;
 
     /// Runs [`sort_padded`], whose obligations these are, with the vector of `isa`.
-    unsafe fn sort_padded(isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, sorted: *mut Self);
+    unsafe fn sort_padded(
+        isa: InstructionSet,
+        words: *mut Self,
+        runs: Runs,
+        rows: *mut Self,
+        sorted: *mut Self,
+        ahead: &mut Ahead,
+    );
 }
 
 macro_rules! impl_word {
@@ -42,11 +51,13 @@ macro_rules! impl_word {
 
             #[inline(always)]
             #[allow(unreachable_patterns, unused_variables, reason = "the vectors depend on the word and the target")]
-            unsafe fn sort_padded(isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self) {
+            unsafe fn sort_padded(
+                isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self, ahead: &mut Ahead,
+            ) {
                 match isa.level() {
                     // SAFETY: the caller's obligation, and `isa` proves the features.
                     $($(#[$only])? $level $(if runs.$suits())? => unsafe {
-                        isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to))
+                        isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to, ahead))
                     },)*
                     _ => unreachable!("these words have no vector on {isa:?}"),
                 }
@@ -129,10 +140,11 @@ pub(crate) unsafe fn sort<'a, W: Word>(
     sorted: &'a mut [MaybeUninit<W>],
 ) -> &'a mut [W] {
     // SAFETY: the caller's obligation.
-    unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted) }
+    unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted, Ahead::default()) }
 }
 
-/// Sorts `runs` of `words` into `sorted`, where they have no gaps. `spare` is needed only if there are several.
+/// Sorts `runs` of `words` into `sorted`, where they have no gaps, and meanwhile fetches what is `ahead`. `spare` is
+/// needed only if there are several runs.
 ///
 /// # Safety
 /// The words of the runs are initialised.
@@ -143,6 +155,7 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
     runs: Runs,
     spare: &mut [MaybeUninit<W>],
     sorted: &'a mut [MaybeUninit<W>],
+    mut ahead: Ahead,
 ) -> &'a mut [W] {
     let (from, to) = (words.as_mut_ptr().cast::<W>(), sorted.as_mut_ptr().cast::<W>());
     let (matrix, matrix_len) =
@@ -153,7 +166,7 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
     assert!(words.len() >= read && runs.pitch >= runs.len && (runs.count == 1 || runs.count >= MAX_LANES));
     // SAFETY: the assertions prove room and alignment, and the network writes `len` words.
     unsafe {
-        W::sort_padded(isa, from, runs, matrix, to);
+        W::sort_padded(isa, from, runs, matrix, to, &mut ahead);
         std::slice::from_raw_parts_mut(to, len)
     }
 }
@@ -161,7 +174,13 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
 /// # Safety
 /// The CPU has `V`, and the buffers are as [`sort_runs`] asserts. `rows` is `words` if there is one run.
 #[inline(always)]
-unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, sorted: *mut V::Word) {
+unsafe fn sort_padded<V: Vector>(
+    words: *mut V::Word,
+    runs: Runs,
+    rows: *mut V,
+    sorted: *mut V::Word,
+    ahead: &mut Ahead,
+) {
     let (Runs { count, len, pitch }, is_whole) = (runs, V::SETS == 1 && runs.count == 1);
     let width = V::SETS * V::LANES;
     let at_once = if is_whole { len } else { len * width };
@@ -185,10 +204,10 @@ unsafe fn sort_padded<V: Vector>(words: *mut V::Word, runs: Runs, rows: *mut V, 
                 unpadded.load_columns(words.add(first * pitch), pitch);
             }
             match group {
-                5 => matrix.sort::<5>(columns),
-                6 => matrix.sort::<6>(columns),
-                7 => matrix.sort::<7>(columns),
-                _ => matrix.sort::<8>(columns),
+                5 => matrix.sort::<5>(columns, ahead),
+                6 => matrix.sort::<6>(columns, ahead),
+                7 => matrix.sort::<7>(columns, ahead),
+                _ => matrix.sort::<8>(columns, ahead),
             }
             unpadded.store_columns(sorted.add(first * len));
             done += width;
@@ -240,10 +259,10 @@ struct Matrix<V> {
 impl<V: Vector> Matrix<V> {
     /// Sorts each `width` columns in column-major order. The height is `GROUP` times a power of two.
     #[inline(always)]
-    unsafe fn sort<const GROUP: usize>(self, width: usize) {
+    unsafe fn sort<const GROUP: usize>(self, width: usize, ahead: &mut Ahead) {
         // SAFETY: every span is `GROUP` times a power of two and at most the height, so it divides the height.
         unsafe {
-            self.sort_groups::<GROUP, false>();
+            self.sort_groups::<GROUP, false>(ahead);
             let (mut span, mut columns) = (GROUP, 1);
             while span < self.height || columns < width {
                 let mirrored = span < self.height;
@@ -259,16 +278,17 @@ impl<V: Vector> Matrix<V> {
                     columns *= 2;
                 }
                 self.halve_down_to(GROUP, span, mirrored);
-                self.sort_groups::<GROUP, true>();
+                self.sort_groups::<GROUP, true>(ahead);
             }
         }
     }
 
     /// Sorts each column of each `GROUP` rows. Fewer comparisons are needed if the columns are `BITONIC`.
     #[inline(always)]
-    unsafe fn sort_groups<const GROUP: usize, const BITONIC: bool>(self) {
+    unsafe fn sort_groups<const GROUP: usize, const BITONIC: bool>(self, ahead: &mut Ahead) {
         let mut first = 0;
         while first < self.height {
+            ahead.step();
             // SAFETY: `GROUP` divides the height.
             unsafe {
                 let group = self.rows.add(first);

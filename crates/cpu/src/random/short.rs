@@ -11,7 +11,7 @@ use super::records::{Records, for_each_tie};
 use crate::block::blocks;
 use crate::isa::vectorized;
 use crate::items::{Column, map_into};
-use crate::network::{self, MAX_LANES, Runs};
+use crate::network::{self, Ahead, MAX_LANES, Runs};
 use crate::scratch::{Regions, Scratch};
 use crate::team::Team;
 
@@ -38,7 +38,8 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
             unsafe {
                 let [words, spare, sorted] = buffers.map(|offset| region(offset).room(room));
                 draw(form(0), runs, words);
-                let sorted = &mut network::sort_runs(random.isa, words, runs, spare, sorted)[..wanted * len];
+                let sorted =
+                    &mut network::sort_runs(random.isa, words, runs, spare, sorted, Ahead::default())[..wanted * len];
                 for_each_tie(random.isa, sorted, mask as u32, len, &mut |at, tie| {
                     form(at.start / len).sort_slowly(tie)
                 });

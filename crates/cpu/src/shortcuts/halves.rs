@@ -10,7 +10,7 @@ use crate::extent::Extent;
 use crate::isa::{prefetch_all, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
-use crate::network::{self, MAX_LANES, Runs};
+use crate::network::{self, Ahead, MAX_LANES, Runs};
 use crate::pass::{BLOCK, scatter};
 use crate::scratch::CACHE_LINE;
 use crate::team::{Guess, Team};
@@ -133,7 +133,7 @@ impl<C: Codec> Engine<C> {
             // SAFETY: every word of the bins is initialised, and nothing else is using them.
             let words = unsafe {
                 let unsorted = bins.memory.skip(first * bins.pitch).room(lanes * bins.pitch);
-                &*network::sort_runs(self.isa, unsorted, runs, spare, sorted)
+                &*network::sort_runs(self.isa, unsorted, runs, spare, sorted, Ahead::default())
             };
             to = vectorized!(self.isa, {
                 for (lane, &count) in counts.iter().enumerate() {

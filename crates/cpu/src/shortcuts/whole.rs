@@ -11,7 +11,7 @@ use crate::extent::Extent;
 use crate::isa::vectorized;
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec, Shared};
-use crate::network::{self, MAX_LANES, Runs, Word};
+use crate::network::{self, Ahead, MAX_LANES, Runs, Word};
 use crate::team::Team;
 
 /// Keys are left to `halves` if there are fewer values than this to each, unless common ones would overflow its bins.
@@ -105,7 +105,8 @@ impl<C: Codec> Engine<C> {
             let Some(shared) = self.to_words(from.slice(len), words) else { return false };
             let sort = || {
                 let [unsorted, sorted, spare] = worker.words::<W>();
-                self.to_keys(network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted), to);
+                let ahead = Ahead::of_leaf(Items::alone(from), Items::alone(to), len);
+                self.to_keys(network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted, ahead), to);
             };
             self.keeping_ties_in_rows(shared, worker, [from, to], len, &sort);
         }

@@ -153,7 +153,16 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
             let mut expected: Vec<u16> = (0..count * len).map(|at| word(at / len * pitch + at % len)).collect();
             expected.chunks_mut(len).for_each(<[u16]>::sort);
             // SAFETY: all the words have just been written.
-            let found = unsafe { network::sort_runs(isa, words, network::Runs { count, len, pitch }, spare, sorted) };
+            let found = unsafe {
+                network::sort_runs(
+                    isa,
+                    words,
+                    network::Runs { count, len, pitch },
+                    spare,
+                    sorted,
+                    network::Ahead::default(),
+                )
+            };
             assert!(found == expected, "{count} runs of {len}");
         }
     }

@@ -1,0 +1,56 @@
+//! Memory that the network fetches while it sorts.
+//!
+//! The network touches only the first cache, and the steps around it do little but wait for memory. Overlapping the
+//! two takes a quarter or more off rows that are not in the second cache, and adds 2% to rows that are.
+
+use std::ops::Range;
+
+use crate::isa::prefetch;
+use crate::items::{Column, Items};
+use crate::scratch::CACHE_LINE;
+
+/// One step asks for this many lines. A leaf of long rows has enough steps for all four stretches, and one of short rows
+/// for the first few.
+const LINES: usize = 4;
+
+/// The addresses that are yet to be asked for. They need not be valid.
+#[derive(Default)]
+pub(crate) struct Ahead {
+    /// A stack, with what is needed soonest on top.
+    stretches: [Range<usize>; 4],
+    len: usize,
+}
+
+impl Ahead {
+    /// What is needed after the network has sorted a leaf of `len` items: its payload, its outputs, and the keys that
+    /// follow its own, which are most often the next leaf's.
+    #[inline]
+    pub fn of_leaf(from: Items, to: Items, len: usize) -> Self {
+        let mut ahead = Self::default();
+        ahead.push(from.keys.skip(len), len);
+        for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
+            if to != from {
+                ahead.push(to, len);
+            }
+        }
+        ahead.push(from.payload, len);
+        ahead
+    }
+
+    #[inline]
+    fn push(&mut self, column: Column, len: usize) {
+        if column.has_memory() {
+            self.stretches[self.len] = column.ptr::<u8>().addr()..column.skip(len).ptr::<u8>().addr();
+            self.len += 1;
+        }
+    }
+
+    /// Asks for a few more lines. Asking for many at once would stall the network.
+    #[inline(always)]
+    pub(super) fn step(&mut self) {
+        let Some(stretch) = self.stretches.get_mut(self.len.wrapping_sub(1)) else { return };
+        (0..LINES).for_each(|line| prefetch(std::ptr::without_provenance::<u8>(stretch.start + line * CACHE_LINE)));
+        stretch.start += LINES * CACHE_LINE;
+        self.len -= usize::from(stretch.start >= stretch.end);
+    }
+}
