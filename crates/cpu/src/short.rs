@@ -4,6 +4,7 @@
 //! network's fixed cost for each row up to a few dozen items.
 
 use std::array::from_fn;
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 
 use crate::engine::Engine;
@@ -75,6 +76,8 @@ fn rank<'a, B: Bits>(isa: InstructionSet, images: &[[B; LANES]], room: &'a mut T
                     rank[lane] = rank[lane].wrapping_add(minus_one);
                 }
                 *earlier_rank = moved;
+                // With AVX-512, the compiler would put the earlier items in lanes by gathers, at a sixth of the speed.
+                black_box(());
             }
             ranks[at] = rank;
         }
