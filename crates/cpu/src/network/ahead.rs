@@ -9,9 +9,8 @@ use crate::isa::prefetch;
 use crate::items::{Column, Items};
 use crate::scratch::CACHE_LINE;
 
-/// One step asks for this many lines. A leaf of long rows has enough steps for all four stretches, and one of short rows
-/// for the first few.
-const LINES: usize = 4;
+/// A step asks for at least this many lines, since each has a fixed cost.
+const LEAST_LINES: usize = 4;
 
 /// The addresses that are yet to be asked for. They need not be valid.
 #[derive(Default)]
@@ -19,6 +18,7 @@ pub(crate) struct Ahead {
     /// A stack, with what is needed soonest on top.
     stretches: [Range<usize>; 4],
     len: usize,
+    lines_per_step: usize,
 }
 
 impl Ahead {
@@ -45,12 +45,21 @@ impl Ahead {
         }
     }
 
+    /// Sets the pace at which about this many steps cover every stretch.
+    #[inline(always)]
+    pub(super) fn spread_over(&mut self, steps: usize) {
+        let bytes: usize = self.stretches.iter().map(Range::len).sum();
+        self.lines_per_step = bytes.div_ceil(steps * CACHE_LINE).max(LEAST_LINES);
+    }
+
     /// Asks for a few more lines. Asking for many at once would stall the network.
     #[inline(always)]
     pub(super) fn step(&mut self) {
         let Some(stretch) = self.stretches.get_mut(self.len.wrapping_sub(1)) else { return };
-        (0..LINES).for_each(|line| prefetch(std::ptr::without_provenance::<u8>(stretch.start + line * CACHE_LINE)));
-        stretch.start += LINES * CACHE_LINE;
+        for _ in 0..self.lines_per_step {
+            prefetch(std::ptr::without_provenance::<u8>(stretch.start));
+            stretch.start += CACHE_LINE;
+        }
         self.len -= usize::from(stretch.start >= stretch.end);
     }
 }

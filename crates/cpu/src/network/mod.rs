@@ -189,6 +189,8 @@ unsafe fn sort_padded<V: Vector>(
     let group = needed.div_ceil(1 << doublings);
     let matrix = Matrix { rows, height: group << doublings };
     let (unpadded, columns) = if is_whole { (matrix, V::LANES) } else { (Matrix { rows, height: len }, 1) };
+    // Each group of rows is sorted at the start, and after each doubling of the sorted parts.
+    ahead.spread_over((count.div_ceil(width) << doublings) * (1 + doublings + columns.ilog2()) as usize);
     // SAFETY: the matrix is less than a quarter larger than `needed` rows, which `room` allows for, and the padding
     // initialises the rest of it. A sort of columns leaves their padding at their ends.
     unsafe {
