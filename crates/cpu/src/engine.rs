@@ -102,6 +102,8 @@ impl<C: Codec> Engine<C> {
                 self.sort_by_counting(team, extent, &bucket);
             } else if is_leaf && !self.is_crowded(team, keys, extent, is_alone) {
                 self.sort_leaf(team, extent, from, to, len, len);
+            } else if !is_alone && self.suits_wide_leaf(len) {
+                self.sort_wide_leaf(team, from, to, len);
             } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
                 let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
                 let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)));

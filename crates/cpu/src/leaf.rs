@@ -3,12 +3,13 @@
 //! Keys alone that span at most 32 bits are sorted as offsets of 16 or 32 bits and rebuilt. Otherwise each 32-bit
 //! word holds the top of a key's offset above its position, which makes the network stable, and the sorted positions
 //! gather the items. Keys that differ only in the bits left out may then be out of order, which `mend` puts right.
+//! Where that would be most of them, a 64-bit word can hold all of a 32-bit key.
 
 use std::mem::MaybeUninit;
 
 use crate::engine::Engine;
 use crate::extent::Extent;
-use crate::isa::{InstructionSet, vectorized};
+use crate::isa::{InstructionSet, Level, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec, Shared};
 use crate::mend::Leaf;
@@ -79,17 +80,14 @@ impl<C: Codec> Engine<C> {
         let position_mask = (len.next_power_of_two() - 1) as u32;
         let is_exact = self.pack(extent, position_mask, keys, None, unsorted);
         // SAFETY: `pack` has written `len` words, each with a position below `len`. The stage holds one column at a
-        // time, and is used wherever a gather would overwrite its own source.
+        // time.
         unsafe {
             let words =
                 network::sort_runs(self.isa, unsorted, Runs::of(len, row), run, sorted, Ahead::of_leaf(from, to, len));
-            let gathered = |from: Column, to: Column| {
-                if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
-            };
             if to.keys.has_memory() && fits_words(extent, position_mask.count_ones()) {
                 self.rebuild(extent, words, position_mask.count_ones(), to.keys);
             } else if to.keys.has_memory() || !is_exact {
-                let ranked = gathered(from.keys, to.keys);
+                let ranked = landing(worker, from.keys, to.keys);
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
                     let ranked = std::slice::from_raw_parts_mut(ranked.ptr(), len);
@@ -103,9 +101,42 @@ impl<C: Codec> Engine<C> {
             if from.has_payload() && !from.payload.has_memory() && row < len {
                 write_indices(self.isa, words, position_mask, row, to.payload);
             } else if from.has_payload() {
-                let ranked = gathered(from.payload, to.payload);
+                let ranked = landing(worker, from.payload, to.payload);
                 gather(words, position_mask, from.payload, ranked);
                 ranked.copy(to.payload, len);
+            }
+        }
+    }
+
+    /// Whether a crowded leaf with a payload is quicker in 64-bit words than partitioned. With AVX-512 that takes up to
+    /// 40% off, and with AVX2 it adds up to 25%.
+    #[inline]
+    pub fn suits_wide_leaf(self, len: usize) -> bool {
+        size_of::<C::Bits>() == size_of::<u32>()
+            && self.isa.level() == Level::Avx512
+            && len <= self.tuning.max_wide_leaf()
+    }
+
+    /// Sorts one row with each whole image above its position, so that nothing needs mending.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_leaf`]. The items have a payload, and pass [`Self::suits_wide_leaf`].
+    #[inline(never)]
+    pub unsafe fn sort_wide_leaf(self, worker: Team, from: Items, to: Items, len: usize) {
+        let word = move |key, at| (self.codec.image(key).into() << u32::BITS | u64::from(at)) ^ u64::FLIPPED;
+        // SAFETY: the caller's obligation. The worker has room for a word for each key, which holds a position below
+        // `len`. The stage holds one column at a time.
+        unsafe {
+            let [unsorted, sorted, spare] = worker.words();
+            let (keys, room, ahead) = (from.keys.slice::<C::Bits>(len), &mut *unsorted, Ahead::of_leaf(from, to, len));
+            vectorized!(self.isa, _ = map_into(keys, room, word));
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, len), spare, sorted, ahead);
+            for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
+                if to.has_memory() {
+                    let ranked = landing(worker, from, to);
+                    gather(words, u32::MAX, from, ranked);
+                    ranked.copy(to, len);
+                }
             }
         }
     }
@@ -208,10 +239,16 @@ fn fits_words<B: Bits>(extent: Extent<B>, position_bits: u32) -> bool {
     extent.is_canonical() && extent.span() <= (u32::MAX >> position_bits).into()
 }
 
+/// Where to gather `from`: in `to`, unless that is declined or would overwrite its own source.
+#[inline]
+fn landing(worker: Team, from: Column, to: Column) -> Column {
+    if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
+}
+
 /// # Safety
 /// As for [`Column::gather`], with the positions in the words' masked bits.
 #[inline(never)]
-unsafe fn gather(words: &[u32], position_mask: u32, from: Column, to: Column) {
+unsafe fn gather<W: Word>(words: &[W], position_mask: u32, from: Column, to: Column) {
     // SAFETY: the caller's obligation.
-    unsafe { from.gather(words.iter().map(|word| (word & position_mask) as usize), to) }
+    unsafe { from.gather(words.iter().map(|&word| (word.into() as u32 & position_mask) as usize), to) }
 }

@@ -130,6 +130,7 @@ pub fn thresholds(shape: &SortShape) -> Vec<usize> {
         tuning.plain_leaf,
         tuning.always_leaf(),
         tuning.max_leaf / 2,
+        tuning.max_wide_leaf(),
         tuning.max_leaf,
         tuning.max_pivoted,
     ];

@@ -83,8 +83,12 @@ impl WorkerLayout {
         let tally = if payload_bytes == 0 { len.min(MAX_TALLY) } else { 0 };
         let counts = add(&mut counting, tally.max(2 * MAX_BINS), size_of::<u32>());
         let leaf = len.min(tuning.max_leaf);
-        // Up to half a leaf of 64-bit keys alone may be their own words.
-        let wide = if (key_bytes, payload_bytes) == (size_of::<u64>(), 0) { leaf.min(tuning.max_leaf / 2) } else { 0 };
+        // The most 64-bit words, which are keys alone, or narrower keys above their positions.
+        let wide = leaf.min(match (key_bytes, payload_bytes) {
+            (8, 0) => tuning.max_leaf / 2,
+            (4, 1..) => tuning.max_wide_leaf(),
+            _ => 0,
+        });
         let word_bytes = (network::room(leaf) * size_of::<u32>()).max(network::room(wide) * size_of::<u64>());
         let words = [(); 3].map(|()| add(&mut regions, word_bytes, 1));
         let stage = add(&mut regions, leaf, key_bytes.max(payload_bytes));

@@ -92,7 +92,7 @@ impl Tuning {
             max_leaf: 8192,
             // On Zen 5, 16,384 normal f32 take 1.6 so and 2.4 by a pass, which draws level at 200,000. For f64 it does
             // at about 30,000.
-            max_pivoted: if key_bytes == 8 { 3 << 13 } else { 1 << 17 },
+            max_pivoted: if key_bytes == 8 { 3 << 13 } else { 3 << 16 },
             // By chance, about one pivot in a thousand is that bad.
             patience: 3,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
@@ -115,6 +115,11 @@ impl Tuning {
     /// Up to this length, a partition's fixed costs exceed what it could save a crowded leaf.
     pub fn always_leaf(&self) -> usize {
         self.max_leaf / 4
+    }
+
+    /// The longest leaf of 64-bit words that hold a key and its position. They then fill a 48 KiB L1 cache.
+    pub fn max_wide_leaf(&self) -> usize {
+        self.max_leaf / 4 * 3
     }
 
     /// How many short rows of `len` items share a leaf.

@@ -126,7 +126,7 @@ impl Case {
         Self { key, source: Source::Far, bits: None, ..self }
     }
 
-    /// Enough clustered keys with indices that the first leaves need a second sort, and later ones are partitioned.
+    /// Enough clustered keys with indices that the first leaves need a second sort, and later ones count as crowded.
     pub fn of_clusters(self) -> Self {
         let (source, payload) = (Source::Pattern(Pattern::Clusters), PayloadType::Indices(IndexType::I32));
         Self { key: KeyType::U32, shape: vec![1_300_000], source, payload, bits: None, ..self }
