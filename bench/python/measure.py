@@ -25,6 +25,8 @@ SLOW_CALL = 0.5
 # CUDA blocks a host that is about a thousand launches ahead, and PyTorch makes several per call.
 UNAWAITED_CALLS = 100
 LARGE_INPUT = 1 << 27
+# A shared CPU's speed swings by half within seconds, so on its rows Ordina and its closest peers take turns.
+TURNS = 7
 
 
 def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
@@ -56,8 +58,18 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
                 pool.submit(run, point)
 
 
-def times(point: Point, peers: Iterable[str], seconds: float) -> dict[str, float]:
+def times(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
     """The median seconds of Ordina, each peer that takes part, and our sort beside top-k, once the results agree."""
+    if point.device == "cuda" or point.bar is None:
+        return _turn(point, peers, seconds)
+    first = _turn(point, peers, seconds / TURNS)
+    limit = min([SLOW_CALL, *(2 * first[peer] for peer in peers if peer in first)])
+    closest = [peer for peer in peers if first.get(peer, math.inf) < limit]
+    turns = [first, *(_turn(point, closest, seconds / TURNS) for _ in range(TURNS - 1))]
+    return {name: statistics.median(turn[name] for turn in turns if name in turn) for name in first}
+
+
+def _turn(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
     data = inputs.make(point)
     ours = contenders.ours(point, data)
     our_result, found = ours.read(ours.call()), {}
