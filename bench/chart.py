@@ -20,7 +20,7 @@ from scores import Table
 # There is no background, so each colour has to show on both a white page and a black one.
 INK, BAR, LOSS = "#737b85", "#2f81d6", "#d9622b"
 # In points.
-ROW, COLUMN, LABELS, FONT = 11.5, 330, 180, 8
+ROW, COLUMN, LABELS, FONT = 11.5, 346, 196, 8
 # In rows: above a table's first bar, and below its last.
 HEADING, FOOTING = 3, 2
 TICKS = [1, 2, 5, 10, 20, 50]
