@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::isa::{InstructionSet, prefetch, vectorized};
+use crate::isa::{InstructionSet, prefetch, prefetch_all, vectorized};
 use crate::items::{Column, map_into};
 use crate::key::{Bits, with_bits};
 use crate::team::Team;
@@ -29,11 +29,26 @@ pub(crate) fn for_each_chunk(team: Team, len: usize, task: &(dyn Fn(Range<usize>
     });
 }
 
+/// Visits `0..len`, and asks for each one's memory a little earlier. On Zen 3, asking for a whole block first leaves
+/// many of its accesses waiting.
+#[inline(always)]
+pub(crate) fn paced(len: usize, ask: impl Fn(usize), mut visit: impl FnMut(usize)) {
+    let ahead = AHEAD.min(len);
+    (0..ahead).for_each(&ask);
+    for at in 0..len - ahead {
+        ask(at + ahead);
+        visit(at);
+    }
+    (len - ahead..len).for_each(visit);
+}
+
 /// Widens the first items of `from` into `to`.
 ///
 /// # Safety
 /// It has that many.
 pub(crate) unsafe fn load(isa: InstructionSet, from: Column, to: &mut [u64]) {
+    // The scattered accesses between one block and the next keep the hardware from reading ahead.
+    prefetch_all(from.skip(2 * BLOCK).ptr::<u8>(), to.len() * from.width());
     // SAFETY: the caller's obligation.
     with_bits!(from.width(), T => unsafe { convert::<T, u64>(isa, from.slice(to.len()), to.as_mut_ptr()) });
 }
@@ -74,11 +89,11 @@ pub(crate) unsafe fn gather(from: Column, places: &[u64], to: &mut [u64]) {
 /// The places are in the column, and nothing else touches them.
 pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
     with_bits!(to.width(), T => {
-        let to = to.ptr::<T>();
-        // Stores that miss the cache wait for each other, and prefetches do not.
-        places.iter().for_each(|&at| prefetch(to.wrapping_add(at as usize)));
+        let (from, place) = (&from[..places.len()], |at: usize| to.ptr::<T>().wrapping_add(places[at] as usize));
         // SAFETY: the caller's obligation.
-        from.iter().zip(places).for_each(|(&number, &at)| unsafe { to.add(at as usize).write(T::truncate(number)) });
+        let write = |at| unsafe { place(at).write(T::truncate(from[at])) };
+        // Stores that miss the cache wait for each other, and prefetches do not.
+        paced(places.len(), |at| prefetch(place(at)), write);
     });
 }
 

@@ -121,11 +121,14 @@ impl Marks {
         }
     }
 
-    /// The marks in `block`, which starts at a word and ends at one or at the last position.
-    pub fn list<'a>(&self, block: Range<usize>, to: &'a mut [u64; BLOCK]) -> &'a [u64] {
+    /// Takes words off the front of `range`, a block or more of them, and lists their marks until `to` is nearly full.
+    /// The range starts at a word, and ends at one or at the last position.
+    pub fn list<'a>(&self, range: &mut Range<usize>, to: &'a mut [u64; BLOCK]) -> &'a [u64] {
         vectorized!(self.isa, {
             let mut count = 0;
-            for start in block.step_by(WORD) {
+            while range.start < range.end && count + WORD <= BLOCK {
+                let start = range.start;
+                range.start += WORD;
                 let (mut bits, room) = (self.word(start), &mut to[count..count + WORD]);
                 let marks = bits.count_ones() as usize;
                 count += marks;

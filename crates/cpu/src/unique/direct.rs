@@ -6,7 +6,7 @@ use ordina_core::Result;
 
 use super::batch::{Batch, Visit, Wants};
 use super::ranks;
-use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, scatter, store};
+use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, paced, scatter, store};
 use crate::isa::{bit_mask, prefetch, vectorized};
 use crate::items::Column;
 use crate::scratch::Buffer;
@@ -19,7 +19,7 @@ use crate::slices::table::{Picks, Table};
 const MAX_SPLIT_SLOTS: usize = 1024;
 const WAYS: usize = 4;
 
-/// A longer table leaves the L2 cache, and asking for a block's slots first then takes nearly a tenth off the call.
+/// A longer table leaves the L2 cache, and asking for its slots early then takes nearly a tenth off the call.
 const MAX_CACHED_SLOTS: u64 = 1 << 18;
 
 /// Unused slots between tables, which keep threads off each other's cache lines.
@@ -84,7 +84,7 @@ impl Direct {
     /// The same with a slot for each key that occurs, in tables that have up to `most_slots` together.
     ///
     /// # Safety
-    /// As for [`Self::new`].
+    /// As for [`Self::new`], and the keys fit 32 bits.
     pub unsafe fn ranked(
         setup: Setup,
         table: &Table,
@@ -161,15 +161,13 @@ impl Direct {
     /// # Safety
     /// The table was made for what the visit wants, and no earlier visit wanted members.
     pub unsafe fn visit(&self, visit: &Visit) {
-        // SAFETY: the keys that are used are slots, and each is in one block.
-        for_each_chunk(visit.team, self.used.len(), &|chunk| unsafe {
+        // SAFETY: the keys that are used are slots, and each is in one batch.
+        for_each_chunk(visit.team, self.used.len(), &|mut chunk| unsafe {
             let (mut batch, mut places) = (Batch::new(), [0; BLOCK]);
-            for block in blocks(chunk) {
-                let len = self.used.list(block.clone(), &mut batch.keys).len();
-                if len == 0 {
-                    continue;
-                }
-                (batch.number, batch.len) = (self.used.rank(block.start), len);
+            while !chunk.is_empty() {
+                batch.number = self.used.rank(chunk.start);
+                let len = self.used.list(&mut chunk, &mut batch.keys).len();
+                batch.len = len;
                 let slots = Buffer::column_of(&self.slots);
                 let places = &mut places[..len];
                 match self.ranks {
@@ -246,7 +244,8 @@ unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], greatest: u64, keys: &[u64],
         *slot = (*slot).merge(S::of(first + at as u32));
     };
     if greatest >= MAX_CACHED_SLOTS {
-        keys.iter().for_each(|&key| prefetch(tables[0].wrapping_add(key as usize)));
+        let ask = |at: usize| prefetch(tables[0].wrapping_add(keys[at] as usize));
+        return paced(keys.len(), ask, |at| add(tables[0], keys[at], at));
     }
     let (groups, rest) = keys.as_chunks::<WAYS>();
     for (group, &keys) in groups.iter().enumerate() {

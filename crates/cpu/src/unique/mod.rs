@@ -20,7 +20,7 @@ use self::direct::Direct;
 use self::entries::Entries;
 use self::lists::{Source, Writer};
 use self::runs::Runs;
-use crate::block::{blocks, for_each_chunk, store};
+use crate::block::{for_each_chunk, store};
 use crate::isa::InstructionSet;
 use crate::items::Column;
 use crate::scratch::Buffer;
@@ -149,11 +149,11 @@ impl Found {
         // SAFETY: the caller's obligation, and that of `find`'s. Each result is in one batch.
         unsafe {
             if let Some(firsts) = &self.first_seen {
-                for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|chunk| {
+                for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|mut chunk| {
                     let mut batch = Batch::new();
-                    for block in blocks(chunk) {
-                        batch.number = firsts.rank(block.start);
-                        batch.len = firsts.list(block, &mut batch.firsts).len();
+                    while !chunk.is_empty() {
+                        batch.number = firsts.rank(chunk.start);
+                        batch.len = firsts.list(&mut chunk, &mut batch.firsts).len();
                         writer.write_slices(&batch, Source::Firsts);
                     }
                 });

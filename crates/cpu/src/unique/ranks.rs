@@ -2,7 +2,7 @@
 
 use ordina_core::Result;
 
-use crate::block::{BLOCK, blocks, for_each_chunk, load, store};
+use crate::block::{for_each_chunk, paced};
 use crate::isa::{prefetch, vectorized};
 use crate::scratch::Buffer;
 use crate::slices::Setup;
@@ -14,10 +14,10 @@ use crate::slices::table::Table;
 /// own.
 ///
 /// # Safety
-/// The table is valid, and `packing` is for all its rows.
+/// The table is valid, and `packing` is for all its rows. Its keys fit 32 bits.
 pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Result<(Marks, Buffer)> {
     let (team, len) = (setup.team_for(table), packing.greatest as usize + 1);
-    let (words, share_len) = (len.div_ceil(WORD), table.len.div_ceil(team.size()));
+    let words = len.div_ceil(WORD);
     let (bitmaps, used) = (Buffer::new(team.size() * words, size_of::<u64>())?, Marks::new(len, setup.isa)?);
     let bitmap = |share: usize| bitmaps.column.skip(share * words).ptr::<u64>();
     // SAFETY: the caller's obligation.
@@ -25,16 +25,14 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
 
     // SAFETY: each task has its own bitmap. A key is only too great if the input has changed since it was measured.
     team.run(team.size(), |_, share| unsafe {
-        let (bitmap, mut loaded) = (bitmap(share), [0; BLOCK]);
+        let [first, end] = [share, share + 1].map(|share| table.len * share / team.size());
+        let (bitmap, keys, greatest) = (bitmap(share), keys.column.skip(first).slice::<u32>(end - first), len - 1);
         bitmap.write_bytes(0, words);
-        for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
-            let loaded = &mut loaded[..block.len()];
-            load(setup.isa, keys.column.skip(block.start), loaded);
-            loaded.iter().for_each(|&key| prefetch(bitmap.wrapping_add(key as usize / WORD)));
-            for key in loaded.iter().map(|&key| key.min(packing.greatest) as usize) {
-                *bitmap.add(key / WORD) |= 1 << (key % WORD);
-            }
-        }
+        vectorized!(setup.isa, {
+            let key = |at: usize| greatest.min(keys[at] as usize);
+            let word = |at: usize| bitmap.add(key(at) / WORD);
+            paced(keys.len(), |at| prefetch(word(at)), |at| *word(at) |= 1 << (key(at) % WORD));
+        });
     });
     // SAFETY: the tasks above have initialised every bitmap, and have ended.
     let merged =
@@ -50,16 +48,10 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
 pub(super) unsafe fn replace_keys(setup: Setup, used: &Marks, keys: &Buffer, len: usize) {
     // SAFETY: the caller's obligation; the chunks are disjoint.
     for_each_chunk(setup.team(len), len, &|chunk| unsafe {
-        let (mut loaded, greatest) = ([0; BLOCK], used.len() - 1);
-        for block in blocks(chunk) {
-            let loaded = &mut loaded[..block.len()];
-            load(setup.isa, keys.column.skip(block.start), loaded);
-            let ranks = vectorized!(setup.isa, {
-                loaded.iter().for_each(|&key| used.prefetch(key as usize));
-                loaded.iter_mut().for_each(|key| *key = used.rank(greatest.min(*key as usize)) as u64);
-                loaded
-            });
-            store(setup.isa, ranks, keys.column.skip(block.start));
-        }
+        let (keys, greatest) = (keys.column.skip(chunk.start).ptr::<u32>(), used.len() - 1);
+        vectorized!(setup.isa, {
+            let key = |at: usize| greatest.min(*keys.add(at) as usize);
+            paced(chunk.len(), |at| used.prefetch(key(at)), |at| *keys.add(at) = used.rank(key(at)) as u32);
+        });
     });
 }

@@ -109,7 +109,7 @@ impl Runs {
                 labels[0] = visit.numbers(&mut batch)[0];
             }
             for block in blocks(chunk) {
-                let starts = if visit.wants.lists() { self.heads.list(block.clone(), &mut starts) } else { &[] };
+                let starts = if visit.wants.lists() { self.heads.list(&mut block.clone(), &mut starts) } else { &[] };
                 if !starts.is_empty() {
                     let end = if visit.wants.counts { self.heads.next(block.end..len) } else { block.end };
                     self.describe(visit, entries, starts, end, &mut batch);
