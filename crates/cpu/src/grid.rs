@@ -166,7 +166,7 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
         if is_narrow {
             for item in (0..len).step_by(STRETCH) {
                 let lens = [lines, (len - item).min(STRETCH)];
-                copy_lines::<T>(from.at([0, item]), to.at([0, item]), lens);
+                copy_crosswise::<T>(from.at([0, item]), to.at([0, item]), lens);
             }
             return;
         }
@@ -181,14 +181,61 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
                 from.at(next).prefetch([height, width]);
                 to.at(next).transposed().prefetch([width, height]);
                 copy_lines::<T>(from.at([line, item]), square, [height, width]);
-                copy_lines::<T>(square.transposed(), to.at([line, item]).transposed(), [width, height]);
+                copy_crosswise::<T>(square.transposed(), to.at([line, item]).transposed(), [width, height]);
             }
         }
     }
 }
 
-/// [`copy_patch`], one line after another.
+/// [`copy_lines`], but by vectors where they can transpose the items.
 #[inline(always)]
+unsafe fn copy_crosswise<T: Copy>(from: Patch, to: Patch, lens: [usize; 2]) {
+    // SAFETY: the caller's obligation.
+    unsafe {
+        let is_done = match size_of::<T>() {
+            #[cfg(target_arch = "x86_64")]
+            1 => copy_tiles::<16>(from, to, lens),
+            #[cfg(target_arch = "x86_64")]
+            2 => copy_tiles::<8>(from, to, lens),
+            #[cfg(target_arch = "x86_64")]
+            4 => copy_tiles::<4>(from, to, lens),
+            #[cfg(target_arch = "x86_64")]
+            8 => copy_tiles::<2>(from, to, lens),
+            _ => false,
+        };
+        if !is_done {
+            copy_lines::<T>(from, to, lens);
+        }
+    }
+}
+
+/// [`copy_patch`] of items of which `SIDE` fill a line of a tile, if a tile fits and the patches are contiguous along
+/// different axes. Says whether they were.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn copy_tiles<const SIDE: usize>(from: Patch, to: Patch, lens: [usize; 2]) -> bool {
+    use crate::opaque::{TILE_BYTES, transpose};
+    let (width, along) = ((TILE_BYTES / SIDE) as isize, usize::from(to.is_transposed()));
+    if [from.strides[along], to.strides[1 - along]] != [width; 2] || lens[0].min(lens[1]) < SIDE {
+        return false;
+    }
+    // The last tile each way overlaps the one before.
+    let starts = |len: usize| (0..len.div_ceil(SIDE)).map(move |tile| (tile * SIDE).min(len - SIDE));
+    for line in starts(lens[0]) {
+        for item in starts(lens[1]) {
+            let [from, to] = [(from, 1 - along), (to, along)].map(|(patch, across)| {
+                let (corner, pitch) = (patch.at([line, item]).corner, patch.strides[across]);
+                move |line: usize| corner.wrapping_offset(line as isize * pitch)
+            });
+            // SAFETY: the caller's obligation, and the tile is within both patches.
+            unsafe { transpose::<SIDE>(|line| from(line), to) };
+        }
+    }
+    true
+}
+
+/// [`copy_patch`], one line after another. Inlined, its loop runs out of registers.
+#[inline(never)]
 unsafe fn copy_lines<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) {
     let is_contiguous = [from.strides[1], to.strides[1]] == [size_of::<T>() as isize; 2];
     for line in 0..lines {

@@ -13,7 +13,7 @@
 //! | `slices`, `unique` | order whole slices, for a lexsort too, and find the distinct ones |
 //! | `split` | the three-way partition |
 //! | `random` | permutations |
-//! | `key`, `items`, `moves`, `matches`, `block` | order and move untyped items |
+//! | `key`, `items`, `moves`, `opaque`, `matches`, `block` | order and move untyped items |
 //! | `isa`, `team`, `scratch`, `tuning` | vectors, threads, memory and thresholds |
 
 mod batch;
@@ -30,6 +30,8 @@ mod matches;
 mod mend;
 mod moves;
 mod network;
+#[cfg(target_arch = "x86_64")]
+mod opaque;
 mod pass;
 mod plan;
 pub mod random;

@@ -170,6 +170,7 @@ mod avx2 {
 
     use super::WORD;
     use crate::isa::{InstructionSet, Level, SET_BITS};
+    use crate::opaque::load;
 
     /// The most items that one step moves.
     pub const LANES: usize = 8;
@@ -217,9 +218,9 @@ mod avx2 {
                 for (index, vector) in vectors.iter_mut().enumerate() {
                     let from = from.add((first + index * lanes) * BYTES);
                     *vector = match BYTES {
-                        1 => _mm256_castsi128_si256(_mm_loadl_epi64(from.cast())),
-                        2 => _mm256_castsi128_si256(_mm_loadu_si128(from.cast())),
-                        _ => _mm256_loadu_si256(from.cast()),
+                        1 => load::<8>(from),
+                        2 => load::<16>(from),
+                        _ => load::<32>(from),
                     };
                 }
                 for (bits, to) in members.into_iter().zip(&mut to) {

@@ -17,6 +17,7 @@ use crate::harness::{Need, Outcome, Suite};
 
 pub fn register(suite: &mut Suite) {
     suite.test("cpu/partition/closures_on_structs", &[], closures_on_structs);
+    suite.test("cpu/partition/vectors_of_padded_items", &[], vectors_of_padded_items);
     suite.test("cpu/partition/a_fickle_closure_loses_nothing", &[], a_fickle_closure_loses_nothing);
     suite.test("cpu/partition/a_panic_reaches_the_caller", &[], a_panic_reaches_the_caller);
     suite.test("cpu/partition/masks_nans_and_strides", &[], masks_nans_and_strides);
@@ -58,6 +59,15 @@ fn closures_on_structs() -> Outcome {
         (0..3).all(|part| found[part][..counts[part]] == expected[part]
             && found[part][counts[part]..] == items[counts[part]..])
     );
+    Ok(())
+}
+
+fn vectors_of_padded_items() -> Outcome {
+    let items: Vec<(u8, u32)> = particles().iter().map(|item| (item.kind, item.id)).collect();
+    let (is_low, is_odd) = (|item: &(u8, u32)| item.0 < 90, |item: &(u8, u32)| item.0 % 2 == 1);
+    let mut found = items.clone();
+    ordina::partition3(&items, [&Predicate::closure(is_low), &Predicate::closure(is_odd)], &mut found)?;
+    assert!(found == parts(&items, is_low, is_odd).concat());
     Ok(())
 }
 
