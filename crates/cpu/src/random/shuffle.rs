@@ -36,6 +36,7 @@ pub(super) unsafe fn run(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
 /// All three have the job's length, and nothing else touches `to`.
 unsafe fn take(job: &ShuffleJob, from: Line, to: Line, order: Option<Column>, tuning: &Tuning) {
     let ShuffleJob { len, item_bytes, .. } = *job;
+    let is_plain_copy = order.is_none() && [from.stride, to.stride] == [item_bytes as isize; 2];
     let [from, to] = [from, to].map(|Line { address, stride }| {
         let first = Column::new(address, 0);
         move |at: u64| first.ptr::<u8>().wrapping_offset(at as isize * stride)
@@ -43,6 +44,9 @@ unsafe fn take(job: &ShuffleJob, from: Line, to: Line, order: Option<Column>, tu
     let team = Team::without_memory(tuning.threads(len.saturating_mul(item_bytes.div_ceil(size_of::<u128>()))));
     // SAFETY: the caller's obligation, and the chunks are disjoint.
     for_each_chunk(team, len, &|chunk| unsafe {
+        if is_plain_copy {
+            return to(chunk.start as u64).copy_from_nonoverlapping(from(chunk.start as u64), chunk.len() * item_bytes);
+        }
         for block in blocks(chunk) {
             let (places, start) = (&mut [0; BLOCK][..block.len()], block.start as u64);
             match order {
