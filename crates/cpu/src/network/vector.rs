@@ -56,12 +56,12 @@ macro_rules! impl_portable {
 
             #[inline(always)]
             unsafe fn swap_lanes(self, distance: usize) -> Self {
-                Self::new(from_fn(|lane| self.to_array()[lane ^ distance]))
+                Self::from(from_fn(|lane| self.to_array()[lane ^ distance]))
             }
 
             #[inline(always)]
             unsafe fn blend(self, other: Self, bit: usize) -> Self {
-                let mask = Self::new(from_fn(|lane| if lane & bit == 0 { 0 } else { $word::MAX }));
+                let mask = Self::from(from_fn(|lane| if lane & bit == 0 { 0 } else { $word::MAX }));
                 self & !mask | other & mask
             }
         }

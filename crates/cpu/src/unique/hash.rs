@@ -37,7 +37,7 @@ impl Bucket {
     /// A bit for each slot that has `key`. Empty slots have the key 0, but come after any that was given it.
     #[inline(always)]
     fn matches(&self, key: u64) -> u32 {
-        u64x4::new(self.keys).simd_eq(u64x4::splat(key)).to_bitmask()
+        u64x4::from(self.keys).simd_eq(u64x4::splat(key)).to_bitmask()
     }
 }
 
