@@ -120,7 +120,11 @@ impl<C: Codec> Engine<C> {
         }
         // SAFETY: the caller's obligation.
         unsafe {
-            if are_reversed { reverse_rows(self.isa, from, to, len, row) } else { copy_rows(from, to, len, row) }
+            if are_reversed {
+                reverse_rows(self.isa, from, to, len, row)
+            } else {
+                copy_rows(self.isa, from, to, len, row)
+            }
         };
         true
     }
