@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::isa::{InstructionSet, prefetch, prefetch_all, vectorized};
+use crate::isa::{InstructionSet, prefetch, read_ahead, vectorized};
 use crate::items::{Column, map_into};
 use crate::key::{Bits, with_bits};
 use crate::team::Team;
@@ -47,10 +47,13 @@ pub(crate) fn paced(len: usize, ask: impl Fn(usize), mut visit: impl FnMut(usize
 /// # Safety
 /// It has that many.
 pub(crate) unsafe fn load(isa: InstructionSet, from: Column, to: &mut [u64]) {
-    // The scattered accesses between one block and the next keep the hardware from reading ahead.
-    prefetch_all(from.skip(2 * BLOCK).ptr::<u8>(), to.len() * from.width());
     // SAFETY: the caller's obligation.
-    with_bits!(from.width(), T => unsafe { convert::<T, u64>(isa, from.slice(to.len()), to.as_mut_ptr()) });
+    with_bits!(from.width(), T => unsafe {
+        let items = from.slice::<T>(to.len());
+        // The scattered accesses between one block and the next keep the hardware from reading ahead.
+        read_ahead(items);
+        convert::<T, u64>(isa, items, to.as_mut_ptr());
+    });
 }
 
 /// Narrows `from` into the first items of `to`.
