@@ -12,6 +12,7 @@ import ordina.torch
 
 Call = Callable[[], Any]
 CALLS = 20
+TURNS = 15
 
 
 def default_device() -> str:
@@ -32,7 +33,7 @@ def compare(
     ours, theirs = (_modes(function, library, step, device) for library in (ordina.torch, torch))
     for (mode, our_call), (_, their_call) in zip(ours, theirs, strict=True):
         check(our_call())
-        our_time, their_time = _seconds(our_call, device), _seconds(their_call, device)
+        our_time, their_time = _seconds([our_call, their_call], device)
         times = f"Ordina {our_time * 1e6:9.1f} us | PyTorch {their_time * 1e6:9.1f} us"
         print(f"{mode:8} {times} | {their_time / our_time:.2f}x", flush=True)
 
@@ -59,15 +60,20 @@ def _captured(call: Call) -> Call:
     return replay
 
 
-def _seconds(call: Call, device: str) -> float:
-    """The time of one call among several in a row, as in a model's loop."""
-    wait, calls = (torch.cuda.synchronize, CALLS) if device == "cuda" else (lambda: None, 1)
-    samples = []
-    for _ in range(5):
+def _seconds(calls: list[Call], device: str) -> list[float]:
+    """The time of each call among several in a row, as in a model's loop. They take turns, as a host's speed drifts."""
+    wait, repeats, turns = (torch.cuda.synchronize, CALLS, TURNS) if device == "cuda" else (lambda: None, 1, 5)
+
+    def sample(call: Call) -> float:
         wait()
         start = perf_counter()
-        for _ in range(calls):
+        for _ in range(repeats):
             call()
         wait()
-        samples.append((perf_counter() - start) / calls)
-    return statistics.median(samples)
+        return (perf_counter() - start) / repeats
+
+    # Handing a backward pass to autograd's thread can take longer than a whole step. A model pays that once for all
+    # its layers, so it is left out for both libraries.
+    with torch.autograd.set_multithreading_enabled(False):
+        samples = [[sample(call) for call in calls] for _ in range(turns)]
+    return [statistics.median(own) for own in zip(*samples, strict=True)]
