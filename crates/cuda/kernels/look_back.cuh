@@ -28,22 +28,17 @@ template <int COUNTERS> struct LookBack {
   // One whole warp calls this after that.
   INLINE void sum_before(u32 tile, const Counts &own, Counts &before) const {
     Counts sums = {}, totals;
-    bool is_done = false;
-    for (long long nearest = (long long)tile - 1 - lane(); !is_done; nearest -= 32 * WINDOWS) {
-      Counts words[WINDOWS];
+    // The time goes into waiting for the slowest of the earlier tiles, so reading further back at once gains nothing.
+    u32 with_totals = 0;
+    for (long long earlier = (long long)tile - 1 - lane(); with_totals == 0; earlier -= 32) {
+      Counts words;
+      do
+        read(words, earlier);
+      while (__any_sync(ALL_LANES, kind_of(words) == NOTHING));
+      with_totals = __ballot_sync(ALL_LANES, kind_of(words) == TOTALS);
       UNROLL
-      for (int window = 0; window < WINDOWS; window++)
-        read(words[window], nearest - 32 * window);
-      UNROLL
-      for (int window = 0; window < WINDOWS && !is_done; window++) {
-        while (__any_sync(ALL_LANES, kind_of(words[window]) == NOTHING))
-          read(words[window], nearest - 32 * window);
-        const u32 with_totals = __ballot_sync(ALL_LANES, kind_of(words[window]) == TOTALS);
-        UNROLL
-        for (int i = 0; i < COUNTERS; i++)
-          sums[i] += (with_totals & lower_lanes()) == 0 ? words[window][i] >> KIND_BITS : 0;
-        is_done = with_totals != 0;
-      }
+      for (int i = 0; i < COUNTERS; i++)
+        sums[i] += (with_totals & lower_lanes()) == 0 ? words[i] >> KIND_BITS : 0;
     }
     UNROLL
     for (int i = 0; i < COUNTERS; i++) {
@@ -58,9 +53,6 @@ private:
   // Each word carries its kind beside its count, so no fence is needed.
   enum Kind : u32 { NOTHING, OWN, TOTALS };
   static constexpr int KIND_BITS = 2;
-  // The tiles of the first wave all start together, and the last of them looks back over all the others. So a warp
-  // reads this many windows of 32 at once.
-  static constexpr int WINDOWS = 4;
 
   INLINE void publish(u32 tile, const Counts &counts, Kind kind) const {
     UNROLL

@@ -12,8 +12,9 @@ template <int BYTES> struct alignas(16) Stage {
     u8 *to = bytes + shift;
     UNROLL_BY(8)
     for (u32 at = head + 16 * threadIdx.x; at < tail; at += 16 * THREADS) {
+      // This form bypasses L1, of which the tiles leave too little for all the copies in flight.
       if constexpr (can_copy_async<uint4>())
-        copy_async(reinterpret_cast<uint4 *>(to + at), reinterpret_cast<const uint4 *>(from + at));
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to + at)), "l"(from + at));
       else
         *reinterpret_cast<uint4 *>(to + at) = *reinterpret_cast<const uint4 *>(from + at);
     }

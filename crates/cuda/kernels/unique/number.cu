@@ -43,7 +43,11 @@ INLINE u32 mark_keys(const Unique &unique, const Key *keys) {
   const Order order = unique.order.whole();
   return vote([&](int row) {
     const Key key = keys[32 * row], before = keys[32 * row - 1];
-    return order.image(key) != order.image(before) || (KEY_IS_FLOAT && unique.separates_nans && is_nan(key));
+    // The images of floats would take twice the instructions.
+    if constexpr (KEY_IS_FLOAT)
+      return value_of(key) != value_of(before) && (unique.separates_nans || !is_nan(key) || !is_nan(before));
+    else
+      return order.image(key) != order.image(before);
   });
 }
 
@@ -67,12 +71,19 @@ INLINE Position count_before(const Unique &unique, u32 tile, u32 marks) {
 }
 
 INLINE void write_values(const Results &results, const Key *keys, u32 marks, Position before) {
+  Key *values = reinterpret_cast<Key *>(results.values);
+  // Between long runs, each lane writes the few values of its own row.
+  if (warp_reduce<Greatest>(u32(__popc(marks))) <= 2) {
+    for (const Key *row = keys - lane() + 32 * lane(); marks != 0 && before < results.size; marks &= marks - 1)
+      values[before++] = row[lowest_bit(marks)];
+    return;
+  }
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     const u32 theirs = __shfl_sync(ALL_LANES, marks, row);
     const Position rank = __shfl_sync(ALL_LANES, before, row) + __popc(theirs & lower_lanes());
     if ((theirs >> lane() & 1) && rank < results.size)
-      reinterpret_cast<Key *>(results.values)[rank] = keys[32 * row];
+      values[rank] = keys[32 * row];
   }
 }
 
