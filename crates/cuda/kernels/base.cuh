@@ -58,12 +58,15 @@ template <class T> INLINE void prefetch(const T *items, u32 len) {
     prefetch(items + at);
 }
 
-// The block that is likely to take this one's place when it ends.
-INLINE u32 successor() {
-  u32 multiprocessors;
-  asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
-  return blockIdx.x + multiprocessors * BLOCKS;
+// For hints only: it can be more than the device has.
+INLINE u32 multiprocessors() {
+  u32 count;
+  asm("mov.u32 %0, %%nsmid;" : "=r"(count));
+  return count;
 }
+
+// The block that is likely to take this one's place when it ends.
+INLINE u32 successor() { return blockIdx.x + multiprocessors() * BLOCKS; }
 
 // Each warp holds ITEMS consecutive rows of 32 items. This is the place in the tile of a thread's item in `row`.
 INLINE u32 place(int row) { return threadIdx.x + warp() * (32 * ITEMS - 32) + row * 32; }

@@ -13,6 +13,8 @@ use crate::source::{Loaded, Tile, alignment, kernel_file, source};
 
 /// Larger items would leave too few blocks room in shared memory.
 const LARGEST_STAGED: usize = 16;
+/// What a `Stage` has beyond its bytes.
+const STAGE_SLACK: usize = 16;
 /// The ticket counter and the two totals, before each tile's two statuses.
 const HEADER_BYTES: usize = 32;
 const TOTALS_OFFSET: u64 = 16;
@@ -97,13 +99,14 @@ struct Form {
     counts_first: bool,
 }
 
-/// The items that a block aims to hold.
-const TILE_BYTES: usize = 32 << 10;
-
-/// As near to that as one to eight warps can come. Twice as much takes a fifth off a million 8-byte items.
-fn tile(item_bytes: usize, architecture: u32) -> Tile {
-    let bytes = if architecture >= 80 && item_bytes == 8 { 2 * TILE_BYTES } else { TILE_BYTES };
-    Tile::new((bytes / 32 / item_bytes.next_power_of_two()).clamp(32, 256), 32, 4)
+/// Blocks often wait for each other, so as many as possible share a multiprocessor. A thread takes an odd number of items.
+fn tile(item_bytes: usize) -> Tile {
+    match item_bytes {
+        ..=2 => Tile::new(256, 31, 8),
+        3..=4 => Tile::new(512, 17, 4),
+        5..=8 => Tile::new(512, 11, 4),
+        _ => Tile::new(256, (160 / item_bytes) | 1, 4),
+    }
 }
 
 impl Form {
@@ -114,9 +117,13 @@ impl Form {
     }
 
     fn source(&self, counts_only: bool) -> KernelSource {
-        let (tile, is_staged) = (tile(self.item_bytes, self.feature_level), self.item_bytes <= LARGEST_STAGED);
+        let (tile, is_staged) = (tile(self.item_bytes), self.item_bytes <= LARGEST_STAGED);
+        // An expression may need more registers than a full multiprocessor leaves it.
+        let has_expression = self.tests.iter().any(|kind| matches!(kind, TestKind::Expression(_)));
+        let blocks = if has_expression { 1024 / tile.threads } else { tile.blocks };
+        let tile = Tile { blocks, ..tile }.within(self.feature_level);
         let staged_bytes = if is_staged { tile.capacity() * self.item_bytes } else { 0 };
-        let shared_bytes = staged_bytes + 16 + (tile.capacity() + 2 * tile.threads) * size_of::<u16>();
+        let shared_bytes = staged_bytes + tile.capacity() * size_of::<u16>() + 3 * STAGE_SLACK;
         let [first, second] = self.tests.each_ref().map(|kind| match kind {
             TestKind::Within => 0,
             TestKind::Mask => 1,
@@ -190,7 +197,7 @@ impl<'a> Plan<'a> {
             transfers.push((Transfer::new(&pieces, &Rows::dense(address, pieces.item_bytes, 1, count), true), count));
             *array = Rows::dense(address, array.item_bytes, 1, len);
         }
-        let tiles = len.div_ceil(tile(item_bytes, device.architecture).capacity()).max(1);
+        let tiles = len.div_ceil(tile_len(item_bytes)).max(1);
         let chain = carver.take(chain_bytes(tiles));
 
         let (parts, indices) = Self::outputs(&job);
@@ -260,9 +267,9 @@ pub fn most_scratch_bytes(len: usize, item_bytes: usize, is_strided: bool) -> Re
     Ok(carver.bytes())
 }
 
-/// The items that one block takes, or on some devices half of them.
+/// The items that one block takes.
 pub fn tile_len(item_bytes: usize) -> usize {
-    tile(item_bytes, 0).capacity()
+    tile(item_bytes).capacity()
 }
 
 /// The kernels that this job launches.
@@ -298,7 +305,7 @@ pub unsafe fn partition3(
             let (blocks, argument) = transfer.launch(*items);
             queue.launch(kernel, blocks as u32, transfer.form.tile().threads as u32, start(launched), &argument)?;
         }
-        let (threads, argument) = (tile(plan.form.item_bytes, device.architecture).threads as u32, plan.argument());
+        let (threads, argument) = (tile(plan.form.item_bytes).threads as u32, plan.argument());
         let mut own = (repacks.len()..).zip(own);
         own.try_for_each(|(launched, kernel)| {
             queue.launch(kernel, plan.tiles as u32, threads, start(launched), &argument)

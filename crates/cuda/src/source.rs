@@ -81,6 +81,21 @@ impl Tile {
     pub(crate) const fn capacity(self) -> usize {
         self.threads * self.items
     }
+
+    /// With no more blocks than a multiprocessor of this architecture has threads for.
+    pub(crate) fn within(self, architecture: u32) -> Self {
+        let most_threads = match architecture {
+            75 => 1024,
+            _ if is_for_data_centres(architecture) => 2048,
+            _ => 1536,
+        };
+        Self { blocks: self.blocks.min(most_threads / self.threads), ..self }
+    }
+}
+
+/// These have more threads and shared memory than their generation's other GPUs.
+pub(crate) fn is_for_data_centres(architecture: u32) -> bool {
+    matches!(architecture, 80 | 90 | 100..110)
 }
 
 /// A kernel with the macros that `base.cuh` and `key.cuh` need, and `more` of its own.

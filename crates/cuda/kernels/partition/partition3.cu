@@ -1,16 +1,16 @@
 // A stable three-way partition in one trip through memory. With COUNTS_ONLY, it just adds up the parts' lengths.
 //
-// A block copies its tile to shared memory and tests it, 32 items to a word. Each thread then lists the places of one
-// word's items under their parts, while a look-back finds where the tile's share of each part goes.
+// A block copies its tile to shared memory. Each thread tests a run of ITEMS neighbours and lists their places under
+// their parts. A look-back then finds where the tile's share of each part goes.
 #include "look_back.cuh"
 #include "partition/test.cuh"
 #include "stage.cuh"
 
-static_assert(ITEMS == 32, "a thread lists one word of items");
+static_assert(ITEMS < 32 && ITEMS % 2 == 1, "a word has a bit for each item, and odd runs start in different banks");
 
 // An item is moved in pieces, as wide as its size and every array's address allow.
 using Piece = Unsigned<PIECE_BYTES>;
-constexpr u32 PIECES = ITEM_BYTES / PIECE_BYTES;
+constexpr int PIECES = ITEM_BYTES / PIECE_BYTES;
 static_assert(u64(CAPACITY) * PIECES < 1ull << 31, "the items are too large");
 constexpr TestKind KINDS[] = {TestKind(FIRST_KIND), TestKind(SECOND_KIND)};
 constexpr bool READS_ITEMS = !COUNTS_ONLY || KINDS[0] != TestKind::MASK || KINDS[1] != TestKind::MASK;
@@ -33,11 +33,8 @@ struct Shared {
   Stage<IS_STAGED ? CAPACITY * ITEM_BYTES : 0> items;
   union {
     Stage<CAPACITY> masks[2];
-    u16 places[CAPACITY + 2 * THREADS];
+    u16 places[CAPACITY];
   };
-
-  // The gaps keep threads whose items all go to one part from sharing banks.
-  INLINE u16 &place_of(u32 rank) { return places[rank + rank / 32 * 2]; }
 };
 
 struct Tile {
@@ -58,6 +55,11 @@ INLINE Tile load_tile(const Partition &partition, u32 number, Shared &shared) {
     tile.masks[0] = shared.masks[0].fill(mask(0), tile.count);
   if constexpr (KINDS[1] == TestKind::MASK)
     tile.masks[1] = shared.masks[1].fill(mask(1), tile.count);
+
+  // A block cannot write until all earlier ones have their items, so a slow load holds up many.
+  const u64 later = tile.first + u64(multiprocessors()) * CAPACITY;
+  if (IS_STAGED && !COUNTS_ONLY && later < partition.len)
+    prefetch(partition.items + later * ITEM_BYTES, min(partition.len - later, u64(CAPACITY)) * ITEM_BYTES);
   await_stages();
   return tile;
 }
@@ -77,36 +79,41 @@ INLINE bool passes(const Partition &partition, const Tile &tile, const Interval 
   }
 }
 
-// For the thread's word, the items of each part.
-INLINE void classify(u32 (&members)[3], const Partition &partition, const Tile &tile) {
+// Which of the thread's items belong to the first two parts.
+INLINE void classify(u32 (&members)[2], const Partition &partition, const Tile &tile) {
   Interval intervals[2] = {};
   if constexpr (KINDS[0] == TestKind::WITHIN)
     intervals[0] = partition.tests[0].resolve(partition.order);
   if constexpr (KINDS[1] == TestKind::WITHIN)
     intervals[1] = partition.tests[1].resolve(partition.order);
   u32 first = 0, second = 0;
-  UNROLL_BY(8)
-  for (int row = 0; row < ITEMS; row++) {
-    const u32 firsts = __ballot_sync(ALL_LANES, passes<0>(partition, tile, intervals[0], place(row)));
-    const u32 seconds = __ballot_sync(ALL_LANES, passes<1>(partition, tile, intervals[1], place(row)));
-    if (lane() == row)
-      first = firsts, second = seconds;
+  UNROLL
+  for (int i = 0; i < ITEMS; i++) {
+    if (passes<0>(partition, tile, intervals[0], threadIdx.x * ITEMS + i))
+      first |= 1 << i;
+    if (passes<1>(partition, tile, intervals[1], threadIdx.x * ITEMS + i))
+      second |= 1 << i;
   }
-  const u32 items = __funnelshift_lc(~0u, 0, max(int(tile.count - threadIdx.x * ITEMS), 0));
+  const u32 items = (1u << min(max(int(tile.count - threadIdx.x * ITEMS), 0), ITEMS)) - 1;
   members[0] = (first ^ -intervals[0].is_inverted) & items;
   members[1] = (second ^ -intervals[1].is_inverted) & items & ~members[0];
-  members[2] = items & ~members[0] & ~members[1];
 }
 
 // Lists the places of the thread's items, from these ranks on. Those past the tile's end come last.
-INLINE void list_places(Shared &shared, const u32 (&members)[3], u32 first, u32 second, u32 rest) {
+INLINE void list_places(Shared &shared, const u32 (&members)[2], u32 first, u32 second, u32 rest) {
+  u32 ends[] = {shared_address(shared.places + first), shared_address(shared.places + second),
+                shared_address(shared.places + rest)};
   UNROLL
   for (int i = 0; i < ITEMS; i++) {
-    const bool is_first = members[0] >> i & 1, is_second = members[1] >> i & 1;
-    shared.place_of(is_first ? first : is_second ? second : rest) = threadIdx.x * ITEMS + i;
-    first += is_first;
-    second += is_second;
-    rest += !is_first && !is_second;
+    // Arithmetic limits this kernel, and each end takes just one predicated addition here.
+    asm volatile("{ .reg .pred first, second, either; .reg .b32 end;"
+                 "  setp.ne.u32 first, %3, 0; setp.ne.u32 second, %4, 0; or.pred either, first, second;"
+                 "  selp.b32 end, %1, %2, second; selp.b32 end, %0, end, first;"
+                 "  st.shared.u16 [end], %5;"
+                 "  @first add.u32 %0, %0, 2; @second add.u32 %1, %1, 2; @!either add.u32 %2, %2, 2; }"
+                 : "+r"(ends[0]), "+r"(ends[1]), "+r"(ends[2])
+                 : "r"(members[0] & 1 << i), "r"(members[1] & 1 << i), "r"(threadIdx.x * ITEMS + i)
+                 : "memory");
   }
 }
 
@@ -136,12 +143,10 @@ INLINE void locate(u64 (&starts)[3], const Partition &partition, u32 number, con
 }
 
 // Calls `write(at)` for each `at` below `count`, with the threads shifted so that a warp fills whole lines of `to`.
-template <class T, class Write> INLINE void for_each_aligned(const T *to, u32 count, Write write) {
-  const u32 first = threadIdx.x - u32(u64(to) / sizeof(T) % 32);
-  if (first < count)
-    write(first);
+template <class T, class Write> INLINE void for_each_aligned(const T *to, int count, Write write) {
+  const int shifted = threadIdx.x - u64(to) / sizeof(T) % 32;
   UNROLL_BY(4)
-  for (u32 at = first + THREADS; at < count; at += THREADS)
+  for (int at = shifted < 0 ? shifted + THREADS : shifted; at < count; at += THREADS)
     write(at);
 }
 
@@ -151,11 +156,11 @@ INLINE void write_part(const Partition &partition, const Tile &tile, Shared &sha
   count = min(u64(count), partition.len - min(start, partition.len));
   const Piece *from = reinterpret_cast<const Piece *>(tile.items);
   Piece *to = partition.parts[part] + start * PIECES;
-  for_each_aligned(to, count * PIECES,
-                   [&](u32 at) { to[at] = from[shared.place_of(first_rank + at / PIECES) * PIECES + at % PIECES]; });
+  const u16 *places = shared.places + first_rank;
+  for_each_aligned(to, count * PIECES, [&](int at) { to[at] = from[places[at / PIECES] * PIECES + at % PIECES]; });
 #if INDEX_BYTES != 0
   Unsigned<INDEX_BYTES> *indices = static_cast<Unsigned<INDEX_BYTES> *>(partition.indices) + start;
-  for_each_aligned(indices, count, [&](u32 at) { indices[at] = tile.first + shared.place_of(first_rank + at); });
+  for_each_aligned(indices, count, [&](int at) { indices[at] = tile.first + places[at]; });
 #endif
 }
 
@@ -167,7 +172,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) partition3(const _
 
   const u32 number = COUNTS_ONLY || gridDim.x == 1 ? blockIdx.x : partition.chain.claim_tile();
   const Tile tile = load_tile(partition, number, shared);
-  u32 members[3];
+  u32 members[2];
   classify(members, partition, tile);
   const Prefix<u32> prefix = scan.sum(__popc(members[0]) | __popc(members[1]) << 16);
   const u32 firsts = prefix.total & 0xffff, seconds = prefix.total >> 16;

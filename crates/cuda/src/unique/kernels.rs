@@ -6,7 +6,7 @@ use super::argument::{DESCRIBED, PAGES, SKETCH_LEN};
 use crate::repack;
 use crate::runtime::{KernelSource, Queue, Start};
 use crate::sort::nested::{self, Nested};
-use crate::source::{Kernels, Loaded, Tile, kernel_file, source};
+use crate::source::{Kernels, Loaded, Tile, is_for_data_centres, kernel_file, source};
 
 /// One thread of `spread` keeps each window.
 pub const MOST_FAN_BITS: u32 = 9;
@@ -15,11 +15,6 @@ const CACHE_LINES: usize = 4096;
 /// The counters that fit a block's shared memory on every GPU of this architecture, as a power of two.
 pub fn most_page_bits(architecture: u32) -> u32 {
     if is_for_data_centres(architecture) { 15 } else { 13 }
-}
-
-/// These have more threads and shared memory than their generation's other GPUs.
-fn is_for_data_centres(architecture: u32) -> bool {
-    matches!(architecture, 80 | 90 | 100..110)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,12 +152,7 @@ impl Program {
             (Stage::Number, tile) if self.key.bytes() <= 4 => Tile { items: 2 * tile.items, ..tile },
             (_, tile) => tile,
         };
-        let most_threads = match self.feature_level {
-            75 => 1024,
-            level if is_for_data_centres(level) => 2048,
-            _ => 1536,
-        };
-        Tile { blocks: tile.blocks.min(most_threads / tile.threads), ..tile }
+        tile.within(self.feature_level)
     }
 
     /// Loads all the kernels together, so that they compile in parallel, and before anything is written.
