@@ -1,7 +1,8 @@
 //! Sorts 32- or 64-bit keys alone, if they are far apart, with their whole images as the network's words.
 //!
 //! That spares measuring them, and for wide keys gathering and mending. With AVX-512, a bucket of several leaves is
-//! first cut into leaves as in a quicksort, since a few splits at a `pivot` cost less than one radix pass.
+//! first cut into leaves as in a quicksort, since a few splits at a `pivot` cost less than one radix pass. Threads
+//! take a side each, which wakes them once where a pass would three times.
 
 use std::mem::MaybeUninit;
 
@@ -38,7 +39,7 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_whole(self, team: Team, bucket: &Bucket) -> bool {
         let (&Bucket { len, from, to, .. }, is_wide) = (bucket, size_of::<C::Bits>() == size_of::<u64>());
-        let splitter = Splitter::new(self.isa).filter(|_| team.size() == 1 && len <= self.tuning.max_pivoted);
+        let splitter = Splitter::new(self.isa).filter(|_| len <= self.tuning.max_pivoted);
         if splitter.is_none() && (is_wide || len > self.longest_whole()) {
             return false;
         }
@@ -117,7 +118,7 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`]. The keys are alone and as wide as `W`.
-    unsafe fn sort_by_pivots<W: Word>(self, worker: Team, splitter: Splitter, bucket: &Bucket) -> bool {
+    unsafe fn sort_by_pivots<W: Word>(self, team: Team, splitter: Splitter, bucket: &Bucket) -> bool {
         let &Bucket { len, from, next, after, to, .. } = bucket;
         let keeps_input = from.keys != to.keys && from.keys != after.keys;
         // SAFETY: the caller's obligation. Without shared images, or with the input kept, `next` holds no ties.
@@ -125,7 +126,7 @@ impl<C: Codec> Engine<C> {
             let shared = self.to_words::<W>(from.keys.slice(len), next.keys.room(len));
             let Some(shared) = shared.filter(|&shared| keeps_input || shared == [None; 2]) else { return false };
             let words = self.part(bucket, 0, len);
-            self.keeping_ties(shared, bucket, &|| self.sort_part::<W>(worker, splitter, words, self.tuning.patience));
+            self.keeping_ties(shared, bucket, &|| self.sort_part::<W>(team, splitter, words, self.tuning.patience));
         }
         true
     }
@@ -134,19 +135,20 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// As for [`Self::sort_by_pivots`], but the bucket may be empty, and its `from` may be overwritten.
-    unsafe fn sort_part<W: Word>(self, worker: Team, splitter: Splitter, bucket: Bucket, patience: u32) {
+    unsafe fn sort_part<W: Word>(self, team: Team, splitter: Splitter, bucket: Bucket, patience: u32) {
         let Bucket { len, from, next, to, .. } = bucket;
-        // SAFETY: the caller's obligation. The words are not read once they have been split or copied.
+        // SAFETY: the caller's obligation. The words are not read once they have been split or copied. The two sides are
+        // disjoint, and so are the workers that sort them at once.
         unsafe {
             let words = from.keys.slice::<W>(len);
             if len <= self.longest_whole() {
-                let [unsorted, sorted, _] = worker.words::<W>();
+                let [unsorted, sorted, _] = team.words::<W>();
                 unsorted[..len].copy_from_slice(from.keys.slice(len));
                 return self.to_keys(network::sort(self.isa, unsorted, len, sorted), to.keys);
             } else if patience == 0 {
                 self.to_keys(words, next.keys);
                 let keys = self.part(&bucket, 0, len);
-                return self.sort_measured(worker, self.extent(worker, keys.from.keys.slice(len)), keys);
+                return self.sort_measured(team, self.extent(team, keys.from.keys.slice(len)), keys);
             }
             let pivot = median(words);
             let (mut end, mut start) = (0, splitter.split::<W, false>(words, pivot, next.keys.room(len)));
@@ -157,14 +159,18 @@ impl<C: Codec> Engine<C> {
             } else {
                 end = start;
             }
-            for (start, end) in [(0, end), (start, len)].into_iter().filter(|(start, end)| start < end) {
-                let is_lopsided = end - start > len - len / 8;
-                self.sort_part::<W>(
-                    worker,
-                    splitter,
-                    self.part(&bucket, start, end),
-                    patience - u32::from(is_lopsided),
-                );
+            let sort = |team: Team, start: usize, end: usize| {
+                let patience = patience - u32::from(end - start > len - len / 8);
+                if start < end {
+                    self.sort_part::<W>(team, splitter, self.part(&bucket, start, end), patience);
+                }
+            };
+            if team.size() > 1 && end > 0 {
+                let (low, high) = team.split(team.size() / 2);
+                rayon::join(|| sort(low, 0, end), || sort(high, start, len));
+            } else {
+                sort(team, 0, end);
+                sort(team, start, len);
             }
         }
     }

@@ -175,8 +175,9 @@ fn repeated_floats_keep_their_bits(isa: InstructionSet) {
 }
 
 fn far_keys_are_split_at_pivots(isa: InstructionSet) {
-    for patience in [0, 1, 3] {
-        let tuning = Tuning { max_pivoted: 3000, grain: 1500, patience, ..TINY };
+    // With the smaller grain, threads share the sides.
+    for (patience, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
+        let tuning = Tuning { max_pivoted: 3000, grain, patience, ..TINY };
         check_each(isa, Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
