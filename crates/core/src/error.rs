@@ -97,6 +97,20 @@ errors! {
     #[error("`{argument}` has {len} items, more than memory can hold")]
     TooLong = too_long(argument: &'static str, len: usize),
 
+    /// The items have no size, or not that of their type.
+    #[error("`{argument}` has items of {bytes} bytes, which is no size or not the size of their type")]
+    ItemSize = item_size(argument: &'static str, bytes: usize),
+
+    /// The arguments ask for something that the operation, or this device, does not do.
+    #[error("{what} is not supported")]
+    Unsupported = unsupported(what: &'static str),
+
+    /// Two reads of the same array disagreed, so the call stopped. Its outputs hold unspecified values.
+    ///
+    /// Safe Rust cannot cause this.
+    #[error("an array was written by another thread or process during the call; copy it first, or hold a lock")]
+    InputChanged = input_changed(),
+
     /// Memory could not be allocated, on the host or on the device.
     #[error("out of memory: could not allocate {bytes} bytes")]
     OutOfMemory = out_of_memory(bytes: usize),

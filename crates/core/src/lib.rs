@@ -2,6 +2,9 @@
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
+#[cfg(target_endian = "big")]
+compile_error!("Ordina needs a little-endian target: it narrows and widens numbers in place, as GPUs do");
+
 pub mod error;
 mod key;
 mod lexsort;

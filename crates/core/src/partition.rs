@@ -1,7 +1,7 @@
 //! The three-way partition with its types erased, and the checks on its arguments.
 
 use crate::span::Extent;
-use crate::{Error, IndexType, KeyType, Result, Rows, Span, Strided, Test};
+use crate::{Error, IndexType, KeyType, MAX_BOUND_BYTES, Result, Rows, Span, Strided, Test};
 
 /// Where a partition writes its items. Every array is contiguous, and has room for all of them.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +18,7 @@ pub enum Parts<Array = Span> {
 pub struct PartitionArguments<'a, 'layout> {
     /// The items, which are taken in row-major order.
     pub items: Strided<'layout>,
-    /// The size of an item. It is not zero.
+    /// The size of an item.
     pub item_bytes: usize,
     /// The type of the items, if a test compares them.
     pub key: Option<KeyType>,
@@ -56,7 +56,9 @@ impl<'a> PartitionArguments<'a, '_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<PartitionJob<'a>> {
         let Self { items, item_bytes, key, index, .. } = self;
-        assert!(item_bytes > 0 && key.is_none_or(|key| key.bytes() == item_bytes));
+        if item_bytes == 0 || key.is_some_and(|key| key.bytes() != item_bytes) {
+            return Err(Error::ItemSize { argument: "items", bytes: item_bytes });
+        }
         let (len, alignment) = (items.len("items", item_bytes)?, key.map_or(1, KeyType::bytes));
         index.check_len(len)?;
         let mut extents = vec![items.extent("items", item_bytes, alignment)?];
@@ -83,7 +85,11 @@ impl<'a> PartitionArguments<'a, '_> {
     fn check_test(&self, argument: &'static str, which: usize, extents: &mut Vec<Extent>) -> Result<Test<'a, Rows>> {
         let test = &self.tests[which];
         let compares = matches!(test, Test::Within(_) | Test::Compare(..));
-        assert!(!compares || self.key.is_some(), "only keys are compared");
+        if compares && self.key.is_none() {
+            return Err(Error::Unsupported { what: "a comparison of items that have no key type" });
+        } else if matches!(test, Test::Expression(expression, _) if expression.bound_bytes > MAX_BOUND_BYTES) {
+            return Err(Error::Unsupported { what: "an expression whose bound has over 64 bytes" });
+        }
         let item_bytes = if compares { self.item_bytes } else { 1 };
         if let Some(array) = test.array() {
             extents.push(array.extent(argument, item_bytes, item_bytes)?);

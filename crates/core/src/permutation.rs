@@ -192,15 +192,19 @@ pub struct ShuffleJob {
 impl ShuffleJob {
     /// Checks a call on arrays with one axis.
     pub fn new(items: Strided<'_>, shuffled: Strided<'_>, item_bytes: usize, seed: Seed<Strided<'_>>) -> Result<Self> {
-        assert!(item_bytes > 0);
+        if item_bytes == 0 {
+            return Err(Error::ItemSize { argument: "items", bytes: item_bytes });
+        }
         let len = items.only_len("items")?;
         shuffled.check_shape("shuffled items", &[len])?;
+        let (read, written) =
+            (items.extent("items", item_bytes, 1)?, shuffled.extent("shuffled items", item_bytes, 1)?);
         let [input, output] = [items, shuffled]
             .map(|array| Line { address: array.address, stride: if len > 1 { array.strides[0] } else { 0 } });
         let mut extents = Vec::new();
         let seed = seed.check(&mut extents)?;
-        extents.extend(Some(items.extent("items", item_bytes, 1)?).filter(|_| input != output));
-        shuffled.extent("shuffled items", item_bytes, 1)?.join(&mut extents)?;
+        extents.extend((input != output).then_some(read));
+        written.join(&mut extents)?;
         shuffled.check_writable("shuffled items", item_bytes)?;
         Ok(Self { len, item_bytes, seed, items: input, shuffled: output })
     }

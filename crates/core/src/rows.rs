@@ -23,7 +23,8 @@ pub struct AxisArguments<'a> {
 /// Rows to sort one by one, whose arguments have passed every check.
 ///
 /// Each array has `rows` rows: an input's of `shape.len` items, and an output's of `kept`. No two items of an output
-/// share memory, and an output either equals its own input or overlaps no other array.
+/// share memory, and an output either equals its own input or overlaps no other array. A top-k has both outputs, and
+/// its payload is indices.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RowsJob {
@@ -66,7 +67,7 @@ impl RowsJob {
 
     /// The flat sort of as many items as all the rows have.
     pub fn whole(&self) -> SortShape {
-        SortShape { len: self.rows * self.shape.len, ..self.shape }
+        self.shape.times(self.rows)
     }
 
     /// Whether the job would write nothing.
@@ -133,8 +134,11 @@ impl AxisArguments<'_> {
         self.check_head(None)
     }
 
-    /// The same for a top-k, if there is a `k`. The outputs then have that length along the axis.
+    /// The same for a top-k, if there is a `k`. Its outputs are keys and indices, with that length along the axis.
     pub fn check_head(self, k: Option<usize>) -> Result<RowsJob> {
+        if k.is_some() && !(self.sorted_keys.is_some() && matches!(self.payload, Payload::Indices { .. })) {
+            return Err(Error::Unsupported { what: "a top-k whose outputs are not its keys and their indices" });
+        }
         let (lens, items) = (self.keys.shape, self.keys.len("keys", self.key.bytes())?);
         let named_axis = self.options.axis.map(|axis| resolve_axis(axis, lens.len())).transpose()?;
         let axis = named_axis.filter(|_| !lens.is_empty());

@@ -107,6 +107,11 @@ impl SortShape {
         }
         Ok(Self { len, order, payload, returns_keys })
     }
+
+    /// The flat sort of as many items as `rows` of these have.
+    pub fn times(self, rows: usize) -> Self {
+        Self { len: rows * self.len, ..self }
+    }
 }
 
 /// A flat sort whose arguments have passed every check.

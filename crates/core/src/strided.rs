@@ -148,8 +148,13 @@ impl Strided<'_> {
 
     /// The number of items, once the rank is checked and that many are known to fit in memory.
     pub(crate) fn len(&self, argument: &'static str, item_bytes: usize) -> Result<usize> {
-        assert_eq!(self.shape.len(), self.strides.len(), "an array has a stride for each axis");
-        if self.shape.len() > MAX_RANK {
+        if self.strides.len() != self.shape.len() {
+            return Err(Error::LengthMismatch {
+                argument: "strides",
+                len: self.strides.len(),
+                expected: self.shape.len(),
+            });
+        } else if self.shape.len() > MAX_RANK {
             return Err(Error::Rank { argument, rank: self.shape.len(), least: 0, most: MAX_RANK });
         }
         let len = self.shape.iter().fold(1usize, |len, &along| len.saturating_mul(along));

@@ -90,7 +90,7 @@ impl UniqueArguments<'_> {
     pub fn check(self) -> Result<UniqueJob> {
         let Self { key, items, options, index, wants_index, wants_counts, .. } = self;
         let (item_bytes, shape) = (key.bytes(), items.shape);
-        let mut extents = vec![items.extent("items", item_bytes, item_bytes)?];
+        let extents = vec![items.extent("items", item_bytes, item_bytes)?];
         let axis = options.axis.map(|axis| resolve_axis(axis, shape.len())).transpose()?.filter(|_| !shape.is_empty());
         let product = |lens: &[usize]| lens.iter().fold(1usize, |product, &len| product.saturating_mul(len));
         let (len, width, trailing) = match axis {
@@ -105,7 +105,6 @@ impl UniqueArguments<'_> {
             isize::try_from(len.saturating_mul(bytes)).map_err(|_| Error::TooLong { argument: "items", len })?;
         }
         index.check_len(len)?;
-        let inverse = self.inverse.map(|span| Extent::output("inverse", span, len, index.bytes(), &mut extents));
 
         let dims = |is_along_axis: bool| -> Dims {
             let axes = (0..shape.len()).filter(|&own| axis.is_none_or(|axis| own == axis) == is_along_axis);
@@ -116,7 +115,7 @@ impl UniqueArguments<'_> {
             (false, true) => Grouping::Sorted,
             (false, false) => Grouping::FirstSeen,
         };
-        Ok(UniqueJob {
+        let job = UniqueJob {
             key,
             len,
             width,
@@ -127,17 +126,27 @@ impl UniqueArguments<'_> {
             index,
             wants_index,
             wants_counts,
-            inverse: inverse.transpose()?,
+            inverse: None,
             extents,
-        })
+        };
+        job.with_inverse(self.inverse)
     }
 }
 
 impl UniqueJob {
-    /// Checks that `lists` have their lengths and overlap nothing. They must be the ones that the job wants.
+    /// Adds the inverse, for a caller that needed [`Self::len`] to make it.
+    pub fn with_inverse(mut self, inverse: Option<Span>) -> Result<Self> {
+        let check = |span| Extent::output("inverse", span, self.len, self.index.bytes(), &mut self.extents);
+        self.inverse = inverse.map(check).transpose()?;
+        Ok(self)
+    }
+
+    /// Checks that `lists` are the ones that the job wants, have their lengths and overlap nothing.
     pub fn check_lists(&self, lists: UniqueLists<Span>) -> Result<UniqueLists> {
         let UniqueLists { size, values, index, counts, length, fill } = lists;
-        assert!(index.is_some() == self.wants_index && counts.is_some() == self.wants_counts);
+        if index.is_some() != self.wants_index || counts.is_some() != self.wants_counts {
+            return Err(Error::Unsupported { what: "writing other lists than the first step was asked for" });
+        }
         let mut extents = self.extents.clone();
         let values = Extent::output("values", values, size.saturating_mul(self.width), self.key.bytes(), &mut extents)?;
         let mut numbers = |name, span: Option<Span>, len| {

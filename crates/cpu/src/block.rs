@@ -47,12 +47,12 @@ pub(crate) fn paced(len: usize, ask: impl Fn(usize), mut visit: impl FnMut(usize
 /// # Safety
 /// It has that many.
 pub(crate) unsafe fn load(isa: InstructionSet, from: Column, to: &mut [u64]) {
-    // SAFETY: the caller's obligation.
-    with_bits!(from.width(), T => unsafe {
-        let items = from.slice::<T>(to.len());
+    with_bits!(from.width(), T => {
+        // SAFETY: `from` has an item of its width for each of `to`.
+        let items = unsafe { from.slice::<T>(to.len()) };
         // The scattered accesses between one block and the next keep the hardware from reading ahead.
         read_ahead(items);
-        convert::<T, u64>(isa, items, to.as_mut_ptr());
+        vectorized!(isa, to.iter_mut().zip(items).for_each(|(to, &item)| *to = Into::<u64>::into(item)));
     });
 }
 
@@ -61,14 +61,11 @@ pub(crate) unsafe fn load(isa: InstructionSet, from: Column, to: &mut [u64]) {
 /// # Safety
 /// It has room for that many, which nothing else touches.
 pub(crate) unsafe fn store(isa: InstructionSet, from: &[u64], to: Column) {
-    // SAFETY: the caller's obligation.
-    with_bits!(to.width(), T => unsafe { convert::<u64, T>(isa, from, to.ptr()) });
-}
-
-unsafe fn convert<A: Bits, B: Bits>(isa: InstructionSet, from: &[A], to: *mut B) {
-    // SAFETY: the caller's obligation.
-    let to = unsafe { Column::new(to.cast(), size_of::<B>()).room(from.len()) };
-    vectorized!(isa, _ = map_into(from, to, |item, _| B::truncate(item.into())));
+    with_bits!(to.width(), T => {
+        // SAFETY: `to` has room for an item of its width for each of `from`.
+        let to = unsafe { to.room::<T>(from.len()) };
+        vectorized!(isa, _ = map_into(from, to, |item, _| T::truncate(item)));
+    });
 }
 
 /// Sets `to` to the items of `from` at `places`. A column without memory holds the places themselves.
@@ -80,9 +77,8 @@ pub(crate) unsafe fn gather(from: Column, places: &[u64], to: &mut [u64]) {
         return to.copy_from_slice(places);
     }
     with_bits!(from.width(), T => {
-        let from = from.ptr::<T>();
-        // SAFETY: the caller's obligation.
-        to.iter_mut().zip(places).for_each(|(to, &at)| *to = Into::<u64>::into(unsafe { *from.add(at as usize) }));
+        // SAFETY: each place is in the column.
+        to.iter_mut().zip(places).for_each(|(to, &at)| *to = Into::<u64>::into(unsafe { *from.at::<T>(at as usize) }));
     });
 }
 
@@ -92,8 +88,10 @@ pub(crate) unsafe fn gather(from: Column, places: &[u64], to: &mut [u64]) {
 /// The places are in the column, and nothing else touches them.
 pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
     with_bits!(to.width(), T => {
-        let (from, place) = (&from[..places.len()], |at: usize| to.ptr::<T>().wrapping_add(places[at] as usize));
-        // SAFETY: the caller's obligation.
+        let from = &from[..places.len()];
+        // SAFETY: each place is in the column.
+        let place = |at: usize| unsafe { to.at::<T>(places[at] as usize) };
+        // SAFETY: nothing else touches that item.
         let write = |at| unsafe { place(at).write(T::truncate(from[at])) };
         // Stores that miss the cache wait for each other, and prefetches do not.
         paced(places.len(), |at| prefetch(place(at)), write);
@@ -105,13 +103,13 @@ pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
 /// # Safety
 /// There is room for them, which nothing else touches.
 #[inline(never)]
-pub(crate) unsafe fn spread<T: Copy>(from: &[T], to: *mut T, step: usize) {
-    // SAFETY: the caller's obligation.
+pub(crate) unsafe fn spread<T: Copy>(from: &[T], to: Column, step: usize) {
+    // SAFETY: `to` has a place `step` apart for each item, and is not borrowed as `from` is.
     unsafe {
         if step == 1 {
-            to.copy_from_nonoverlapping(from.as_ptr(), from.len());
+            to.ptr::<T>(from.len()).copy_from_nonoverlapping(from.as_ptr(), from.len());
         } else {
-            from.iter().enumerate().for_each(|(at, &item)| to.add(at * step).write(item));
+            from.iter().enumerate().for_each(|(at, &item)| to.at::<T>(at * step).write(item));
         }
     }
 }

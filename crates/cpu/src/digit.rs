@@ -31,10 +31,10 @@ pub(crate) struct Digit<B> {
 
 #[derive(Clone, Copy)]
 enum Shape<B> {
-    /// One bin for each image.
-    Exact { extent: Extent<B> },
+    /// One bin for each image, up to the `last`.
+    Exact { extent: Extent<B>, last: u16 },
     /// Equal slices of a range that holds every image.
-    Linear { extent: Extent<B>, shift: u32, scale: u16 },
+    Linear { extent: Extent<B>, shift: u32, scale: u16, last: u16 },
     /// Equal slices of a sample's range, less its widest gap. Images outside join the nearest bin.
     ///
     /// The gap matters most for floats of both signs, where it is nearly all of the range.
@@ -44,14 +44,18 @@ enum Shape<B> {
 impl<B: Bits> Digit<B> {
     /// One bin for each image, of which there are at most 2^16.
     pub fn exact(extent: Extent<B>) -> Self {
-        Self { bins: extent.span() as usize + 1, shape: Shape::Exact { extent }, heavy: None }
+        Self {
+            bins: extent.span() as usize + 1,
+            shape: Shape::Exact { extent, last: extent.span() as u16 },
+            heavy: None,
+        }
     }
 
     /// At most `bins` bins over `extent`, whose span is at least that.
     pub fn linear(extent: Extent<B>, bins: usize) -> Self {
         let shift = extent.shift_to_fit(u16::BITS);
         let scale = scale(extent.offset(extent.greatest, shift) as u32, bins);
-        Self { bins, shape: Shape::Linear { extent, shift, scale }, heavy: None }
+        Self { bins, shape: Shape::Linear { extent, shift, scale, last: bins as u16 - 1 }, heavy: None }
     }
 
     /// At most `bins` bins that suit `sample`.
@@ -139,17 +143,18 @@ impl<C: Codec> Engine<C> {
         Digit { bins: digit.bins + if heavy.is_some() { 2 } else { 0 }, heavy, ..digit }
     }
 
-    /// Writes the bin of each key. It is below `digit.bins` if the digit is sampled or its extent covers the keys.
+    /// Writes the bin of each key. It is below `digit.bins`, even for a key that has left the extent since that was
+    /// measured.
     pub fn digits<'a>(self, digit: &Digit<C::Bits>, keys: &[C::Bits], to: &'a mut [MaybeUninit<u16>]) -> &'a [u16] {
         let (codec, &Digit { shape, heavy, .. }) = (self.codec, digit);
         vectorized!(self.isa, {
             let digits = match shape {
-                Shape::Exact { extent } => {
+                Shape::Exact { extent, last } => {
                     let shift = extent.shift();
-                    map_into(keys, to, |key, _| extent.offset(codec.image(key), shift) as u16)
+                    map_into(keys, to, |key, _| (extent.offset(codec.image(key), shift) as u16).min(last))
                 }
-                Shape::Linear { extent, shift, scale } => {
-                    map_into(keys, to, |key, _| scaled(extent.offset(codec.image(key), shift) as u16, scale))
+                Shape::Linear { extent, shift, scale, last } => {
+                    map_into(keys, to, |key, _| scaled(extent.offset(codec.image(key), shift) as u16, scale).min(last))
                 }
                 Shape::Sampled { extent, coarse, gap_start, gap_len, shift, scale } => map_into(keys, to, |key, _| {
                     let offset = extent.offset(codec.image(key).max(extent.least).min(extent.greatest), coarse) as u32;

@@ -2,6 +2,14 @@
 //!
 //! Time is linear on any input. A pass over a measured range narrows it by at least six bits. A pass over a sampled
 //! range may achieve nothing, but a part is sampled again only if it is at most half of the whole.
+//!
+//! # Keys that change
+//!
+//! Python and C cannot keep another thread from writing an array during a call, and a sort in place passes through that
+//! array at every level. So only a worker's own memory is trusted to hold still. Whatever is computed from keys is
+//! clamped or checked before it is used as an address, and a step that moves other keys than it counted reports
+//! [`Team::input_changed`] and stops. Unless one does, every output is written, and a flat sort's payload is a
+//! permutation of the input's.
 
 use crate::digit::{Digit, Sample};
 use crate::extent::Extent;
@@ -16,6 +24,9 @@ use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
 /// With this many items for each image, one pass with a bin for each beats the network.
 pub(crate) const COUNTING_DENSITY: usize = 4;
+
+/// More measured passes than this, one below the other, would have narrowed 64-bit keys to one value.
+const MAX_MEASURED_PASSES: u8 = 32;
 
 /// What stays the same throughout a sort.
 #[derive(Clone, Copy)]
@@ -43,6 +54,8 @@ pub(crate) struct Bucket {
     pub may_sample: bool,
     /// Whether the bucket is using its worker's local buffer already.
     pub is_local: bool,
+    /// How many passes over a measured range have led to it.
+    pub measured_passes: u8,
 }
 
 impl<C: Codec> Engine<C> {
@@ -53,7 +66,7 @@ impl<C: Codec> Engine<C> {
     pub unsafe fn sort_bucket(self, team: Team, bucket: Bucket) {
         let Bucket { len, from, .. } = bucket;
         let is_leaf = len <= self.tuning.max_leaf;
-        // SAFETY: the caller's obligation. A sampled digit covers any keys.
+        // SAFETY: the bucket and the team go to one method at a time, and one that declines leaves the items in place.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             // The tests would cost the many leaves of a large sort more than they could save them.
@@ -83,15 +96,17 @@ impl<C: Codec> Engine<C> {
         }
     }
 
+    /// Sorts `bucket`, whose keys were found to have `extent`.
+    ///
     /// # Safety
-    /// As for [`Self::sort_bucket`], and `extent` is that of the keys.
+    /// As for [`Self::sort_bucket`].
     #[inline(never)]
     pub unsafe fn sort_measured(self, team: Team, extent: Extent<C::Bits>, bucket: Bucket) {
         let Bucket { len, from, to, .. } = bucket;
         let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
-        // Counting each image must be possible, and the counters few enough to beat moving the keys.
-        let suits_tally = is_alone && extent.span() < len.min(MAX_TALLY) as u64 && u32::try_from(len).is_ok();
-        // SAFETY: the caller's obligation. The digit is sampled or made from the extent, so it covers the keys.
+        // The counters must be few enough to beat moving the keys.
+        let suits_tally = is_alone && extent.span() < len.min(MAX_TALLY) as u64;
+        // SAFETY: each branch tests the length and the span that its method has room for.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             if extent.is_constant() {
@@ -104,10 +119,12 @@ impl<C: Codec> Engine<C> {
                 self.sort_leaf(team, extent, from, to, len, len);
             } else if !is_alone && self.suits_wide_leaf(len) {
                 self.sort_wide_leaf(team, from, to, len);
+            } else if bucket.measured_passes == MAX_MEASURED_PASSES {
+                team.input_changed();
             } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
                 let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
                 let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)));
-                self.split(team, &digit, bucket);
+                self.split(team, &digit, Bucket { measured_passes: bucket.measured_passes + 1, ..bucket });
             }
         }
     }
@@ -127,18 +144,20 @@ impl<C: Codec> Engine<C> {
     /// Partitions `bucket` and sorts the parts.
     ///
     /// # Safety
-    /// As for [`Self::sort_bucket`], and `digit` covers the keys.
+    /// As for [`Self::sort_bucket`].
     #[inline(never)]
     unsafe fn split(self, team: Team, digit: &Digit<C::Bits>, bucket: Bucket) {
         let Bucket { len, from, .. } = bucket;
         let bucket = self.in_cache(team, bucket);
         let mut ends = [0; MAX_BINS];
         let ends = &mut ends[..digit.bins];
-        // SAFETY: the caller's obligation. The parts are disjoint, and so are the workers that sort them at once.
+        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them at once.
         unsafe {
             let has_records = len > self.tuning.cached && records::suit(&bucket);
             let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };
-            self.partition(team, digit, from, next, len, ends);
+            if !self.partition(team, digit, from, next, len, ends) {
+                return;
+            }
             let sort = |team: Team, part| {
                 self.sort_bucket(team, if has_records { records::unpack(self.isa, team, part) } else { part });
             };
@@ -167,7 +186,7 @@ impl<C: Codec> Engine<C> {
     /// Sorts `bucket` in one pass, with a bin for each image in `extent`.
     ///
     /// # Safety
-    /// As for [`Self::sort_bucket`]. `extent` covers the keys, and spans fewer than [`MAX_BINS`] images.
+    /// As for [`Self::sort_bucket`]. `extent` spans fewer than [`MAX_BINS`] images.
     #[inline(never)]
     unsafe fn sort_by_counting(self, team: Team, extent: Extent<C::Bits>, bucket: &Bucket) {
         let Bucket { len, from, next, to, .. } = self.in_cache(team, *bucket);
@@ -180,9 +199,11 @@ impl<C: Codec> Engine<C> {
         if skips_keys {
             (moved.keys, copied.keys) = (to.keys.declined(), to.keys.declined());
         }
-        // SAFETY: the caller's obligation, and the counts add up to `len`.
+        // SAFETY: `moved` has no column of `from`'s, and the counts add up to `len`.
         unsafe {
-            self.partition(team, &digit, from, moved, len, ends);
+            if !self.partition(team, &digit, from, moved, len, ends) {
+                return;
+            }
             copy(team, moved, copied, len);
             if skips_keys {
                 let counts = (0..ends.len()).map(|bin| ends[bin] - if bin == 0 { 0 } else { ends[bin - 1] });

@@ -39,9 +39,8 @@ impl<'a> Grid<'a> {
     /// Lines of `len` items with no gaps, of which line `first` starts `column`.
     pub fn dense(column: Column, first: usize, len: usize) -> Self {
         let pitch = if column.has_memory() { len * column.width() } else { 0 };
-        let origin = Column::new(column.ptr::<u8>().wrapping_sub(first * pitch), column.width());
         Self {
-            origin,
+            origin: column.offset(((first * pitch) as isize).wrapping_neg()),
             step: column.width() as isize,
             near: Dim { len: usize::MAX, stride: pitch as isize },
             walk: None,
@@ -58,7 +57,7 @@ impl<'a> Grid<'a> {
             (slower, (&rows.inner, along.len))
         };
         let near = across.last().copied().unwrap_or(Dim { len: 1, stride: 0 });
-        let origin = Column::new(rows.address, rows.item_bytes);
+        let origin = Column::first_of(rows);
         (Self { origin, step: along.stride, near, walk: (across.len() > 1).then_some(walk) }, along.len)
     }
 
@@ -66,17 +65,24 @@ impl<'a> Grid<'a> {
     #[inline]
     pub fn line(&self, index: usize) -> Column {
         let offset = self.walk.map_or(index as isize * self.near.stride, |(dims, steps)| dims.offset(index * steps));
-        Column::new(self.origin.ptr::<u8>().wrapping_offset(offset), self.origin.width())
+        self.origin.offset(offset)
     }
 
-    /// Whether neighbouring lines share cache lines more than a line's own items do.
-    pub fn is_interleaved(&self) -> bool {
-        self.near.len > 1 && (1..self.step.unsigned_abs()).contains(&self.near.stride.unsigned_abs())
+    /// The same lines without their first `items`.
+    pub fn skip(&self, items: usize) -> Self {
+        Self { origin: self.origin.offset(items as isize * self.step), ..*self }
+    }
+
+    /// How many lines to copy together. If neighbours share cache lines more than a line's own items do, it is enough
+    /// to fill two, since one would seldom be aligned and so be read twice.
+    pub fn neighbours(&self) -> usize {
+        let interleaves = self.near.len > 1 && (1..self.step.unsigned_abs()).contains(&self.near.stride.unsigned_abs());
+        if interleaves { 2 * CACHE_LINE / self.origin.width() } else { 1 }
     }
 
     /// The evenly spaced lines from `line` on, starting at `item`, and how many they are.
     fn patch(&self, line: usize, item: usize) -> (Patch, usize) {
-        let corner = self.line(line).ptr::<u8>().wrapping_offset(item as isize * self.step);
+        let corner = self.skip(item).line(line).address();
         let lines = if self.walk.is_some() { self.near.len - line % self.near.len } else { usize::MAX };
         (Patch { corner, strides: [self.near.stride, self.step] }, lines)
     }
@@ -86,7 +92,7 @@ impl<'a> Grid<'a> {
     /// # Safety
     /// Both grids have those items, of one width. They are disjoint, and nothing else is using `to`'s.
     pub unsafe fn copy(&self, team: Team, to: &Self, lines: Range<usize>, len: usize) {
-        // SAFETY: the caller's obligation; the tasks' items are disjoint.
+        // SAFETY: each task copies its own part of the items that both grids have.
         team.for_each_chunk(len.max(lines.len()), |_, _, part| unsafe {
             if len < lines.len() {
                 self.copy_part(to, lines.start + part.start..lines.start + part.end, 0..len);
@@ -96,15 +102,44 @@ impl<'a> Grid<'a> {
         });
     }
 
+    /// Copies `range` of the items, counted through lines of `line_len`, to the start of `to`.
+    ///
+    /// # Safety
+    /// The grid has those items, and `to` has room for them that nothing else is using.
+    pub unsafe fn flatten(&self, team: Team, line_len: usize, mut range: Range<usize>, mut to: Column) {
+        // The end of one line, then whole lines, then the start of one.
+        while !range.is_empty() {
+            let (line, item) = (range.start / line_len, range.start % line_len);
+            let len = range.len().min(line_len - item);
+            let lines = if len == line_len { range.len() / len } else { 1 };
+            // SAFETY: these items are the next of the range, and `to` has moved past the ones before.
+            unsafe { self.skip(item).copy(team, &Grid::dense(to, line, len), line..line + lines, len) };
+            (range.start, to) = (range.start + lines * len, to.skip(lines * len));
+        }
+    }
+
     /// # Safety
     /// As for [`Self::copy`].
     unsafe fn copy_part(&self, to: &Self, mut lines: Range<usize>, items: Range<usize>) {
         while !lines.is_empty() {
-            let [(from, readable), (to, writable)] = [self, to].map(|grid| grid.patch(lines.start, items.start));
+            let grids = [self, to];
+            let [(from, readable), (to, writable)] = grids.map(|grid| grid.patch(lines.start, items.start));
             let lens = [lines.len().min(readable).min(writable), items.len()];
-            // SAFETY: the caller's obligation.
+            if cfg!(debug_assertions) && !items.is_empty() {
+                grids.iter().for_each(|grid| grid.check_corners(lines.start..lines.start + lens[0], items.clone()));
+            }
+            // SAFETY: both patches are cut to the lines that are evenly spaced in their grids.
             with_item!(self.origin.width(), Item => unsafe { copy_patch::<Item>(from, to, lens) }, ());
             lines.start += lens[0];
+        }
+    }
+
+    /// Checks the bounds of a patch, in a debug build.
+    fn check_corners(&self, lines: Range<usize>, items: Range<usize>) {
+        for item in [items.start, items.end - 1] {
+            for line in [lines.start, lines.end - 1] {
+                self.skip(item).line(line).ptr::<u8>(self.origin.width());
+            }
         }
     }
 }
@@ -214,7 +249,7 @@ unsafe fn copy_crosswise<T: Copy>(from: Patch, to: Patch, lens: [usize; 2]) {
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 unsafe fn copy_tiles<const SIDE: usize>(from: Patch, to: Patch, lens: [usize; 2]) -> bool {
-    use crate::opaque::{TILE_BYTES, transpose};
+    use crate::opaque::{TILE_BYTES, restore_provenance, transpose};
     let (width, along) = ((TILE_BYTES / SIDE) as isize, usize::from(to.is_transposed()));
     if [from.strides[along], to.strides[1 - along]] != [width; 2] || lens[0].min(lens[1]) < SIDE {
         return false;
@@ -231,6 +266,8 @@ unsafe fn copy_tiles<const SIDE: usize>(from: Patch, to: Patch, lens: [usize; 2]
             unsafe { transpose::<SIDE>(|line| from(line), to) };
         }
     }
+    // SAFETY: the patches are disjoint, so `from` is as it was.
+    unsafe { restore_provenance(from.corner, to.corner) };
     true
 }
 

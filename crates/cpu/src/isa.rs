@@ -34,6 +34,8 @@ impl InstructionSet {
     /// The closure and all that it calls must be `#[inline(always)]`, or they are compiled for the baseline.
     #[inline(always)]
     pub(crate) fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[cfg(test)]
+        crate::tests::between_reads();
         match self.0 {
             // SAFETY: holding `self` proves that the CPU has its features.
             #[cfg(target_arch = "x86_64")]

@@ -3,6 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use ordina_core::Rows;
+
 /// An array of opaque items that owns nothing. It is the one way in which threads share data: tasks that run at once
 /// write disjoint items.
 ///
@@ -14,7 +16,44 @@ pub(crate) struct Column {
     width: usize,
     /// The position in the whole array of this column's first item.
     start: usize,
+    bounds: Bounds,
 }
+
+/// The addresses of a whole array. Debug builds check each access against them, and others do not store them.
+#[derive(Clone, Copy)]
+struct Bounds {
+    #[cfg(debug_assertions)]
+    addresses: (usize, usize),
+}
+
+#[cfg_attr(not(debug_assertions), allow(unused_variables))]
+impl Bounds {
+    const fn new(first: usize, bytes: usize) -> Self {
+        Self {
+            #[cfg(debug_assertions)]
+            addresses: (first, first + bytes),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn check(self, first: usize, bytes: usize) {
+        #[cfg(debug_assertions)]
+        {
+            let (start, end) = self.addresses;
+            assert!(bytes == 0 || (start <= first && first + bytes <= end), "an access leaves its array");
+        }
+    }
+}
+
+/// Columns are the same in every build if their items are.
+impl PartialEq for Bounds {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Bounds {}
 
 // SAFETY: a column is only an address; every access is unsafe and must show that it does not race.
 unsafe impl Send for Column {}
@@ -49,15 +88,55 @@ impl Column {
 
     /// Generated indices of `width` bytes.
     pub const fn indices(width: usize) -> Self {
-        Self { base: std::ptr::null_mut(), width, start: 0 }
+        Self { base: std::ptr::null_mut(), width, start: 0, bounds: Bounds::new(0, 0) }
     }
 
-    pub fn new(base: *const u8, width: usize) -> Self {
-        Self { base: base.cast_mut(), width, start: 0 }
+    /// `len` items from `base` on, or a column without memory if that is null.
+    pub fn new(base: *const u8, width: usize, len: usize) -> Self {
+        let bytes = if base.is_null() { 0 } else { len * width };
+        Self { base: base.cast_mut(), width, start: 0, bounds: Bounds::new(base.addr(), bytes) }
+    }
+
+    /// A column to read `items` through.
+    pub fn of<T>(items: &[T]) -> Self {
+        Self::new(items.as_ptr().cast(), size_of::<T>(), items.len())
+    }
+
+    /// The first item of a strided array, from which [`Self::offset`] leads to the others.
+    pub fn first_of(rows: &Rows) -> Self {
+        let dims = rows.outer.as_slice().iter().chain(rows.inner.as_slice());
+        Self::strided(rows.address, rows.item_bytes, dims.map(|dim| (dim.len, dim.stride)))
+    }
+
+    /// The same, from the length and the stride of each axis.
+    pub fn strided(first: *const u8, width: usize, axes: impl Iterator<Item = (usize, isize)>) -> Self {
+        let (mut before, mut bytes) = (0, width);
+        for (len, stride) in axes.filter(|_| cfg!(debug_assertions)) {
+            let reach = len.saturating_sub(1) * stride.unsigned_abs();
+            (before, bytes) = (before + if stride < 0 { reach } else { 0 }, bytes + reach);
+        }
+        Self { bounds: Bounds::new(first.addr() - before, bytes), ..Self::new(first, width, 0) }
     }
 
     pub fn declined(self) -> Self {
         Self { base: std::ptr::null_mut(), ..self }
+    }
+
+    /// The column that starts `bytes` further on in the same array. It counts its positions from there.
+    #[inline(always)]
+    pub fn offset(self, bytes: isize) -> Self {
+        Self { base: self.address().wrapping_offset(bytes), start: 0, ..self }
+    }
+
+    /// The same bytes as items of `width`.
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width, ..self.offset(0) }
+    }
+
+    /// `len` items of `width` bytes that start `offset` bytes into this column, as an array of their own.
+    #[track_caller]
+    pub fn region(self, offset: usize, width: usize, len: usize) -> Self {
+        Self::new(self.offset(offset as isize).ptr::<u8>(len * width), width, len)
     }
 
     pub fn width(self) -> usize {
@@ -77,22 +156,54 @@ impl Column {
         Self { start: self.start + count, ..self }
     }
 
-    pub fn ptr<T>(self) -> *mut T {
-        self.base.wrapping_add(self.start * self.width).cast()
+    /// The address of the first item, for a prefetch or a comparison. Nothing checks it.
+    #[inline(always)]
+    pub fn address(self) -> *mut u8 {
+        self.base.wrapping_add(self.start * self.width)
+    }
+
+    /// The address of the first `len` items of type `T`. Debug builds check that the array has them.
+    #[inline(always)]
+    #[track_caller]
+    pub fn ptr<T>(self, len: usize) -> *mut T {
+        self.bounds.check(self.address().addr(), len * size_of::<T>());
+        self.address().cast()
+    }
+
+    /// The address of item `index`, of type `T`.
+    ///
+    /// # Safety
+    /// The column has that item, as debug builds check.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn at<T>(self, index: usize) -> *mut T {
+        self.bounds.check(self.address().addr() + index * size_of::<T>(), size_of::<T>());
+        // SAFETY: the item is in the column's allocation.
+        unsafe { self.address().cast::<T>().add(index) }
     }
 
     /// # Safety
-    /// The column has `len` initialised items of type `T`, which nothing writes while the slice is in use.
+    /// The column has `len` initialised items of type `T`, which we do not write while the slice is in use.
+    #[track_caller]
     pub unsafe fn slice<'a, T>(self, len: usize) -> &'a [T] {
-        // SAFETY: the caller's obligation.
-        unsafe { std::slice::from_raw_parts(self.ptr(), len) }
+        // SAFETY: the items are initialised, and not borrowed mutably.
+        unsafe { std::slice::from_raw_parts(self.ptr(len), len) }
+    }
+
+    /// # Safety
+    /// The column has `len` initialised items of type `T`, which nothing else touches while the slice is in use.
+    #[track_caller]
+    pub unsafe fn slice_mut<'a, T>(self, len: usize) -> &'a mut [T] {
+        // SAFETY: the items are initialised, and not borrowed otherwise.
+        unsafe { std::slice::from_raw_parts_mut(self.ptr(len), len) }
     }
 
     /// # Safety
     /// The column has room for `len` items of type `T`, which nothing else touches while the slice is in use.
+    #[track_caller]
     pub unsafe fn room<'a, T>(self, len: usize) -> &'a mut [MaybeUninit<T>] {
-        // SAFETY: the caller's obligation.
-        unsafe { std::slice::from_raw_parts_mut(self.ptr(), len) }
+        // SAFETY: a `MaybeUninit` needs no initialising.
+        unsafe { self.slice_mut(len) }
     }
 
     /// Sets each `to[rank]` to the item at the `rank`-th of `positions`.
@@ -102,15 +213,14 @@ impl Column {
     #[inline(always)]
     pub unsafe fn gather(self, positions: impl Iterator<Item = usize>, to: Self) {
         let ranks = positions.enumerate();
-        // SAFETY: the caller's obligation. Indices are aligned, by the job's checks.
+        // SAFETY: each position is in this column and each rank in `to`. Indices are aligned, by the job's checks.
         unsafe {
             match (self.has_memory(), self.width) {
-                (false, 4) => ranks.for_each(|(rank, at)| *to.ptr::<u32>().add(rank) = (self.start + at) as u32),
-                (false, 8) => ranks.for_each(|(rank, at)| *to.ptr::<u64>().add(rank) = (self.start + at) as u64),
-                (_, width) => with_item!(width, Item => {
-                    let (from, to) = (self.ptr::<Item>(), to.ptr::<Item>());
-                    ranks.for_each(|(rank, at)| *to.add(rank) = *from.add(at));
-                }, ()),
+                (false, 4) => ranks.for_each(|(rank, at)| *to.at::<u32>(rank) = (self.start + at) as u32),
+                (false, 8) => ranks.for_each(|(rank, at)| *to.at::<u64>(rank) = (self.start + at) as u64),
+                (_, width) => {
+                    with_item!(width, Item => ranks.for_each(|(rank, at)| *to.at::<Item>(rank) = *self.at(at)), ())
+                }
             }
         }
     }
@@ -121,10 +231,11 @@ impl Column {
         if !to.has_memory() || self == to {
             return;
         }
-        // SAFETY: the caller's obligation.
+        let bytes = len * self.width;
+        // SAFETY: both have `len` items, and are disjoint since they are not the same.
         unsafe {
             if self.has_memory() {
-                to.ptr::<u8>().copy_from_nonoverlapping(self.ptr(), len * self.width);
+                to.ptr::<u8>(bytes).copy_from_nonoverlapping(self.ptr(bytes), bytes);
             } else {
                 self.gather(0..len, to);
             }
@@ -141,8 +252,8 @@ impl Column {
             return;
         }
         for offset in (range.start * self.width..range.end * self.width).step_by(PAGE) {
-            // SAFETY: the caller's obligation.
-            unsafe { self.ptr::<u8>().add(offset).write_volatile(0) };
+            // SAFETY: the byte belongs to an item of the range.
+            unsafe { self.at::<u8>(offset).write_volatile(0) };
         }
     }
 }
@@ -176,7 +287,7 @@ impl Items {
     /// # Safety
     /// As for [`Column::copy`].
     pub unsafe fn copy(self, to: Self, len: usize) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: each pair of columns has `len` items, and is the same or disjoint.
         unsafe {
             self.keys.copy(to.keys, len);
             self.payload.copy(to.payload, len);

@@ -40,7 +40,7 @@ impl<C: Codec> Engine<C> {
         }
         let probes = self.probe(keys).map(|key| hole.close(self.codec.image(key)).into());
         let roomy = (MIN_ROOM * keys.len() / probes.len()) as u64;
-        let gaps = probes.windows(2).map(|pair| pair[1] - pair[0]);
+        let gaps = probes.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]));
         gaps.filter(|&gap| gap > 0 && gap >> shift < roomy).count() >= probes.len() / 3
     }
 
@@ -90,7 +90,7 @@ impl<C: Codec> Engine<C> {
                 let ranked = landing(worker, from.keys, to.keys);
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
-                    let ranked = std::slice::from_raw_parts_mut(ranked.ptr(), len);
+                    let ranked = ranked.slice_mut(len);
                     let leaf = &mut Leaf { keys, position_mask, unsorted, run };
                     if self.mend(leaf, words, ranked, row) {
                         worker.guessed_wrong(Guess::TopBits);

@@ -5,7 +5,7 @@
 //! | modules | job |
 //! |---|---|
 //! | `plan`, `sorter`, `engine` | allocate, erase the key type, and recurse |
-//! | `pass`, `digit`, `extent`, `records` | split a bucket in one radix pass |
+//! | `pass`, `cursors`, `digit`, `extent`, `records` | split a bucket in one radix pass |
 //! | `leaf`, `network`, `mend` | finish a short bucket |
 //! | `shortcuts`, `ties` | sort the keys that need no pass, and give zeros and NaNs their own bits back |
 //! | `batch`, `grid`, `short` | share out rows and segments, copy strided ones, and rank the shortest |
@@ -18,6 +18,7 @@
 
 mod batch;
 mod block;
+mod cursors;
 mod digit;
 mod engine;
 mod extent;
@@ -62,7 +63,8 @@ use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 /// and payload, plus 10%, plus 16 MiB, and one more copy of the keys if they are declined.
 ///
 /// # Safety
-/// The job's arrays are in host memory and stay valid, and nothing else uses its outputs or writes its inputs.
+/// The job's arrays are in host memory and stay valid, and nothing else uses an output that is not also an input. If
+/// another thread writes an input, the call gives unspecified values or `InputChanged`, and touches no other memory.
 pub unsafe fn sort(job: &SortJob) -> Result<()> {
     // SAFETY: the caller's obligations are the same.
     unsafe { sort_with(job, InstructionSet::best()) }
@@ -80,13 +82,20 @@ pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
 /// Sorts each row with `isa`, on the caller's rayon pool.
 ///
 /// It allocates as [`sort`] does for all the rows together, and one more copy at most of each output that is
-/// strided or holds only the rows' heads.
+/// strided or holds only the rows' heads. A top-k of up to a hundredth of each row takes at most a tenth of its input,
+/// plus 16 MiB.
 ///
 /// # Safety
 /// As for [`sort`].
 pub unsafe fn sort_rows(job: &RowsJob, isa: InstructionSet) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
-    unsafe { batch::sort_rows(job, isa, tuning(&job.shape)) }
+    // SAFETY: it has this function's contract.
+    unsafe { sort_rows_tuned(job, isa, tuning(&job.shape)) }
+}
+
+unsafe fn sort_rows_tuned(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let run = if select::suits(job.shape.len, job.kept) { select::run } else { batch::sort_rows };
+    // SAFETY: both have the contract of `sort_rows`, and `select` gets only the jobs that it suits.
+    unsafe { run(job, isa, tuning) }
 }
 
 /// Checks the offsets, then sorts each segment with `isa`, on the caller's rayon pool. It allocates as [`sort_rows`]

@@ -20,6 +20,9 @@ const GROUP: usize = u64::BITS as usize;
 /// Once one key in this many sorts after the next, one more trip through the network beats mending each run.
 const DENSE_DESCENTS: usize = 6;
 
+/// Each level of mending settles at least 19 more bits of the keys, so only keys that change need more levels than this.
+const LEVELS: u32 = u64::BITS.div_ceil(19);
+
 /// A leaf's keys, and the buffers that sort parts of it.
 pub(crate) struct Leaf<'a, B> {
     pub keys: &'a [B],
@@ -38,7 +41,7 @@ impl<C: Codec> Engine<C> {
         } else if self.repack(leaf, words, ranked) {
             return true;
         } else {
-            self.mend_runs(leaf, words, ranked);
+            self.mend_runs(leaf, words, ranked, LEVELS);
         }
         false
     }
@@ -51,7 +54,7 @@ impl<C: Codec> Engine<C> {
             let Some(at) = vectorized!(self.isa, find_mixed_run(mask, rest, keys)) else { return };
             let start = next + at / row * row;
             next = start + row;
-            self.mend_runs(leaf, &mut words[start..next], &mut ranked[start..next]);
+            self.mend_runs(leaf, &mut words[start..next], &mut ranked[start..next], LEVELS);
         }
     }
 
@@ -92,8 +95,8 @@ impl<C: Codec> Engine<C> {
         ranked.iter_mut().zip(&*words).for_each(|(key, word)| *key = keys[(word & mask) as usize]);
     }
 
-    /// Sorts each run that has a descent. Each level of recursion settles at least 19 more bits of the keys.
-    fn mend_runs(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits]) {
+    /// Sorts each run that has a descent, in up to `levels` of recursion.
+    fn mend_runs(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], levels: u32) {
         let (codec, mask, len) = (self.codec, leaf.position_mask, words.len());
         // Keys before `settled` are final, and their words may have been repacked. Keys before `next` are in order.
         let (mut settled, mut next) = (0, 1);
@@ -112,7 +115,7 @@ impl<C: Codec> Engine<C> {
                     let start = at - words[settled..at].iter().copied().rev().take_while(ties).count();
                     settled = at + words[at..].iter().copied().take_while(ties).count();
                     next = settled;
-                    self.sort_run(leaf, &mut words[start..settled], &mut ranked[start..settled]);
+                    self.sort_run(leaf, &mut words[start..settled], &mut ranked[start..settled], levels);
                 } else {
                     next = insert_from(codec, words, ranked, at);
                 }
@@ -122,18 +125,18 @@ impl<C: Codec> Engine<C> {
     }
 
     /// Sorts `ranked` by key and position, and keeps the words' positions in step.
-    fn sort_run(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits]) {
+    fn sort_run(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], levels: u32) {
         let extent = self.extent_of(ranked, self.codec.image(ranked[0]));
         let is_exact = self.pack(extent, leaf.position_mask, ranked, Some(words), leaf.unsorted);
         // SAFETY: `pack` has written a word for each key of the run.
         unsafe { self.rank_again(leaf, words, ranked) };
-        if !is_exact {
-            self.mend_runs(leaf, words, ranked);
+        if !is_exact && levels > 1 {
+            self.mend_runs(leaf, words, ranked, levels - 1);
         }
     }
 }
 
-/// The number of runs and the bits that vary within them, if descents are dense.
+/// The number of runs and the bits that vary within them, if descents are dense and some bits do.
 #[inline(always)]
 fn survey<C: Codec>(codec: C, position_mask: u32, words: &[u32], keys: &[C::Bits]) -> Option<(u32, C::Bits)> {
     // One group stands for the leaf at first, so that a leaf with few descents pays next to nothing.
@@ -150,7 +153,7 @@ fn survey<C: Codec>(codec: C, position_mask: u32, words: &[u32], keys: &[C::Bits
         descents += u32::from(before > image);
         varying = varying | (before ^ image) & C::Bits::mask(is_same_run);
     }
-    (descents as usize >= keys.len() / DENSE_DESCENTS).then_some((runs, varying))
+    (descents as usize >= keys.len() / DENSE_DESCENTS && varying != C::Bits::ZERO).then_some((runs, varying))
 }
 
 /// A bit for each of `keys`, at most a [`GROUP`] and one, that sorts after the next.

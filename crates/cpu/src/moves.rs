@@ -104,7 +104,7 @@ unsafe fn swap_in_rows(isa: InstructionSet, from: Column, to: Column, [len, row]
         const LANES: usize = 32 / size_of::<Item>();
         let blocked = places.end - places.len() % LANES;
         for first in (0..len).step_by(row) {
-            let (from, to) = (from.ptr::<Item>().add(first), to.ptr::<Item>().add(first));
+            let (from, to) = (from.skip(first).ptr::<Item>(row), to.skip(first).ptr::<Item>(row));
             for at in (places.start..blocked).step_by(LANES) {
                 swap_ends::<Item, LANES>(from, to, at, row - at - LANES);
             }

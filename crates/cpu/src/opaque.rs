@@ -1,6 +1,7 @@
-//! Vectors of items that may hold padding.
+//! Vectors of items that may hold padding or pointers.
 //!
-//! Rust's own loads must not put an uninitialised byte in a vector. Assembly may, and yields some value for it.
+//! Rust's own loads must not put an uninitialised byte in a vector. Assembly may, and yields some value for it. A
+//! pointer that has passed through a vector has lost its provenance, so each copy ends with [`restore_provenance`].
 
 use std::arch::asm;
 use std::arch::x86_64::*;
@@ -26,6 +27,20 @@ pub(crate) unsafe fn load<const BYTES: usize>(from: *const u8) -> __m256i {
         }
     }
     vector
+}
+
+/// Makes the items that vectors have just copied from `from` to `to` true copies, with their pointers' provenance.
+///
+/// An assembly block means whatever Rust code could have the same effect on the machine. This one stands for copying
+/// each of those items again, byte for byte. The bytes are equal already, so that takes no instruction, but the compiler
+/// must assume that the block has read the one array and written the other.
+///
+/// # Safety
+/// The items are still at their old places, and nothing else touches their new ones.
+#[inline(always)]
+pub(crate) unsafe fn restore_provenance(from: *const u8, to: *mut u8) {
+    // SAFETY: the copy that this stands for would be sound, since the one by vectors was.
+    unsafe { asm!("/* {} {} */", in(reg) from, in(reg) to, options(nostack, preserves_flags)) }
 }
 
 /// Copies a square of `SIDE` lines of `SIDE` items, so that its lines become columns. It needs only SSE2.

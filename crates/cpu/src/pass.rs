@@ -5,11 +5,12 @@
 
 use std::mem::MaybeUninit;
 
+use crate::cursors::{Cursors, counts_to_cursors};
 use crate::digit::Digit;
 use crate::engine::Engine;
 use crate::isa::{prefetch, read_ahead};
 use crate::items::{Items, with_item};
-use crate::key::{Bits, Codec};
+use crate::key::Codec;
 use crate::records;
 use crate::scratch::CACHE_LINE;
 use crate::team::Team;
@@ -22,11 +23,13 @@ pub(crate) const BLOCK: usize = 256;
 const WAYS: usize = 4;
 
 impl<C: Codec> Engine<C> {
-    /// Moves `len` items to their bins in `to`, and sets `ends[bin]` to where each bin ends.
+    /// Moves `len` items to their bins in `to`, and sets `ends[bin]` to where each bin ends. It fails, and tells the
+    /// team, if the keys change meanwhile.
     ///
     /// # Safety
-    /// `from` has `len` items, which `digit` covers, and `to` has room for them and overlaps nothing in use. Its keys
-    /// may be declined, or it may be [`records`].
+    /// `from` has `len` items, and `to` has room for them and overlaps nothing in use. Its keys may be declined, or it
+    /// may be [`records`].
+    #[must_use]
     pub unsafe fn partition(
         self,
         team: Team,
@@ -35,20 +38,19 @@ impl<C: Codec> Engine<C> {
         to: Items,
         len: usize,
         ends: &mut [usize],
-    ) {
+    ) -> bool {
         assert!(ends.len() == digit.bins && digit.bins <= MAX_BINS);
-        // SAFETY: the caller's obligation.
+        // SAFETY: `from` has `len` keys, and does not overlap `to`.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         let keeps_digits = team.holds_digits(len);
 
         // SAFETY: each task has its chunk's cursors and its range of `to` to itself.
         team.for_each_chunk(len, |worker, chunk, range| unsafe {
-            let cursors = team.cursors(chunk);
-            cursors.write_bytes(0, digit.bins);
+            let totals = zeroed::<usize>(team.cursors(chunk).room(digit.bins));
             // Pieces keep the histogram's 32-bit counters from overflowing.
             for piece in keys[range.clone()].chunks(u32::MAX as usize) {
                 let counts = self.histogram(worker, digit, piece, keeps_digits);
-                counts.iter().enumerate().for_each(|(bin, &count)| *cursors.add(bin) += count as usize);
+                totals.iter_mut().zip(counts).for_each(|(total, count)| *total += *count as usize);
             }
             // Otherwise all threads would fault on the same pages at once.
             if team.size() > 1 {
@@ -60,26 +62,30 @@ impl<C: Codec> Engine<C> {
         // SAFETY: the tasks above have initialised every chunk's cursors, and have ended.
         unsafe { counts_to_cursors(team, ends) };
 
-        // SAFETY: the cursors give each chunk its own part of each bin, with room for just the keys that it counted.
+        // SAFETY: every digit has a cursor, and `to` has room for `len` items. Kept digits were written by `histogram`.
         team.for_each_chunk(len, |worker, chunk, range| unsafe {
-            let cursors = team.cursors(chunk);
+            let cursors = Cursors::of(team, chunk, digit.bins);
             if keeps_digits {
-                let digits = std::slice::from_raw_parts(worker.digits().as_ptr().cast(), len);
-                return scatter::<C::Bits>(digits, cursors, from, to);
+                let digits = std::slice::from_raw_parts(worker.digits()[..len].as_ptr().cast(), len);
+                return scatter::<C::Bits>(digits, cursors.next, from, to, len);
             }
             for start in range.clone().step_by(BLOCK) {
                 let block = &keys[start..range.end.min(start + BLOCK)];
                 read_ahead(block);
                 let digits = self.digits(digit, block, worker.digits());
-                scatter::<C::Bits>(digits, cursors, from.skip(start), to);
+                scatter::<C::Bits>(digits, cursors.next, from.skip(start), to, len);
+            }
+            if !cursors.are_filled() {
+                team.input_changed();
             }
         });
+        !team.has_input_changed()
     }
 
     /// Counts the keys of each bin. With `keeps_digits`, all their digits stay in the worker's buffer.
     ///
     /// # Safety
-    /// `digit` covers the keys, of which there are fewer than 2^32. The worker's counts and digits are not in use.
+    /// There are fewer than 2^32 keys. The worker's counts and digits are not in use.
     pub unsafe fn histogram<'a>(
         self,
         worker: Team<'a>,
@@ -87,7 +93,7 @@ impl<C: Codec> Engine<C> {
         keys: &[C::Bits],
         keeps_digits: bool,
     ) -> &'a mut [u32] {
-        // SAFETY: the caller's obligation.
+        // SAFETY: neither is in use, and they are separate regions.
         let (counts, buffer) = unsafe { (worker.counts(), worker.digits()) };
         let bins = digit.bins;
         let is_split = bins * WAYS <= (2 * MAX_BINS).min(keys.len() / WAYS);
@@ -95,8 +101,8 @@ impl<C: Codec> Engine<C> {
         for (index, block) in keys.chunks(BLOCK).enumerate() {
             read_ahead(block);
             let digits = self.digits(digit, block, &mut buffer[if keeps_digits { index * BLOCK } else { 0 }..]);
-            // SAFETY: the digit covers the keys, so each is below `bins`.
-            unsafe { count(digits, counts.as_mut_ptr(), if is_split { bins } else { 0 }) };
+            // SAFETY: each digit is below `bins`.
+            unsafe { count(digits, counts, if is_split { bins } else { 0 }) };
         }
         let (total, copies) = counts.split_at_mut(bins);
         add_copies(total, copies);
@@ -112,8 +118,8 @@ pub(crate) fn add_copies(total: &mut [u32], copies: &[u32]) {
     }
 }
 
-pub(crate) fn zeroed<T: Bits>(counts: &mut [MaybeUninit<T>]) -> &mut [T] {
-    counts.fill(MaybeUninit::new(T::ZERO));
+pub(crate) fn zeroed<T: Copy + Default>(counts: &mut [MaybeUninit<T>]) -> &mut [T] {
+    counts.fill(MaybeUninit::new(T::default()));
     // SAFETY: they have just been initialised.
     unsafe { std::slice::from_raw_parts_mut(counts.as_mut_ptr().cast(), counts.len()) }
 }
@@ -121,9 +127,10 @@ pub(crate) fn zeroed<T: Bits>(counts: &mut [MaybeUninit<T>]) -> &mut [T] {
 /// # Safety
 /// `counts` has [`WAYS`] histograms, `stride` apart, each with a counter for every digit.
 #[inline(never)]
-unsafe fn count(digits: &[u16], counts: *mut u32, stride: usize) {
-    let (groups, rest) = digits.as_chunks::<{ 2 * WAYS }>();
-    // SAFETY: the caller's obligation.
+unsafe fn count(digits: &[u16], counts: &mut [u32], stride: usize) {
+    debug_assert!(digits.iter().all(|&digit| (WAYS - 1) * stride + usize::from(digit) < counts.len()));
+    let ((groups, rest), counts) = (digits.as_chunks::<{ 2 * WAYS }>(), counts.as_mut_ptr());
+    // SAFETY: each digit has a counter in every histogram, as asserted.
     unsafe {
         let ways: [*mut u32; WAYS] = std::array::from_fn(|way| counts.add(way * stride));
         for &group in groups {
@@ -133,49 +140,28 @@ unsafe fn count(digits: &[u16], counts: *mut u32, stride: usize) {
     }
 }
 
-/// Replaces each chunk's counts with the positions at which it starts to write, and sets where each bin ends.
+/// Moves one item of `from` for each digit to where its bin's cursor points in `to`, unless that is past `room`.
 ///
 /// # Safety
-/// Every chunk has `ends.len()` initialised counts, which nothing else is using.
-pub(crate) unsafe fn counts_to_cursors(team: Team, ends: &mut [usize]) {
-    let bins = ends.len();
-    // SAFETY: the caller's obligation. Each pass below visits a chunk once.
-    let chunks =
-        || (0..team.chunks()).map(|chunk| unsafe { std::slice::from_raw_parts_mut(team.cursors(chunk), bins) });
-    ends.fill(0);
-    chunks().for_each(|counts| ends.iter_mut().zip(counts).for_each(|(total, count)| *total += *count));
-    let mut start = 0;
-    ends.iter_mut().for_each(|total| start += std::mem::replace(total, start));
-    chunks()
-        .for_each(|counts| ends.iter_mut().zip(counts).for_each(|(end, count)| *end += std::mem::replace(count, *end)));
-}
-
-/// Moves one item of `from` for each digit to where its bin's cursor points in `to`.
-///
-/// # Safety
-/// Each digit has a cursor, with room in `to` that nothing else touches.
+/// `from` has an item for each digit, and each digit has a cursor. `to` has `room` items.
 #[inline(never)]
-pub(crate) unsafe fn scatter<K: Copy>(digits: &[u16], cursors: *mut usize, from: Items, to: Items) {
-    if size_of::<K>() == size_of::<u32>() && to == records::within(to.payload) {
-        let (keys, start) = (from.keys.ptr::<u32>(), from.payload.start());
-        // SAFETY: the caller's obligation.
-        return unsafe {
-            scatter_with::<(), _>(digits, cursors, from, to, |at| records::pack(*keys.add(at), start + at))
-        };
-    } else if size_of::<K>() > 0 && !to.keys.has_memory() {
-        // SAFETY: the caller's obligation.
-        return unsafe { scatter::<()>(digits, cursors, from, to) };
-    }
+pub(crate) unsafe fn scatter<K: Copy>(digits: &[u16], cursors: &mut [usize], from: Items, to: Items, room: usize) {
     let (start, values) = (from.payload.start(), from.payload);
-    // SAFETY: the caller's obligation.
+    // SAFETY: each branch names the payload's type by its width, and reads only items that have a digit.
     unsafe {
+        if size_of::<K>() == size_of::<u32>() && to == records::within(to.payload) {
+            let record = |at| records::pack(*from.keys.at(at), start + at);
+            return scatter_with::<(), _>(digits, cursors, [from, to], room, record);
+        } else if size_of::<K>() > 0 && !to.keys.has_memory() {
+            return scatter::<()>(digits, cursors, from, to, room);
+        }
         match (values.has_memory(), values.width()) {
-            (false, 4) => scatter_with::<K, _>(digits, cursors, from, to, |at| (start + at) as u32),
-            (false, 8) => scatter_with::<K, _>(digits, cursors, from, to, |at| (start + at) as u64),
+            (false, 4) => scatter_with::<K, _>(digits, cursors, [from, to], room, |at| (start + at) as u32),
+            (false, 8) => scatter_with::<K, _>(digits, cursors, [from, to], room, |at| (start + at) as u64),
             (_, width) => with_item!(
                 width,
-                Item => scatter_with::<K, _>(digits, cursors, from, to, |at| *values.ptr::<Item>().add(at)),
-                scatter_with::<K, _>(digits, cursors, from, to, |_| ())
+                Item => scatter_with::<K, _>(digits, cursors, [from, to], room, |at| *values.at::<Item>(at)),
+                scatter_with::<K, _>(digits, cursors, [from, to], room, |_| ())
             ),
         }
     }
@@ -186,21 +172,26 @@ pub(crate) unsafe fn scatter<K: Copy>(digits: &[u16], cursors: *mut usize, from:
 #[inline(always)]
 unsafe fn scatter_with<K: Copy, P>(
     digits: &[u16],
-    cursors: *mut usize,
-    from: Items,
-    to: Items,
+    cursors: &mut [usize],
+    [from, to]: [Items; 2],
+    room: usize,
     payload: impl Fn(usize) -> P,
 ) {
-    let (keys, to_keys, to_payload) = (from.keys.ptr::<K>(), to.keys.ptr::<K>(), to.payload.ptr::<P>());
-    // SAFETY: the caller's obligation.
-    let claim = |digit: u16| unsafe {
-        let cursor = cursors.add(digit.into());
-        cursor.replace(*cursor + 1)
+    let (keys, to_keys, to_payload) =
+        (from.keys.ptr::<K>(digits.len()), to.keys.ptr::<K>(room), to.payload.ptr::<P>(room));
+    let mut claim = |digit: u16| {
+        // SAFETY: each digit has a cursor.
+        let cursor = unsafe { cursors.get_unchecked_mut(usize::from(digit)) };
+        std::mem::replace(cursor, *cursor + 1)
     };
-    // SAFETY: the caller's obligation.
-    let put_item = |at: usize, rank: usize| unsafe {
-        put(to_keys.add(rank), *keys.add(at), at);
-        put(to_payload.add(rank), payload(at), at);
+    let put_item = |at: usize, rank: usize| {
+        if rank < room {
+            // SAFETY: `at` is a digit's position, and `rank` has just been tested.
+            unsafe {
+                put(to_keys.add(rank), *keys.add(at), at);
+                put(to_payload.add(rank), payload(at), at);
+            }
+        }
     };
     // Once digits repeat, the CPU stops loading a cursor before it knows the address of each earlier store. Claiming
     // four places before filling any keeps that wait off most items, which is twice as fast on skewed keys.
@@ -221,7 +212,7 @@ unsafe fn scatter_with<K: Copy, P>(
 /// `to` is valid for the write.
 #[inline(always)]
 unsafe fn put<T>(to: *mut T, item: T, at: usize) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: the pointer is valid for this write.
     unsafe { to.write(item) };
     if at % 4 < size_of::<T>().div_ceil(2) {
         prefetch(to.wrapping_byte_add(CACHE_LINE));

@@ -59,8 +59,10 @@ pub(crate) unsafe fn run(job: &SortJob, isa: InstructionSet, tuning: Tuning) -> 
     if len == 0 || (!returns_keys && payload_bytes == 0) {
         return Ok(());
     }
-    let items =
-        |keys, payload| Items { keys: Column::new(keys, key_bytes), payload: Column::new(payload, payload_bytes) };
+    let items = |keys, payload| Items {
+        keys: Column::new(keys, key_bytes, len),
+        payload: Column::new(payload, payload_bytes, len),
+    };
     let (from, to) = (items(job.keys, job.values), items(job.sorted_keys, job.sorted_payload));
     let threads = tuning.threads(len);
     with_sorter(order, isa, tuning, |sorter| {
@@ -76,13 +78,13 @@ pub(crate) unsafe fn run(job: &SortJob, isa: InstructionSet, tuning: Tuning) -> 
         let declined_keys = regions.add(if returns_keys { 0 } else { len }, key_bytes);
         let scratch = Scratch::new(regions.bytes)?;
 
-        let spare = items(scratch.at(spare_keys), scratch.at(spare_payload));
-        let home = if returns_keys { to } else { items(scratch.at(declined_keys), job.sorted_payload) };
-        // SAFETY: as above, and the scratch was sized for the team and the spare columns.
+        let spare = Items { keys: scratch.column(spare_keys), payload: scratch.column(spare_payload) };
+        let home = if returns_keys { to } else { Items { keys: scratch.column(declined_keys), ..to } };
+        // SAFETY: the outputs are disjoint as above, and the scratch was sized for the team and the spare columns.
         unsafe {
-            let team = Team::new(scratch.at(team), &layout, workers);
+            let team = Team::new(scratch.column(team), &layout, workers);
             sorter.sort_unordered(team, Piece { len, from, home, returns_keys }, spare);
         }
-        Ok(())
+        layout.outcome()
     })
 }

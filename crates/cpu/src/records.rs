@@ -34,9 +34,9 @@ pub(crate) unsafe fn unpack(isa: InstructionSet, team: Team, part: Bucket) -> Bu
     // The part's own partition will use the first half of the local buffer.
     let keys = team.local(2 * part.len).map_or(part.from.keys, |local| local.keys.skip(part.len));
     team.for_each_chunk(part.len, |_, _, range| {
-        let (records, keys) = (part.from.payload.skip(range.start).ptr::<u64>(), keys.skip(range.start));
-        // SAFETY: the caller's obligation; the ranges are disjoint.
-        let (records, keys) = unsafe { (std::slice::from_raw_parts_mut(records, range.len()), keys.room(range.len())) };
+        let (records, keys) = (part.from.payload.skip(range.start), keys.skip(range.start));
+        // SAFETY: the pass has written the part's records, and each task has its own range of both columns.
+        let (records, keys) = unsafe { (records.slice_mut::<u64>(range.len()), keys.room(range.len())) };
         vectorized!(isa, {
             for (record, key) in records.iter_mut().zip(keys) {
                 key.write((*record >> u32::BITS) as u32);

@@ -14,19 +14,37 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Blocks from this size up ask for huge pages. Below it, clearing a whole page would cost more than the faults saved.
 const HUGE_BLOCK: usize = 2 * HUGE_PAGE;
 
-/// Hands out the offsets of regions in a block that is yet to be allocated.
+/// Hands out regions of a block that is yet to be allocated.
 #[derive(Default)]
 pub(crate) struct Regions {
     pub bytes: usize,
 }
 
+/// `len` items of `width` bytes, from `offset` in a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Region {
+    offset: usize,
+    width: usize,
+    pub len: usize,
+}
+
 impl Regions {
     /// An overflow saturates, and then fails to allocate.
-    pub fn add(&mut self, count: usize, item_bytes: usize) -> usize {
+    pub fn add(&mut self, len: usize, width: usize) -> Region {
         let offset = self.bytes;
-        let end = offset.saturating_add(count.saturating_mul(item_bytes));
+        let end = offset.saturating_add(len.saturating_mul(width));
         self.bytes = end.checked_next_multiple_of(CACHE_LINE).unwrap_or(usize::MAX);
-        offset
+        Region { offset, width, len }
+    }
+}
+
+impl Region {
+    pub const EMPTY: Self = Self { offset: 0, width: 0, len: 0 };
+
+    /// Its items, in the block that `memory` starts with.
+    #[inline]
+    pub fn within(self, memory: Column) -> Column {
+        memory.region(self.offset, self.width, self.len)
     }
 }
 
@@ -34,7 +52,8 @@ impl Regions {
 pub(crate) struct Scratch {
     allocation: *mut u8,
     layout: Layout,
-    start: *mut u8,
+    /// The bytes that were asked for, from an aligned address.
+    memory: Column,
 }
 
 impl Scratch {
@@ -65,11 +84,11 @@ impl Scratch {
             // SAFETY: the range is within the allocation. This is only advice, so a refusal does not matter.
             unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
         }
-        Ok(Self { allocation, layout, start })
+        Ok(Self { allocation, layout, memory: Column::new(start, 1, bytes) })
     }
 
-    pub fn at(&self, offset: usize) -> *mut u8 {
-        self.start.wrapping_add(offset)
+    pub fn column(&self, region: Region) -> Column {
+        region.within(self.memory)
     }
 }
 
@@ -94,7 +113,7 @@ unsafe impl Sync for Buffer {}
 impl Buffer {
     pub fn new(len: usize, width: usize) -> Result<Self> {
         let memory = Scratch::new(len.saturating_mul(width))?;
-        Ok(Self { column: Column::new(memory.at(0), width), _memory: memory })
+        Ok(Self { column: memory.memory.region(0, width, len), _memory: memory })
     }
 
     /// The column of `buffer`, or one without memory.

@@ -91,7 +91,7 @@ fn for_each_item<T>(rows: &ShortRows, column: Column, mut visit: impl FnMut(usiz
     /// The addresses of this many rows stay in registers.
     const AT_ONCE: usize = 8;
     for first in (0..LANES).step_by(AT_ONCE) {
-        let starts: [_; AT_ONCE] = from_fn(|lane| column.ptr::<T>().wrapping_add(rows.starts[first + lane]));
+        let starts: [_; AT_ONCE] = from_fn(|lane| column.skip(rows.starts[first + lane]).ptr::<T>(rows.len));
         for at in 0..rows.len {
             (0..AT_ONCE).for_each(|lane| visit(at, first + lane, starts[lane]));
         }
@@ -116,9 +116,11 @@ unsafe fn load<'a, T: Copy>(rows: &ShortRows, from: Column, tile: &'a mut Tile<T
 /// The rows are in `to`, whose items have type `T`. Each item has a rank, which is below their length.
 #[inline(always)]
 unsafe fn store<B: Bits, T>(rows: &ShortRows, ranks: &[[B; LANES]], to: Column, item: impl Fn(usize, usize) -> T) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: there are ranks for each position of a row, and each is a position too.
     for_each_item::<T>(rows, to, |at, lane, row| unsafe {
-        row.add(ranks.get_unchecked(at)[lane].into() as usize).write(item(at, lane));
+        let rank = ranks.get_unchecked(at)[lane].into() as usize;
+        debug_assert!(rank < rows.len);
+        row.add(rank).write(item(at, lane));
     });
 }
 

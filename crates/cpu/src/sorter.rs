@@ -8,7 +8,7 @@ use crate::engine::{Bucket, Engine};
 use crate::isa::InstructionSet;
 use crate::items::Items;
 use crate::key::{Codec, with_codec};
-use crate::select;
+use crate::select::Candidates;
 use crate::short::ShortRows;
 use crate::team::Team;
 use crate::tuning::Tuning;
@@ -56,9 +56,11 @@ pub(crate) trait Sorter: Sync {
     /// [`Self::sort_unordered`], but quick if the piece is in order.
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items);
 
-    /// [`Self::sort`], but only the first `kept` items need end up right. If that is not all, the payload is indices,
-    /// and the home has room for both columns.
-    unsafe fn sort_head(&self, team: Team, piece: Piece, spare: Items, kept: usize);
+    /// [`Engine::add_candidates`].
+    unsafe fn add_candidates(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates);
+
+    /// [`Engine::sort_candidates`].
+    unsafe fn sort_candidates(&self, team: Team, candidates: &mut Candidates, output: Option<Items>);
 
     /// Sorts the first rows of `piece`, which fits a leaf, for as long as they are in order or in reverse order. Each
     /// has `row` items. Returns the number of items that are done. Its obligations are [`Engine::sort_if_ordered`]'s.
@@ -75,7 +77,7 @@ impl<C: Codec> Sorter for Engine<C> {
     #[inline(never)]
     unsafe fn sort_if_ordered(&self, team: Team, from: Items, to: Items, len: usize) -> bool {
         let scanners = team.at_most(self.tuning.scanners(len * (from.keys.width() + from.payload.width())));
-        // SAFETY: the caller's obligations are the same.
+        // SAFETY: the trait's method has this one's contract.
         unsafe { Engine::sort_if_ordered(*self, scanners, from, to, len) }
     }
 
@@ -85,7 +87,8 @@ impl<C: Codec> Sorter for Engine<C> {
         let team = team.at_most(self.tuning.workers(len));
         // A large sort partitions straight into its output where it can, so that most of its scratch is never touched.
         let next = if len > self.tuning.cached { home.unless(from, spare) } else { spare };
-        let all = Bucket { len, from, next, after: home.unless(next, spare), to, may_sample: true, is_local: false };
+        let after = home.unless(next, spare);
+        let all = Bucket { len, from, next, after, to, may_sample: true, is_local: false, measured_passes: 0 };
         let (tuning, chunks) =
             if team.size() > 1 { self.tuning.shared(len, len / team.size()) } else { (self.tuning, 1) };
         // SAFETY: the caller's obligation.
@@ -101,18 +104,14 @@ impl<C: Codec> Sorter for Engine<C> {
         }
     }
 
-    unsafe fn sort_head(&self, team: Team, mut piece: Piece, spare: Items, kept: usize) {
-        // SAFETY: the caller's obligation. At least `kept` candidates are left, each with its index as its value.
-        unsafe {
-            if select::suits(piece.len, kept) {
-                piece.len = self.select(team, piece.from, piece.home, spare.keys, [piece.len, kept]);
-                piece.from = piece.home;
-                if self.sort_if_counted(piece.home, piece.len) {
-                    return;
-                }
-            }
-            self.sort(team, piece, spare);
-        }
+    unsafe fn add_candidates(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
+        // SAFETY: the trait's method has this one's contract.
+        unsafe { Engine::add_candidates(*self, team, from, len, candidates) }
+    }
+
+    unsafe fn sort_candidates(&self, team: Team, candidates: &mut Candidates, output: Option<Items>) {
+        // SAFETY: the trait's method has this one's contract.
+        unsafe { Engine::sort_candidates(*self, team, candidates, output) }
     }
 
     unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize {
@@ -131,12 +130,12 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
-        // SAFETY: the caller's obligations are the same.
+        // SAFETY: the trait's method has this one's contract.
         unsafe { Engine::sort_rows(*self, worker, piece.from, piece.to(), piece.len, row) }
     }
 
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items) {
-        // SAFETY: the caller's obligations are the same.
+        // SAFETY: the trait's method has this one's contract.
         unsafe { Engine::sort_short(*self, rows, from, to) }
     }
 }

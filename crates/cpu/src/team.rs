@@ -4,15 +4,16 @@ use std::error::Error;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use ordina_core::{Result, error};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::items::{Column, Items};
 use crate::network::{self, Word};
 use crate::pass::BLOCK;
-use crate::scratch::{CACHE_LINE, Regions};
+use crate::scratch::{CACHE_LINE, Region, Regions};
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
@@ -51,24 +52,19 @@ pub(crate) fn pool_size() -> usize {
     if has_pool { rayon::current_num_threads() } else { 1 }
 }
 
-/// A region of a worker's memory: its offset in bytes, and its length in items.
-#[derive(Clone, Copy)]
-struct Region {
-    offset: usize,
-    len: usize,
-}
-
 /// Where each buffer lies in a worker's memory. All workers of a call share one.
 pub(crate) struct WorkerLayout {
     pub bytes: usize,
     /// How badly each [`Guess`] has lately gone.
     setbacks: [AtomicUsize; GUESSES],
-    key_bytes: usize,
-    payload_bytes: usize,
+    /// Whether any worker has seen the keys change.
+    has_input_changed: AtomicBool,
     /// Their lengths are in bytes.
     words: [Region; 3],
     stage: Region,
     counts: Region,
+    /// Sums of counts. Only a sort that is too long for 32-bit counters has any.
+    totals: Region,
     digits: Region,
     cursors: Region,
     local: [Region; 2],
@@ -77,11 +73,10 @@ pub(crate) struct WorkerLayout {
 impl WorkerLayout {
     /// The memory to sort any part of `len` items, with room in the cache for a bucket of `cached` of them.
     pub fn new(len: usize, cached: usize, key_bytes: usize, payload_bytes: usize, tuning: &Tuning) -> Self {
-        let add = |regions: &mut Regions, len, item_bytes| Region { offset: regions.add(len, item_bytes), len };
         // A worker counts keys or sorts a leaf, never both at once, so their buffers overlap.
         let (mut counting, mut regions) = (Regions::default(), Regions::default());
         let tally = if payload_bytes == 0 { len.min(MAX_TALLY) } else { 0 };
-        let counts = add(&mut counting, tally.max(2 * MAX_BINS), size_of::<u32>());
+        let counts = counting.add(tally.max(2 * MAX_BINS), size_of::<u32>());
         let leaf = len.min(tuning.max_leaf);
         // The most 64-bit words, which are keys alone, or narrower keys above their positions.
         let wide = leaf.min(match (key_bytes, payload_bytes) {
@@ -90,26 +85,35 @@ impl WorkerLayout {
             _ => 0,
         });
         let word_bytes = (network::room(leaf) * size_of::<u32>()).max(network::room(wide) * size_of::<u64>());
-        let words = [(); 3].map(|()| add(&mut regions, word_bytes, 1));
-        let stage = add(&mut regions, leaf, key_bytes.max(payload_bytes));
+        let words = [(); 3].map(|()| regions.add(word_bytes, 1));
+        let stage = regions.add(leaf, key_bytes.max(payload_bytes));
         regions.bytes = regions.bytes.max(counting.bytes);
 
-        let digits = add(&mut regions, cached.max(BLOCK), size_of::<u16>());
-        let cursors = add(&mut regions, CHUNKS_PER_WORKER * MAX_BINS, size_of::<usize>());
-        let local =
-            [key_bytes, payload_bytes].map(|bytes| add(&mut regions, if cached < len { cached } else { 0 }, bytes));
+        let totals = regions.add(if len > tuning.max_counted { tally } else { 0 }, size_of::<usize>());
+        let digits = regions.add(cached.max(BLOCK), size_of::<u16>());
+        let cursors = regions.add(CHUNKS_PER_WORKER * 2 * MAX_BINS, size_of::<usize>());
+        let local = [key_bytes, payload_bytes].map(|bytes| regions.add(if cached < len { cached } else { 0 }, bytes));
+        Self { bytes: regions.bytes, words, stage, counts, totals, digits, cursors, local, ..Self::empty() }
+    }
+
+    const fn empty() -> Self {
         Self {
-            bytes: regions.bytes,
-            setbacks: Default::default(),
-            key_bytes,
-            payload_bytes,
-            words,
-            stage,
-            counts,
-            digits,
-            cursors,
-            local,
+            bytes: 0,
+            setbacks: [const { AtomicUsize::new(0) }; GUESSES],
+            has_input_changed: AtomicBool::new(false),
+            words: [Region::EMPTY; 3],
+            stage: Region::EMPTY,
+            counts: Region::EMPTY,
+            totals: Region::EMPTY,
+            digits: Region::EMPTY,
+            cursors: Region::EMPTY,
+            local: [Region::EMPTY; 2],
         }
+    }
+
+    /// The result of the call, once its workers have finished.
+    pub fn outcome(&self) -> Result<()> {
+        if self.has_input_changed.load(Ordering::Relaxed) { Err(error::input_changed()) } else { Ok(()) }
     }
 
     /// The memory for the cursors of a pass, and little else.
@@ -129,27 +133,15 @@ pub(crate) struct Team<'a> {
 
 impl<'a> Team<'a> {
     /// # Safety
-    /// `memory` is aligned to a cache line, has `layout.bytes` for each worker, and outlives the team.
-    pub unsafe fn new(memory: *mut u8, layout: &'a WorkerLayout, size: usize) -> Self {
-        Self { memory: Column::new(memory, layout.bytes), layout, size, chunks_per_worker: CHUNKS_PER_WORKER }
+    /// `memory` is aligned to a cache line, has an item of `layout.bytes` for each worker, and outlives the team.
+    pub unsafe fn new(memory: Column, layout: &'a WorkerLayout, size: usize) -> Self {
+        Self { memory, layout, size, chunks_per_worker: CHUNKS_PER_WORKER }
     }
 
-    /// Workers whose buffers are all empty.
+    /// Workers whose buffers are all empty. They run no pass.
     pub fn without_memory(size: usize) -> Self {
-        const NONE: Region = Region { offset: 0, len: 0 };
-        static LAYOUT: WorkerLayout = WorkerLayout {
-            bytes: 0,
-            setbacks: [const { AtomicUsize::new(0) }; GUESSES],
-            key_bytes: 0,
-            payload_bytes: 0,
-            words: [NONE; 3],
-            stage: NONE,
-            counts: NONE,
-            digits: NONE,
-            cursors: NONE,
-            local: [NONE; 2],
-        };
-        let memory = Column::new(std::ptr::without_provenance(CACHE_LINE), 0);
+        static LAYOUT: WorkerLayout = WorkerLayout::empty();
+        let memory = Column::new(std::ptr::without_provenance(CACHE_LINE), 0, size);
         Self { memory, layout: &LAYOUT, size, chunks_per_worker: CHUNKS_PER_WORKER }
     }
 
@@ -192,6 +184,15 @@ impl<'a> Team<'a> {
         }
     }
 
+    /// Runs tasks `0..count` on `groups` equal parts of the team. A task gets a free group and that group's number.
+    pub fn run_in_groups(self, groups: usize, count: usize, task: impl Fn(Team<'a>, usize, usize) + Sync) {
+        let size = self.size / groups;
+        self.at_most(groups).run(count, |leader, index| {
+            let group = leader.index() - self.index();
+            task(self.split(group * size).1.at_most(size), group, index);
+        });
+    }
+
     fn run_in_parallel(self, count: usize, task: &(dyn Fn(Team<'a>, usize) + Sync)) {
         let next = AtomicUsize::new(0);
         (0..self.size).into_par_iter().with_max_len(1).for_each(|worker| {
@@ -211,6 +212,16 @@ impl<'a> Team<'a> {
         self.layout.setbacks[guess as usize].fetch_add(SETBACK, Ordering::Relaxed);
     }
 
+    /// Makes the call fail, because two reads of the same keys disagreed.
+    #[cold]
+    pub fn input_changed(self) {
+        self.layout.has_input_changed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_input_changed(self) -> bool {
+        self.layout.has_input_changed.load(Ordering::Relaxed)
+    }
+
     /// How many chunks a pass is cut into.
     pub fn chunks(self) -> usize {
         if self.size == 1 { 1 } else { self.size * self.chunks_per_worker }
@@ -225,18 +236,29 @@ impl<'a> Team<'a> {
         });
     }
 
-    /// One position per bin for a chunk of a partition.
-    pub fn cursors(self, chunk: usize) -> *mut usize {
-        let first = self.worker(chunk / CHUNKS_PER_WORKER).address(self.layout.cursors).cast::<usize>();
-        first.wrapping_add(chunk % CHUNKS_PER_WORKER * MAX_BINS)
+    /// Room for a count or a position in each bin, for a chunk of a pass.
+    #[inline]
+    pub fn cursors(self, chunk: usize) -> Column {
+        self.per_bin(chunk, 0)
+    }
+
+    /// Room for the position at which each of those cursors must stop.
+    #[inline]
+    pub fn limits(self, chunk: usize) -> Column {
+        self.per_bin(chunk, 1)
+    }
+
+    #[inline]
+    fn per_bin(self, chunk: usize, which: usize) -> Column {
+        let all = self.layout.cursors.within(self.worker(chunk / CHUNKS_PER_WORKER).memory);
+        all.skip((chunk % CHUNKS_PER_WORKER * 2 + which) * MAX_BINS).region(0, size_of::<usize>(), MAX_BINS)
     }
 
     /// Room for a bucket of `len` items, if this is one worker and it has that much.
     pub fn local(self, len: usize) -> Option<Items> {
-        let WorkerLayout { local: [keys, payload], key_bytes, payload_bytes, .. } = *self.layout;
-        let column = |region, width| Column::new(self.address(region), width);
+        let [keys, payload] = self.layout.local;
         let fits = self.size == 1 && len <= keys.len;
-        fits.then(|| Items { keys: column(keys, key_bytes), payload: column(payload, payload_bytes) })
+        fits.then(|| Items { keys: keys.within(self.memory), payload: payload.within(self.memory) })
     }
 
     /// Whether this is one worker, and it has room for `len` digits.
@@ -244,37 +266,33 @@ impl<'a> Team<'a> {
         self.size == 1 && len <= self.layout.digits.len
     }
 
-    /// Room for one column of a leaf.
+    /// Room for one column of a leaf. It overlaps [`Self::counts`].
     pub fn stage(self, width: usize) -> Column {
-        Column::new(self.address(self.layout.stage), width)
+        self.layout.stage.within(self.memory).region(0, width, self.layout.stage.len)
     }
 
-    /// The sorting network's buffers.
+    /// The sorting network's buffers. They overlap [`Self::counts`].
     ///
     /// # Safety
-    /// No other reference to this part of the worker's memory is in use. The same goes for the two methods below.
+    /// No other reference to this part of the worker's memory is in use. The same goes for the three methods below.
     pub unsafe fn words<W: Word>(self) -> [&'a mut [MaybeUninit<W>]; 3] {
-        let [first, second, third] = self.layout.words.map(|bytes| Region { len: bytes.len / size_of::<W>(), ..bytes });
-        // SAFETY: the caller's obligation.
-        unsafe { [self.buffer(first), self.buffer(second), self.buffer(third)] }
+        // SAFETY: the three regions are disjoint, and each is aligned to a cache line.
+        self.layout.words.map(|bytes| unsafe { bytes.within(self.memory).room(bytes.len / size_of::<W>()) })
     }
 
+    /// Counters for a histogram. They overlap [`Self::words`] and [`Self::stage`].
     pub unsafe fn counts(self) -> &'a mut [MaybeUninit<u32>] {
-        // SAFETY: the caller's obligation.
-        unsafe { self.buffer(self.layout.counts) }
+        // SAFETY: the region was laid out for this type.
+        unsafe { self.layout.counts.within(self.memory).room(self.layout.counts.len) }
+    }
+
+    pub unsafe fn totals(self) -> &'a mut [MaybeUninit<usize>] {
+        // SAFETY: the region was laid out for this type.
+        unsafe { self.layout.totals.within(self.memory).room(self.layout.totals.len) }
     }
 
     pub unsafe fn digits(self) -> &'a mut [MaybeUninit<u16>] {
-        // SAFETY: the caller's obligation.
-        unsafe { self.buffer(self.layout.digits) }
-    }
-
-    unsafe fn buffer<T>(self, region: Region) -> &'a mut [MaybeUninit<T>] {
-        // SAFETY: the layout sized the region for items as wide as `T` at least, and the caller has sole use of it.
-        unsafe { std::slice::from_raw_parts_mut(self.address(region).cast(), region.len) }
-    }
-
-    fn address(self, region: Region) -> *mut u8 {
-        self.memory.ptr::<u8>().wrapping_add(region.offset)
+        // SAFETY: the region was laid out for this type.
+        unsafe { self.layout.digits.within(self.memory).room(self.layout.digits.len) }
     }
 }

@@ -3,6 +3,8 @@
 //! Such a sort writes one canonical key for all that have an image. The keys that had it then get their own bits back,
 //! in their input order.
 
+use std::ops::Range;
+
 use crate::engine::{Bucket, Engine};
 use crate::isa::vectorized;
 use crate::items::{Column, Items};
@@ -23,18 +25,18 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn keeping_ties(self, shared: Shared<C::Bits>, bucket: &Bucket, sort: &dyn Fn()) {
         let (&Bucket { len, from, next, to, .. }, shared) = (bucket, shared.into_iter().flatten());
-        // SAFETY: the caller's obligation. `sort` leaves room for just the keys that have each image.
+        // SAFETY: each column has `len` keys, and `collect` writes no further. `source` is never `to`.
         unsafe {
             // In place, the sort would overwrite those keys, so they wait in `next`.
             let (source, count) = if to.keys == from.keys {
-                (next, shared.clone().fold(0, |end, image| self.collect(image, from.keys, len, next.keys, end)))
+                (next, shared.clone().fold(0, |end, image| self.collect(image, from.keys, len, next.keys, end..len)))
             } else {
                 (from, len)
             };
             sort();
             for image in shared {
                 let start = to.keys.slice::<C::Bits>(len).partition_point(|&key| self.codec.image(key) < image);
-                self.collect(image, source.keys, count, to.keys, start);
+                self.collect(image, source.keys, count, to.keys, start..len);
             }
         }
     }
@@ -56,16 +58,14 @@ impl<C: Codec> Engine<C> {
         let (codec, stage, mut end) = (self.codec, worker.stage(from.width()), 0);
         let kept = shared.map(|image| {
             let start = end;
-            // SAFETY: the caller's obligation, and no key has two images.
-            end = unsafe { self.collect(image?, from, len, stage, start) };
+            // SAFETY: the stage has room for a leaf, and `collect` writes no further.
+            end = unsafe { self.collect(image?, from, len, stage, start..len) };
             image.zip(Some(start..end)).filter(|_| end > start)
         });
         sort();
         for (image, kept) in kept.into_iter().flatten() {
-            // SAFETY: the caller's obligation, and `collect` has written these keys.
-            let (sorted, kept) = unsafe {
-                (std::slice::from_raw_parts_mut(to.ptr::<C::Bits>(), len), stage.skip(kept.start).slice(kept.len()))
-            };
+            // SAFETY: `sort` has filled `to`, and `collect` has written these keys.
+            let (sorted, kept) = unsafe { (to.slice_mut::<C::Bits>(len), stage.skip(kept.start).slice(kept.len())) };
             let (canonical, mut kept) = (codec.key(image), kept.iter());
             vectorized!(self.isa, {
                 for strip in sorted.chunks_mut(STRIP) {
@@ -80,18 +80,19 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Appends the keys that have `image` to the first `end` of `to`, and returns their new end.
+    /// Writes the keys that have `image` to `places` in `to`, for as long as they fit, and returns where they end.
     ///
     /// # Safety
-    /// `from` has `len` keys. `to` is not `from`, and has room that nothing else touches.
+    /// `from` has `len` keys. `to` is not `from`, and has those places, which nothing else touches.
     #[inline(never)]
-    unsafe fn collect(self, image: C::Bits, from: Column, len: usize, to: Column, mut end: usize) -> usize {
-        let codec = self.codec;
-        // SAFETY: the caller's obligation.
+    unsafe fn collect(self, image: C::Bits, from: Column, len: usize, to: Column, places: Range<usize>) -> usize {
+        let (codec, mut end) = (self.codec, places.start);
+        // SAFETY: each strip's bits pick keys of `from`, and `move_matches` stops at the last place.
         unsafe {
             for (strip, keys) in from.slice::<C::Bits>(len).chunks(STRIP).enumerate() {
                 let matches = vectorized!(self.isa, find_matches(keys, |key| codec.shares(key, image)));
-                move_matches(self.isa, &matches, &mut end, Items::alone(from.skip(strip * STRIP)), Items::alone(to));
+                let from = Items::alone(from.skip(strip * STRIP));
+                move_matches(self.isa, &matches, (&mut end, places.end), from, Items::alone(to));
             }
         }
         end

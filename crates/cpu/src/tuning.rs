@@ -60,6 +60,10 @@ pub(crate) struct Tuning {
     pub max_bins: usize,
     /// The most bins for evenly spread keys, which is lower when threads have little each.
     pub even_bins: usize,
+    /// The most keys that one round of a tally counts, in 32 bits.
+    pub max_counted: usize,
+    /// The bytes that a top-k may take besides a tenth of its input and its workers' memory.
+    pub select_bytes: usize,
 }
 
 impl Tuning {
@@ -109,6 +113,9 @@ impl Tuning {
             min_bins: 128,
             max_bins: MAX_BINS - 2,
             even_bins: MAX_BINS,
+            max_counted: u32::MAX as usize,
+            // With the workers' 13 MiB, this stays within 16.
+            select_bytes: 2 << 20,
         }
     }
 

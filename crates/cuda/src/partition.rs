@@ -60,7 +60,8 @@ impl DeviceTest {
                 (new.least, new.span, new.is_inverted[0]) = (least, span, is_inverted.into());
             }
             Test::Compare(comparison, ref bound) => {
-                let (least, greatest) = Interval::numbers(key.expect("only keys are compared")).into_inner();
+                let (least, greatest) =
+                    Interval::numbers(key.expect("the job's check lets only keys be compared")).into_inner();
                 let (takes, is_inverted) = Interval::sides(comparison);
                 (new.least, new.span, new.is_inverted[0]) = (least, greatest - least, is_inverted.into());
                 (new.array, new.takes) = (bound.address.addr() as u64, takes);
@@ -71,7 +72,7 @@ impl DeviceTest {
                 let bound = unsafe { std::slice::from_raw_parts(bound.cast(), expression.bound_bytes) };
                 new.bound[..bound.len()].copy_from_slice(bound);
             }
-            Test::Closure(_) => unreachable!("the typed API takes closures only for the CPU"),
+            Test::Closure(_) => unreachable!("the plan has refused closures"),
         }
         new
     }
@@ -188,6 +189,9 @@ fn chain_bytes(tiles: usize) -> usize {
 
 impl<'a> Plan<'a> {
     fn new(job: &PartitionJob<'a>, device: &Properties, scratch: u64) -> Result<Self> {
+        if job.tests.iter().any(|test| matches!(test, Test::Closure(_))) {
+            return Err(ordina_core::error::unsupported("a closure as a predicate on a GPU"));
+        }
         let (mut job, len, item_bytes) = (job.clone(), job.len, job.items.item_bytes);
         let (mut carver, mut transfers) = (Carver::new(len, item_bytes, scratch)?, Vec::new());
         for array in job.streams_mut().filter(|array| !array.has_contiguous_rows()) {
@@ -303,12 +307,10 @@ pub unsafe fn partition3(
         queue.zero(plan.chain, chain_bytes(plan.tiles))?;
         for (launched, (kernel, (transfer, items))) in repacks.iter().zip(&plan.transfers).enumerate() {
             let (blocks, argument) = transfer.launch(*items);
-            queue.launch(kernel, blocks as u32, transfer.form.tile().threads as u32, start(launched), &argument)?;
+            queue.launch(kernel, blocks, transfer.form.tile().threads, start(launched), &argument)?;
         }
-        let (threads, argument) = (tile(plan.form.item_bytes).threads as u32, plan.argument());
+        let (threads, argument) = (tile(plan.form.item_bytes).threads, plan.argument());
         let mut own = (repacks.len()..).zip(own);
-        own.try_for_each(|(launched, kernel)| {
-            queue.launch(kernel, plan.tiles as u32, threads, start(launched), &argument)
-        })
+        own.try_for_each(|(launched, kernel)| queue.launch(kernel, plan.tiles, threads, start(launched), &argument))
     }
 }

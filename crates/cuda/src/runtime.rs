@@ -8,6 +8,7 @@ mod compiler;
 mod device;
 mod driver;
 mod event;
+mod graph;
 mod kernel;
 mod locate;
 mod mailbox;

@@ -55,6 +55,8 @@ pub struct Loan<'a> {
     axes: Option<Arc<Axes>>,
     /// For GPU memory, the stream on which its owner uses it.
     pub(crate) stream: Option<runtime::Stream>,
+    /// For a [`Buffer`](crate::cuda::Buffer)'s memory, what a graph must keep.
+    pub(crate) allocation: Option<&'a runtime::Allocation>,
     /// What another library wants dropped once the call is enqueued.
     pub(crate) _receipt: Option<Box<dyn Receipt + 'a>>,
 }
@@ -80,7 +82,7 @@ impl Axes {
 impl Loan<'_> {
     pub(crate) fn new<T>(address: *const T, len: usize, stream: Option<runtime::Stream>) -> Self {
         let span = Span { address: address.cast_mut().cast(), len };
-        Self { span, item_bytes: size_of::<T>() as isize, axes: None, stream, _receipt: None }
+        Self { span, item_bytes: size_of::<T>() as isize, axes: None, stream, allocation: None, _receipt: None }
     }
 
     /// The same memory with these axes, whose first item lies `origin` bytes further on.

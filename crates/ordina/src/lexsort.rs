@@ -84,7 +84,7 @@ impl<'a> LexsortCall<'a> {
     }
 
     /// Each array, under the name that errors give it.
-    pub fn loans(&self) -> impl Iterator<Item = (&'static str, &Loan<'a>)> {
+    pub fn loans(&self) -> impl Iterator<Item = (&'static str, &Loan<'a>)> + Clone {
         self.keys.iter().map(|key| ("keys", key)).chain([("indices", &self.indices)])
     }
 }

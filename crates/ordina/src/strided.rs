@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ordina_core::error;
 
 use crate::array::{Axes, Loan};
-use crate::base::{Base, Lender, LenderMut};
+use crate::base::{Base, Lender, LenderMut, Owner};
 use crate::cuda::{Gpu, Stream};
 use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Host, Result};
 
@@ -182,7 +182,7 @@ impl<'a, T: Copy> Strided<'a, T, Gpu> {
     /// As for [`View::from_raw`](crate::cuda::View::from_raw), for the view's items but not its gaps.
     pub unsafe fn from_raw_gpu(stream: &'a Stream, first: u64, shape: &[usize], strides: &[isize]) -> Result<Self> {
         let layout = Layout::unbounded::<T>(shape, strides)?;
-        Ok(Self { base: Base::on_gpu(stream, first), layout, _items: PhantomData })
+        Ok(Self { base: Base::on_gpu(Owner::foreign(stream), first), layout, _items: PhantomData })
     }
 }
 
@@ -194,7 +194,7 @@ impl<'a, T: Copy> StridedMut<'a, T, Gpu> {
     /// As for [`ViewMut::from_raw`](crate::cuda::ViewMut::from_raw), for the view's items but not its gaps.
     pub unsafe fn from_raw_gpu(stream: &'a Stream, first: u64, shape: &[usize], strides: &[isize]) -> Result<Self> {
         let layout = Layout::unbounded::<T>(shape, strides)?;
-        Ok(Self { base: Base::on_gpu(stream, first), layout, _items: PhantomData })
+        Ok(Self { base: Base::on_gpu(Owner::foreign(stream), first), layout, _items: PhantomData })
     }
 }
 
@@ -212,7 +212,7 @@ macro_rules! readable {
 
             fn lend(&self) -> Result<Loan<'_>> {
                 Ok(self.layout.apply(match &self.base {
-                    Base::Raw(address, stream) => address.lend::<T>(*stream),
+                    Base::Raw(address, owner) => address.lend::<T>(*owner),
                     Base::Tracked(array) => array.lend_again()?,
                 }))
             }
@@ -232,7 +232,7 @@ readable!(Strided, StridedMut);
 impl<T: Copy, M> ArrayMut<M> for StridedMut<'_, T, M> {
     fn lend_mut(&mut self) -> Result<Loan<'_>> {
         Ok(self.layout.apply(match &mut self.base {
-            Base::Raw(address, stream) => address.lend::<T>(*stream),
+            Base::Raw(address, owner) => address.lend::<T>(*owner),
             Base::Tracked(array) => array.lend_mut_again()?,
         }))
     }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use ordina_core::{UniqueArguments, UniqueLists, error};
+use ordina_core::{Span, UniqueArguments, UniqueLists, error};
 use ordina_cpu::{InstructionSet, unique};
 
 use crate::{Array, Index, Key, Result, UniqueOptions};
@@ -120,26 +120,25 @@ fn run<K: Key, I: Index>(
     let loan = items.lend()?;
     let (key, items, index, wants_index, wants_counts) =
         (K::TYPE, loan.strided(), I::TYPE, extras.index, extras.counts);
-    let mut job =
-        UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse: None }
-            .check()?;
+    let job = UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse: None }
+        .check()?;
     let list = |is_wanted: bool, len| is_wanted.then(|| Room::<I>::new(len)).transpose();
     let mut inverse = list(extras.inverse, job.len)?;
-    job.inverse = inverse.as_mut().map(Room::address);
+    let job = job.with_inverse(inverse.as_mut().map(Room::span))?;
     // SAFETY: the items are borrowed from the host until this returns, and the inverse is new memory of their length.
     let found = unsafe { unique::find(&job, InstructionSet::best(), None) }?;
 
     let length = found.length();
     let mut values = Room::<K>::new(length * job.width)?;
     let (mut index, mut counts) = (list(extras.index, length)?, list(extras.counts, length)?);
-    let lists = UniqueLists {
+    let lists = job.check_lists(UniqueLists {
         size: length,
-        values: values.address(),
-        index: index.as_mut().map(Room::address),
-        counts: counts.as_mut().map(Room::address),
+        values: values.span(),
+        index: index.as_mut().map(Room::span),
+        counts: counts.as_mut().map(Room::span),
         length: None,
         fill: None,
-    };
+    })?;
     // SAFETY: each list is new memory for exactly the results, so they fill it. Values are copies of valid items.
     unsafe {
         found.write(&lists);
@@ -161,8 +160,8 @@ impl<T> Room<T> {
         Ok(Self { items, len })
     }
 
-    fn address(&mut self) -> *mut u8 {
-        self.items.as_mut_ptr().cast()
+    fn span(&mut self) -> Span {
+        Span { address: self.items.as_mut_ptr().cast(), len: self.len }
     }
 
     /// # Safety

@@ -3,6 +3,7 @@
 //! Both send their arrays along a `route` that makes each sort contiguous. A worker then takes whole sorts, and only
 //! those that would leave others idle are shared. Nothing here depends on the type of the keys.
 
+mod offsets;
 mod route;
 mod rows;
 mod segments;
@@ -12,7 +13,7 @@ use ordina_core::{Result, SortShape};
 use self::route::Routes;
 pub(crate) use self::rows::run as sort_rows;
 pub(crate) use self::segments::run as sort_segments;
-use crate::items::{Column, Items};
+use crate::items::Items;
 use crate::plan::{plan_team, widths};
 use crate::scratch::{Regions, Scratch};
 use crate::sorter::{Piece, Sorter};
@@ -53,42 +54,35 @@ impl Plan {
     ) -> Result<()> {
         let mut regions = Regions::default();
         let team = regions.add(self.workers, self.layout.bytes);
-        let offsets = routes.each().map(|route| {
+        let columns = routes.each().map(|route| {
             let staged = if route.needs_stage() { staged } else { 0 };
-            ([spare, staged].map(|len| regions.add(len, route.width())), route.width())
+            [spare, staged].map(|len| regions.add(len, route.width()))
         });
-        let scratch = if routes.touches_little() { Scratch::sparse } else { Scratch::new }(regions.bytes)?;
+        let scratch = Scratch::new(regions.bytes)?;
         let [spare, stage] = [0, 1].map(|index| {
-            let [keys, payload] = offsets.map(|(offsets, width)| Column::new(scratch.at(offsets[index]), width));
+            let [keys, payload] = columns.map(|regions| scratch.column(regions[index]));
             Items { keys, payload }
         });
         // SAFETY: the scratch was sized for the team, and outlives `work`.
-        work(Batch { sorter, tuning, spare, stage }, unsafe {
-            Team::new(scratch.at(team), &self.layout, self.workers)
-        });
-        Ok(())
+        let team = unsafe { Team::new(scratch.column(team), &self.layout, self.workers) };
+        work(Batch { sorter, tuning, spare, stage }, team);
+        self.layout.outcome()
     }
 }
 
 impl Batch<'_> {
-    /// Sorts all of `pieces` at once, each with a part of `team` that suits its length. They have `total` items,
-    /// and each comes with the number that is kept of them.
+    /// Sorts all of `pieces` at once, each with a part of `team` that suits its length. They have `total` items.
     ///
     /// # Safety
-    /// As for [`Sorter::sort_head`] of each piece, and they are disjoint. They are no more than the workers, and there
+    /// As for [`Sorter::sort`] of each piece, and they are disjoint. They are no more than the workers, and there
     /// are `total` spare items.
-    unsafe fn sort_together(
-        self,
-        team: Team,
-        mut pieces: impl Iterator<Item = (Piece, usize)> + Clone + Send,
-        total: usize,
-    ) {
-        let Some((piece, kept)) = pieces.next() else { return };
+    unsafe fn sort_together(self, team: Team, mut pieces: impl Iterator<Item = Piece> + Clone + Send, total: usize) {
+        let Some(piece) = pieces.next() else { return };
         let others = pieces.clone().count();
         let share = (piece.len as u128 * team.size() as u128 / total as u128) as usize;
         let (own, rest) = team.split(share.clamp(1, team.size() - others));
         // SAFETY: the caller's obligation, and the other pieces get other workers and spare items.
-        let sort = || unsafe { self.sorter.sort_head(own, piece, self.spare, kept) };
+        let sort = || unsafe { self.sorter.sort(own, piece, self.spare) };
         if others == 0 {
             return sort();
         }
@@ -101,12 +95,12 @@ impl Batch<'_> {
 /// The task for each turn, out of `tasks`, in an order that keeps `workers` far apart.
 ///
 /// Threads that fault on the same huge page of a new output each clear one, and all but one of those are thrown away.
-fn staggered(turn: usize, tasks: usize, workers: usize) -> usize {
+pub(crate) fn staggered(turn: usize, tasks: usize, workers: usize) -> usize {
     turn % workers * (tasks / workers) + turn / workers
 }
 
 /// How many tasks to cut `len` items into. It is a multiple of `workers`.
-fn tasks(len: usize, workers: usize, tuning: &Tuning) -> usize {
+pub(crate) fn tasks(len: usize, workers: usize, tuning: &Tuning) -> usize {
     /// The last tasks then leave the other workers idle for about 3% of the time.
     const PER_WORKER: usize = 16;
     if workers == 1 { 1 } else { workers * (4 * len / tuning.grain / workers).clamp(1, PER_WORKER) }

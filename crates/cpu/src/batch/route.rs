@@ -10,7 +10,6 @@ use ordina_core::{Rows, RowsJob};
 use crate::grid::Grid;
 use crate::items::{Column, Items};
 use crate::plan::widths;
-use crate::scratch::CACHE_LINE;
 use crate::sorter::Piece;
 use crate::team::Team;
 
@@ -88,16 +87,6 @@ impl<'a> Routes<'a> {
         self.len
     }
 
-    /// How many of its first items are wanted.
-    pub fn kept(&self) -> usize {
-        self.kept
-    }
-
-    /// Whether it is a top-k that writes a small part of the stage.
-    pub fn touches_little(&self) -> bool {
-        self.kept < self.len / 32 && self.routes[0].input.is_some_and(|keys| keys.is_direct)
-    }
-
     /// The items that each row takes in a stage.
     pub fn pitch(&self) -> usize {
         self.pitch
@@ -107,12 +96,10 @@ impl<'a> Routes<'a> {
         self.routes
     }
 
-    /// How many neighbouring rows fill two cache lines of every array. One would seldom be aligned, and so be read
-    /// twice.
+    /// The most [`Grid::neighbours`] of any array.
     pub fn neighbours(&self) -> usize {
-        let interleaves =
-            |route: &&Route| [route.input, route.output].iter().flatten().any(|it| it.grid.is_interleaved());
-        self.routes.iter().filter(interleaves).map(|route| 2 * CACHE_LINE / route.width).max().unwrap_or(1)
+        let arrays = self.routes.iter().flat_map(|route| [route.input, route.output]).flatten();
+        arrays.map(|array| array.grid.neighbours()).max().unwrap_or(1)
     }
 
     /// Makes `rows` contiguous, runs `sort` on them, and copies out what it left in the stage.
@@ -136,7 +123,7 @@ impl<'a> Routes<'a> {
                 if line_len == len {
                     grid.copy(copiers, &home, rows.clone(), len);
                 } else {
-                    grid.copy(copiers, &Grid::dense(home.line(0), 0, line_len), 0..len / line_len, line_len);
+                    grid.flatten(copiers, line_len, 0..len, home.line(0));
                 }
             }
             home

@@ -9,11 +9,11 @@ use super::route::{Block, Routes};
 use super::{Batch, Plan, staggered, tasks};
 use crate::isa::InstructionSet;
 use crate::network::MAX_LANES;
+use crate::plan;
 use crate::short::{LANES, ShortRows};
 use crate::sorter::{Piece, with_sorter};
 use crate::team::Team;
 use crate::tuning::Tuning;
-use crate::{plan, select};
 
 /// With this many blocks for each worker, it does not pay to share the last few evenly.
 const MANY_BLOCKS: usize = 8;
@@ -28,7 +28,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
         // SAFETY: the caller's obligation.
         return unsafe { plan::run(&flat, isa, tuning) };
     }
-    let is_short = shares_leaves(len, job.kept, &tuning);
+    let is_short = len <= tuning.max_joint_row;
     let longest = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
     let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), longest, &tuning));
     let workers = plan.workers;
@@ -59,19 +59,15 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
 }
 
-fn shares_leaves(len: usize, kept: usize, tuning: &Tuning) -> bool {
-    len <= tuning.max_joint_row && !select::suits(len, kept)
-}
-
 impl Batch<'_> {
     /// # Safety
     /// As for [`Routes::with_block`]. There is a spare row for each worker, or for each of `rows`.
     unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
-        let (Range { start, end }, len, kept) = (rows, routes.len(), routes.kept());
+        let (Range { start, end }, len) = (rows, routes.len());
         let spare = |worker: Team| self.spare.skip((worker.index() - team.index()) * len);
         // SAFETY: the caller's obligation. Short rows have no gaps between them, and workers have their own spare rows.
         let sort = |block: &Block| unsafe {
-            if shares_leaves(len, kept, self.tuning) {
+            if len <= self.tuning.max_joint_row {
                 let (first, joint) = (block.row(start), self.tuning.joint_rows(len));
                 let leaves = (end - start).div_ceil(joint);
                 return team.at_most(leaves).run(leaves, |worker, leaf| {
@@ -82,9 +78,9 @@ impl Batch<'_> {
             let alone = (end - start) / team.size() * team.size();
             team.at_most(alone).run(alone, |worker, turn| {
                 let row = block.row(start + staggered(turn, alone, team.size()));
-                self.sorter.sort_head(worker, row, spare(worker), kept);
+                self.sorter.sort(worker, row, spare(worker));
             });
-            let others = (start + alone..end).map(|row| (block.row(row), kept));
+            let others = (start + alone..end).map(|row| block.row(row));
             self.sort_together(team, others, (end - start - alone) * len);
         };
         let copiers = team.at_most(self.tuning.counters((end - start) * len));

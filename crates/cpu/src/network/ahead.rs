@@ -40,7 +40,7 @@ impl Ahead {
     #[inline]
     fn push(&mut self, column: Column, len: usize) {
         if column.has_memory() {
-            self.stretches[self.len] = column.ptr::<u8>().addr()..column.skip(len).ptr::<u8>().addr();
+            self.stretches[self.len] = column.address().addr()..column.skip(len).address().addr();
             self.len += 1;
         }
     }

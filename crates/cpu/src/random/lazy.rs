@@ -75,7 +75,7 @@ impl Cipher {
 /// # Safety
 /// As for [`super::randperm`].
 pub(super) unsafe fn run(job: &LazyJob, tuning: &Tuning) {
-    let (LazyJob { len, start, count, .. }, output) = (*job, Output::new(job.output, tuning.isa));
+    let (LazyJob { len, start, count, .. }, output) = (*job, Output::new(job.output, [1, job.count], tuning.isa));
     // SAFETY: the caller's obligation.
     let (random, (low_bits, highs)) = (unsafe { Generator::new(job.seed, len, Purpose::Lazy, tuning) }, job.halves());
     let keys = std::array::from_fn(|pair| [0, 1].map(|which| random.word(2 * pair as u64 + which, 0) as u32));

@@ -15,12 +15,13 @@ use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
 use super::records::Records;
 use crate::block::{BLOCK, blocks, load};
+use crate::cursors::counts_to_cursors;
 use crate::isa::vectorized;
 use crate::items::{Column, Items, map_into};
 use crate::key::with_bits;
 use crate::network;
-use crate::pass::{counts_to_cursors, scatter};
-use crate::scratch::{Regions, Scratch};
+use crate::pass::{scatter, zeroed};
+use crate::scratch::{Region, Regions, Scratch};
 use crate::team::{Team, WorkerLayout};
 use crate::tuning::MAX_BINS;
 
@@ -51,7 +52,8 @@ struct Row<'a> {
 /// # Safety
 /// As for [`super::randperm`].
 pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) -> Result<()> {
-    let (RandpermJob { rows, len, .. }, output) = (*job, Output::new(job.output, random.isa));
+    let RandpermJob { rows, len, .. } = *job;
+    let output = Output::new(job.output, [rows, len], random.isa);
     let (sharers, threads) = (tuning.threads(len), tuning.threads(rows * len));
     let takes_rows = sharers == 1 || rows >= threads * ROWS_PER_THREAD || rows >= sharers * sharers;
     let (workers, homes) = if takes_rows { (threads.min(rows), threads.min(rows)) } else { (sharers, 1) };
@@ -71,10 +73,9 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     let [team, memory] = [layout.bytes, own.bytes].map(|bytes| regions.add(workers, bytes));
     let home = regions.add(if is_home { 0 } else { homes * len }, position_bytes);
     let scratch = Scratch::new(regions.bytes)?;
-    let (memory, home) = (Column::new(scratch.at(memory), own.bytes), Column::new(scratch.at(home), position_bytes));
+    let (memory, home) = (scratch.column(memory), scratch.column(home));
     let buffers = |worker: Team| {
-        let region =
-            |offset| Column::new(memory.skip(worker.index()).ptr::<u8>().wrapping_add(offset), size_of::<u64>());
+        let region = |region: Region| region.within(memory.skip(worker.index()));
         Buffers { widened: region(widened), spare: region(spare), sorted: region(sorted), words: words.map(region) }
     };
 
@@ -85,7 +86,7 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
         unsafe { Row { form, output, tuning, longest_bucket, buffers: &buffers }.permute(team, home) }
     };
     // SAFETY: the scratch was sized for the team.
-    let team = unsafe { Team::new(scratch.at(team), &layout, workers) };
+    let team = unsafe { Team::new(scratch.column(team), &layout, workers) };
     if takes_rows {
         team.run(rows, permute)
     } else {
@@ -94,13 +95,13 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     Ok(())
 }
 
-/// Adds the bins of `digits` to `cursors`.
+/// Adds the bins of `digits` to `counts`.
 ///
 /// # Safety
-/// Each digit has an initialised cursor, which nothing else touches.
-unsafe fn count(digits: &[u16], cursors: *mut usize) {
-    // SAFETY: the caller's obligation.
-    digits.iter().for_each(|&digit| unsafe { *cursors.add(digit.into()) += 1 });
+/// Each digit has a count.
+unsafe fn count(digits: &[u16], counts: &mut [usize]) {
+    // SAFETY: no digit is past the counts.
+    digits.iter().for_each(|&digit| unsafe { *counts.get_unchecked_mut(usize::from(digit)) += 1 });
 }
 
 /// The range of bucket `index`, given where each ends.
@@ -118,8 +119,8 @@ impl Row<'_> {
         // SAFETY: each task has its chunk's cursors to itself. They give it its own part of each bucket.
         unsafe {
             team.for_each_chunk(len, |_, chunk, places| {
-                team.cursors(chunk).write_bytes(0, 1 << fan_bits);
-                self.draw(places.clone(), fan_bits, |_, _, digits| count(digits, team.cursors(chunk)));
+                let counts = zeroed(team.cursors(chunk).room(1 << fan_bits));
+                self.draw(places.clone(), fan_bits, |_, _, digits| count(digits, counts));
                 // Otherwise all threads would fault on the same pages at once.
                 if team.size() > 1 {
                     home.touch(places);
@@ -127,9 +128,8 @@ impl Row<'_> {
             });
             counts_to_cursors(team, ends);
             team.for_each_chunk(len, |_, chunk, places| {
-                self.draw(places, fan_bits, |start, words, digits| {
-                    self.deal(start, words, digits, team.cursors(chunk), home)
-                });
+                let cursors = team.cursors(chunk).slice_mut(1 << fan_bits);
+                self.draw(places, fan_bits, |start, words, digits| self.deal(start, words, digits, cursors, home));
             });
         }
         // SAFETY: the buckets are disjoint, in the home and in the output.
@@ -137,7 +137,7 @@ impl Row<'_> {
     }
 
     /// Calls `task` with the start of each block of `places`, its first words, and their top `fan_bits`.
-    fn draw(self, places: Range<usize>, fan_bits: u32, task: impl Fn(usize, &[u32], &[u16])) {
+    fn draw(self, places: Range<usize>, fan_bits: u32, mut task: impl FnMut(usize, &[u32], &[u16])) {
         let (Records { random, first_item, .. }, mut quads) = (self.form, NO_QUADS);
         for block in blocks(places) {
             let words = random.first_words(first_item + block.start as u64, block.len(), &mut quads);
@@ -148,12 +148,12 @@ impl Row<'_> {
     }
 
     /// Moves the items from `start` on, which have these first words and digits, to where their cursors point.
-    unsafe fn deal(self, start: usize, words: &[u32], digits: &[u16], cursors: *mut usize, home: Column) {
+    unsafe fn deal(self, start: usize, words: &[u32], digits: &[u16], cursors: &mut [usize], home: Column) {
         if home.width() == size_of::<u32>() {
             let [from, to] =
                 [Column::indices(home.width()).skip(start), home].map(|payload| Items { keys: Column::NONE, payload });
             // SAFETY: the caller's obligation.
-            return unsafe { scatter::<()>(digits, cursors, from, to) };
+            return unsafe { scatter::<()>(digits, cursors, from, to, self.form.row_len) };
         }
         let (shift, mask) = (32 + self.tuning.fan_bits(self.form.row_len), self.form.number_mask());
         let records = &mut [MaybeUninit::uninit(); BLOCK][..];
@@ -161,9 +161,9 @@ impl Row<'_> {
             self.form.random.isa,
             map_into(words, records, |word, at| u64::from(word) << shift & !mask | (start as u64 + u64::from(at)))
         );
-        let from = Items::alone(Column::new(records.as_ptr().cast(), size_of::<u64>()));
+        let from = Items::alone(Column::of(records));
         // SAFETY: the caller's obligation.
-        unsafe { scatter::<u64>(digits, cursors, from, Items::alone(home)) };
+        unsafe { scatter::<u64>(digits, cursors, from, Items::alone(home), self.form.row_len) };
     }
 
     /// Finishes the bucket at `places`, whose keys share their first `fan_bits`.
@@ -174,7 +174,7 @@ impl Row<'_> {
             if len > self.longest_bucket {
                 return self.finish_slowly(records, places);
             }
-            let all = |records: Column| std::slice::from_raw_parts_mut(records.ptr::<u64>(), len);
+            let all = |records: Column| records.slice_mut::<u64>(len);
             if home.width() < size_of::<u64>() {
                 let numbers = records.slice::<u32>(len);
                 records = buffers.widened;
@@ -203,8 +203,8 @@ impl Row<'_> {
             if used + fan_bits > mask.leading_zeros() {
                 return self.finish_slowly(records, places);
             }
-            let (cursors, ends) = (worker.cursors(0), &mut [0; MAX_BINS][..1 << fan_bits]);
-            let for_each_block = |task: &dyn Fn(usize, &[u16])| {
+            let ends = &mut [0; MAX_BINS][..1 << fan_bits];
+            let for_each_block = |task: &mut dyn FnMut(usize, &[u16])| {
                 for block in blocks(0..len) {
                     let (records, digits) =
                         (&records.slice::<u64>(len)[block.clone()], &mut [MaybeUninit::uninit(); BLOCK][..]);
@@ -212,11 +212,12 @@ impl Row<'_> {
                     task(block.start, vectorized!(self.form.random.isa, map_into(records, digits, digit)));
                 }
             };
-            cursors.write_bytes(0, ends.len());
-            for_each_block(&|_, digits| count(digits, cursors));
+            let counts = zeroed(worker.cursors(0).room(ends.len()));
+            for_each_block(&mut |_, digits| count(digits, counts));
             counts_to_cursors(worker, ends);
-            for_each_block(&|start, digits| {
-                scatter::<u64>(digits, cursors, Items::alone(records.skip(start)), Items::alone(spare))
+            let cursors = worker.cursors(0).slice_mut(ends.len());
+            for_each_block(&mut |start, digits| {
+                scatter::<u64>(digits, cursors, Items::alone(records.skip(start)), Items::alone(spare), len)
             });
             for Range { start, end } in (0..ends.len()).map(|index| bucket(ends, index)) {
                 let part = places.start + start..places.start + end;
@@ -231,7 +232,7 @@ impl Row<'_> {
         // SAFETY: the caller's obligation. Each block is copied before its part of the output is written.
         unsafe {
             with_bits!(records.width(), T => {
-                self.form.sort_slowly(std::slice::from_raw_parts_mut(records.ptr::<T>(), places.len()))
+                self.form.sort_slowly(records.slice_mut::<T>(places.len()))
             });
             for block in blocks(0..places.len()) {
                 let copy = &mut [0; BLOCK][..block.len()];

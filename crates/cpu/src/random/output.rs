@@ -17,13 +17,18 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub fn new(Numbers { address, row_stride, stride, key }: Numbers, isa: InstructionSet) -> Self {
-        Self { first: Column::new(address, key.bytes()), row_stride, stride, key, isa }
+    pub fn new(
+        Numbers { address, row_stride, stride, key }: Numbers,
+        [rows, len]: [usize; 2],
+        isa: InstructionSet,
+    ) -> Self {
+        let first = Column::strided(address, key.bytes(), [(rows, row_stride), (len, stride)].into_iter());
+        Self { first, row_stride, stride, key, isa }
     }
 
     pub fn skip(self, rows: usize, places: usize) -> Self {
         let offset = rows as isize * self.row_stride + places as isize * self.stride;
-        Self { first: Column::new(self.first.ptr::<u8>().wrapping_offset(offset), self.key.bytes()), ..self }
+        Self { first: self.first.offset(offset), ..self }
     }
 
     /// The row's memory, if it has no gaps.
@@ -47,7 +52,7 @@ impl Output {
                 for (at, &record) in records.iter().enumerate() {
                     let bits = T::truncate(self.key.bits_of(number(record)));
                     // SAFETY: the caller's obligation.
-                    unsafe { self.first.ptr::<T>().byte_offset(at as isize * self.stride).write(bits) };
+                    unsafe { self.first.offset(at as isize * self.stride).ptr::<T>(1).write(bits) };
                 }
             }
         });

@@ -10,25 +10,25 @@ use super::output::Output;
 use super::records::{Records, for_each_tie};
 use crate::block::blocks;
 use crate::isa::vectorized;
-use crate::items::{Column, map_into};
+use crate::items::map_into;
 use crate::network::{self, Ahead, MAX_LANES, Runs};
-use crate::scratch::{Regions, Scratch};
+use crate::scratch::{Buffer, Regions};
 use crate::team::Team;
 
 /// # Safety
 /// As for [`super::randperm`].
 pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) -> Result<()> {
-    let (RandpermJob { rows, len, .. }, output) = (*job, Output::new(job.output, random.isa));
+    let RandpermJob { rows, len, .. } = *job;
+    let output = Output::new(job.output, [rows, len], random.isa);
     let together =
         if shares_leaf(rows, len, tuning) { tuning.sharing.joint_rows(len).min(rows.max(MAX_LANES)) } else { 1 };
     let (leaves, room, mut regions) = (rows.div_ceil(together), network::room(together * len), Regions::default());
     let buffers = [(); 3].map(|()| regions.add(room, size_of::<u32>()));
     let team = Team::without_memory(tuning.threads(rows * len).min(leaves));
-    let scratch = Scratch::new(team.size() * regions.bytes)?;
-    let memory = Column::new(scratch.at(0), regions.bytes);
+    let memory = Buffer::new(team.size(), regions.bytes)?;
 
     team.for_each_chunk(leaves, |worker, _, leaves| {
-        let region = |offset| Column::new(memory.skip(worker.index()).ptr::<u8>().wrapping_add(offset), 0);
+        let memory = memory.column.skip(worker.index());
         for first in leaves.map(|leaf| leaf * together) {
             let form = |row: usize| Records { random, first_item: ((first + row) * len) as u64, row_len: len };
             let (wanted, mask) = (together.min(rows - first), form(0).number_mask());
@@ -36,7 +36,7 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
             let runs = Runs { count: wanted.max(together.min(MAX_LANES)), len, pitch: len };
             // SAFETY: the worker has its memory to itself, and the task its rows. `draw` fills the runs.
             unsafe {
-                let [words, spare, sorted] = buffers.map(|offset| region(offset).room(room));
+                let [words, spare, sorted] = buffers.map(|region| region.within(memory).room(room));
                 draw(form(0), runs, words);
                 let sorted =
                     &mut network::sort_runs(random.isa, words, runs, spare, sorted, Ahead::default())[..wanted * len];

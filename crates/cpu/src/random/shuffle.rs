@@ -19,9 +19,9 @@ pub(super) unsafe fn run(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
     let copy = (items == shuffled).then(|| Buffer::new(len, item_bytes)).transpose()?;
     // SAFETY: the caller's obligation, and the buffers are as long as the job. `order` becomes a permutation of it.
     unsafe {
-        super::randperm(&job.order(order.column.ptr()), tuning)?;
+        super::randperm(&job.order(order.column.address()), tuning)?;
         let source =
-            copy.as_ref().map_or(items, |copy| Line { address: copy.column.ptr(), stride: item_bytes as isize });
+            copy.as_ref().map_or(items, |copy| Line { address: copy.column.address(), stride: item_bytes as isize });
         if copy.is_some() {
             take(job, items, source, None, tuning);
         }
@@ -38,8 +38,8 @@ unsafe fn take(job: &ShuffleJob, from: Line, to: Line, order: Option<Column>, tu
     let ShuffleJob { len, item_bytes, .. } = *job;
     let is_plain_copy = order.is_none() && [from.stride, to.stride] == [item_bytes as isize; 2];
     let [from, to] = [from, to].map(|Line { address, stride }| {
-        let first = Column::new(address, 0);
-        move |at: u64| first.ptr::<u8>().wrapping_offset(at as isize * stride)
+        let first = Column::strided(address, item_bytes, [(len, stride)].into_iter());
+        move |at: u64| first.offset(at as isize * stride).ptr::<u8>(item_bytes)
     });
     let team = Team::without_memory(tuning.threads(len.saturating_mul(item_bytes.div_ceil(size_of::<u128>()))));
     // SAFETY: the caller's obligation, and the chunks are disjoint.

@@ -2,13 +2,15 @@
 //!
 //! Only the payload moves. The keys are written from their counts.
 
+use crate::cursors::{Cursors, counts_to_cursors};
 use crate::engine::{Bucket, Engine};
 use crate::isa::{read_ahead, vectorized};
 use crate::items::Items;
 use crate::key::{Bits, Codec, GOLDEN_RATIO};
-use crate::matches::{Matches, STRIP, compress_to_bins, find_matches, move_to_bins, suits_compression};
+use crate::matches::{
+    Matches, STRIP, all_of, compress_to_bins, find_matches, move_to_bins, suits_compression, take_from,
+};
 use crate::moves::copy;
-use crate::pass::counts_to_cursors;
 use crate::team::Team;
 
 /// The most distinct keys. Beyond it, a radix pass is faster.
@@ -55,6 +57,7 @@ impl<B: Bits> Few<B> {
         Some(few)
     }
 
+    /// Fails if there are too many distinct keys, or if they change between one scan and the next.
     #[inline(always)]
     fn add_block(&mut self, block: &[B]) -> Option<()> {
         let mut missing = block.len();
@@ -65,18 +68,18 @@ impl<B: Bits> Few<B> {
             if index == self.len {
                 self.add(self.new_key(block), 0)?;
             }
-            let (value, total) = &mut self.entries[index];
+            let (value, total) = self.entries[..self.len].get_mut(index)?;
             let mut count = B::ZERO;
             for key in block {
                 count = count.wrapping_sub(B::mask(key == value));
             }
             *total += count.into() as usize;
-            missing -= count.into() as usize;
+            missing = missing.checked_sub(count.into() as usize)?;
         }
         Some(())
     }
 
-    /// A key of `block` that is not known yet. There is one.
+    /// A key of `block` that is not known yet, if there is one.
     #[inline(always)]
     fn new_key(&self, block: &[B]) -> B {
         let mut known = [B::ZERO; BLOCK];
@@ -128,6 +131,9 @@ impl<C: Codec> Engine<C> {
             if from.has_payload() {
                 let moved = Items { keys: to.keys.declined(), ..to.unless(from, next) };
                 self.move_payload(team, &few, from, moved, len);
+                if team.has_input_changed() {
+                    return true;
+                }
                 copy(team, moved, Items { keys: moved.keys, ..to }, len);
             }
             self.keeping_ties(shared, bucket, &|| self.write_runs(team, few.entries().iter().copied(), to.keys, len));
@@ -141,7 +147,7 @@ impl<C: Codec> Engine<C> {
     /// The team's cursors are not in use.
     #[inline(never)]
     unsafe fn count_few(self, team: Team, keys: &[C::Bits]) -> Option<Few<C::Bits>> {
-        let slot = |chunk| team.cursors(chunk).cast::<Option<Few<C::Bits>>>();
+        let slot = |chunk| team.cursors(chunk).ptr::<Option<Few<C::Bits>>>(1);
         team.for_each_chunk(keys.len(), |_, chunk, range| {
             // SAFETY: the task has its chunk's cursors to itself, and they have room for far more than this.
             unsafe { slot(chunk).write(vectorized!(self.isa, Few::of(&keys[range]))) };
@@ -158,8 +164,8 @@ impl<C: Codec> Engine<C> {
             let part = part(chunk)?;
             for (bin, &(key, _)) in whole.entries().iter().enumerate() {
                 let count = part.entries().iter().find(|entry| entry.0 == key).map_or(0, |entry| entry.1);
-                // SAFETY: the caller's obligation.
-                unsafe { team.cursors(chunk).add(bin).write(count) };
+                // SAFETY: a chunk has a cursor for far more bins, and none is in use.
+                unsafe { team.cursors(chunk).at::<usize>(bin).write(count) };
             }
         }
         Some(whole)
@@ -168,27 +174,32 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::partition`], and [`Self::count_few`] has just returned `few` for these keys.
     unsafe fn move_payload(self, team: Team, few: &Few<C::Bits>, from: Items, to: Items, len: usize) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `count_few` has left a count of each value in every chunk.
         unsafe { counts_to_cursors(team, &mut [0; MAX_FEW][..few.len]) };
-        // SAFETY: the cursors give each chunk its own part of each bin, with room for just the keys that it counted.
+        // SAFETY: the cursors give each chunk its own piece of each bin, and the bits pick only items of the strip.
         team.for_each_chunk(len, |_, chunk, range| unsafe {
-            let mut matches = [Matches::default(); MAX_FEW];
+            let (mut matches, mut cursors) = ([Matches::default(); MAX_FEW], Cursors::of(team, chunk, few.len));
             for start in range.clone().step_by(STRIP) {
                 let keys = from.keys.skip(start).slice::<C::Bits>(STRIP.min(range.end - start));
                 read_ahead(keys);
                 let matches = &mut matches[..few.len];
-                let found = &mut *matches;
+                let (last, found) = matches.split_last_mut().expect("there are keys");
                 vectorized!(self.isa, {
+                    // The last value takes the items that are left, so each is in one bin even if the keys change.
+                    *last = all_of(keys.len());
                     for (bits, &(value, _)) in found.iter_mut().zip(few.entries()) {
-                        *bits = find_matches(keys, |key| key == value);
+                        *bits = take_from(last, find_matches(keys, |key| key == value));
                     }
                 });
-                let (from, cursors) = (from.payload.skip(start), team.cursors(chunk));
+                let from = from.payload.skip(start);
                 if suits_compression(from, few.len) {
-                    compress_to_bins(self.isa, matches, cursors, from, to.payload, keys.len());
+                    compress_to_bins(self.isa, matches, &mut cursors, from, to.payload, keys.len());
                 } else {
-                    move_to_bins(self.isa, matches, cursors, from, to.payload);
+                    move_to_bins(self.isa, matches, &mut cursors, from, to.payload);
                 }
+            }
+            if !cursors.are_filled() {
+                team.input_changed();
             }
         });
     }

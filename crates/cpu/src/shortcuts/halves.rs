@@ -11,7 +11,7 @@ use crate::isa::{prefetch_all, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
 use crate::network::{self, Ahead, MAX_LANES, Runs};
-use crate::pass::{BLOCK, scatter};
+use crate::pass::{BLOCK, scatter, zeroed};
 use crate::scratch::CACHE_LINE;
 use crate::team::{Guess, Team};
 
@@ -35,7 +35,7 @@ impl<C: Codec> Engine<C> {
     /// Sorts `bucket` by the halves of its keys if that suits them, and says whether it did.
     ///
     /// # Safety
-    /// As for [`Self::sort_bucket`]. The keys are alone, and `extent` covers them.
+    /// As for [`Self::sort_bucket`]. The keys are alone.
     #[inline(never)]
     pub unsafe fn sort_if_halves(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket) -> bool {
         // Narrower keys are counted instead.
@@ -69,9 +69,10 @@ impl<C: Codec> Engine<C> {
         let size = (2 * mean + MAX_LANES).min(tuning.max_leaf / MAX_LANES);
         // An odd number of cache lines spreads the bins over all cache sets.
         let pitch = ((size * size_of::<u16>()).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size_of::<u16>();
-        let room = ((count * pitch + STRETCH.min(len)) * size_of::<u16>()).div_ceil(size_of::<C::Bits>());
+        let words = count * pitch + STRETCH.min(len);
+        let room = (words * size_of::<u16>()).div_ceil(size_of::<C::Bits>());
         let suits = mean >= tuning.half_bin / 2 && mean + mean / 4 <= size && len >= MAX_LANES * size;
-        let memory = Column::new(worker.local(room).filter(|_| suits)?.keys.ptr(), size_of::<u16>());
+        let memory = worker.local(room).filter(|_| suits)?.keys.region(0, size_of::<u16>(), words);
         Some(Bins { memory, count, size, pitch, low_bits })
     }
 
@@ -80,17 +81,17 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// The bins were planned for the bucket, and nothing else is using them or the worker.
     unsafe fn fill_bins(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket, bins: Bins) -> bool {
-        // SAFETY: the caller's obligation.
-        let (keys, mut to) =
-            (unsafe { bucket.from.keys.slice::<C::Bits>(bucket.len) }, bucket.to.keys.ptr::<C::Bits>());
-        let Bins { memory, count, size, pitch, low_bits } = bins;
-        let (codec, shift, cursors) = (self.codec, extent.shift(), worker.cursors(0));
-        // SAFETY: the caller's obligation, and the extent keeps each digit below `count`. A bin that overflows spoils
-        // the next ones, but stays within the memory until that is noticed.
+        let (Bins { memory, count, size, pitch, low_bits }, codec, shift) = (bins, self.codec, extent.shift());
+        let (room, last) = (count * pitch + STRETCH.min(bucket.len), count as u16 - 1);
+        let mut to = bucket.to.keys.ptr::<C::Bits>(bucket.len);
+        // SAFETY: the memory was planned for `room` words, and each digit is clamped to a bin that has a cursor. A bin
+        // that overflows spoils the next ones until that is noticed.
         unsafe {
+            let keys = bucket.from.keys.slice::<C::Bits>(bucket.len);
             // The network leaves this padding after the words.
-            memory.ptr::<u16>().write_bytes(0xff, count * pitch);
-            (0..count).for_each(|bin| cursors.add(bin).write(bin * pitch));
+            memory.ptr::<u16>(count * pitch).write_bytes(0xff, count * pitch);
+            let cursors = zeroed::<usize>(worker.cursors(0).room(count));
+            cursors.iter_mut().enumerate().for_each(|(bin, cursor)| *cursor = bin * pitch);
             for stretch in keys.chunks(STRETCH) {
                 for block in stretch.chunks(BLOCK) {
                     // Filling waits on the first cache and emptying would wait on memory, so the output is fetched now.
@@ -101,18 +102,18 @@ impl<C: Codec> Engine<C> {
                     vectorized!(self.isa, {
                         for ((&key, digit), low) in block.iter().zip(digits).zip(lows) {
                             let offset = extent.offset(codec.image(key), shift) as u32;
-                            digit.write((offset >> low_bits) as u16);
+                            digit.write(((offset >> low_bits) as u16).min(last));
                             low.write((offset & ((1 << low_bits) - 1)) as u16);
                         }
                     });
-                    let [digits, lows] = halves.each_ref().map(|it| Column::new(it.as_ptr().cast(), size_of::<u16>()));
-                    scatter::<u16>(digits.slice(block.len()), cursors, Items::alone(lows), Items::alone(memory));
+                    let [digits, lows] = halves.each_ref().map(|half| Column::of(half));
+                    scatter::<u16>(digits.slice(block.len()), cursors, Items::alone(lows), Items::alone(memory), room);
                 }
-                if (0..count).any(|bin| *cursors.add(bin) > bin * pitch + size) {
+                if cursors.iter().enumerate().any(|(bin, &cursor)| cursor > bin * pitch + size) {
                     return false;
                 }
             }
-            (0..count).for_each(|bin| *cursors.add(bin) -= bin * pitch);
+            cursors.iter_mut().enumerate().for_each(|(bin, cursor)| *cursor -= bin * pitch);
         }
         true
     }
@@ -123,9 +124,9 @@ impl<C: Codec> Engine<C> {
     /// [`Self::fill_bins`] has just succeeded, with as many keys as `to` has room for.
     unsafe fn empty_bins(self, worker: Team, extent: Extent<C::Bits>, bins: Bins, mut to: &mut [MaybeUninit<C::Bits>]) {
         let (codec, shift) = (self.codec, extent.shift());
-        // SAFETY: the caller's obligation.
+        // SAFETY: `fill_bins` has left a count for each bin, and nothing is using the worker's words.
         let (counts, [_, sorted, spare]) =
-            unsafe { (std::slice::from_raw_parts(worker.cursors(0), bins.count), worker.words::<u16>()) };
+            unsafe { (worker.cursors(0).slice::<usize>(bins.count), worker.words::<u16>()) };
         let lanes = network::narrow_runs_at_once(self.isa);
         for (group, counts) in counts.chunks_exact(lanes).enumerate() {
             let (first, len) = (group * lanes, counts.iter().fold(MAX_LANES, |most, &count| most.max(count)));

@@ -2,14 +2,14 @@
 //!
 //! It is a three-way partition by vector comparisons. The heavy keys themselves are counted and written, not moved.
 
+use crate::cursors::{Cursors, counts_to_cursors};
 use crate::digit::{PROBES, spread};
 use crate::engine::{Bucket, Engine};
 use crate::isa::{read_ahead, vectorized};
 use crate::items::Items;
 use crate::key::{Bits, Codec};
-use crate::matches::{Matches, STRIP, find_matches, move_matches};
+use crate::matches::{Matches, STRIP, all_of, find_matches, move_matches, take_from};
 use crate::moves::copy;
-use crate::pass::counts_to_cursors;
 use crate::team::Team;
 
 /// A key is heavy if this many of the probes have it. With fewer, the partition costs more than it saves.
@@ -56,6 +56,9 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let others = if ties.start == 0 { Some(2) } else { (ties.end == len).then_some(0) };
             self.move_around(team, (heavy, others.filter(|_| are_alike)), from, [bucket.next, tied, bucket.next], len);
+            if team.has_input_changed() {
+                return true;
+            }
             let copied = Items { keys: if tied.keys.has_memory() { to.keys } else { tied.keys }, ..to };
             copy(team, tied.skip(ties.start), copied.skip(ties.start), ties.len());
             if are_alike {
@@ -94,7 +97,7 @@ impl<C: Codec> Engine<C> {
             let [before, ties, alike] = totals;
             let counts = [before, ties, keys.len() - before - ties, alike];
             // SAFETY: the task has its chunk's cursors to itself.
-            unsafe { team.cursors(chunk).cast::<[usize; BINS + 1]>().write(counts) };
+            unsafe { team.cursors(chunk).ptr::<[usize; BINS + 1]>(1).write(counts) };
         });
     }
 
@@ -112,26 +115,32 @@ impl<C: Codec> Engine<C> {
         len: usize,
     ) {
         let (codec, pivot) = (self.codec, self.codec.image(heavy));
-        // SAFETY: the caller's obligation.
+        let are_ties_moved = to[1].keys.has_memory() || to[1].has_payload();
+        // SAFETY: the cursors give each chunk its own piece of each bin, and the bits pick only items of the strip.
         team.for_each_chunk(len, |_, chunk, range| unsafe {
+            let cursors = Cursors::of(team, chunk, BINS);
             for start in range.clone().step_by(STRIP) {
                 let from = from.skip(start);
                 let keys = from.keys.slice::<C::Bits>(STRIP.min(range.end - start));
                 read_ahead(keys);
-                let mut bins = [Matches::default(); BINS];
+                // The ties are the items that are left, so each is in one bin even if the keys change.
+                let (mut bins, mut ties) = ([Matches::default(); BINS], all_of(keys.len()));
                 if let Some(others) = others {
                     bins[others] = vectorized!(self.isa, find_matches(keys, |key| key != heavy));
                 } else {
                     bins[0] = vectorized!(self.isa, find_matches(keys, |key| codec.image(key) < pivot));
                     bins[2] = vectorized!(self.isa, find_matches(keys, |key| codec.image(key) > pivot));
                 }
-                bins[1] = std::array::from_fn(|word| {
-                    let absent = u64::MAX.unbounded_shl(keys.len().saturating_sub(64 * word) as u32);
-                    !(absent | bins[0][word] | bins[2][word])
-                });
-                for (bin, (matches, to)) in bins.iter().zip(to).enumerate() {
-                    move_matches(self.isa, matches, &mut *team.cursors(chunk).add(bin), from, to);
+                let [before, after] = [bins[0], bins[2]].map(|wanted| take_from(&mut ties, wanted));
+                for (bin, (matches, to)) in [before, ties, after].iter().zip(to).enumerate() {
+                    move_matches(self.isa, matches, (&mut cursors.next[bin], cursors.limits[bin]), from, to);
                 }
+            }
+            if !are_ties_moved {
+                cursors.next[1] = cursors.limits[1];
+            }
+            if !cursors.are_filled() {
+                team.input_changed();
             }
         });
     }

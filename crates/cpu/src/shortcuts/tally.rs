@@ -20,18 +20,34 @@ const BYTE_VALUES: usize = 1 << u8::BITS;
 /// Each byte of a word has a histogram of its own, so that equal neighbours do not wait for each other.
 pub(crate) const BYTE_COUNTERS: usize = size_of::<u64>() * BYTE_VALUES;
 
+/// The keys in each bin.
+#[derive(Clone, Copy)]
+struct Counts<'a> {
+    last_round: &'a [u32],
+    /// It is empty if there was one round.
+    earlier: &'a [usize],
+}
+
+impl Counts<'_> {
+    #[inline(always)]
+    fn of(self, bin: usize) -> usize {
+        self.last_round[bin] as usize + self.earlier.get(bin).unwrap_or(&0)
+    }
+}
+
 impl<C: Codec> Engine<C> {
     /// Sorts `len` keys with a counter for each image in `extent`. They all come out canonical.
     ///
     /// # Safety
-    /// Both columns have `len` keys, fewer than 2^32, which `extent` covers. `to` is `from` or overlaps nothing in use.
+    /// Both columns have `len` keys, and `extent` spans fewer images than that or [`MAX_TALLY`]. `to` is `from` or
+    /// overlaps nothing in use.
     pub unsafe fn sort_by_tally(self, team: Team, extent: Extent<C::Bits>, from: Column, to: Column, len: usize) {
         let digit = Digit::exact(extent);
-        // SAFETY: the caller's obligation.
+        // SAFETY: a worker of a sort this long has a counter for each image, and the counts add up to `len`.
         unsafe {
             let count = |worker, keys: &[C::Bits]| _ = self.histogram(worker, &digit, keys, false);
             let counts = self.count_together(team, from.slice(len), digit.bins, count);
-            self.write_images(team, extent, counts.iter().map(|&count| count as usize), to, len);
+            self.write_images(team, extent, (0..digit.bins).map(|bin| counts.of(bin)), to, len);
         }
     }
 
@@ -44,7 +60,7 @@ impl<C: Codec> Engine<C> {
         let (codec, is_byte) = (self.codec, size_of::<C::Bits>() == 1);
         let (values, counters) = if is_byte { (BYTE_VALUES, BYTE_COUNTERS) } else { (MAX_TALLY, MAX_TALLY) };
         let is_whole = size_of::<C::Bits>() <= size_of::<u16>() && codec.lost_bits(C::Bits::MAX) == C::Bits::ZERO;
-        if !is_whole || from.has_payload() || !(counters..=u32::MAX as usize).contains(&len) {
+        if !is_whole || from.has_payload() || len < counters {
             return false;
         }
         // SAFETY: the caller's obligation. A worker of a sort this long has that many counters.
@@ -66,12 +82,12 @@ impl<C: Codec> Engine<C> {
                 }
             });
             let keys = (0..values as u64).map(move |image| codec.key(C::Bits::truncate(image)));
-            self.write_runs(team, keys.map(|key| (key, counts[key.into() as usize] as usize)), to.keys, len);
+            self.write_runs(team, keys.map(|key| (key, counts.of(key.into() as usize))), to.keys, len);
         }
         true
     }
 
-    /// Shares `keys` among workers, and returns the sum of their histograms.
+    /// Counts any number of `keys`, in rounds that 32-bit counters can hold.
     ///
     /// # Safety
     /// `count` leaves `bins` counts at the start of its worker's counts, and nothing else is using the team.
@@ -81,6 +97,30 @@ impl<C: Codec> Engine<C> {
         keys: &[C::Bits],
         bins: usize,
         count: impl Fn(Team<'a>, &[C::Bits]) + Sync,
+    ) -> Counts<'a> {
+        let (earlier, last) = keys.split_at((keys.len() - 1) / self.tuning.max_counted * self.tuning.max_counted);
+        // SAFETY: a worker of a sort that takes several rounds has totals, and each round's counts are used up before
+        // the next.
+        unsafe {
+            let totals = zeroed(&mut team.totals()[..if earlier.is_empty() { 0 } else { bins }]);
+            for keys in earlier.chunks(self.tuning.max_counted) {
+                let counts = self.count_round(team, keys, bins, &count);
+                totals.iter_mut().zip(counts).for_each(|(total, &count)| *total += count as usize);
+            }
+            Counts { last_round: self.count_round(team, last, bins, &count), earlier: totals }
+        }
+    }
+
+    /// Shares `keys` among workers, and returns the sum of their histograms.
+    ///
+    /// # Safety
+    /// As for [`Self::count_together`], and there are fewer than 2^32 keys.
+    unsafe fn count_round<'a>(
+        self,
+        team: Team<'a>,
+        keys: &[C::Bits],
+        bins: usize,
+        count: &(dyn Fn(Team<'a>, &[C::Bits]) + Sync),
     ) -> &'a [u32] {
         let len = keys.len();
         // One worker adds up the histograms, so each must be worth that.
@@ -90,9 +130,9 @@ impl<C: Codec> Engine<C> {
         counters.run(counters.size(), |_, index| {
             count(counters.worker(index), &keys[(index * share).min(len)..((index + 1) * share).min(len)]);
         });
-        // SAFETY: the caller's obligation, and each worker's counts are borrowed once.
+        // SAFETY: `count` has initialised `bins` of each worker's counts, which are borrowed once.
         let counts = |index| unsafe {
-            std::slice::from_raw_parts_mut(counters.worker(index).counts().as_mut_ptr().cast::<u32>(), bins)
+            std::slice::from_raw_parts_mut(counters.worker(index).counts()[..bins].as_mut_ptr().cast::<u32>(), bins)
         };
         let total = counts(0);
         for index in 1..counters.size() {

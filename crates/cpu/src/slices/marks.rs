@@ -33,7 +33,7 @@ impl Marks {
     pub fn new(len: usize, isa: InstructionSet) -> Result<Self> {
         let words = Buffer::new(len.div_ceil(WORD), size_of::<Word>())?;
         // SAFETY: the buffer has room for these words.
-        unsafe { words.column.ptr::<Word>().write_bytes(0, len.div_ceil(WORD)) };
+        unsafe { words.column.ptr::<Word>(len.div_ceil(WORD)).write_bytes(0, len.div_ceil(WORD)) };
         Ok(Self { words, len, count: 0, isa })
     }
 
@@ -194,7 +194,7 @@ impl Marks {
     /// Prepares [`Self::count`] and [`Self::rank`], once all marks are set.
     pub fn numbered(self) -> Self {
         // SAFETY: `new` initialised them, and `self` is not shared.
-        let words = unsafe { std::slice::from_raw_parts_mut(self.words.column.ptr::<Word>(), self.len.div_ceil(WORD)) };
+        let words = unsafe { self.words.column.slice_mut::<Word>(self.len.div_ceil(WORD)) };
         let count = vectorized!(self.isa, {
             words.iter_mut().fold(0, |before, word| {
                 word.before = before;

@@ -53,19 +53,24 @@ impl Setup {
 
     /// Room for the positions of `len` rows.
     pub fn positions(self, len: usize) -> Result<Buffer> {
-        Buffer::new(len, if len <= self.max_narrow { size_of::<u32>() } else { size_of::<u64>() })
+        Buffer::new(len, self.position_bytes(len))
+    }
+
+    pub fn position_bytes(self, len: usize) -> usize {
+        if len <= self.max_narrow { size_of::<u32>() } else { size_of::<u64>() }
     }
 
     /// Sorts `len` keys into `to`, whose payload takes their positions. Either of its columns may be without memory.
     ///
     /// # Safety
     /// As for [`crate::sort`].
-    pub unsafe fn sort(self, order: Order, keys: *const u8, to: Items, len: usize) -> Result<()> {
-        let span = |column: Column| column.has_memory().then(|| Span { address: column.ptr(), len });
+    pub unsafe fn sort(self, order: Order, keys: Column, to: Items, len: usize) -> Result<()> {
+        let span =
+            |column: Column| column.has_memory().then(|| Span { address: column.ptr(len * column.width()), len });
         let index = if to.payload.width() == size_of::<u32>() { IndexType::I32 } else { IndexType::I64 };
         let arguments = SortArguments {
             key: order.key(),
-            keys: Span { address: keys.cast_mut(), len },
+            keys: Span { address: keys.ptr(len * keys.width()), len },
             sorted_keys: span(to.keys),
             payload: span(to.payload).map_or(Payload::None, |output| Payload::Indices { index, output }),
             options: SortOptions::new().descending(order.descending()),
@@ -114,17 +119,17 @@ pub(crate) unsafe fn lexsort(job: &LexsortJob, setup: Setup) -> Result<()> {
         return Ok(());
     }
     let table = Table::listed(job.len, &job.columns);
-    let to = Items { keys: Column::NONE, payload: Column::new(job.indices, job.index.bytes()) };
+    let to = Items { keys: Column::NONE, payload: Column::new(job.indices, job.index.bytes(), job.len) };
     // SAFETY: the caller's obligation. Each sort allocates before it writes.
     unsafe {
         if let Some(keys) = table.flat() {
-            return setup.sort(keys.order, keys.address, to, job.len);
+            return setup.sort(keys.order, keys.column(), to, job.len);
         }
         let packing = setup.measure(&table);
         if packing.next < table.width {
             return refine::sort(setup, &table, &packing, to.payload).map(drop);
         }
         let keys = setup.pack(&table, &packing)?;
-        setup.sort(unsigned(keys.column.width()), keys.column.ptr(), to, job.len)
+        setup.sort(unsigned(keys.column.width()), keys.column, to, job.len)
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ordina_core::{KeyClass, Order};
 
 use super::marks::{Marks, WORD};
-use super::table::{Picks, Table, memory};
+use super::table::{Picks, Table};
 use crate::block::{BLOCK, for_each_chunk};
 use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
 use crate::items::Column;
@@ -46,7 +46,7 @@ pub(crate) unsafe fn mark_keys(
 pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_nan: bool) {
     if let Some(keys) = table.flat() {
         // SAFETY: the caller's obligation.
-        return unsafe { mark_keys(heads, team, memory(keys), keys.order, equal_nan, 0..table.len) };
+        return unsafe { mark_keys(heads, team, keys.column(), keys.order, equal_nan, 0..table.len) };
     }
     // SAFETY: the caller's obligation.
     for_each_chunk(team, table.len, &|chunk| unsafe {

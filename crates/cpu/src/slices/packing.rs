@@ -186,10 +186,10 @@ impl Packing {
     ///
     /// # Safety
     /// There is room for them, which nothing else touches.
-    pub unsafe fn unpack(&self, table: &Table, column: usize, keys: &[u64], to: *mut u8, step: usize) {
+    pub unsafe fn unpack(&self, table: &Table, column: usize, keys: &[u64], to: Column, step: usize) {
         let (field, order) = (self.fields[column - self.first], table.column(column).order);
         // SAFETY: the caller's obligation.
-        with_codec!(order.key(), C => unsafe { field.extract(self.isa, C::new(order), keys, to.cast(), step) });
+        with_codec!(order.key(), C => unsafe { field.extract(self.isa, C::new(order), keys, to, step) });
     }
 }
 
@@ -208,7 +208,7 @@ impl Field {
         );
     }
 
-    unsafe fn extract<C: Codec>(self, isa: InstructionSet, codec: C, keys: &[u64], to: *mut C::Bits, step: usize) {
+    unsafe fn extract<C: Codec>(self, isa: InstructionSet, codec: C, keys: &[u64], to: Column, step: usize) {
         let (mask, buffer) = (!u64::MAX.unbounded_shl(self.bits.into()), &mut [MaybeUninit::uninit(); BLOCK]);
         let items = vectorized!(isa, {
             map_into(keys, buffer, |key, _| {

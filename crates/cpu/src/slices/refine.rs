@@ -55,7 +55,7 @@ pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positi
     // SAFETY: the caller's obligation, and the buffers were sized for the team and the rows.
     with_sorter(order, setup.isa, tuning, |sorter| unsafe {
         let refiner = Refiner { setup, table, sorter, order, items, spare, heads: &heads };
-        let team = Team::new(memory.column.ptr(), &layout, workers);
+        let team = Team::new(memory.column, &layout, workers);
         refiner.sort_by_keys(team, packing, 0..len, positions.declined());
         refiner.refine(team, 0..len, packing.next);
     });

@@ -55,7 +55,8 @@ unsafe fn sort_rows(isa: InstructionSet, table: &Table, rows: &mut [u64], column
         }
         let (mut heads, column) = (rank(isa, table.column(end), rows), end + 1);
         let mut ties = !heads & u64::MAX >> (MAX_LEN - rows.len());
-        while ties != 0 && column < table.width {
+        // The column varied a moment ago, so it splits the rows unless they are being written.
+        while ties != 0 && heads > 1 && column < table.width {
             let second = ties.trailing_zeros();
             let (start, end) = (second as usize - 1, second + (ties >> second).trailing_ones());
             heads |= sort_rows(isa, table, &mut rows[start..end as usize], column) << start;
@@ -93,8 +94,8 @@ unsafe fn rank(isa: InstructionSet, keys: Keys, rows: &mut [u64]) -> u64 {
 unsafe fn read_images<C: Codec>(keys: Keys, rows: &[u64], images: &mut [i64]) {
     let codec = C::new(keys.order);
     for (image, &row) in images.iter_mut().zip(rows) {
-        // SAFETY: the caller's obligation.
-        let key = unsafe { *keys.address.offset(row as isize * keys.stride).cast::<C::Bits>() };
+        // SAFETY: the rows are the table's.
+        let key = unsafe { *keys.item(row as usize).cast::<C::Bits>() };
         *image = Into::<u64>::into(codec.image(key)) as i64 ^ i64::MIN;
     }
 }

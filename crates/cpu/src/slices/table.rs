@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-pub(crate) use ordina_core::Column as Keys;
-use ordina_core::Dims;
+use ordina_core::{Dims, Order};
 
 use crate::block::BLOCK;
 use crate::isa::prefetch;
@@ -18,6 +17,38 @@ const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;
 
 /// This many items are so near in the caches that asking for them early costs more than it saves.
 const CACHED_ITEMS: usize = 1 << 18;
+
+/// One column of a table.
+#[derive(Clone, Copy)]
+pub(crate) struct Keys {
+    pub address: *const u8,
+    /// From row to row, in bytes.
+    pub stride: isize,
+    pub order: Order,
+    pub len: usize,
+}
+
+impl Keys {
+    /// The address of the item in `row`. Debug builds check that there is one.
+    #[inline(always)]
+    pub fn item(self, row: usize) -> *const u8 {
+        debug_assert!(row < self.len, "an access leaves its table");
+        self.address.wrapping_offset(row as isize * self.stride)
+    }
+
+    /// The items, if they are contiguous.
+    pub fn column(self) -> Column {
+        Column::new(self.address, self.order.key().bytes(), self.len)
+    }
+
+    /// # Safety
+    /// There is such a row.
+    #[inline(always)]
+    pub unsafe fn bits(self, row: usize) -> u64 {
+        // SAFETY: the row has an aligned item of the key's width.
+        with_bits!(self.order.key().bytes(), T => Into::<u64>::into(unsafe { *self.item(row).cast::<T>() }))
+    }
+}
 
 /// Some rows of a table. Positions without memory stand for consecutive rows.
 #[derive(Clone, Copy)]
@@ -32,7 +63,7 @@ impl Picks {
     }
 
     pub fn listed(rows: &[u64]) -> Self {
-        Self { positions: Column::new(rows.as_ptr().cast(), size_of::<u64>()), len: rows.len() }
+        Self { positions: Column::of(rows), len: rows.len() }
     }
 
     pub fn part(self, range: Range<usize>) -> Self {
@@ -43,12 +74,12 @@ impl Picks {
     /// There is a pick `at`, and nothing is writing it.
     #[inline(always)]
     pub unsafe fn row(self, at: usize) -> usize {
-        // SAFETY: the caller's obligation.
+        // SAFETY: positions in memory have an item for each pick, of their width.
         unsafe {
             match (self.positions.has_memory(), self.positions.width()) {
                 (false, _) => self.positions.start() + at,
-                (_, 4) => *self.positions.ptr::<u32>().add(at) as usize,
-                _ => *self.positions.ptr::<u64>().add(at) as usize,
+                (_, 4) => *self.positions.at::<u32>(at) as usize,
+                _ => *self.positions.at::<u64>(at) as usize,
             }
         }
     }
@@ -59,20 +90,22 @@ impl Picks {
     /// The keys are `T`s and have these rows, which are a block at most.
     #[inline(never)]
     pub unsafe fn read<T: Copy>(self, keys: Keys, buffer: &mut [MaybeUninit<T>; BLOCK]) -> &[T] {
-        let address = |row: usize| keys.address.wrapping_offset(row as isize * keys.stride).cast::<T>();
-        // SAFETY: the caller's obligation. The loop initialises the items that are returned.
+        // SAFETY: each pick is a row of the keys. The loop initialises the items that are returned.
         unsafe {
             if !self.positions.has_memory() && keys.stride == size_of::<T>() as isize {
-                return std::slice::from_raw_parts(address(self.positions.start()), self.len);
+                return keys.column().skip(self.positions.start()).slice(self.len);
             }
-            buffer[..self.len].iter_mut().enumerate().for_each(|(at, to)| _ = to.write(*address(self.row(at))));
+            buffer[..self.len]
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, to)| _ = to.write(*keys.item(self.row(at)).cast()));
             std::slice::from_raw_parts(buffer.as_ptr().cast(), self.len)
         }
     }
 }
 
 enum Columns<'a> {
-    Listed(&'a [Keys]),
+    Listed(&'a [ordina_core::Column]),
     /// The first, and the distances from it to the others.
     Spaced(Keys, Dims),
 }
@@ -92,7 +125,7 @@ unsafe impl Send for Table<'_> {}
 unsafe impl Sync for Table<'_> {}
 
 impl<'a> Table<'a> {
-    pub fn listed(len: usize, columns: &'a [Keys]) -> Self {
+    pub fn listed(len: usize, columns: &'a [ordina_core::Column]) -> Self {
         Self { len, width: columns.len(), columns: Columns::Listed(columns), is_dense: false }
     }
 
@@ -104,8 +137,12 @@ impl<'a> Table<'a> {
 
     #[inline]
     pub fn column(&self, column: usize) -> Keys {
+        debug_assert!(column < self.width, "an access leaves its table");
         match &self.columns {
-            Columns::Listed(columns) => columns[column],
+            Columns::Listed(columns) => {
+                let ordina_core::Column { address, stride, order } = columns[column];
+                Keys { address, stride, order, len: self.len }
+            }
             Columns::Spaced(first, offsets) => {
                 Keys { address: first.address.wrapping_offset(offsets.offset(column)), ..*first }
             }
@@ -126,8 +163,7 @@ impl<'a> Table<'a> {
 
     #[inline]
     pub fn address(&self, row: usize, column: usize) -> *const u8 {
-        let keys = self.column(column);
-        keys.address.wrapping_offset(row as isize * keys.stride)
+        self.column(column).item(row)
     }
 
     /// Whether it is so small that prefetching would only cost time.
@@ -154,14 +190,14 @@ impl<'a> Table<'a> {
                 let keys = self.column(column);
                 let shift = keys.order.key().bytes().trailing_zeros();
                 if self.is_dense {
-                    let [a, b] = [a, b].map(|row| keys.address.offset(row as isize * keys.stride));
+                    let [a, b] = [a, b].map(|row| keys.item(row));
                     let same = common_bytes(a, b, (end - column) << shift) >> shift;
                     if same > 0 {
                         column += same;
                         continue;
                     }
                 }
-                let (a, b) = (bits(keys, a), bits(keys, b));
+                let (a, b) = (keys.bits(a), keys.bits(b));
                 if a != b && keys.order.image(a) != keys.order.image(b) {
                     return Some((column, keys.order.image(a).cmp(&keys.order.image(b))));
                 }
@@ -175,23 +211,9 @@ impl<'a> Table<'a> {
     pub unsafe fn holds_nan(&self, row: usize) -> bool {
         (0..self.width).map(|column| self.column(column)).any(|keys| {
             // SAFETY: the caller's obligation.
-            keys.order.image(unsafe { bits(keys, row) }) == keys.order.mask()
+            keys.order.image(unsafe { keys.bits(row) }) == keys.order.mask()
         })
     }
-}
-
-/// The column that contiguous keys are.
-pub(crate) fn memory(keys: Keys) -> Column {
-    Column::new(keys.address, keys.order.key().bytes())
-}
-
-/// # Safety
-/// The keys have this row.
-#[inline(always)]
-pub(crate) unsafe fn bits(keys: Keys, row: usize) -> u64 {
-    let address = keys.address.wrapping_offset(row as isize * keys.stride);
-    // SAFETY: the caller's obligation.
-    with_bits!(keys.order.key().bytes(), T => Into::<u64>::into(unsafe { *address.cast::<T>() }))
 }
 
 /// How many of the first `len` bytes are equal. It may leave out the last seven.

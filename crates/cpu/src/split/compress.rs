@@ -35,8 +35,8 @@ impl Compressor {
     /// # Safety
     /// `from` has the whole chunk. Each part has room for its count, which nothing else touches.
     pub(super) unsafe fn compress(self, from: Column, chunk: Chunk<'_>, parts: [Column; 3], counts: Counts) {
-        let from = from.ptr::<u8>().cast_const();
-        let rooms = std::array::from_fn(|part| parts[part].ptr()..parts[part].skip(counts[part]).ptr());
+        let from = from.ptr::<u8>(chunk.len * self.item_bytes).cast_const();
+        let rooms = std::array::from_fn(|part| self.room(parts[part], counts[part]));
         // SAFETY: the caller's obligation. Naming the size lets the compiler copy an item without a call.
         unsafe {
             match self.item_bytes {
@@ -48,7 +48,14 @@ impl Compressor {
                 16 => self.compress_as::<16>(from, chunk, rooms),
                 _ => self.compress_as::<0>(from, chunk, rooms),
             }
+            #[cfg(target_arch = "x86_64")]
+            parts.into_iter().for_each(|part| crate::opaque::restore_provenance(from, part.address()));
         }
+    }
+
+    /// The addresses of the first `count` items of `to`.
+    fn room(self, to: Column, count: usize) -> Range<*mut u8> {
+        to.ptr(count * self.item_bytes)..to.skip(count).address()
     }
 
     /// `BYTES` is the size of an item, or 0 for any. All three parts take their items of a word while it is in
@@ -76,16 +83,26 @@ impl Compressor {
     /// Copies the keys in `range` of `from` that have a bit in the `word` that starts at or before them.
     ///
     /// # Safety
-    /// `from` has the range, which starts at a word. `room` is just enough for those keys, and nothing else touches it.
-    pub unsafe fn select(self, from: Column, range: Range<usize>, word: impl Fn(usize) -> u64, room: Range<*mut u8>) {
-        // SAFETY: the caller's obligation.
+    /// `from` has the range, which starts at a word. Those keys are `count`, and nothing else touches their room in `to`.
+    pub unsafe fn select(
+        self,
+        from: Column,
+        range: Range<usize>,
+        word: impl Fn(usize) -> u64,
+        to: Column,
+        count: usize,
+    ) {
+        let (from, room) = (from.ptr::<u8>(range.end * self.item_bytes), self.room(to, count));
+        // SAFETY: each branch names the keys' size, and the room is just enough for the bits.
         unsafe {
             match self.item_bytes {
-                1 => self.select_as::<1>(from.ptr(), range, word, room),
-                2 => self.select_as::<2>(from.ptr(), range, word, room),
-                4 => self.select_as::<4>(from.ptr(), range, word, room),
-                _ => self.select_as::<8>(from.ptr(), range, word, room),
+                1 => self.select_as::<1>(from, range, word, room),
+                2 => self.select_as::<2>(from, range, word, room),
+                4 => self.select_as::<4>(from, range, word, room),
+                _ => self.select_as::<8>(from, range, word, room),
             }
+            #[cfg(target_arch = "x86_64")]
+            crate::opaque::restore_provenance(from, to.address());
         }
     }
 
@@ -115,6 +132,7 @@ impl Compressor {
                 }
                 start += len;
             }
+            debug_assert!(room.start == room.end);
         });
     }
 

@@ -69,25 +69,26 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     let strided = job.streams_mut().filter(|array| !array.has_contiguous_rows());
     let copies: Vec<_> = strided.map(|array| (regions.add(len, array.item_bytes), array)).collect();
     let scratch = Scratch::new(regions.bytes)?;
-    for (offset, array) in copies {
+    for (region, array) in copies {
         // SAFETY: the caller vouches for the array, and the scratch has room for it.
-        *array = unsafe { flatten(team, array, len, scratch.at(offset)) };
+        *array = unsafe { flatten(team, array, len, scratch.column(region)) };
     }
+    // SAFETY: the job's arrays are valid, and the masks are now contiguous.
+    let [first, second] = job.tests.each_ref().map(|test| unsafe { Tester::new(test, job.key, isa) });
 
     let (parts, indices) = match job.parts {
         Parts::Joined { values, indices } => ([values; 3], indices),
         Parts::Separate(parts) => (parts, None),
     };
     let splitter = Splitter {
-        // SAFETY: the caller's obligation, and the masks are now contiguous.
-        tests: job.tests.each_ref().map(|test| unsafe { Tester::new(test, job.key, isa) }),
+        tests: [first?, second?],
         compressor: Compressor::new(item_bytes, read_ahead, isa),
-        items: Column::new(job.items.address, item_bytes),
-        parts: parts.map(|part| Column::new(part, item_bytes)),
-        indices: indices.map(|indices| Column::new(indices, job.index.bytes())),
+        items: Column::new(job.items.address, item_bytes, len),
+        parts: parts.map(|part| Column::new(part, item_bytes, len)),
+        indices: indices.map(|indices| Column::new(indices, job.index.bytes(), len)),
         chunk_len,
-        classes: Column::new(scratch.at(classes), size_of::<Classes>()),
-        counts: Column::new(scratch.at(counts), size_of::<Counts>()),
+        classes: scratch.column(classes),
+        counts: scratch.column(counts),
     };
     let mut totals = [0; 3];
     // SAFETY: the caller's obligation. The scratch has room for a round, and joined parts take only one.
@@ -107,13 +108,12 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
 ///
 /// # Safety
 /// The array is valid, and `to` has room for it.
-pub(crate) unsafe fn flatten(team: Team, array: &Rows, len: usize, to: *mut u8) -> Rows {
+pub(crate) unsafe fn flatten(team: Team, array: &Rows, len: usize, to: Column) -> Rows {
     let pieces = array.in_pieces();
-    let (from, line_len) = Grid::of(&pieces);
-    let lines = len * array.item_bytes / pieces.item_bytes / line_len;
-    // SAFETY: the caller's obligation.
-    unsafe { from.copy(team, &Grid::dense(Column::new(to, pieces.item_bytes), 0, line_len), 0..lines, line_len) };
-    Rows::dense(to, array.item_bytes, 1, len)
+    let ((from, line_len), count) = (Grid::of(&pieces), len * array.item_bytes / pieces.item_bytes);
+    // SAFETY: the array and `to` each have `count` pieces.
+    unsafe { from.flatten(team, line_len, 0..count, to.region(0, pieces.item_bytes, count)) };
+    Rows::dense(to.address(), array.item_bytes, 1, len)
 }
 
 impl Splitter<'_> {
@@ -127,7 +127,7 @@ impl Splitter<'_> {
             let start = round.start + index * self.chunk_len;
             (start..round.end.min(start + self.chunk_len), self.classes.skip(index * self.chunk_len / WORD))
         };
-        let counts = |index: usize| self.counts.skip(index).ptr::<Counts>();
+        let counts = |index: usize| self.counts.skip(index).ptr::<Counts>(1);
         // SAFETY: the caller's obligation. Each task has its own chunk's classes and counts to itself.
         team.run(chunks, |_, index| unsafe {
             let (range, classes) = chunk(index);
@@ -164,8 +164,8 @@ impl Splitter<'_> {
         let words = range.len().div_ceil(WORD);
         // SAFETY: the caller's obligation, and the words are initialised before they are borrowed.
         let classes = unsafe {
-            classes.ptr::<Classes>().write_bytes(0, words);
-            std::slice::from_raw_parts_mut(classes.ptr::<Classes>(), words)
+            classes.ptr::<Classes>(words).write_bytes(0, words);
+            classes.slice_mut::<Classes>(words)
         };
         for (which, test) in self.tests.iter().enumerate() {
             // SAFETY: the caller's obligation.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ordina_core::{Closure, Interval, KeyType, Rows, Test};
+use ordina_core::{Closure, Interval, KeyType, Result, Rows, Test, error};
 
 use super::{Classes, WORD};
 use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
@@ -26,9 +26,9 @@ pub(super) enum Tester<'a> {
 impl<'a> Tester<'a> {
     /// # Safety
     /// The test's array, if it has one, is valid and contiguous. `key` is the job's.
-    pub unsafe fn new(test: &Test<'a, Rows>, key: Option<KeyType>, isa: InstructionSet) -> Self {
-        let key = || key.expect("only keys are compared");
-        match *test {
+    pub unsafe fn new(test: &Test<'a, Rows>, key: Option<KeyType>, isa: InstructionSet) -> Result<Self> {
+        let key = || key.expect("the job's check lets only keys be compared");
+        Ok(match *test {
             Test::Within(interval) => Self::Within { interval, key: key(), mask: None, isa },
             Test::Compare(comparison, ref bound) => {
                 // SAFETY: the caller's obligation, and the bound is one key.
@@ -36,11 +36,11 @@ impl<'a> Tester<'a> {
                 Self::Within { interval: Interval::for_key(key(), comparison, bits), key: key(), mask: None, isa }
             }
             Test::Mask(ref mask) => {
-                Self::Within { interval: TRUE, key: KeyType::Bool, mask: Some(Column::new(mask.address, 1)), isa }
+                Self::Within { interval: TRUE, key: KeyType::Bool, mask: Some(Column::first_of(mask)), isa }
             }
             Test::Closure(closure) => Self::Closure(closure),
-            Test::Expression(..) => unreachable!("the typed API takes expressions only for a GPU"),
-        }
+            Test::Expression(..) => return Err(error::unsupported("a C++ expression as a predicate on the CPU")),
+        })
     }
 
     /// Sets word `which` of each of `classes` to the items of `range` that pass.
@@ -56,7 +56,8 @@ impl<'a> Tester<'a> {
             }),
             Self::Closure(Closure(test)) => {
                 for (start, words) in range.clone().step_by(WORD).zip(classes) {
-                    words[which] = test(items.skip(start).ptr(), WORD.min(range.end - start));
+                    let count = WORD.min(range.end - start);
+                    words[which] = test(items.skip(start).ptr(count * items.width()), count);
                 }
             }
         }

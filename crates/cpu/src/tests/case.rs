@@ -1,9 +1,12 @@
 //! Seeded sorts of flat arrays, rows and segments, checked against the oracle.
 
-use ordina_core::{AxisArguments, IndexType, KeyType, Payload, PayloadType, SegmentArguments, SortOptions, Strided};
+use ordina_core::{AxisArguments, Error, IndexType, KeyType, Payload, PayloadType, Result};
+use ordina_core::{SegmentArguments, SortOptions, Strided};
 use ordina_suite::oracle;
 use ordina_suite::patterns::{Pattern, mix};
 
+use super::array::Array;
+use super::racing::Rewriter;
 use crate::tuning::Tuning;
 use crate::{InstructionSet, batch};
 
@@ -16,10 +19,10 @@ pub enum Form {
     Segments,
 }
 
-struct Draws(u64);
+pub struct Draws(pub u64);
 
 impl Draws {
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         self.0 = mix(self.0);
         (self.0 % bound as u64) as usize
     }
@@ -32,7 +35,7 @@ impl Draws {
 }
 
 /// One sort, with everything about it drawn from a seed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Case {
     seed: u64,
     form: Form,
@@ -45,6 +48,8 @@ pub struct Case {
     payload: PayloadType,
     returns_keys: bool,
     in_place: [bool; 2],
+    /// Of a top-k.
+    k: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +116,18 @@ impl Case {
             payload,
             returns_keys: payload == PayloadType::None || draws.below(3) > 0,
             in_place: [draws.below(2) == 0, draws.below(2) == 0],
+            k: None,
         }
+    }
+
+    /// A top-k along the longest axis, with a k that is a small part of it.
+    pub fn topk(seed: u64, max_len: usize) -> Self {
+        let (case, mut draws) = (Self::new(seed, Form::Rows, max_len), Draws(seed ^ 1));
+        let axis = case.axis.and((0..case.shape.len()).max_by_key(|&axis| case.shape[axis]));
+        let len = axis.map_or(case.shape.iter().product(), |axis| case.shape[axis]);
+        let k = [len / 100, draws.up_to(len / 100), draws.up_to(len / 4)][draws.below(3)];
+        let payload = PayloadType::Indices([IndexType::I32, IndexType::I64][draws.below(2)]);
+        Self { axis, payload, returns_keys: true, in_place: [false; 2], bits: None, k: Some(k), ..case }
     }
 
     /// The same shape, of floats alone that repeat.
@@ -187,73 +203,119 @@ impl Case {
         offsets.into_iter().map(|offset| offset as i64).collect()
     }
 
-    /// The positions in C order of the items of each sort, and the index of the first.
-    fn sorts(&self, offsets: &[i64]) -> Vec<(Vec<usize>, usize)> {
-        let items: usize = self.shape.iter().product();
+    /// The positions in C order of the items of each sort in an array of `shape`, and the index of the first.
+    fn sorts(&self, shape: &[usize], offsets: &[i64]) -> Vec<(Vec<usize>, usize)> {
+        let items: usize = shape.iter().product();
         if self.form == Form::Segments {
             let (first, last) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
             let ends = (0..first).chain(offsets.iter().map(|&offset| offset as usize)).chain(last + 1..=items);
             return ends.clone().zip(ends.skip(1)).map(|(start, end)| ((start..end).collect(), start)).collect();
         }
-        let (len, step) =
-            self.axis.map_or((items, 1), |axis| (self.shape[axis], self.shape[axis + 1..].iter().product()));
+        let (len, step) = self.axis.map_or((items, 1), |axis| (shape[axis], shape[axis + 1..].iter().product()));
         let firsts = (0..items).filter(|first| (first / step).is_multiple_of(len));
         firsts.map(|first| ((0..len).map(|at| first + at * step).collect(), 0)).collect()
     }
 
-    pub fn check(&self, isa: InstructionSet, tuning: Option<Tuning>) {
-        let mut draws = Draws(!self.seed);
-        let (items, key_bytes) = (self.shape.iter().product(), self.key.bytes());
-        let (payload_bytes, has_values) = match self.payload {
-            PayloadType::None => (0, false),
-            PayloadType::Values(bytes) => (bytes, true),
-            PayloadType::Indices(index) => (index.bytes(), false),
-        };
-        let is_flattened = self.axis.is_none();
-        let in_place =
-            [self.in_place[0] && self.returns_keys, self.in_place[1] && has_values].map(|it| it && !is_flattened);
-        let output_shape = if is_flattened { &[items] } else { &self.shape[..] };
-        // Inputs come first, then the outputs that are not in place.
+    fn output_shape(&self) -> Vec<usize> {
+        let mut shape = if self.axis.is_some() { self.shape.clone() } else { vec![self.shape.iter().product()] };
+        let along = &mut shape[self.axis.unwrap_or(0)];
+        *along = self.k.unwrap_or(*along);
+        shape
+    }
+
+    fn arguments(&self) -> Arguments {
+        let (mut draws, output_shape) = (Draws(!self.seed), self.output_shape());
+        let (key_bytes, payload_bytes) = (self.key.bytes(), self.payload.bytes());
+        let is_written = [self.returns_keys, matches!(self.payload, PayloadType::Values(_))];
+        let in_place = [0, 1].map(|column| self.in_place[column] && is_written[column] && self.axis.is_some());
         let mut arrays =
             [(key_bytes, 0), (payload_bytes, 1), (key_bytes, 2), (payload_bytes, 3)].map(|(width, role)| {
-                let shape = if role < 2 { &self.shape } else { output_shape };
+                let shape = if role < 2 { &self.shape } else { &output_shape };
                 let is_strided = matches!(self.form, Form::Rows | Form::Segments) && draws.below(2) == 0;
                 Array::new(shape, width, is_strided.then_some(&mut draws), role < 2 && !in_place[role])
             });
-        let outputs = [0, 1].map(|column| if in_place[column] { column } else { column + 2 });
         arrays[0].fill(|keys| self.fill(keys));
         arrays[1].fill(|values| Pattern::RandomBits.fill(KeyType::U8, !self.seed, values));
         let offsets = if self.form == Form::Segments { self.offsets(&mut draws) } else { Vec::new() };
+        Arguments { arrays, outputs: [0, 1].map(|column| if in_place[column] { column } else { column + 2 }), offsets }
+    }
 
-        let mut expected = arrays.clone();
-        for (positions, first) in self.sorts(&offsets) {
+    pub fn check(&self, isa: InstructionSet, tuning: Option<Tuning>) {
+        let mut arguments = self.arguments();
+        let (Arguments { mut arrays, outputs, offsets }, mut expected) = (arguments.clone(), arguments.arrays.clone());
+        let sorts = self.sorts(&self.shape, &offsets).into_iter().zip(self.sorts(&self.output_shape(), &offsets));
+        for ((positions, first), (places, _)) in sorts {
             let mut keys = Vec::new();
             positions.iter().for_each(|&at| keys.extend_from_slice(arrays[0].item(at)));
-            for (&to, from) in
-                positions.iter().zip(oracle::argsort(self.key, &keys, self.descending, self.bits.clone()))
-            {
+            for (&to, from) in places.iter().zip(oracle::argsort(self.key, &keys, self.descending, self.bits.clone())) {
                 if self.returns_keys {
                     expected[outputs[0]].item(to).copy_from_slice(arrays[0].item(positions[from]));
                 }
                 let index = ((first + from) as u64).to_le_bytes();
-                let payload = if has_values { &*arrays[1].item(positions[from]) } else { &index[..payload_bytes] };
+                let payload = match self.payload {
+                    PayloadType::Values(_) => &*arrays[1].item(positions[from]),
+                    other => &index[..other.bytes()],
+                };
                 expected[outputs[1]].item(to).copy_from_slice(payload);
             }
         }
-        let views = arrays.each_mut().map(Array::view);
-        self.sort([views[0], views[1], views[outputs[0]], views[outputs[1]]], &offsets, isa, tuning);
-        for (role, (array, expected)) in arrays.iter().zip(&expected).enumerate() {
+        self.sort(&mut arguments, isa, tuning).unwrap();
+        if self.form == Form::Segments {
+            // Of two bad offsets the first is reported, and the outputs stay as they are.
+            let (len, index) = (self.shape[0], mix(self.seed) as usize % offsets.len());
+            arguments.offsets.push(-2);
+            arguments.offsets[index] = [-1, len as i64 + 1][self.seed as usize / 2 % 2];
+            let error = ordina_core::error::offset(index, arguments.offsets[index], len);
+            assert_eq!(self.sort(&mut arguments, isa, tuning), Err(error), "{self:?}");
+        }
+        for (role, (array, expected)) in arguments.arrays.iter().zip(&expected).enumerate() {
             assert!(array.words == expected.words, "array {role} with strides {:?} of {self:?}", array.strides);
         }
     }
 
-    fn sort(
-        &self,
-        [keys, input, sorted_keys, output]: [Strided; 4],
-        offsets: &[i64],
-        isa: InstructionSet,
-        tuning: Option<Tuning>,
-    ) {
+    /// Sorts while the keys or the offsets are being rewritten. The gaps in the arrays must stay as they are, and a
+    /// call that succeeds must have written indices that point to items.
+    pub fn check_racing(&self, isa: InstructionSet, tuning: Option<Tuning>) {
+        let mut arguments = self.arguments();
+        let (before, mut other) = (arguments.clone(), arguments.arrays[0].clone());
+        let sources = [self.source, Source::Pattern(Pattern::RandomBits), Source::Magnitudes, Source::Rounded];
+        let source = sources[mix(self.seed ^ 2) as usize % sources.len()];
+        other.fill(|keys| Self { seed: self.seed + 1, source, ..self.clone() }.fill(keys));
+        let rewriter = if self.form == Form::Segments && self.seed.is_multiple_of(3) {
+            let mut others = self.offsets(&mut Draws(self.seed));
+            others.resize(before.offsets.len(), [-5, self.shape[0] as i64, 1 << 40][self.seed as usize / 3 % 3]);
+            Rewriter::new(
+                self.seed,
+                bytemuck::cast_slice_mut(&mut arguments.offsets),
+                bytemuck::cast_slice(&others).to_vec(),
+            )
+        } else {
+            Rewriter::new(self.seed, &mut arguments.arrays[0].words, other.words)
+        };
+        match rewriter.during(|| self.sort(&mut arguments, isa, tuning)) {
+            Ok(()) => self.check_indices(&mut arguments.arrays[3]),
+            Err(Error::InputChanged { .. } | Error::Offset { .. }) => {}
+            Err(error) => panic!("{error} in {self:?}"),
+        }
+        for (role, (mut array, mut before)) in arguments.arrays.into_iter().zip(before.arrays).enumerate() {
+            [&mut array, &mut before].into_iter().for_each(|array| array.fill(|_| ()));
+            assert!(array.words == before.words, "the gaps of array {role} of {self:?}");
+        }
+    }
+
+    fn check_indices(&self, indices: &mut Array) {
+        let PayloadType::Indices(_) = self.payload else { return };
+        let len = self.axis.map_or(self.shape.iter().product(), |axis| self.shape[axis]);
+        let index = |at| indices.item(at).iter().rfold(0, |bits, &byte| bits << 8 | usize::from(byte));
+        let mut all: Vec<_> = (0..self.output_shape().iter().product()).map(index).collect();
+        assert!(all.iter().all(|&index| index < len), "{self:?}");
+        all.sort_unstable();
+        assert!(self.form != Form::Flat || all.into_iter().eq(0..len), "{self:?}");
+    }
+
+    fn sort(&self, arguments: &mut Arguments, isa: InstructionSet, tuning: Option<Tuning>) -> Result<()> {
+        let views = arguments.arrays.each_mut().map(Array::view);
+        let ([keys, input, ..], [sorted_keys, output]) = (views, arguments.outputs.map(|role| views[role]));
         let payload = match self.payload {
             PayloadType::None => Payload::None,
             PayloadType::Values(bytes) => Payload::Values { bytes, input, output },
@@ -264,81 +326,26 @@ impl Case {
         let options = self.bits.clone().map_or(options, |bits| options.bits(bits));
         let sorted_keys = self.returns_keys.then_some(sorted_keys);
         let arrays = AxisArguments { key: self.key, keys, sorted_keys, payload, options };
-        let job = arrays.check().unwrap();
+        let job = arrays.check_head(self.k)?;
         let tuning = tuning.unwrap_or(crate::tuning(&job.shape));
         if self.form != Form::Segments {
-            // SAFETY: the arrays are alive, and nothing else uses them.
-            return unsafe { batch::sort_rows(&job, isa, tuning) }.unwrap();
+            // SAFETY: the arrays are alive, and nothing else uses the outputs.
+            return unsafe { crate::sort_rows_tuned(&job, isa, tuning) };
         }
         // On a little-endian CPU, the low half of each offset is the same offset in 32 bits.
-        let offset_type = [IndexType::I32, IndexType::I64][self.seed as usize % 2];
-        let sort = |offsets: &[i64]| {
-            let offsets =
-                Strided { address: offsets.as_ptr().cast_mut().cast(), shape: &[offsets.len()], strides: &[8] };
-            let job = SegmentArguments { arrays, offset_type, offsets, checks_offsets: false }.check().unwrap();
-            // SAFETY: as above.
-            (unsafe { batch::sort_segments(&job, isa, tuning) }, job)
-        };
-        sort(offsets).0.unwrap();
-        // Of two bad offsets the first is reported, and the outputs stay as they are.
-        let (index, bad) =
-            (mix(self.seed) as usize % offsets.len(), [-1, self.shape[0] as i64 + 1][self.seed as usize / 2 % 2]);
-        let mut damaged = [offsets, &[-2]].concat();
-        damaged[index] = bad;
-        let (result, job) = sort(&damaged);
-        assert_eq!(result, Err(job.bad_offset(index, bad)), "{self:?}");
+        let (offset_type, offsets) = ([IndexType::I32, IndexType::I64][self.seed as usize % 2], &arguments.offsets);
+        let offsets = Strided { address: offsets.as_ptr().cast_mut().cast(), shape: &[offsets.len()], strides: &[8] };
+        let job = SegmentArguments { arrays, offset_type, offsets, checks_offsets: false }.check()?;
+        // SAFETY: the arrays and the offsets are alive, and nothing else uses the outputs.
+        unsafe { batch::sort_segments(&job, isa, tuning) }
     }
 }
 
-/// Items that are aligned for any key, and the gaps between them.
 #[derive(Clone)]
-struct Array {
-    words: Vec<u64>,
-    width: usize,
-    shape: Vec<usize>,
-    strides: Vec<isize>,
-    origin: usize,
-}
-
-impl Array {
-    /// It is in C order without `draws`. With them its axes may be swapped, reversed, padded and, if allowed, repeated.
-    fn new(shape: &[usize], width: usize, mut draws: Option<&mut Draws>, may_repeat: bool) -> Self {
-        let mut below = |bound| draws.as_mut().map_or(bound - 1, |draws| draws.below(bound));
-        let mut axes: Vec<_> = (0..shape.len()).collect();
-        let (mut strides, mut origin, mut bytes) = (vec![0; shape.len()], 0, width);
-        while !axes.is_empty() {
-            let axis = axes.remove(below(axes.len()));
-            if may_repeat && below(12) == 0 {
-                continue;
-            }
-            bytes += if below(4) == 0 { width } else { 0 };
-            let is_reversed = below(4) == 0;
-            strides[axis] = if is_reversed { -(bytes as isize) } else { bytes as isize };
-            origin += if is_reversed { bytes * shape[axis].saturating_sub(1) } else { 0 };
-            bytes *= shape[axis].max(1);
-        }
-        Self { words: vec![u64::MAX / 3; bytes.div_ceil(8)], width, shape: shape.to_vec(), strides, origin }
-    }
-
-    fn view(&mut self) -> Strided<'_> {
-        let address = self.words.as_mut_ptr().cast::<u8>().wrapping_add(self.origin);
-        Strided { address, shape: &self.shape, strides: &self.strides }
-    }
-
-    /// The item at `position` in C order.
-    fn item(&mut self, mut position: usize) -> &mut [u8] {
-        let mut offset = self.origin as isize;
-        for (len, stride) in self.shape.iter().zip(&self.strides).rev() {
-            offset += (position % len) as isize * stride;
-            position /= len;
-        }
-        &mut bytemuck::cast_slice_mut(&mut self.words)[offset as usize..][..self.width]
-    }
-
-    /// Sets the items to those that `fill` writes in C order.
-    fn fill(&mut self, fill: impl FnOnce(&mut [u8])) {
-        let mut bytes = vec![0; self.shape.iter().product::<usize>() * self.width];
-        fill(&mut bytes);
-        bytes.chunks(self.width.max(1)).enumerate().for_each(|(at, item)| self.item(at).copy_from_slice(item));
-    }
+struct Arguments {
+    /// The keys and the values, then room for each.
+    arrays: [Array; 4],
+    /// Which of those take the sorted keys and the payload.
+    outputs: [usize; 2],
+    offsets: Vec<i64>,
 }

@@ -96,3 +96,34 @@ pub fn scratch_is_limited_and_comes_first() {
         }
     }
 }
+
+pub fn topk_scratch_follows_k() {
+    let topk = |key: KeyType, [rows, len]: [usize; 2], k: usize, is_along_columns: bool| {
+        let shapes = [[rows, len], [rows, k], [rows, k]];
+        let strides = [(key.bytes(), len), (key.bytes(), k), (8, k)]
+            .map(|(bytes, len)| if is_along_columns { [bytes, rows * bytes] } else { [len * bytes, bytes] })
+            .map(|strides| strides.map(|stride| stride as isize));
+        let [keys, values, output] = [0, 1, 2].map(|role| Strided {
+            address: std::ptr::without_provenance_mut((role + 1) << 40),
+            shape: &shapes[role],
+            strides: &strides[role],
+        });
+        let payload = Payload::Indices { index: IndexType::I64, output };
+        let arrays = AxisArguments { key, keys, sorted_keys: Some(values), payload, options: SortOptions::new() };
+        // SAFETY: the call fails before it touches an array.
+        wanted(|| unsafe { crate::sort_rows(&arrays.check_head(Some(k))?, InstructionSet::best()) })
+    };
+    for threads in [1, 2, 16, 100] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for shape in [[1, 1_100_000_000], [1, 5 << 30], [3, 1 << 28], [33, 1 << 24], [64, 131_072], [1 << 20, 100]] {
+            for key in [KeyType::U8, KeyType::Bf16, KeyType::F32, KeyType::F64] {
+                for (k, is_along_columns) in [1, shape[1] / 100].into_iter().flat_map(|k| [(k, false), (k, true)]) {
+                    let bytes = pool.install(|| topk(key, shape, k, is_along_columns));
+                    let share = if k == 1 && !is_along_columns && threads <= 2 { 100 } else { 10 };
+                    let limit = shape[0] * shape[1] * key.bytes() / share + (16 << 20);
+                    assert!(bytes <= limit, "{bytes} bytes for {k} of {shape:?} {key:?} on {threads} threads");
+                }
+            }
+        }
+    }
+}

@@ -1,10 +1,11 @@
 //! Tests that need the engine's internals. The shared suite covers it through its interface.
 
+mod array;
 mod case;
 mod memory;
+mod racing;
 mod slices;
 
-use std::mem::MaybeUninit;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
@@ -12,7 +13,8 @@ use ordina_core::{KeyType, Payload, SortArguments, SortOptions, Span};
 use ordina_suite::patterns::mix;
 
 use self::case::{Case, Form};
-use crate::scratch::Scratch;
+pub(crate) use self::racing::between_reads;
+use crate::scratch::Buffer;
 use crate::tuning::Tuning;
 use crate::{InstructionSet, network, plan};
 
@@ -36,6 +38,8 @@ const TINY: Tuning = Tuning {
     min_bins: 8,
     max_bins: 16,
     even_bins: 16,
+    max_counted: 3000,
+    select_bytes: 0,
 };
 
 /// Sizes at which buckets of a few thousand keys are sorted by their halves.
@@ -55,6 +59,25 @@ fn real_leaves() -> Tuning {
     Tuning { block: 600, grain: 1000, ..Tuning::new(4, 4) }
 }
 
+type Family = fn(&Checker);
+
+/// Sorts that together reach every method.
+const FAMILIES: [(&str, Family); 13] = [
+    ("tiny_thresholds", |checker| checker.cases(Form::Flat, Some(TINY), 1500, 10_000)),
+    ("real_thresholds", |checker| checker.cases(Form::Flat, None, 300, 130_000)),
+    ("halves", |checker| checker.cases(Form::Alone, Some(SMALL), 60, 100_000)),
+    ("pivots", far_keys_are_split_at_pivots),
+    ("clusters", |checker| checker.each(None, 1, |seed| Case::new(seed, Form::Flat, 10).of_clusters())),
+    ("repeats", repeated_floats_keep_their_bits),
+    ("rows", |checker| checker.cases(Form::Rows, Some(TINY), 700, 10_000)),
+    ("short_rows", |checker| checker.cases(Form::Rows, Some(real_leaves()), 700, 20_000)),
+    ("ordered_rows", |checker| checker.each(None, 100, |seed| Case::new(seed, Form::Rows, 5000).of_ordered_rows())),
+    ("segments", |checker| checker.cases(Form::Segments, Some(TINY), 300, 10_000)),
+    ("short_segments", |checker| checker.cases(Form::Segments, Some(real_leaves()), 200, 20_000)),
+    ("topk", |checker| checker.each(Some(real_leaves()), 100, |seed| Case::topk(seed, 40_000))),
+    ("topk_in_little_memory", |checker| checker.each(Some(TINY), 100, |seed| Case::topk(seed, 60_000))),
+];
+
 /// The variable that is set in the child process of [`sorts_if_no_thread_starts`].
 const NO_THREADS: &str = "ORDINA_TEST_NO_THREADS";
 
@@ -65,21 +88,8 @@ pub fn run() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     type Test = fn(InstructionSet);
-    let tests: [(&str, Test); 13] = [
-        ("network", network_sorts_every_length),
-        ("narrow_runs", network_sorts_runs_of_narrow_words),
-        ("tiny_thresholds", |isa| check_cases(isa, Form::Flat, Some(TINY), 1500, 10_000)),
-        ("real_thresholds", |isa| check_cases(isa, Form::Flat, None, 300, 130_000)),
-        ("halves", |isa| check_cases(isa, Form::Alone, Some(SMALL), 60, 100_000)),
-        ("pivots", far_keys_are_split_at_pivots),
-        ("clusters", |isa| check_each(isa, None, 1, |seed| Case::new(seed, Form::Flat, 10).of_clusters())),
-        ("repeats", repeated_floats_keep_their_bits),
-        ("rows", |isa| check_cases(isa, Form::Rows, Some(TINY), 700, 10_000)),
-        ("short_rows", |isa| check_cases(isa, Form::Rows, Some(real_leaves()), 700, 20_000)),
-        ("ordered_rows", |isa| check_each(isa, None, 100, |seed| Case::new(seed, Form::Rows, 5000).of_ordered_rows())),
-        ("segments", |isa| check_cases(isa, Form::Segments, Some(TINY), 300, 10_000)),
-        ("short_segments", |isa| check_cases(isa, Form::Segments, Some(real_leaves()), 200, 20_000)),
-    ];
+    let networks: [(&str, Test); 2] =
+        [("network", network_sorts_every_length), ("narrow_runs", network_sorts_runs_of_narrow_words)];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, move || {
             test();
@@ -89,16 +99,25 @@ pub fn run() -> ExitCode {
     let mut trials = vec![
         trial("worker_memory".into(), Box::new(worker_memory_is_bounded)),
         trial("batch_memory".into(), Box::new(memory::scratch_is_limited_and_comes_first)),
+        trial("topk_memory".into(), Box::new(memory::topk_scratch_follows_k)),
+        trial("racing/unique_and_lexsort".into(), Box::new(racing::unique_and_lexsort)),
+        trial("racing/partition_and_shuffle".into(), Box::new(racing::partition_and_shuffle)),
         trial("slices/nested_ties".into(), Box::new(|| slices::nested_ties_on_many_threads(InstructionSet::best()))),
         trial("slices/hash_tables_give_up".into(), Box::new(slices::hash_tables_give_up)),
         trial("slices/sparse_keys".into(), Box::new(slices::sparse_keys_are_ranked)),
+        trial("slices/any_length".into(), Box::new(slices::tables_take_any_length)),
         trial("slices/failed_allocations".into(), Box::new(slices::failed_allocations_write_nothing)),
         trial("no_threads".into(), Box::new(sorts_if_no_thread_starts)),
     ];
     for (isa_name, isa) in InstructionSet::all() {
-        for (name, test) in tests {
+        let mut add = |name: String, test: Box<dyn FnOnce(InstructionSet) + Send>| {
             let test = Box::new(move || test(isa.expect("this CPU lacks the instruction set")));
-            trials.push(trial(format!("{isa_name}/{name}"), test).with_ignored_flag(isa.is_none()));
+            trials.push(trial(name, test).with_ignored_flag(isa.is_none()));
+        };
+        networks.into_iter().for_each(|(name, test)| add(format!("{isa_name}/{name}"), Box::new(test)));
+        for (name, family) in FAMILIES {
+            add(format!("{isa_name}/{name}"), Box::new(move |isa| family(&Checker { isa, is_racing: false })));
+            add(format!("racing/{isa_name}/{name}"), Box::new(move |isa| family(&Checker { isa, is_racing: true })));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
@@ -124,9 +143,9 @@ fn worker_memory_is_bounded() {
 fn network_sorts_every_length(isa: InstructionSet) {
     for len in (1..=700).chain((701..=8192).step_by(97)).chain([8192, 12_001, 16_384]) {
         let room = network::room(len);
-        let scratch = Scratch::new(8 * room).unwrap();
+        let scratch = Buffer::new(2 * room, size_of::<u32>()).unwrap();
         // SAFETY: the scratch has room for both buffers.
-        let buffers = unsafe { std::slice::from_raw_parts_mut(scratch.at(0).cast::<MaybeUninit<u32>>(), 2 * room) };
+        let buffers = unsafe { scratch.column.room::<u32>(2 * room) };
         let (words, sorted) = buffers.split_at_mut(room);
         for mask in [u32::MAX, 1, 0x8000_0001] {
             let mut expected: Vec<u32> = (0..len).map(|at| mix((len << 20 | at) as u64) as u32 & mask).collect();
@@ -143,9 +162,9 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
         for len in (1..=70).chain([127, 200]) {
             let pitch = if len < network::MAX_LANES { len } else { len + count % 5 };
             let room = network::room(count * pitch).next_multiple_of(2 * network::MAX_LANES);
-            let scratch = Scratch::new(3 * room * size_of::<u16>()).unwrap();
+            let scratch = Buffer::new(3 * room, size_of::<u16>()).unwrap();
             // SAFETY: the scratch has room for the three buffers.
-            let buffers = unsafe { std::slice::from_raw_parts_mut(scratch.at(0).cast::<MaybeUninit<u16>>(), 3 * room) };
+            let buffers = unsafe { scratch.column.room::<u16>(3 * room) };
             let [words, spare, sorted] =
                 buffers.get_disjoint_mut([0..room, room..2 * room, 2 * room..3 * room]).unwrap();
             let word = |at: usize| mix((len << 20 | at) as u64) as u16;
@@ -168,29 +187,43 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
     }
 }
 
-fn repeated_floats_keep_their_bits(isa: InstructionSet) {
+fn repeated_floats_keep_their_bits(checker: &Checker) {
     // Threads share only a count that is longer than two of the largest tables.
-    check_each(isa, Some(SMALL), 3, |seed| Case::new(seed, Form::Alone, 250_000).of_repeated_floats());
-    check_each(isa, Some(real_leaves()), 50, |seed| Case::new(seed, Form::Rows, 20_000).of_repeated_floats());
+    checker.each(Some(SMALL), 3, |seed| Case::new(seed, Form::Alone, 250_000).of_repeated_floats());
+    checker.each(Some(real_leaves()), 50, |seed| Case::new(seed, Form::Rows, 20_000).of_repeated_floats());
 }
 
-fn far_keys_are_split_at_pivots(isa: InstructionSet) {
+fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
     for (patience, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
         let tuning = Tuning { max_pivoted: 3000, grain, patience, ..TINY };
-        check_each(isa, Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
+        checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
 
-fn check_cases(isa: InstructionSet, form: Form, tuning: Option<Tuning>, count: u64, max_len: usize) {
-    check_each(isa, tuning, count, |seed| Case::new(seed, form, max_len));
+/// Compares sorts with the oracle, or else rewrites their inputs while they run.
+struct Checker {
+    isa: InstructionSet,
+    is_racing: bool,
 }
 
-/// Checks `count` cases on each of several pools.
-fn check_each(isa: InstructionSet, tuning: Option<Tuning>, count: u64, case: impl Fn(u64) -> Case + Sync) {
+impl Checker {
+    fn cases(&self, form: Form, tuning: Option<Tuning>, count: u64, max_len: usize) {
+        self.each(tuning, count, |seed| Case::new(seed, form, max_len));
+    }
+
+    /// Checks `count` cases on each of several pools.
+    fn each(&self, tuning: Option<Tuning>, count: u64, case: impl Fn(u64) -> Case + Sync) {
+        let check = if self.is_racing { Case::check_racing } else { Case::check };
+        on_each_pool(count, |seed| check(&case(seed), self.isa, tuning));
+    }
+}
+
+/// Runs `check` with `count` seeds on each of several pools.
+fn on_each_pool(count: u64, check: impl Fn(u64) + Sync) {
     for (round, threads) in (0..).zip([1, 2, 5]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (round * count..(round + 1) * count).for_each(|seed| case(seed).check(isa, tuning)));
+        pool.install(|| (round * count..(round + 1) * count).for_each(&check));
     }
 }
 

@@ -17,26 +17,55 @@ use crate::{InstructionSet, slices};
 const UNWRITTEN: i64 = -1;
 
 /// A row-major table.
-struct Input {
+pub struct Input {
     key: KeyType,
-    len: usize,
+    pub len: usize,
     width: usize,
-    items: Vec<u64>,
+    pub items: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Request {
-    is_sorted: bool,
-    is_consecutive: bool,
-    equal_nan: bool,
+pub struct Request {
+    pub is_sorted: bool,
+    pub is_consecutive: bool,
+    pub equal_nan: bool,
     /// The index, the inverse and the counts.
-    wants: [bool; 3],
+    pub wants: [bool; 3],
+}
+
+/// What a `unique` wrote.
+pub struct Results {
+    method: Method,
+    length: usize,
+    values: Vec<u64>,
+    /// In the order of [`Request::wants`].
+    lists: [Vec<i64>; 3],
+}
+
+impl Results {
+    /// Checks what must hold of `len` rows, whatever they were.
+    pub fn check_ranges(&self, request: Request, len: usize) {
+        let ([index, inverse, counts], length) = (&self.lists, self.length as i64);
+        assert!((1..=len).contains(&self.length));
+        assert!(!request.wants[0] || index.iter().all(|row| (0..len as i64).contains(row)));
+        assert!(!request.wants[1] || inverse.iter().all(|number| (0..length).contains(number)));
+        assert!(!request.wants[2] || counts.iter().sum::<i64>() == len as i64);
+    }
 }
 
 const EVERYTHING: Request = Request { is_sorted: true, is_consecutive: false, equal_nan: true, wants: [true; 3] };
 
-fn span<T>(items: &mut [T]) -> Span {
+pub fn span<T>(items: &mut [T]) -> Span {
     Span { address: items.as_mut_ptr().cast(), len: items.len() }
+}
+
+fn check_unwritten(error: &Error, output: &[i64]) {
+    assert!(matches!(error, Error::InputChanged { .. }) || output.iter().all(|&it| it == UNWRITTEN));
+}
+
+/// The direction of each key of a lexsort.
+fn descends(column: usize) -> bool {
+    column % 3 == 1
 }
 
 impl Input {
@@ -44,8 +73,14 @@ impl Input {
         Self { key: KeyType::U64, len: items.len(), width: 1, items }
     }
 
+    /// Single items in a range that suits one table or another.
+    pub fn in_range(seed: u64) -> Self {
+        let (len, range) = (1 + mix(seed) % 6000, 1 << (mix(!seed) % 20));
+        Self::flat((0..len).map(|at| mix(seed << 32 | at) % range).collect())
+    }
+
     /// Each row copies an earlier one, up to a column that may be its last, so runs of ties nest at every depth.
-    fn nested(seed: u64) -> Self {
+    pub fn nested(seed: u64) -> Self {
         let pick = |salt: u64, count: usize| (mix(mix(seed) ^ salt) % count as u64) as usize;
         let (key, width) = (KeyType::ALL[pick(0, 13)], [1, 1, 1, 2, 3, 9, 70, 200][pick(1, 8)]);
         let (len, bytes) = (1 + pick(2, 3000.min(30_000 / width)), key.bytes());
@@ -89,18 +124,16 @@ impl Input {
         groups
     }
 
-    /// Checks a call that may make so many `allocations`, and returns its method.
-    fn check_unique(
+    /// Makes a call that may make so many `allocations`.
+    pub fn unique(
         &self,
         setup: Setup,
         request: Request,
         forced: Option<Method>,
         allocations: usize,
-    ) -> Result<Method> {
-        let [wants_index, wants_inverse, wants_counts] = request.wants;
-        let (groups, bytes) = (self.groups(request), self.key.bytes());
-        let [mut index, mut inverse, mut counts] =
-            [groups.len(), self.len, groups.len()].map(|len| vec![UNWRITTEN; len]);
+    ) -> Result<Results> {
+        let ([wants_index, wants_inverse, wants_counts], bytes) = (request.wants, self.key.bytes());
+        let [mut index, mut inverse, mut counts] = [(); 3].map(|()| vec![UNWRITTEN; self.len]);
         let mut values = vec![0u64; self.items.len()];
         let (address, strides) =
             (self.items.as_ptr().cast_mut().cast(), [self.width * bytes, bytes].map(|it| it as isize));
@@ -116,8 +149,8 @@ impl Input {
         };
         let job = arguments.check()?;
         let lists = job.check_lists(UniqueLists {
-            size: groups.len(),
-            values: Span { len: groups.len() * self.width, ..span(&mut values) },
+            size: self.len,
+            values: Span { len: self.len * self.width, ..span(&mut values) },
             index: wants_index.then(|| span(&mut index)),
             counts: wants_counts.then(|| span(&mut counts)),
             length: None,
@@ -130,8 +163,22 @@ impl Input {
             found.write(&lists);
             Ok(outcome)
         });
-        let (length, method) = outcome.inspect_err(|_| assert!(inverse.iter().all(|&it| it == UNWRITTEN)))?;
+        let (length, method) = outcome.inspect_err(|error| check_unwritten(error, &inverse))?;
+        [&mut index, &mut counts].into_iter().for_each(|list| list.truncate(length));
+        Ok(Results { method, length, values, lists: [index, inverse, counts] })
+    }
 
+    /// Checks such a call, and returns its method.
+    fn check_unique(
+        &self,
+        setup: Setup,
+        request: Request,
+        forced: Option<Method>,
+        allocations: usize,
+    ) -> Result<Method> {
+        let Results { method, length, values, lists } = self.unique(setup, request, forced, allocations)?;
+        let ([index, inverse, counts], [wants_index, wants_inverse, wants_counts]) = (lists, request.wants);
+        let (groups, bytes) = (self.groups(request), self.key.bytes());
         let case = format!("({}, {}) of {:?}, {request:?}, by {method:?}", self.len, self.width, self.key);
         assert_eq!(length, groups.len(), "{case}");
         let values = bytemuck::cast_slice::<u64, u8>(&values).chunks(self.width * bytes);
@@ -144,20 +191,25 @@ impl Input {
         Ok(method)
     }
 
-    fn check_lexsort(&self, setup: Setup, allocations: usize) -> Result<()> {
-        let (descending, bytes) = (|column| column % 3 == 1, self.key.bytes());
+    pub fn lexsort(&self, setup: Setup, allocations: usize) -> Result<Vec<i64>> {
+        let bytes = self.key.bytes();
         let (shape, strides) = ([self.len], [(self.width * bytes) as isize]);
         let key = |column: usize| {
             let address = self.items.as_ptr().cast::<u8>().cast_mut().wrapping_add(column * bytes);
             let items = Strided { address, shape: &shape, strides: &strides };
-            LexKey { key: self.key, items, descending: descending(column) }
+            LexKey { key: self.key, items, descending: descends(column) }
         };
         let (keys, mut indices) = (Vec::from_iter((0..self.width).rev().map(key)), vec![UNWRITTEN; self.len]);
         let job = LexsortArguments { keys: &keys, indices: span(&mut indices), index: IndexType::I64 }.check()?;
         // SAFETY: the arrays are alive, and nothing else uses them.
         with_allocations(allocations, || unsafe { slices::lexsort(&job, setup) })
-            .inspect_err(|_| assert!(indices.iter().all(|&it| it == UNWRITTEN)))?;
-        let (images, mut expected) = (self.images(descending), Vec::from_iter(0..self.len as i64));
+            .inspect_err(|error| check_unwritten(error, &indices))?;
+        Ok(indices)
+    }
+
+    fn check_lexsort(&self, setup: Setup, allocations: usize) -> Result<()> {
+        let indices = self.lexsort(setup, allocations)?;
+        let (images, mut expected) = (self.images(descends), Vec::from_iter(0..self.len as i64));
         expected.sort_by_key(|&row| &images[row as usize]);
         assert!(indices == expected, "lexsort of ({}, {}) of {:?}", self.len, self.width, self.key);
         Ok(())
@@ -166,7 +218,7 @@ impl Input {
 
 /// With tiny thresholds, short inputs are shared by several threads at every step, and some have 64-bit positions.
 pub fn nested_ties_on_many_threads(isa: InstructionSet) {
-    let setup = Setup { isa, tuning: |_, _| TINY, max_narrow: 2500 };
+    let setup = Setup { isa, tuning: |_, _| TINY, max_narrow: 1200 };
     for (round, threads) in (0..).zip([1, 2, 5]) {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             for seed in round * 100..(round + 1) * 100 {
@@ -225,6 +277,19 @@ pub fn sparse_keys_are_ranked() {
                 assert_eq!(input.check_unique(setup, request, None, usize::MAX), Ok(Method::Direct));
             }
         });
+    }
+}
+
+/// Tables serve more rows than 32 bits can number.
+pub fn tables_take_any_length() {
+    let setup = Setup { max_narrow: 1000, ..Setup::new(InstructionSet::best()) };
+    for (factor, range, method) in
+        [(1, 256, Method::Direct), (30, 9000, Method::Direct), (GOLDEN_RATIO, 50, Method::Hash)]
+    {
+        let input = Input::flat((0..20_000).map(|at| (mix(at) % range).wrapping_mul(factor)).collect());
+        for is_sorted in [false, true] {
+            assert_eq!(input.check_unique(setup, Request { is_sorted, ..EVERYTHING }, None, usize::MAX), Ok(method));
+        }
     }
 }
 

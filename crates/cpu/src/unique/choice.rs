@@ -12,7 +12,7 @@ use crate::block::BLOCK;
 use crate::items::Items;
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
-use crate::slices::table::{Keys, Picks, Table, bits, memory};
+use crate::slices::table::{Keys, Picks, Table};
 use crate::sorter::with_sorter;
 
 /// All direct tables together have at most this many slots for each row.
@@ -73,8 +73,7 @@ pub(super) unsafe fn group(
         let is_exact = packing.next == table.width && (job.equal_nan || !packing.may_hold_nan);
         let wants = Wants { firsts: firsts || !packing.is_canonical, ..asked };
 
-        let plan =
-            if is_exact && len <= setup.max_narrow { plan(setup, table, &packing, asked, forced)? } else { Plan::Sort };
+        let plan = if is_exact { plan(setup, table, &packing, asked, forced)? } else { Plan::Sort };
         let groups = if let Plan::Direct { shares } = plan {
             Groups::Direct(Direct::new(setup, table, &packing, shares, wants)?, packing)
         } else if let Plan::Ranked = plan {
@@ -120,7 +119,9 @@ fn most_bits(len: usize, threads: usize) -> u64 {
 /// The table is valid, and `packing` holds all of every row.
 unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, forced: Option<Method>) -> Result<Plan> {
     let (len, threads) = (table.len, setup.team_for(table).size());
-    let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(threads));
+    // A hash table numbers its rows in 32 bits.
+    let shares = threads.max(len.div_ceil(setup.max_narrow));
+    let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(shares));
     let tables = (most_slots(len, forced) / slots).min(threads as u64) as usize;
     let direct = Plan::Direct { shares: tables };
     // A sort on all the threads beats tables on fewer than a quarter of them.
@@ -128,7 +129,7 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     let otherwise = if has_tables_of_ranks && slots <= most_bits(len, threads) { Plan::Ranked } else { Plan::Sort };
     match forced {
         Some(Method::Direct) => return Ok(if tables > 0 { direct } else { otherwise }),
-        Some(Method::Hash) => return Ok(Plan::Hash { shares: threads, keys: [0, share_len] }),
+        Some(Method::Hash) => return Ok(Plan::Hash { shares, keys: [0, share_len] }),
         Some(_) => return Ok(Plan::Sort),
         None if slots <= (share_len / DENSE).max(BLOCK) as u64 && tables > 0 => return Ok(direct),
         None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { otherwise }),
@@ -142,7 +143,7 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     } else if suits_hash && expected <= MOST_COUNTED_BY_SORT && !wants.positions() && table.flat().is_some() {
         Plan::Sort
     } else if suits_hash {
-        Plan::Hash { shares: threads, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
+        Plan::Hash { shares, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
     } else {
         otherwise
     })
@@ -154,11 +155,11 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
 /// They are valid, and there is one at least.
 unsafe fn ascends(setup: Setup, keys: Keys, len: usize) -> bool {
     let (order, bytes) = (keys.order, keys.order.key().bytes());
-    let from = Items::alone(memory(keys));
+    let from = Items::alone(keys.column());
     let nowhere = Items { keys: from.keys.declined(), ..from };
     // SAFETY: the caller's obligation. With its keys declined and no payload, the sort writes nothing.
     unsafe {
-        order.image(bits(keys, 0)) <= order.image(bits(keys, len - 1))
+        order.image(keys.bits(0)) <= order.image(keys.bits(len - 1))
             && with_sorter(order, setup.isa, (setup.tuning)(bytes, 0), |sorter| {
                 sorter.sort_if_ordered(setup.team(len), from, nowhere, len)
             })

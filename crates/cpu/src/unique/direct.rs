@@ -25,15 +25,16 @@ const MAX_CACHED_SLOTS: u64 = 1 << 18;
 /// Unused slots between tables, which keep threads off each other's cache lines.
 const GAP: usize = 32;
 
-/// A count of rows, and in 64 bits also the complement of the first one above it. All zeros is empty.
+/// What a table holds for a key. All zeros is empty.
 trait Slot: Copy + Default + PartialEq {
-    fn of(row: u32) -> Self;
+    fn of(row: usize) -> Self;
     fn merge(self, other: Self) -> Self;
 }
 
+/// A count of rows.
 impl Slot for u32 {
     #[inline(always)]
-    fn of(_: u32) -> Self {
+    fn of(_: usize) -> Self {
         1
     }
 
@@ -43,15 +44,29 @@ impl Slot for u32 {
     }
 }
 
+/// A count, below the complement of the first row.
 impl Slot for u64 {
     #[inline(always)]
-    fn of(row: u32) -> Self {
-        u64::from(!row) << u32::BITS | 1
+    fn of(row: usize) -> Self {
+        u64::from(!(row as u32)) << u32::BITS | 1
     }
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         (self >> u32::BITS).max(other >> u32::BITS) << u32::BITS | u64::from(self as u32 + other as u32)
+    }
+}
+
+/// A count and the complement of the first row, where 32 bits would not hold them.
+impl Slot for [u64; 2] {
+    #[inline(always)]
+    fn of(row: usize) -> Self {
+        [1, !(row as u64)]
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        [self[0] + other[0], self[1].max(other[1])]
     }
 }
 
@@ -64,6 +79,9 @@ pub(super) struct Direct {
     ranks: Option<Buffer>,
 }
 
+/// [`Direct::count`] for some type of slot.
+type Count = fn(Setup, &Table, SlotsOf, [usize; 2], Option<&Marks>) -> Result<Buffer>;
+
 /// Puts the slots of a block of rows in a buffer.
 type SlotsOf<'a> = &'a (dyn for<'b> Fn(Range<usize>, &'b mut [u64; BLOCK]) -> &'b [u64] + Sync);
 
@@ -71,13 +89,12 @@ impl Direct {
     /// Counts the rows of each key, with a table for each of `shares` of them.
     ///
     /// # Safety
-    /// The table is valid, and has fewer than 2^32 rows. `packing` is for all of them.
+    /// The table is valid, and `packing` is for all its rows.
     pub unsafe fn new(setup: Setup, table: &Table, packing: &Packing, shares: usize, wants: Wants) -> Result<Self> {
         let used = Marks::new(packing.greatest as usize + 1, setup.isa)?;
         // SAFETY: the caller's obligation.
         let slots_of: SlotsOf = &|rows, buffer| unsafe { packing.pack(table, Picks::range(rows), buffer) };
-        let count = if wants.firsts { Self::count::<u64> } else { Self::count::<u32> };
-        let slots = count(setup, table, slots_of, [shares, used.len()], Some(&used))?;
+        let slots = Self::narrowest(setup, table, wants)(setup, table, slots_of, [shares, used.len()], Some(&used))?;
         Ok(Self { used: used.numbered(), slots: Some(slots), ranks: None })
     }
 
@@ -104,9 +121,29 @@ impl Direct {
             &buffer[..rows.len()]
         };
         let sizes = [(most_slots / used.count()).min(setup.team_for(table).size()), used.count()];
-        let count = if wants.firsts { Self::count::<u64> } else { Self::count::<u32> };
+        let count = Self::narrowest(setup, table, wants);
         let slots = (wants.counts || wants.firsts).then(|| count(setup, table, slots_of, sizes, None)).transpose()?;
         Ok(Self { used, slots, ranks: Some(ranks) })
+    }
+
+    /// Counts in the narrowest slots that hold what is wanted.
+    fn narrowest(setup: Setup, table: &Table, wants: Wants) -> Count {
+        // Positions are signed, but these numbers are not.
+        match (table.len <= 2 * setup.max_narrow, wants.firsts) {
+            (true, false) => Self::count::<u32>,
+            (true, true) => Self::count::<u64>,
+            (false, _) => Self::count::<[u64; 2]>,
+        }
+    }
+
+    /// The slots as numbers of up to 64 bits, after turning `places` of slots into those of their counts.
+    fn counts_at(&self, places: &mut [u64]) -> Column {
+        let slots = Buffer::column_of(&self.slots);
+        if slots.width() <= size_of::<u64>() {
+            return slots;
+        }
+        places.iter_mut().for_each(|place| *place *= 2);
+        slots.with_width(size_of::<u64>())
     }
 
     /// Fills `shares` tables of `len` slots and sums them. It marks in `used` the slots that have rows.
@@ -124,17 +161,17 @@ impl Direct {
 
         // SAFETY: each task has its own tables, and keys are kept within them.
         setup.team_for(table).run(shares, |_, share| unsafe {
-            copy(share * ways).ptr::<S>().write_bytes(0, ways * pitch);
-            let (tables, mut keys) = (std::array::from_fn(|way| copy(share * ways + way % ways).ptr()), [0; BLOCK]);
+            copy(share * ways).ptr::<S>(ways * pitch).write_bytes(0, ways * pitch);
+            let (tables, mut keys) = (std::array::from_fn(|way| copy(share * ways + way % ways).ptr(len)), [0; BLOCK]);
             for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
-                add_rows::<S>(tables, len as u64 - 1, slots_of(block.clone(), &mut keys), block.start as u32);
+                add_rows::<S>(tables, len as u64 - 1, slots_of(block.clone(), &mut keys), block.start);
             }
         });
 
         for_each_chunk(setup.at_most(setup.team_for(table), len * shares), len, &|chunk| {
             for block in blocks(chunk) {
                 // SAFETY: the tasks above have initialised every table, and have ended. The blocks are disjoint.
-                let sums = unsafe { std::slice::from_raw_parts_mut(copy(0).skip(block.start).ptr::<S>(), block.len()) };
+                let sums = unsafe { copy(0).skip(block.start).slice_mut::<S>(block.len()) };
                 vectorized!(setup.isa, {
                     for number in 1..shares * ways {
                         // SAFETY: as above.
@@ -168,14 +205,17 @@ impl Direct {
                 batch.number = self.used.rank(chunk.start);
                 let len = self.used.list(&mut chunk, &mut batch.keys).len();
                 batch.len = len;
-                let slots = Buffer::column_of(&self.slots);
                 let places = &mut places[..len];
                 match self.ranks {
                     Some(_) => places.iter_mut().zip(batch.number as u64..).for_each(|(place, rank)| *place = rank),
                     None => places.copy_from_slice(&batch.keys[..len]),
                 }
+                let (slots, slot_bytes) = (self.counts_at(places), Buffer::column_of(&self.slots).width());
                 gather(slots, places, &mut batch.counts[..len]);
-                if slots.width() == size_of::<u64>() {
+                if slot_bytes > size_of::<u64>() {
+                    gather(slots.skip(1), places, &mut batch.firsts[..len]);
+                    batch.firsts[..len].iter_mut().for_each(|first| *first = !*first);
+                } else if slot_bytes == size_of::<u64>() {
                     for (first, slot) in batch.firsts.iter_mut().zip(&mut batch.counts[..len]) {
                         (*first, *slot) = (!*slot >> u32::BITS, u64::from(*slot as u32));
                     }
@@ -208,15 +248,13 @@ impl Direct {
         first_seen: Option<&Marks>,
         inverse: Column,
     ) {
-        let slots = Buffer::column_of(&self.slots);
-        let slots = if self.are_ranks_numbers(first_seen) { slots.declined() } else { slots };
         // SAFETY: the caller's obligation. Keys are kept within the table, and the blocks are disjoint.
         for_each_chunk(setup.team_for(table), table.len, &|chunk| unsafe {
             let [mut keys, mut numbers] = [[0; BLOCK]; 2];
             for block in blocks(chunk) {
                 let places = if let Some(ranks) = &self.ranks {
                     load(setup.isa, ranks.column.skip(block.start), &mut keys[..block.len()]);
-                    &keys[..block.len()]
+                    &mut keys[..block.len()]
                 } else {
                     let (keys, greatest) =
                         (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.greatest);
@@ -225,6 +263,7 @@ impl Direct {
                         keys
                     })
                 };
+                let slots = if self.are_ranks_numbers(first_seen) { Column::NONE } else { self.counts_at(places) };
                 gather(slots, places, &mut numbers[..block.len()]);
                 store(setup.isa, &numbers[..block.len()], inverse.skip(block.start));
             }
@@ -237,11 +276,11 @@ impl Direct {
 /// # Safety
 /// Each table has slots up to `greatest`, which nothing else touches.
 #[inline(never)]
-unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], greatest: u64, keys: &[u64], first: u32) {
-    // SAFETY: the caller's obligation. A key is only too great if the input has changed since it was measured.
+unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], greatest: u64, keys: &[u64], first: usize) {
+    // SAFETY: the key is clamped to the table. It is only too great if the input has changed since it was measured.
     let add = |table: *mut S, key: u64, at: usize| unsafe {
         let slot = table.add(key.min(greatest) as usize);
-        *slot = (*slot).merge(S::of(first + at as u32));
+        *slot = (*slot).merge(S::of(first + at));
     };
     if greatest >= MAX_CACHED_SLOTS {
         let ask = |at: usize| prefetch(tables[0].wrapping_add(keys[at] as usize));

@@ -33,7 +33,7 @@ impl Entries {
     /// The entries and their runs, unless a table gives up. Each of `shares` tables expects and allows so many keys.
     ///
     /// # Safety
-    /// The table is valid, and has fewer than 2^31 rows but one at least. `packing` is for all of them.
+    /// The table is valid and has a row, and each share has fewer than 2^31. `packing` is for all of them.
     pub unsafe fn find(
         setup: Setup,
         (table, packing): (&Table, &Packing),
@@ -54,8 +54,8 @@ impl Entries {
                 // SAFETY: the caller's obligation; the blocks are disjoint.
                 unsafe {
                     let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
-                    let entries = hashed.add(setup.isa, keys, block.start, &mut entries)?;
-                    of_rows.as_ref().inspect(|to| spread(entries, to.column.skip(block.start).ptr(), 1));
+                    let entries = hashed.add(setup.isa, keys, block.start - share * share_len, &mut entries)?;
+                    of_rows.as_ref().inspect(|to| spread(entries, to.column.skip(block.start), 1));
                 }
             }
             Ok(hashed)
@@ -82,19 +82,24 @@ impl Entries {
         }
 
         let len = starts[shares];
-        let list = || Buffer::new(len, size_of::<u32>());
-        let (keys, firsts, counts) = (Buffer::new(len, packing.key_bytes())?, list()?, list()?);
+        let (keys, counts) = (Buffer::new(len, packing.key_bytes())?, Buffer::new(len, size_of::<u32>())?);
+        let firsts = Buffer::new(len, setup.position_bytes(table.len))?;
         // SAFETY: each table has initialised its buckets and entries, and each task has its share of the lists.
         setup.at_most(team, len).run(shares, |_, share| unsafe {
             let (hashed, start) = (&tables[share], starts[share]);
             store(setup.isa, hashed.keys.column.slice(hashed.len), keys.column.skip(start));
-            hashed.firsts.column.copy(firsts.column.skip(start), hashed.len);
+            for block in blocks(0..hashed.len) {
+                let rows = &mut [0; BLOCK][..block.len()];
+                load(setup.isa, hashed.firsts.column.skip(block.start), rows);
+                rows.iter_mut().for_each(|row| *row += (share * share_len) as u64);
+                store(setup.isa, rows, firsts.column.skip(start + block.start));
+            }
             if wants.counts {
-                hashed.write_counts(counts.column.skip(start).ptr());
+                hashed.write_counts(counts.column.skip(start).ptr(hashed.len));
             }
         });
         drop(tables);
-        let entries = Self { firsts, counts, numbers: list()?, of_rows, starts, share_len };
+        let entries = Self { firsts, counts, numbers: setup.positions(len)?, of_rows, starts, share_len };
         // The sort is stable, so a run starts with the entry of the earliest share.
         // SAFETY: the keys have just been written.
         Ok(Some((entries, unsafe { Runs::of_packed(setup, keys, len, wants.positions() || wants.counts) }?)))
@@ -105,20 +110,20 @@ impl Entries {
     /// # Safety
     /// They are entries. The same goes for the picks below.
     pub unsafe fn find_firsts(&self, entries: &mut [u64]) {
-        let firsts = self.firsts.column.ptr::<u32>();
-        // SAFETY: the caller's obligation.
-        entries.iter_mut().for_each(|entry| *entry = unsafe { *firsts.add(*entry as usize) }.into());
+        let firsts = Picks { positions: self.firsts.column, len: self.starts[self.starts.len() - 1] };
+        // SAFETY: each entry has a first row.
+        entries.iter_mut().for_each(|entry| *entry = unsafe { firsts.row(*entry as usize) } as u64);
     }
 
     /// Replaces `counts` of neighbouring picks with those of their rows.
     pub unsafe fn add_counts(&self, picks: Picks, counts: &mut [u64]) {
-        let (weights, mut start) = (self.counts.column.ptr::<u32>(), 0);
-        // SAFETY: the caller's obligation, and the counts add up to the picks.
+        let (weights, mut start) = (self.counts.column, 0);
+        // SAFETY: each pick is an entry, which has a weight, and the counts add up to the picks.
         unsafe {
-            (0..picks.len).for_each(|at| prefetch(weights.add(picks.row(at))));
+            (0..picks.len).for_each(|at| prefetch(weights.at::<u32>(picks.row(at))));
             for count in counts {
                 let end = start + *count as usize;
-                *count = (start..end).map(|at| u64::from(*weights.add(picks.row(at)))).sum();
+                *count = (start..end).map(|at| u64::from(*weights.at::<u32>(picks.row(at)))).sum();
                 start = end;
             }
         }

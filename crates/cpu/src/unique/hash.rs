@@ -69,14 +69,14 @@ impl Buckets {
         u32::try_from(len * SLOTS).map_err(|_| Stop::GaveUp)?;
         let memory = Buffer::new(len, size_of::<Bucket>())?;
         // SAFETY: the buffer has room for them, and is aligned to a cache line.
-        unsafe { memory.column.ptr::<Bucket>().write_bytes(0, len) };
+        unsafe { memory.column.ptr::<Bucket>(len).write_bytes(0, len) };
         Ok(Self { memory, len: len as u32 })
     }
 
     #[inline(always)]
     fn all(&mut self) -> &mut [Bucket] {
         // SAFETY: `new` initialised them, and `self` is borrowed.
-        unsafe { std::slice::from_raw_parts_mut(self.memory.column.ptr(), self.len as usize) }
+        unsafe { self.memory.column.slice_mut(self.len as usize) }
     }
 }
 
@@ -104,7 +104,7 @@ fn find(buckets: &[Bucket], key: u64, credit: &mut usize) -> Result<(usize, usiz
 
 pub(super) struct HashTable {
     buckets: Buckets,
-    /// The key and the 32-bit first row of each entry.
+    /// The key of each entry, and its first row in 32 bits, counted from the first that was added.
     pub keys: Buffer,
     pub firsts: Buffer,
     pub len: usize,
@@ -138,7 +138,7 @@ impl HashTable {
             self.grow()?;
         }
         let (mut len, mut credit, has_counts) = (self.len, self.credit + DETOURS_PER_ROW * keys.len(), self.has_counts);
-        let (new_keys, firsts) = (self.keys.column.ptr::<u64>(), self.firsts.column.ptr::<u32>());
+        let (new_keys, firsts) = (self.keys.column, self.firsts.column);
         let (buckets, tags) = (self.buckets.all(), &mut entries[..keys.len()]);
         (self.len, self.credit) = vectorized!(isa, {
             let mut places = [0; BLOCK + AHEAD];
@@ -150,7 +150,7 @@ impl HashTable {
                     let bucket = &mut buckets[index];
                     if bucket.tags[slot] == 0 {
                         // SAFETY: both have room for a block more than the most, which had not been passed.
-                        unsafe { (new_keys.add(len).write(keys[at]), firsts.add(len).write((first + at) as u32)) };
+                        unsafe { (*new_keys.at(len), *firsts.at(len)) = (keys[at], (first + at) as u32) };
                         len += 1;
                         (bucket.keys[slot], bucket.tags[slot]) = (keys[at], len as u32);
                     }

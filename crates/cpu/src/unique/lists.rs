@@ -40,8 +40,10 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(setup: Setup, table: &'a Table, trailing: usize, lists: &UniqueLists, bytes: [usize; 2]) -> Self {
-        let [index, counts] = [lists.index, lists.counts].map(|list| list.map(|list| Column::new(list, bytes[1])));
-        Self { setup, table, trailing, size: lists.size, values: Column::new(lists.values, bytes[0]), index, counts }
+        let (size, values) = (lists.size, Column::new(lists.values, bytes[0], lists.size * table.width));
+        let [index, counts] =
+            [lists.index, lists.counts].map(|list| list.map(|list| Column::new(list, bytes[1], size)));
+        Self { setup, table, trailing, size, values, index, counts }
     }
 
     /// The place of a result's item in the values.
@@ -62,7 +64,7 @@ impl<'a> Writer<'a> {
                 Source::Firsts => self.copy_rows(number, firsts),
                 Source::Written => {}
                 Source::Packed(packing) => (0..self.table.width).for_each(|column| {
-                    packing.unpack(self.table, column, keys, self.value(number, column).ptr(), self.trailing);
+                    packing.unpack(self.table, column, keys, self.value(number, column), self.trailing);
                 }),
             }
             self.index.inspect(|index| store(self.setup.isa, firsts, index.skip(number)));
@@ -81,7 +83,7 @@ impl<'a> Writer<'a> {
                     team.run(rows.len(), |_, at| {
                         rows.get(at + AHEAD / 2).inspect(|&&later| table.prefetch(later as usize, column));
                         let from = table.address(rows[at] as usize, column);
-                        to.ptr::<u8>().add(at * piece_bytes).copy_from_nonoverlapping(from, piece_bytes);
+                        to.skip(at * self.trailing).ptr::<u8>(piece_bytes).copy_from_nonoverlapping(from, piece_bytes);
                     });
                 }
                 return;
@@ -90,7 +92,7 @@ impl<'a> Writer<'a> {
                 let mut buffer = [MaybeUninit::<T>::uninit(); BLOCK];
                 for column in 0..table.width {
                     let items = Picks::listed(rows).read(table.column(column), &mut buffer);
-                    spread(items, self.value(number, column).ptr(), self.trailing);
+                    spread::<T>(items, self.value(number, column), self.trailing);
                 }
             });
         }
@@ -126,7 +128,7 @@ impl<'a> Writer<'a> {
                 with_bits!(to.width(), T => to.room::<T>(len).fill(MaybeUninit::new(T::truncate(fill))));
             }
             for list in [self.index, self.counts].into_iter().flatten() {
-                list.skip(results.start).ptr::<u8>().write_bytes(0, results.len() * list.width());
+                list.skip(results.start).room::<u8>(results.len() * list.width()).fill(MaybeUninit::new(0));
             }
         }
     }

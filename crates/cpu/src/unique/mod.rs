@@ -75,8 +75,8 @@ pub struct Found {
 /// A `forced` method is used wherever it can give the answer, and the sort elsewhere.
 ///
 /// # Safety
-/// The job's arrays are in host memory. Until the result is written or dropped they stay valid, nothing writes the
-/// items, and nothing else uses the inverse.
+/// The job's arrays are in host memory. Until the result is written or dropped they stay valid, and nothing else
+/// uses the inverse. Items that change give unspecified results or `InputChanged`.
 pub unsafe fn find(job: &UniqueJob, isa: InstructionSet, forced: Option<Method>) -> Result<Found> {
     // SAFETY: the caller's obligations are the same.
     unsafe { find_with(job, Setup::new(isa), forced) }
@@ -88,7 +88,7 @@ pub(crate) unsafe fn find_with(job: &UniqueJob, setup: Setup, forced: Option<Met
     // SAFETY: as above.
     let (groups, is_in_place) = unsafe { choice::group(setup, job, &table, forced) }?;
     let bytes = [job.key.bytes(), job.index.bytes()];
-    let inverse = job.inverse.map(|inverse| Column::new(inverse, bytes[1]));
+    let inverse = job.inverse.map(|inverse| Column::new(inverse, bytes[1], job.len));
     let mut found =
         Found { setup, table, _copy: copy, groups, first_seen: None, trailing: job.trailing, bytes, inverse };
     if job.grouping == Grouping::FirstSeen && !is_in_place {
@@ -106,13 +106,14 @@ unsafe fn table_of(job: &UniqueJob, setup: Setup) -> Result<(Table<'static>, Opt
     let Rows { address, item_bytes, outer, inner } = job.slices.clone();
     let (stride, order) = (outer.even_stride(item_bytes as isize), ascending(job.key));
     if let Some(stride) = stride.filter(|&stride| job.width != 1 || stride == item_bytes as isize) {
-        return Ok((Table::spaced(job.len, job.width, Keys { address, stride, order }, inner), None));
+        return Ok((Table::spaced(job.len, job.width, Keys { address, stride, order, len: job.len }, inner), None));
     }
     let copy = Buffer::new(job.len, item_bytes)?;
     let items = Rows { address, item_bytes, outer: Dims::default(), inner: outer };
     // SAFETY: the caller's obligation, and the buffer has room.
-    let address = unsafe { flatten(setup.team(job.len), &items, job.len, copy.column.ptr()) }.address;
-    Ok((Table::spaced(job.len, 1, Keys { address, stride: item_bytes as isize, order }, inner), Some(copy)))
+    let address = unsafe { flatten(setup.team(job.len), &items, job.len, copy.column) }.address;
+    let first = Keys { address, stride: item_bytes as isize, order, len: job.len };
+    Ok((Table::spaced(job.len, 1, first, inner), Some(copy)))
 }
 
 impl Found {
@@ -182,7 +183,7 @@ impl Found {
             if let Some(fill) = lists.fill.filter(|_| length < lists.size) {
                 writer.pad(length..lists.size, fill);
             }
-            lists.length.inspect(|&to| store(isa, &[length as u64], Column::new(to, self.bytes[1])));
+            lists.length.inspect(|&to| store(isa, &[length as u64], Column::new(to, self.bytes[1], 1)));
         }
     }
 

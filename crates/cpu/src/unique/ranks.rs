@@ -19,7 +19,7 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
     let (team, len) = (setup.team_for(table), packing.greatest as usize + 1);
     let words = len.div_ceil(WORD);
     let (bitmaps, used) = (Buffer::new(team.size() * words, size_of::<u64>())?, Marks::new(len, setup.isa)?);
-    let bitmap = |share: usize| bitmaps.column.skip(share * words).ptr::<u64>();
+    let bitmap = |share: usize| bitmaps.column.skip(share * words).ptr::<u64>(words);
     // SAFETY: the caller's obligation.
     let keys = unsafe { setup.pack(table, packing) }?;
 
@@ -48,7 +48,7 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
 pub(super) unsafe fn replace_keys(setup: Setup, used: &Marks, keys: &Buffer, len: usize) {
     // SAFETY: the caller's obligation; the chunks are disjoint.
     for_each_chunk(setup.team(len), len, &|chunk| unsafe {
-        let (keys, greatest) = (keys.column.skip(chunk.start).ptr::<u32>(), used.len() - 1);
+        let (keys, greatest) = (keys.column.skip(chunk.start).ptr::<u32>(chunk.len()), used.len() - 1);
         vectorized!(setup.isa, {
             let key = |at: usize| greatest.min(*keys.add(at) as usize);
             paced(chunk.len(), |at| used.prefetch(key(at)), |at| *keys.add(at) = used.rank(key(at)) as u32);

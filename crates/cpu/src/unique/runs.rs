@@ -14,7 +14,7 @@ use crate::scratch::Buffer;
 use crate::slices::marks::Marks;
 use crate::slices::neighbours::{mark_keys, mark_rows, separate_nans};
 use crate::slices::packing::Packing;
-use crate::slices::table::{Keys, Picks, Table, memory};
+use crate::slices::table::{Keys, Picks, Table};
 use crate::slices::{Setup, refine, unsigned};
 use crate::split::Compressor;
 
@@ -35,7 +35,7 @@ impl Runs {
         let heads = Marks::new(table.len, setup.isa)?;
         // SAFETY: the caller's obligation.
         unsafe { mark_rows(&heads, setup.team_for(table), table, equal_nan) };
-        let keys = table.flat().map_or(Column::NONE, memory);
+        let keys = table.flat().map_or(Column::NONE, Keys::column);
         Ok(Self { heads: heads.numbered(), positions: None, keys, _sorted_keys: None })
     }
 
@@ -43,19 +43,19 @@ impl Runs {
     pub unsafe fn of_items(setup: Setup, keys: Keys, len: usize, equal_nan: bool, wants: Wants) -> Result<Self> {
         let sorted = Buffer::new(len, keys.order.key().bytes())?;
         // SAFETY: the caller's obligation.
-        unsafe { Self::sort(setup, (keys.order, keys.address), sorted, len, equal_nan, wants.positions()) }
+        unsafe { Self::sort(setup, (keys.order, keys.column()), sorted, len, equal_nan, wants.positions()) }
     }
 
     /// The runs of `len` packed keys, which are sorted in place.
     pub unsafe fn of_packed(setup: Setup, keys: Buffer, len: usize, wants_positions: bool) -> Result<Self> {
-        let from = (unsigned(keys.column.width()), keys.column.ptr::<u8>().cast_const());
+        let from = (unsigned(keys.column.width()), keys.column);
         // SAFETY: the caller's obligation.
         unsafe { Self::sort(setup, from, keys, len, true, wants_positions) }
     }
 
     unsafe fn sort(
         setup: Setup,
-        (order, from): (Order, *const u8),
+        (order, from): (Order, Column),
         sorted: Buffer,
         len: usize,
         equal_nan: bool,
@@ -126,7 +126,7 @@ impl Runs {
                     let origin = (self.heads.rank(block.start) as u64).wrapping_sub(1);
                     if !positions.has_memory() && block.len() == BLOCK {
                         let to = inverse.skip(block.start);
-                        with_bits!(to.width(), T => self.heads.write_running_counts::<T>(block, origin, to.ptr()));
+                        with_bits!(to.width(), T => self.heads.write_running_counts::<T>(block, origin, to.ptr(BLOCK)));
                         continue;
                     }
                     self.heads.running_counts(block.clone(), origin, &mut numbers)
@@ -174,9 +174,9 @@ impl Runs {
         let compressor = Compressor::new(to.width(), 0, setup.isa);
         for_each_chunk(setup.team(len), len, &|Range { start, end }| {
             let last = if end < heads.len() { heads.rank(end) } else { heads.count() };
-            let room = to.skip(heads.rank(start)).ptr()..to.skip(last).ptr();
-            // SAFETY: the caller's obligation, and the ranks give each chunk room for just its marks.
-            unsafe { compressor.select(self.keys, start..end, |at| heads.word(at), room) };
+            let first = heads.rank(start);
+            // SAFETY: the ranks give each chunk a place for each of its marks, and all are below `size`.
+            unsafe { compressor.select(self.keys, start..end, |at| heads.word(at), to.skip(first), last - first) };
         });
     }
 }

@@ -110,8 +110,8 @@ impl<'a> Launcher<'a> {
     pub unsafe fn launch<T: Copy>(&mut self, stage: Stage, blocks: usize, argument: &T) -> Result<()> {
         let at = self.program.stages.iter().position(|&listed| listed == stage).expect("the program has the stage");
         let next = if self.program.feature_level >= 90 { Start::Early } else { Start::InOrder };
-        let (threads, start) = (self.program.tile(stage).threads as u32, std::mem::replace(&mut self.start, next));
+        let (threads, start) = (self.program.tile(stage).threads, std::mem::replace(&mut self.start, next));
         // SAFETY: the caller's obligation, and each of these kernels awaits the one before it.
-        unsafe { self.queue.launch(&self.kernels[at], blocks as u32, threads, start, argument) }
+        unsafe { self.queue.launch(&self.kernels[at], blocks, threads, start, argument) }
     }
 }

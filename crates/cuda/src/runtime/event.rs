@@ -16,7 +16,21 @@ pub struct Event {
     raw: sys::CUevent,
 }
 
+// SAFETY: the driver lets any thread use or destroy an event.
+unsafe impl Send for Event {}
+// SAFETY: the driver serialises concurrent calls on an event.
+unsafe impl Sync for Event {}
+
 impl Event {
+    /// Whether the work before it has finished. Its context must be current.
+    pub(super) fn is_reached(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        match unsafe { sys::cuEventQuery(self.raw) } {
+            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.result().map(|()| true).or_failed_to("query an event"),
+        }
+    }
+
     /// Waits for this event, then returns the time that the GPU took to get here from `start`.
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         let _context = self.device.enter()?;
@@ -42,9 +56,14 @@ impl Queue<'_> {
         self.record_with(Flags::CU_EVENT_DEFAULT)
     }
 
+    /// Marks the same point, for ordering alone.
+    pub(super) fn mark(&self) -> Result<Event> {
+        self.record_with(Flags::CU_EVENT_DISABLE_TIMING)
+    }
+
     /// Makes this stream's later work wait for what `other` holds now. The host does not wait.
     pub fn follow(&self, other: &Queue<'_>) -> Result<()> {
-        let event = other.record_with(Flags::CU_EVENT_DISABLE_TIMING)?;
+        let event = other.mark()?;
         // SAFETY: the stream and the event are alive.
         unsafe { result::stream::wait_event(self.raw(), event.raw, sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT) }
             .or_failed_to("order two streams")

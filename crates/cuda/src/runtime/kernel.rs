@@ -102,21 +102,22 @@ impl Queue<'_> {
     pub unsafe fn launch<T: Copy>(
         &self,
         kernel: &Kernel,
-        blocks: u32,
-        threads: u32,
+        blocks: usize,
+        threads: usize,
         start: Start,
         argument: &T,
     ) -> Result<()> {
+        let blocks = i32::try_from(blocks).map_err(|_| error::unsupported("a grid of 2^31 blocks or more"))?;
         let mut early = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
         let config = sys::CUlaunchConfig {
-            gridDimX: blocks,
+            gridDimX: blocks as u32,
             gridDimY: 1,
             gridDimZ: 1,
-            blockDimX: threads,
+            blockDimX: threads as u32,
             blockDimY: 1,
             blockDimZ: 1,
             sharedMemBytes: kernel.shared_bytes,

@@ -1,11 +1,13 @@
 //! Device memory: a stream-ordered pool, and fills and copies on a stream.
 
 use std::ptr;
+use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::{DriverError, result, sys};
 use ordina_core::{Result, error};
 
 use super::driver::{self, Attempt};
+use super::graph::{self, Captured};
 use super::{Queue, Stream};
 
 const OUT_OF_MEMORY: DriverError = DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
@@ -33,16 +35,20 @@ impl Pool {
     }
 
     pub fn trim(&self) -> Result<()> {
+        graph::free_released();
         // SAFETY: the pool is never destroyed.
         driver::despite_capture(|| unsafe { result::mem_pool::trim_to(self.0, 0) }.or_failed_to("trim the memory pool"))
     }
 }
 
-/// Uninitialised device memory, aligned to 256 bytes. Dropping it frees it after the work that its stream then holds.
+/// Uninitialised device memory, aligned to 256 bytes. Dropping it frees it after the work that its stream then holds,
+/// unless a graph keeps it.
 #[derive(Debug)]
 pub struct Allocation {
     stream: Stream,
     address: u64,
+    /// Set by [`Queue::retain_in_graph`].
+    pub(super) captured: OnceLock<Arc<Captured>>,
 }
 
 impl Allocation {
@@ -57,6 +63,15 @@ impl Drop for Allocation {
         if self.address != 0
             && let Ok(queue) = self.stream.enter()
         {
+            if let Some(captured) = self.captured.take() {
+                // An event of a stream that is being captured could never be queried.
+                if let Ok(last_use) = queue.refuse_capture("dropping a buffer").and_then(|()| queue.mark()) {
+                    captured.last_use.get_or_init(|| last_use);
+                }
+                if Arc::into_inner(captured).is_none() {
+                    return;
+                }
+            }
             // SAFETY: the address came from the pool, on this stream, and is freed once.
             let free = || unsafe { result::free_async(self.address, queue.raw()) }.or_failed_to("free memory");
             let _ = driver::despite_capture(free);
@@ -68,7 +83,7 @@ impl Queue<'_> {
     /// Takes memory from the pool for this stream's later work. Under capture, the graph allocates it at each replay.
     pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
         let address = if bytes == 0 { 0 } else { driver::despite_capture(|| self.take_from_pool(bytes))? };
-        Ok(Allocation { stream: self.stream().clone(), address })
+        Ok(Allocation { stream: self.stream().clone(), address, captured: OnceLock::new() })
     }
 
     fn take_from_pool(&self, bytes: usize) -> Result<u64> {
@@ -77,6 +92,7 @@ impl Queue<'_> {
             return Err(error::out_of_memory(bytes));
         }
         let pool = self.device().pool()?;
+        graph::free_released();
         // SAFETY: the pool and the stream are alive.
         let take = || unsafe { result::mem_pool::alloc_async(pool.0, bytes, self.raw()) };
         let mut taken = take();

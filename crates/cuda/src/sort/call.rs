@@ -149,7 +149,7 @@ impl<'a> Call<'a> {
         let start = if self.follows_kernel && self.tuning.feature_level >= 90 { Start::Early } else { Start::InOrder };
         // SAFETY: the caller's obligations are the same. The kernel was loaded through this queue, and at this feature
         // level it awaits the one before it.
-        unsafe { self.queue.launch(kernel, blocks as u32, threads as u32, start, argument) }?;
+        unsafe { self.queue.launch(kernel, blocks, threads, start, argument) }?;
         self.follows_kernel = true;
         (self.launched)(stage.name())
     }

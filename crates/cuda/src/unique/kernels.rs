@@ -201,6 +201,6 @@ impl<'a> Launcher<'a> {
         let follows_kernel = std::mem::replace(&mut self.follows_kernel, true);
         let start = if follows_kernel && *feature_level >= 90 { Start::Early } else { Start::InOrder };
         // SAFETY: the caller's obligation, and at this feature level every kernel awaits the one before it.
-        unsafe { self.queue.launch(kernel, blocks as u32, self.program.tile(stage).threads as u32, start, argument) }
+        unsafe { self.queue.launch(kernel, blocks, self.program.tile(stage).threads, start, argument) }
     }
 }

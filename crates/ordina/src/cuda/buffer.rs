@@ -9,17 +9,18 @@ use ordina_cuda::runtime::Allocation;
 
 use super::{Gpu, Stream};
 use crate::array::Loan;
-use crate::base::{Base, Lender, LenderMut};
+use crate::base::{Base, Lender, LenderMut, Owner};
 use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Result, Zeroable};
 
 /// An array that owns GPU memory, from a stream-ordered pool.
 ///
-/// Dropping it frees the memory once its stream has finished with it, without waiting. Do not drop one while its stream
-/// is being captured: that is an error in CUDA, and the memory is lost.
+/// Dropping it frees the memory once its stream has finished with it, without waiting. A graph that has captured a
+/// call on it keeps the memory until the graph is destroyed. Do not drop one while its stream is being captured: that is
+/// an error in CUDA, and the memory is lost.
 #[derive(Debug)]
 pub struct Buffer<T> {
     // Freed on `stream`, so dropped before it.
-    _allocation: Allocation,
+    allocation: Allocation,
     stream: Stream,
     address: u64,
     len: usize,
@@ -29,7 +30,7 @@ pub struct Buffer<T> {
 /// A borrowed array in GPU memory, like `&[T]`.
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a, T> {
-    stream: &'a Stream,
+    owner: Owner<'a>,
     address: u64,
     len: usize,
     _items: PhantomData<&'a [T]>,
@@ -38,7 +39,7 @@ pub struct View<'a, T> {
 /// An exclusively borrowed array in GPU memory, like `&mut [T]`.
 #[derive(Debug)]
 pub struct ViewMut<'a, T> {
-    stream: &'a Stream,
+    owner: Owner<'a>,
     address: u64,
     len: usize,
     _items: PhantomData<&'a mut [T]>,
@@ -69,13 +70,7 @@ impl<T: Copy> Buffer<T> {
     fn uninitialised(stream: &Stream, len: usize) -> Result<Self> {
         let bytes = len.checked_mul(size_of::<T>()).ok_or(error::too_long("buffer", len))?;
         let allocation = stream.inner.enter()?.allocate(bytes)?;
-        Ok(Self {
-            address: allocation.address(),
-            _allocation: allocation,
-            stream: stream.clone(),
-            len,
-            _items: PhantomData,
-        })
+        Ok(Self { address: allocation.address(), allocation, stream: stream.clone(), len, _items: PhantomData })
     }
 }
 
@@ -87,7 +82,7 @@ impl<'a, T: Copy> View<'a, T> {
     /// They must be valid items in memory of the stream's GPU. In the order of `stream`, nothing may write or free them
     /// from now until the work of every call that is given the view has run.
     pub unsafe fn from_raw(stream: &'a Stream, address: u64, len: usize) -> Self {
-        Self { stream, address, len, _items: PhantomData }
+        Self { owner: Owner::foreign(stream), address, len, _items: PhantomData }
     }
 }
 
@@ -99,7 +94,25 @@ impl<'a, T: Copy> ViewMut<'a, T> {
     /// As for [`View::from_raw`], and nothing else may read them either. Items that are only written, as an output or as
     /// scratch, may be uninitialised.
     pub unsafe fn from_raw(stream: &'a Stream, address: u64, len: usize) -> Self {
-        Self { stream, address, len, _items: PhantomData }
+        Self { owner: Owner::foreign(stream), address, len, _items: PhantomData }
+    }
+}
+
+impl<T> Buffer<T> {
+    fn owner(&self) -> Owner<'_> {
+        Owner { stream: &self.stream, allocation: Some(&self.allocation) }
+    }
+}
+
+impl<T> View<'_, T> {
+    fn owner(&self) -> Owner<'_> {
+        self.owner
+    }
+}
+
+impl<T> ViewMut<'_, T> {
+    fn owner(&self) -> Owner<'_> {
+        self.owner
     }
 }
 
@@ -123,18 +136,18 @@ macro_rules! readable {
 
             /// The stream in whose order the items are read, written and freed.
             pub fn stream(&self) -> &Stream {
-                &self.stream
+                self.owner().stream
             }
 
             /// Borrows the items in `range`, or fails if it does not fit.
             pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
                 let (address, len) = part::<T>(self.address, self.len, range)?;
-                Ok(View { stream: self.stream(), address, len, _items: PhantomData })
+                Ok(View { owner: self.owner(), address, len, _items: PhantomData })
             }
 
             /// Waits for the stream's work, and copies the items to the host.
             pub fn to_vec(&self) -> Result<Vec<T>> {
-                download(View { stream: self.stream(), address: self.address, len: self.len, _items: PhantomData })
+                download(View { owner: self.owner(), address: self.address, len: self.len, _items: PhantomData })
             }
         }
 
@@ -142,13 +155,13 @@ macro_rules! readable {
             type Item = T;
 
             fn lend(&self) -> Result<Loan<'_>> {
-                Ok(device_loan::<T>(self.address, self.len, self.stream()))
+                Ok(self.owner().lend(ptr::without_provenance::<T>(self.address as usize), self.len))
             }
         }
 
         impl<T: Copy> Contiguous<Gpu> for $array {
             fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
-                (Base::on_gpu(self.stream(), self.address), self.len)
+                (Base::on_gpu(self.owner(), self.address), self.len)
             }
         }
     )*};
@@ -160,7 +173,7 @@ macro_rules! writable {
             /// Exclusively borrows the items in `range`, or fails if it does not fit.
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
                 let (address, len) = part::<T>(self.address, self.len, range)?;
-                Ok(ViewMut { stream: self.stream(), address, len, _items: PhantomData })
+                Ok(ViewMut { owner: self.owner(), address, len, _items: PhantomData })
             }
 
             /// Overwrites the items with as many from the host, and waits for the copy.
@@ -169,7 +182,7 @@ macro_rules! writable {
                     return Err(error::length_mismatch("items", items.len(), self.len));
                 }
                 // SAFETY: the array is borrowed exclusively, has room for the items, and is written on its own stream.
-                unsafe { self.stream.inner.enter()?.upload(self.address, items) }
+                unsafe { self.stream().inner.enter()?.upload(self.address, items) }
             }
         }
 
@@ -181,7 +194,7 @@ macro_rules! writable {
 
         impl<T: Copy> ContiguousMut<Gpu> for $array {
             fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
-                Base::on_gpu(self.stream(), self.address)
+                Base::on_gpu(self.owner(), self.address)
             }
         }
     )*};
@@ -189,10 +202,6 @@ macro_rules! writable {
 
 readable!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
 writable!(Buffer<T>, ViewMut<'_, T>);
-
-pub(super) fn device_loan<'a, T>(address: u64, len: usize, stream: &Stream) -> Loan<'a> {
-    Loan::new(ptr::without_provenance::<T>(address as usize), len, Some(stream.inner.clone()))
-}
 
 /// The address and the length of `range` within an array.
 fn part<T>(address: u64, len: usize, range: impl RangeBounds<usize>) -> Result<(u64, usize)> {
@@ -217,7 +226,7 @@ fn download<T: Copy>(view: View<'_, T>) -> Result<Vec<T>> {
     items.try_reserve_exact(view.len).map_err(|_| error::out_of_memory(view.len * size_of::<T>()))?;
     // SAFETY: the view holds `len` valid items and is read on its own stream. The copy initialises all of them.
     unsafe {
-        view.stream.inner.enter()?.download(&mut items.spare_capacity_mut()[..view.len], view.address)?;
+        view.stream().inner.enter()?.download(&mut items.spare_capacity_mut()[..view.len], view.address)?;
         items.set_len(view.len);
     }
     Ok(items)

@@ -3,12 +3,12 @@
 //! cudarc tracks each array's readers and writers with events. An array is lent on its own stream, which waits for those
 //! events first and records them again at the end, so the call only has to order itself against that stream.
 
+use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 use ordina_core::error;
 
-use super::buffer::device_loan;
 use super::{Device, Gpu, Stream};
 use crate::array::{Loan, Receipt};
 use crate::base::{Base, Lender, LenderMut};
@@ -61,7 +61,7 @@ fn lend<'a, T>(
     // SAFETY: only `record` keeps this reference, and the receipt drops it before `stream`, which shares `owner`.
     let (address, record) = borrow(unsafe { &*Arc::as_ptr(&owner) });
     drop(restores_context);
-    let mut loan = device_loan::<T>(address, len, &stream);
+    let mut loan = Loan::new(ptr::without_provenance::<T>(address as usize), len, Some(stream.inner.clone()));
     loan._receipt = Some(Box::new(Tracking { record: Some(record), stream }));
     // cudarc notes a failure to wait for the array's earlier users, and carries on.
     owner

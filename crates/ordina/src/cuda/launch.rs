@@ -42,7 +42,7 @@ impl Launch<'_> {
     /// keeps their owners' work before and after what `entry` enqueues.
     pub(super) fn enqueue<'l>(
         self,
-        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)>,
+        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)> + Clone,
         entry: impl FnOnce(&runtime::Stream, Option<Span>) -> Result<()>,
     ) -> Result<()> {
         let (stream, scratch) = (&self.stream.inner, self.scratch.map(ArrayMut::lend_mut).transpose()?);
@@ -56,11 +56,11 @@ impl Launch<'_> {
 /// Runs `enqueue` so that its work comes after what the streams of `loans` hold now, and before what they get later.
 fn in_order<'a>(
     stream: &runtime::Stream,
-    loans: impl Iterator<Item = (&'static str, &'a Loan<'a>)>,
+    loans: impl Iterator<Item = (&'static str, &'a Loan<'a>)> + Clone,
     enqueue: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let mut others = Vec::new();
-    for (argument, other) in loans.filter_map(|(name, loan)| Some((name, loan.stream.as_ref()?))) {
+    for (argument, other) in loans.clone().filter_map(|(name, loan)| Some((name, loan.stream.as_ref()?))) {
         let (device, expected) = (other.device().ordinal(), stream.device().ordinal());
         if device != expected {
             return Err(error::wrong_device(argument, device, expected));
@@ -69,11 +69,12 @@ fn in_order<'a>(
             others.push(other);
         }
     }
+    let queue = stream.enter()?;
+    queue.retain_in_graph(loans.filter_map(|(_, loan)| loan.allocation))?;
     if others.is_empty() {
         return enqueue();
     }
 
-    let queue = stream.enter()?;
     let capturing = queue.is_capturing()?;
     let mut joined = Vec::new();
     for other in others {

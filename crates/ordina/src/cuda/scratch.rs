@@ -195,8 +195,10 @@ impl ScratchQuery {
                 let (wants_index, wants_counts, inverse) = (extras.index, extras.counts, None);
                 let arguments =
                     UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse };
-                let mut job = arguments.check()?;
-                job.inverse = extras.inverse.then(ptr::dangling_mut);
+                let job = arguments.check()?;
+                // The items are in the lower half of the address space.
+                let inverse = Span { address: ptr::without_provenance_mut(isize::MIN as usize), len: job.len };
+                let job = job.with_inverse(extras.inverse.then_some(inverse))?;
                 let bytes = if self.is_strided { unique::most_scratch_bytes } else { unique::scratch_bytes };
                 bytes(&job, &unique::Tuning::new(device))
             }),
@@ -231,10 +233,9 @@ impl ScratchQuery {
 impl Sort {
     fn bytes(self, keys: Strided<'_>, is_strided: bool, device: &Properties) -> Result<usize> {
         let Self { key, payload, returns_keys, options, lines } = self;
-        let k = if let Lines::Heads(k) = lines { Some(k) } else { None };
-        let mut job = AxisArguments { key, keys, sorted_keys: None, payload: Payload::None, options }.check_head(k)?;
-        job.shape = SortShape::new(job.shape.len, key, payload, returns_keys, options)?;
-        let (line, tuning) = (&job.shape, &sort::Tuning::new(device, &job.whole()));
+        let job = AxisArguments { key, keys, sorted_keys: None, payload: Payload::None, options }.check()?;
+        let line = &SortShape::new(job.shape.len, key, payload, returns_keys, options)?;
+        let tuning = &sort::Tuning::new(device, &line.times(job.rows));
         // Along any axis but the last, the lines of dense arrays are strided.
         let is_strided = is_strided || !job.keys.has_contiguous_rows();
         match lines {
@@ -242,6 +243,8 @@ impl Sort {
                 Err(error::too_long("offsets", count.saturating_add(1)))
             }
             Lines::Segments(count) => segments::most_scratch_bytes(line, count, is_strided, tuning),
+            Lines::Heads(k) if k > line.len => Err(error::topk_count(k, line.len)),
+            Lines::Heads(0) => Ok(0),
             Lines::Heads(k) => rows::most_head_scratch_bytes(line, job.rows, k, is_strided, tuning),
             Lines::Whole if job.rows == 0 => Ok(0),
             Lines::Whole if keys.shape.len() == 1 && !is_strided => sort::scratch_bytes(line, tuning),

@@ -163,7 +163,7 @@ impl Launch<'_> {
         entry: unsafe fn(&runtime::Stream, &Job, &Tuning, Option<Span>) -> Result<()>,
         job: &Job,
         whole: &SortShape,
-        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)>,
+        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)> + Clone,
     ) -> Result<()> {
         self.enqueue(loans, |stream, scratch| {
             // SAFETY: the caller's obligation.

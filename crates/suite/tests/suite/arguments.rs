@@ -6,9 +6,13 @@ use std::ptr;
 use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
 use ordina_core::{AxisArguments, IndexType, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided, error};
+use ordina_core::{Closure, Expression, Interval, PartitionArguments, Parts, Seed, ShuffleJob, Test};
+use ordina_core::{UniqueArguments, UniqueLists};
+use ordina_cpu::InstructionSet;
 
-use crate::api::{ASCENDING, new_stream};
+use crate::api::{ASCENDING, FLAT, new_stream};
 use crate::harness::{Need, Outcome, Suite};
+use crate::kernels::H100;
 use crate::machine::{Machine, on_both_machines};
 
 pub fn register(suite: &mut Suite) {
@@ -17,6 +21,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("arguments/rows/shapes_are_checked", &[], shapes_are_checked);
     suite.test("arguments/rows/strides_are_checked", &[], strides_are_checked);
     suite.test("arguments/segments/offsets_are_checked", &[], offsets_are_checked);
+    suite.test("arguments/untyped_calls_are_checked", &[], untyped_calls_are_checked);
     suite.test("gpu/arguments/buffers_check_theirs", &[Need::Gpu], buffers_check_theirs);
     suite.test("gpu/arguments/small_scratch_is_refused", &[Need::Gpu], small_scratch_is_refused);
     suite.test("gpu/arguments/other_device_is_refused", &[Need::SecondGpu], other_device_is_refused);
@@ -65,6 +70,54 @@ fn addresses_are_checked() -> Outcome {
 
 fn strided<'a>(address: usize, shape: &'a [usize], strides: &'a [isize]) -> Strided<'a> {
     Strided { address: ptr::without_provenance_mut(address), shape, strides }
+}
+
+/// The typed API cannot express these, but a front end without types can.
+fn untyped_calls_are_checked() -> Outcome {
+    let at = |address, len| Span { address: ptr::without_provenance_mut(address), len };
+    let is_unsupported = |error: Option<Error>| matches!(error, Some(Error::Unsupported { .. }));
+    let (items, other) = (strided(64, &[100], &[4]), strided(4096, &[100], &[4]));
+
+    let lacks_a_stride = keys_alone(strided(64, &[2, 2], &[8]), other).check().err();
+    assert_eq!(lacks_a_stride, Some(error::length_mismatch("strides", 1, 2)));
+    let payload =
+        Payload::Values { bytes: 16, input: strided(8192, &[100], &[16]), output: strided(16384, &[1], &[16]) };
+    assert!(is_unsupported(
+        AxisArguments { payload, ..keys_alone(items, strided(4096, &[1], &[4])) }.check_head(Some(1)).err()
+    ));
+    assert_eq!(ShuffleJob::new(items, other, 0, Seed::Value(0)).err(), Some(error::item_size("items", 0)));
+    assert!(ShuffleJob::new(strided(64, &[100], &[]), other, 4, Seed::Value(0)).is_err());
+
+    let partition = |item_bytes, key, test| {
+        let (parts, counts) = (Parts::Joined { values: at(4096, 100), indices: None }, at(8192, 3));
+        PartitionArguments { items, item_bytes, key, tests: [test; 2], parts, counts, index: IndexType::I64 }.check()
+    };
+    let within = Test::Within(Interval { least: 0, span: 0, is_inverted: false });
+    assert_eq!(partition(0, None, within).err(), Some(error::item_size("items", 0)));
+    assert_eq!(partition(4, Some(KeyType::U8), within).err(), Some(error::item_size("items", 4)));
+    assert!(is_unsupported(partition(4, None, within).err()));
+    let [item_type, bound_type, text] = ["int", "int", "item < bound"].map(String::from);
+    let expression = Expression { item_type, bound_type, bound_bytes: 4, text };
+    let job = partition(4, None, Test::Expression(&expression, ptr::null()))?;
+    // SAFETY: the call fails before it touches an array.
+    assert!(is_unsupported(unsafe { ordina_cpu::partition3(&job, InstructionSet::best()) }.err()));
+    let job = partition(4, None, Test::Closure(Closure(&|_, _| 0)))?;
+    assert!(is_unsupported(ordina_cuda::partition::scratch_bytes(&job, &H100).err()));
+
+    let (key, options, index, inverse) = (KeyType::U32, FLAT, IndexType::I64, None);
+    let job = UniqueArguments {
+        key,
+        items,
+        options,
+        is_consecutive: false,
+        index,
+        wants_index: true,
+        wants_counts: false,
+        inverse,
+    };
+    let lists = UniqueLists { size: 1, values: at(4096, 1), index: None, counts: None, length: None, fill: None };
+    assert!(is_unsupported(job.check()?.check_lists(lists).err()));
+    Ok(())
 }
 
 fn keys_alone<'a>(keys: Strided<'a>, sorted_keys: Strided<'a>) -> AxisArguments<'a> {

@@ -33,10 +33,10 @@ impl Gate {
     /// Also takes three multiprocessors in four: a block with all the shared memory leaves no room for another.
     pub fn occupy(stream: &Stream) -> Outcome<Self> {
         let device = *runtime::Device::new(0)?.properties();
-        Self::launch(stream, [device.multiprocessors * 3 / 4, 1024], device.shared_bytes_per_block)
+        Self::launch(stream, [device.multiprocessors as usize * 3 / 4, 1024], device.shared_bytes_per_block)
     }
 
-    fn launch(stream: &Stream, [blocks, threads]: [u32; 2], shared_bytes: usize) -> Outcome<Self> {
+    fn launch(stream: &Stream, [blocks, threads]: [usize; 2], shared_bytes: usize) -> Outcome<Self> {
         // SAFETY: `stream` is on the first GPU's primary context, and outlives this function.
         let stream = unsafe { runtime::Stream::from_raw(&runtime::Device::new(0)?, stream.as_raw()) };
         let queue = stream.enter()?;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, CudaGraph, CudaStream};
 use fastrand::Rng;
-use ordina::Error;
 use ordina::cuda::{self, Buffer, ScratchQuery, Stream};
+use ordina::{Error, StridedMut};
 use ordina_cuda::runtime;
 use ordina_suite::patterns::Pattern;
 
@@ -23,6 +23,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("gpu/graphs/replay_with_the_pool", &needs, || replay(false));
     suite.test("gpu/graphs/replay_with_scratch", &needs, || replay(true));
     suite.test("gpu/graphs/refusals_spare_the_capture", &needs, refusals_spare_the_capture);
+    suite.test("gpu/graphs/keep_their_buffers", &needs, graphs_keep_their_buffers);
     suite.test("gpu/graphs/other_threads_sort_meanwhile", &needs, other_threads_sort_meanwhile);
     suite.test("gpu/rows/graphs/replay", &needs, replay_rows);
     suite.test("gpu/segments/graphs/replay", &needs, replay_segments);
@@ -87,6 +88,38 @@ fn refusals_spare_the_capture() -> Outcome {
     graph.launch()?;
     assert_eq!(keys.to_vec()?, [1, 2, 3]);
     Ok(())
+}
+
+/// Otherwise a replay would write whichever buffer got a dropped one's memory, such as one of `bool`s.
+fn graphs_keep_their_buffers() -> Outcome {
+    const LEN: usize = 1 << 20;
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let stream = Stream::try_from(&theirs)?;
+    let (input, mut output) = (Buffer::from_slice(&stream, &vec![7u8; LEN])?, Buffer::<u8>::zeros(&stream, LEN)?);
+    let mut scratch = Buffer::zeros(&stream, ScratchQuery::sort::<u8>(&[LEN], ASCENDING).bytes(&stream.device())?)?;
+    let graph = capture(&theirs, || {
+        let (input, mut output) = (input.slice(..)?, StridedMut::new(&mut output, &[LEN])?);
+        Ok(cuda::sort(stream.with_scratch(&mut scratch), (&input, &mut output), ASCENDING)?)
+    })?;
+    let addresses = [input.address(), output.address(), scratch.address()];
+    drop((input, output, scratch));
+    let new_flags = || (0..8).map(|_| Buffer::<bool>::zeros(&stream, LEN)).collect::<Result<Vec<_>, _>>();
+    let flags = new_flags()?;
+    assert!(!flags.iter().any(|flags| addresses.contains(&flags.address())));
+    graph.launch()?;
+    for flags in &flags {
+        assert!(!flags.to_vec()?.contains(&true));
+    }
+
+    // Memory comes back once its graph is gone: together, these buffers are more than any GPU has.
+    for _ in 0..100 {
+        let mut keys = Buffer::<u8>::zeros(&stream, 4 << 30)?;
+        let graph = capture(&theirs, || Ok(cuda::sort(&stream, &mut keys.slice_mut(..100)?, ASCENDING)?))?;
+        drop(keys);
+        graph.launch()?;
+        stream.synchronize()?;
+    }
+    Ok(stream.device().trim()?)
 }
 
 /// A capture in global mode restricts every thread, though the other's stream and arrays have nothing to do with it.

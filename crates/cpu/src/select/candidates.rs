@@ -1,0 +1,208 @@
+//! The items of a row that may be among its top k, in a buffer of a fixed size.
+//!
+//! Items that pass a bound are appended in input order. A full buffer is cut down to its best k, which tightens the
+//! bound, so any row fits. The buffer is usually large enough that it never fills.
+
+use std::ops::Range;
+
+use super::bound::{best_pitch, columns};
+use super::suits;
+use crate::engine::Engine;
+use crate::isa::{bit_mask, set_bits, vectorized};
+use crate::items::Items;
+use crate::key::{Bits, Codec};
+use crate::sorter::{Piece, Sorter};
+use crate::team::Team;
+
+/// The keys that are tested at once. A buffer with less room than this is full.
+pub(super) const BLOCK: usize = u64::BITS as usize;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Candidates {
+    /// Keys and their indices.
+    items: Items,
+    capacity: usize,
+    len: usize,
+    k: usize,
+    /// No greater image is admitted.
+    bound: u64,
+    /// How many more keys that equal the bound are.
+    ties_left: usize,
+    /// Whether the last piece of the row brought so many that the next should find a bound of its own.
+    is_loose: bool,
+}
+
+impl Candidates {
+    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`BLOCK`].
+    pub(super) fn new(items: Items, capacity: usize, k: usize) -> Self {
+        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k, is_loose: true }
+    }
+
+    pub(super) fn items(&self) -> Items {
+        self.items
+    }
+}
+
+impl<C: Codec> Engine<C> {
+    /// Adds the candidates among the next `len` items of the row.
+    ///
+    /// # Safety
+    /// `from` has that many keys, with generated indices. Nothing else is using the team or the candidates' room.
+    pub unsafe fn add_candidates(self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
+        // A chunk's first write may cost a page fault.
+        let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
+        // SAFETY: `from` has `len` items. Cutting leaves room for a block, so each round of the loop gets further.
+        unsafe {
+            if candidates.is_loose && suits(len, candidates.k) {
+                self.tighten(team, from.keys.slice(len), candidates);
+            }
+            let (before, mut was_cut) = (candidates.len, false);
+            if team.size() == 1 || !self.filter_together(team, from, len, candidates) {
+                let mut start = self.filter(from, 0..len, candidates);
+                while start < len {
+                    self.cut(candidates);
+                    (start, was_cut) = (self.filter(from, start..len, candidates), true);
+                }
+            }
+            candidates.is_loose = was_cut || candidates.len - before > candidates.k;
+        }
+    }
+
+    /// Leaves the row's top k in order at the start of the candidates' room.
+    ///
+    /// # Safety
+    /// As for [`Self::add_candidates`], and the team was planned for half the capacity or k. If the capacity is less
+    /// than 2k, `output` has room for k items that nothing else is using.
+    pub unsafe fn sort_candidates(self, team: Team, candidates: &mut Candidates, output: Option<Items>) {
+        if candidates.len < candidates.k {
+            return team.input_changed();
+        }
+        // SAFETY: the candidates are initialised. The spare items are the rest of their room if it is as long, and
+        // otherwise there are only k.
+        unsafe {
+            if 2 * candidates.len > candidates.capacity {
+                self.cut(candidates);
+            }
+            let Candidates { items, capacity, len, .. } = *candidates;
+            if !self.sort_if_ranked(items, len) {
+                let spare = output.filter(|_| 2 * len > capacity).unwrap_or(items.skip(len));
+                self.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
+            }
+        }
+    }
+
+    /// Lowers the bound to one that k of `keys` pass, if the free end of the indices has room to find it in.
+    unsafe fn tighten(self, team: Team, keys: &[C::Bits], candidates: &mut Candidates) {
+        let Candidates { items: Items { payload: indices, .. }, capacity, k, .. } = *candidates;
+        let Some(first) = capacity.checked_sub(columns(k) * size_of::<C::Bits>() / indices.width()) else { return };
+        if first < candidates.len && first >= k {
+            // SAFETY: there are more than k candidates.
+            unsafe { self.cut(candidates) };
+        }
+        if first >= candidates.len {
+            let pitch = best_pitch(keys.len(), k).min((capacity / columns(k)).max(1) * columns(k));
+            let spare = indices.skip(first).with_width(size_of::<C::Bits>());
+            // SAFETY: no candidate is at `first` or later. Both numbers that it comes from are even, so it is aligned.
+            let bound = unsafe { self.bound(team, keys, k, pitch, spare) };
+            if bound < C::Bits::truncate(candidates.bound) {
+                (candidates.bound, candidates.ties_left) = (bound.into(), k);
+            }
+        }
+    }
+
+    /// [`Self::filter`] of all `len` items, with an equal part of the free room for each worker. Fails, and adds
+    /// nothing, if any part fills.
+    unsafe fn filter_together(self, team: Team, from: Items, len: usize, candidates: &mut Candidates) -> bool {
+        let (whole, capacity) = (*candidates, (candidates.capacity - candidates.len) / team.chunks());
+        let part = |chunk: usize| whole.items.skip(whole.len + chunk * capacity);
+        let outcome = |chunk| team.cursors(chunk).ptr::<Option<usize>>(1);
+        // SAFETY: each task has its part of the room and its chunk's cursors to itself. A part only moves down.
+        unsafe {
+            team.for_each_chunk(len, |_, chunk, range| {
+                let mut own = Candidates { items: part(chunk), capacity, len: 0, ..whole };
+                let is_done = self.filter(from, range.clone(), &mut own) == range.end;
+                outcome(chunk).write(is_done.then_some(own.len));
+            });
+            let mut total = whole.len;
+            for chunk in 0..team.chunks() {
+                let (Some(count), to) = (outcome(chunk).read(), whole.items.skip(total)) else { return false };
+                for (from, to) in [(part(chunk).keys, to.keys), (part(chunk).payload, to.payload)] {
+                    let bytes = count * from.width();
+                    to.ptr::<u8>(bytes).copy_from(from.ptr(bytes), bytes);
+                }
+                total += count;
+            }
+            candidates.len = total;
+        }
+        true
+    }
+
+    /// Appends the items of `range` that pass the bound until the candidates are full, and returns where it stopped.
+    ///
+    /// # Safety
+    /// `from` has the range. It is apart from the candidates, or it is their own room and they start empty.
+    unsafe fn filter(self, from: Items, range: Range<usize>, candidates: &mut Candidates) -> usize {
+        let Candidates { items: to, capacity, len: mut next, mut ties_left, .. } = *candidates;
+        let (codec, bound) = (self.codec, C::Bits::truncate(candidates.bound));
+        let keys = from.keys.ptr::<C::Bits>(range.end);
+        // SAFETY: a block is read only if there is room for all of it. No item moves up, so none is overwritten before
+        // it is read.
+        let (stop, len, ties_left) = vectorized!(self.isa, unsafe {
+            let (mut start, mut limit) = (range.start, bound);
+            while start < range.end && next + BLOCK <= capacity {
+                let (first, left) = (start, range.end - start);
+                let is_admitted = |at| codec.image(*keys.add(first + at)) <= limit;
+                let admitted = if left >= BLOCK { bit_mask(BLOCK, is_admitted) } else { bit_mask(left, is_admitted) };
+                start += BLOCK;
+                for at in set_bits(admitted).map(|at| first + at) {
+                    let key = *keys.add(at);
+                    let is_tie = codec.image(key) == bound;
+                    if is_tie & (ties_left == 0) {
+                        // From here on only lesser keys are wanted, if there can be any.
+                        limit = bound.wrapping_sub(C::Bits::truncate(1));
+                        start = if bound == C::Bits::ZERO { range.end } else { at + 1 };
+                        break;
+                    }
+                    to.keys.at::<C::Bits>(next).write(key);
+                    from.payload.gather([at].into_iter(), to.payload.skip(next));
+                    (next, ties_left) = (next + 1, ties_left - usize::from(is_tie));
+                }
+            }
+            (start.min(range.end), next, ties_left)
+        });
+        (candidates.len, candidates.ties_left) = (len, ties_left);
+        stop
+    }
+
+    /// Keeps the best k candidates, and makes the last of them the bound. Later ties with it cannot get in.
+    ///
+    /// # Safety
+    /// There are at least k.
+    #[inline(never)]
+    unsafe fn cut(self, candidates: &mut Candidates) {
+        let Candidates { items, len, k, .. } = *candidates;
+        // SAFETY: the first `len` keys are initialised, and are not borrowed once they start to move.
+        let (bound, ties) = kth_image(self.codec, unsafe { items.keys.slice(len) }, k);
+        (candidates.len, candidates.bound, candidates.ties_left) = (0, bound, ties);
+        // SAFETY: the candidates start empty, and just k pass, so they do not fill.
+        unsafe { self.filter(items, 0..len, candidates) };
+    }
+}
+
+/// The `k`-th least image of `keys`, and how many of the first `k` have it. It is a radix select, a byte at a time.
+fn kth_image<C: Codec>(codec: C, keys: &[C::Bits], mut k: usize) -> (u64, usize) {
+    let mut prefix = 0;
+    for shift in (0..size_of::<C::Bits>() as u32).rev().map(|byte| byte * u8::BITS) {
+        let mut counts = [0; 1 << u8::BITS];
+        for &key in keys {
+            let digits = codec.image(key).into() >> shift;
+            counts[usize::from(digits as u8)] += usize::from(digits >> u8::BITS == prefix);
+        }
+        let mut digit = 0;
+        while counts[digit] < k {
+            (k, digit) = (k - counts[digit], digit + 1);
+        }
+        prefix = prefix << u8::BITS | digit as u64;
+    }
+    (prefix, k)
+}

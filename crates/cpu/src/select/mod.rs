@@ -1,0 +1,225 @@
+//! Top-k with a small k: each row is read once, and only the `candidates` that pass a `bound` are sorted.
+//!
+//! Scratch follows k and not the length of a row. Strided rows are made contiguous a piece at a time, several
+//! neighbours together.
+
+mod bound;
+mod candidates;
+mod rank;
+
+use std::ops::Range;
+
+use ordina_core::{Result, Rows, RowsJob};
+
+use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
+use self::candidates::BLOCK;
+pub(crate) use self::candidates::Candidates;
+use crate::batch::{staggered, tasks};
+use crate::grid::Grid;
+use crate::isa::InstructionSet;
+use crate::items::{Column, Items};
+use crate::moves::copy;
+use crate::plan::{plan_team, widths};
+use crate::scratch::{Regions, Scratch};
+use crate::sorter::{Sorter, with_sorter};
+use crate::team::Team;
+use crate::tuning::Tuning;
+
+/// Scratch stays within a tenth of the input while k is at most one in this many.
+const SMALL_K: usize = 100;
+
+/// Room for this many pitches of candidates is all but never filled by chance.
+const PITCHES: usize = 4;
+
+/// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
+const BLOCKS_PER_TILE: usize = 8;
+
+/// Whether narrowing beats sorting everything, which costs less for each item in a leaf, and least in a shared one.
+pub(crate) fn suits(len: usize, k: usize) -> bool {
+    let items_per_kept = match len {
+        ..64 => return false,
+        64..192 => 48,
+        192..=8192 => 8,
+        _ => 4,
+    };
+    k <= len / items_per_kept
+}
+
+/// How the rows are shared out, and the memory for each that is being worked on.
+struct Plan {
+    /// The blocks that are worked on at one time.
+    slots: usize,
+    /// The rows of a block.
+    block: usize,
+    /// The candidates that a row has room for.
+    capacity: usize,
+    /// How many of a row's keys are copied at a time. It is 0 if they are contiguous already.
+    piece: usize,
+}
+
+impl Plan {
+    fn new(job: &RowsJob, grids: &[Grid; 3], workers: usize, tuning: &Tuning) -> Self {
+        let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.shape.len, job.kept, widths(&job.shape));
+        let item_bytes = key_bytes + index_bytes;
+        let budget = if k <= len / SMALL_K { rows * len / 10 * key_bytes + tuning.select_bytes } else { usize::MAX };
+        let is_copied = !job.keys.has_contiguous_rows();
+
+        // The sort of the candidates needs as many spare items, which contiguous outputs can be.
+        let slack = if has_contiguous_outputs(job) { k / 16 } else { k };
+        let min_capacity = (k + slack + 2 * BLOCK).next_multiple_of(2);
+        let min_piece = if is_copied { len.min(4 * BLOCK) } else { 0 };
+        let min_bytes = min_capacity * item_bytes + min_piece * key_bytes + size_of::<Candidates>();
+        let at_once = (budget / min_bytes).clamp(1, rows);
+        let block = grids.iter().map(Grid::neighbours).max().unwrap_or(1).min(at_once);
+        let slots = (at_once / block).min(workers);
+
+        // What is left of a row's part of the budget goes to longer pieces, up to half of it, and to more candidates.
+        let left = (budget / (slots * block)).saturating_sub(min_bytes);
+        let largest_group = workers / Some(rows.div_ceil(block) % slots).filter(|&rest| rest > 0).unwrap_or(slots);
+        let best_piece = (BLOCKS_PER_TILE * tuning.block * largest_group / block).max(KEYS_PER_CANDIDATE * k);
+        let piece = if is_copied { best_piece.clamp(min_piece, len.max(min_piece)) } else { 0 };
+        let piece = piece.min(min_piece + left / 2 / key_bytes);
+        let chunks = largest_group.min(tuning.scanners(len * key_bytes));
+        let best_capacity = (PITCHES * chunks * best_pitch(len, k) + BLOCK).min(2 * len);
+        let affordable = min_capacity + (left - (piece - min_piece) * key_bytes) / item_bytes;
+        Self { slots, block, capacity: best_capacity.clamp(min_capacity, affordable) / 2 * 2, piece }
+    }
+}
+
+fn outputs(job: &RowsJob) -> [&Rows; 2] {
+    [&job.sorted_keys, &job.sorted_payload].map(|rows| rows.as_ref().expect("a top-k has both outputs"))
+}
+
+fn has_contiguous_outputs(job: &RowsJob) -> bool {
+    outputs(job).into_iter().all(Rows::has_contiguous_rows)
+}
+
+/// # Safety
+/// As for [`crate::sort`], and the job's lengths are ones that this [`suits`].
+pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    if job.is_idle() {
+        return Ok(());
+    }
+    let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.shape.len, job.kept, widths(&job.shape));
+    let (keys, line_len) = Grid::of(&job.keys);
+    let [values, indices] = outputs(job).map(|rows| Grid::of(rows).0);
+    // The workers' memory gets no share of the budget, and so is planned as for no items in all.
+    let team_for = |longest| plan_team(0, longest, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
+    let plan = Plan::new(job, &[keys, values, indices], team_for(len).0, &tuning);
+    let (workers, layout) = team_for(k.max(plan.capacity / 2));
+
+    let (at_once, mut regions) = (plan.slots * plan.block, Regions::default());
+    let team = regions.add(workers, layout.bytes);
+    let room = [key_bytes, index_bytes].map(|bytes| regions.add(at_once * plan.capacity, bytes));
+    let (tiles, states) = (regions.add(at_once * plan.piece, key_bytes), regions.add(at_once, size_of::<Candidates>()));
+    let scratch = if k < len / 32 { Scratch::sparse } else { Scratch::new }(regions.bytes)?;
+    let [room_for_keys, room_for_indices, tiles, states] =
+        [room[0], room[1], tiles, states].map(|it| scratch.column(it));
+    // SAFETY: the scratch was sized for the team.
+    let team = unsafe { Team::new(scratch.column(team), &layout, workers) };
+
+    with_sorter(job.shape.order, isa, tuning, |sorter| {
+        let selector = Selector {
+            sorter,
+            tuning: &tuning,
+            plan: &plan,
+            len,
+            k,
+            keys: (keys, line_len),
+            outputs: [values, indices],
+            has_contiguous_outputs: has_contiguous_outputs(job),
+            room: Items { keys: room_for_keys, payload: room_for_indices },
+            tiles,
+            states,
+        };
+        let rows_of = |block: usize| block * plan.block..rows.min((block + 1) * plan.block);
+        // The blocks that are left over from whole rounds get more workers each.
+        let (blocks, slots) = (rows.div_ceil(plan.block), plan.slots);
+        let (even, tasks) = (blocks - blocks % slots, tasks(rows * len, slots, &tuning));
+        // SAFETY: the blocks are disjoint, and each group of workers has a slot of its own.
+        unsafe {
+            team.run_in_groups(slots, tasks, |group, slot, turn| {
+                let task = staggered(turn, tasks, slots);
+                (even * task / tasks..even * (task + 1) / tasks)
+                    .for_each(|block| selector.select(group, slot, rows_of(block)));
+            });
+            if even < blocks {
+                let rest = blocks - even;
+                team.run_in_groups(rest, rest, |group, slot, turn| selector.select(group, slot, rows_of(even + turn)));
+            }
+        }
+    });
+    layout.outcome()
+}
+
+/// What the blocks of one call share.
+struct Selector<'a> {
+    sorter: &'a dyn Sorter,
+    tuning: &'a Tuning,
+    plan: &'a Plan,
+    len: usize,
+    k: usize,
+    /// With the length of its lines, which is less than a row's only in a flattened input.
+    keys: (Grid<'a>, usize),
+    outputs: [Grid<'a>; 2],
+    has_contiguous_outputs: bool,
+    /// For each row of each slot: its candidates, a piece of its keys, and its [`Candidates`].
+    room: Items,
+    tiles: Column,
+    states: Column,
+}
+
+impl Selector<'_> {
+    /// Writes the top k of a block of `rows`.
+    ///
+    /// # Safety
+    /// Nothing else is using the team, the slot or those rows of the outputs.
+    unsafe fn select(&self, team: Team, slot: usize, rows: Range<usize>) {
+        let (&Self { sorter, len, k, keys: (keys, line_len), .. }, &Plan { block, capacity, piece, .. }) =
+            (self, self.plan);
+        let (room, tile) = (self.room.skip(slot * block * capacity), self.tiles.skip(slot * block * piece));
+        let state = |row: usize| self.states.skip(slot * block + row - rows.start).ptr::<Candidates>(1);
+        let for_each_row = |task: &(dyn Fn(Team, usize) + Sync)| match rows.len() {
+            1 => task(team, rows.start),
+            count => team.run_in_groups(count.min(team.size()), count, |group, _, row| task(group, rows.start + row)),
+        };
+        let indices = Column::indices(room.payload.width());
+        // SAFETY: each row has its own state, room and line of the tile in the slot, and one task at a time uses them.
+        // The plan gave rows whose outputs are not contiguous room for 2k.
+        unsafe {
+            for row in rows.clone() {
+                state(row).write(Candidates::new(room.skip((row - rows.start) * capacity), capacity, k));
+            }
+            let step = if piece == 0 { len } else { piece };
+            for start in (0..len).step_by(step) {
+                let count = step.min(len - start);
+                let copiers = team.at_most(self.tuning.counters(rows.len() * count));
+                let lines = if piece == 0 { keys } else { Grid::dense(tile, rows.start, piece) };
+                if piece > 0 && line_len == len {
+                    keys.skip(start).copy(copiers, &lines, rows.clone(), count);
+                } else if piece > 0 {
+                    keys.flatten(copiers, line_len, start..start + count, tile);
+                }
+                for_each_row(&|team, row| {
+                    let from = Items { keys: lines.line(row), payload: indices.skip(start) };
+                    sorter.add_candidates(team, from, count, &mut *state(row));
+                });
+            }
+            for_each_row(&|team, row| {
+                let [keys, payload] = self.outputs.each_ref().map(|grid| grid.line(row));
+                let (output, candidates) =
+                    (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
+                sorter.sort_candidates(team, candidates, output);
+                if let Some(output) = output.filter(|_| !team.has_input_changed()) {
+                    copy(team.at_most(self.tuning.counters(k)), candidates.items(), output, k);
+                }
+            });
+            if !self.has_contiguous_outputs && !team.has_input_changed() {
+                let copiers = team.at_most(self.tuning.counters(rows.len() * k));
+                for (best, output) in [room.keys, room.payload].into_iter().zip(&self.outputs) {
+                    Grid::dense(best, rows.start, capacity).copy(copiers, output, rows.clone(), k);
+                }
+            }
+        }
+    }
+}

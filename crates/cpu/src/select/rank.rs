@@ -1,0 +1,70 @@
+//! Ranks a few dozen keys by comparing each with every other, which has no branch and no fixed cost.
+
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+
+use crate::engine::Engine;
+use crate::isa::vectorized;
+use crate::items::{Column, Items, map_into};
+use crate::key::{Bits, Codec};
+use crate::short::LANES;
+
+/// The most keys that are ranked in this way.
+pub(super) const MAX_RANKED: usize = 6 * LANES;
+
+/// How many of `images` go before each of `own`. Of two that tie, the earlier does, where `own` starts at `first`.
+#[inline(always)]
+pub(super) fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B]) -> [B; LANES] {
+    let (mut counts, mut places) = ([B::ZERO; LANES], [B::ZERO; LANES]);
+    for (lane, place) in places.iter_mut().enumerate() {
+        *place = B::truncate((first + lane) as u64);
+    }
+    let mut place = B::ZERO;
+    for &image in images {
+        // Left to itself, the compiler would put the images in lanes, rather than the counts.
+        let image = black_box(image);
+        for lane in 0..LANES {
+            let goes_before = (image < own[lane]) | (image == own[lane]) & places[lane].signed_greater(place);
+            counts[lane] = counts[lane].wrapping_sub(B::mask(goes_before));
+        }
+        place = place.wrapping_add(B::truncate(1));
+    }
+    counts
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `len` items in place if they are few, and says whether it did.
+    ///
+    /// # Safety
+    /// There are that many, with indices as their payload, and nothing else uses them.
+    pub(super) unsafe fn sort_if_ranked(self, items: Items, len: usize) -> bool {
+        if !(2..=MAX_RANKED).contains(&len) {
+            return len < 2;
+        }
+        let (codec, mut keys) = (self.codec, [C::Bits::ZERO; MAX_RANKED]);
+        // SAFETY: there are `len` keys.
+        keys[..len].copy_from_slice(unsafe { items.keys.slice(len) });
+        let mut sources = [0u8; MAX_RANKED];
+        let (keys, order) = (&keys, &mut sources);
+        vectorized!(self.isa, {
+            let room = &mut [MaybeUninit::uninit(); MAX_RANKED];
+            let images = map_into(&keys[..len.next_multiple_of(LANES)], room, |key, _| codec.image(key));
+            for (index, &own) in images.as_chunks::<LANES>().0.iter().enumerate() {
+                for (at, rank) in (index * LANES..len).zip(count_before(own, index * LANES, &images[..len])) {
+                    order[rank.into() as usize] = at as u8;
+                }
+            }
+        });
+        let mut indices = [MaybeUninit::<u64>::uninit(); MAX_RANKED];
+        let indices = Column::new(indices.as_mut_ptr().cast(), items.payload.width(), MAX_RANKED);
+        let sources = || sources[..len].iter().map(|&at| usize::from(at));
+        // SAFETY: an index is at most as wide as a `u64`. Both columns are gathered from copies, at positions below
+        // `len`.
+        unsafe {
+            items.payload.copy(indices, len);
+            indices.gather(sources(), items.payload);
+            Column::of(keys).gather(sources(), items.keys);
+        }
+        true
+    }
+}
