@@ -1,7 +1,8 @@
 """Stable sorting of NumPy, PyTorch, CuPy and JAX arrays, with the same answer on NVIDIA GPUs and CPUs.
 
-Every function returns the kind of array that it was given, on the same device. Lists count as NumPy arrays. On a GPU,
-calls go on the current stream without waiting for it, and can be captured in a CUDA graph.
+Every function returns the kind of array that it was given, on the same device. Any other array that offers DLPack or
+the CUDA array interface works too, and lists and columns count as NumPy arrays. On a GPU, calls go on the current
+stream without waiting for it, and can be captured in a CUDA graph.
 
 Floats are ordered ``-inf < ... < -0.0 == +0.0 < ... < +inf < NaN``. Ties keep their input order, in descending sorts
 too, and outputs keep the input's bits.
@@ -11,6 +12,7 @@ On PyTorch tensors, calls work with autograd, ``torch.compile`` and ``vmap``. ``
 
 from numpy.exceptions import AxisError
 
+from ._dlpack import DLPackArray
 from ._lexsort import lexsort
 from ._native import VERSION as _VERSION
 from ._partition import partition3
@@ -24,6 +26,7 @@ __version__ = _VERSION
 
 __all__ = [
     "AxisError",
+    "DLPackArray",
     "KeysValues",
     "ValuesCounts",
     "ValuesCountsIndices",

@@ -6,9 +6,11 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 
 from . import _native
-from ._adapters import converted
-from ._adapters.numpy import holds_times, is_real
+from ._adapters.numpy import holds_times, is_real, number
 from ._backend import common_backend, is_tensor
+from ._inputs import as_numpy, is_exportable
+from ._inputs.conversion import holds_exactly
+from ._inputs.meaning import has_more_than_numbers
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices, named
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -69,34 +71,48 @@ def partition3(
     ([1, 0, 5, 5, 7, 9], [2, 2, 2])
     """
     is_numpy = type(x) is np.ndarray
-    if not is_numpy and not is_tensor(x):
-        x = converted("x", x)
-    tests = _parse("first", first, x), _parse("second", second, x)
+    array, model = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
+    x = x if array is None or model is not None else array
+    tests = _parse("first", first, x, model), _parse("second", second, x, model)
     module = _native if is_numpy else common_backend(x, tests[0][1], tests[1][1])
     results = module.partition3(x, *tests, return_indices, index_dtype)
     return named(ValuesCounts, results[:2]) if results[2] is None else named(ValuesCountsIndices, results)
 
 
-def _parse(name: str, predicate: Any, x: Any) -> tuple[str | None, Any, bool | None]:
+def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, Any, bool | None]:
     """The operator if there is one, the mask or the bound, and whether that is a weak scalar if it is a scalar."""
     if not (isinstance(predicate, (tuple, list)) and predicate and isinstance(predicate[0], str)):
         return None, predicate, None
     if len(predicate) != 2:
         raise ValueError(f"`{name}` is {predicate!r}, but a comparison must be an operator and a bound")
     symbol, bound = predicate
-    if holds_times(x) and symbol in _OPERATORS:
-        # Only NumPy knows how the units of two times convert.
-        if np.ndim(bound) != 0:
-            raise ValueError(f"`{name}[1]` has {np.ndim(bound)} axes, but it must have none")
-        try:
-            return None, _OPERATORS[symbol](x, bound), None
-        except TypeError as error:
-            raise TypeError(f"`{name}[1]` is {bound!r}, which cannot be compared with {x.dtype}") from error
+    is_number = isinstance(bound, (int, float, np.generic))
+    if symbol in _OPERATORS and (model is not None or holds_times(x) or (not is_number and _has_unit(bound))):
+        return None, _compare(f"{name}[1]", symbol, x, bound), None
     if isinstance(bound, np.generic):
         if is_real(bound):
-            return symbol, bound.item(), False
-    elif isinstance(bound, (int, float)):
+            return symbol, number(bound), False
+    elif is_number:
         return symbol, bound, True
-    elif hasattr(bound, "shape"):
+    elif hasattr(bound, "shape") or is_exportable(bound):
         return symbol, bound, None
     raise TypeError(f"`{name}[1]` is {bound!r}, but it must be a real number of up to 64 bits or a 0-d array")
+
+
+def _has_unit(bound: Any) -> bool:
+    return type(bound) is not np.ndarray and not is_tensor(bound) and has_more_than_numbers(bound)
+
+
+def _compare(name: str, symbol: str, x: Any, bound: Any) -> Any:
+    """The mask of a comparison that has units, which only the arrays' own library can convert."""
+    if np.ndim(bound) != 0:
+        raise ValueError(f"`{name}` has {np.ndim(bound)} axes, but it must have none")
+    try:
+        if holds_times(x) and holds_times(given := np.asarray(bound)):
+            common = np.result_type(x.dtype, given.dtype)
+            if not (holds_exactly(given, common) and holds_exactly(x, common)):
+                raise OverflowError(f"{common} does not hold both")
+        return _OPERATORS[symbol](x, bound)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"`{name}` is {bound!r}, which cannot be compared with {x.dtype}: {error}") from error

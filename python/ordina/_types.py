@@ -10,9 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 
 class DeviceArray(Protocol):
-    """A PyTorch, CuPy or JAX array."""
+    """An array that offers DLPack, such as one of PyTorch, CuPy or JAX."""
 
     def __dlpack_device__(self) -> Any: ...
+
+
+class CudaArray(Protocol):
+    """An array that offers the CUDA array interface."""
+
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
 
 
 Tensor = TypeVar("Tensor", bound=DeviceArray)
@@ -21,7 +28,7 @@ Second = TypeVar("Second")
 
 Array: TypeAlias = NDArray[Any]
 NumPyLike: TypeAlias = Array | np.generic | Sequence[Any] | float
-AnyArray: TypeAlias = ArrayLike | DeviceArray
+AnyArray: TypeAlias = ArrayLike | DeviceArray | CudaArray
 # A name such as "int32", or any of the libraries' dtype objects.
 DType: TypeAlias = object
 

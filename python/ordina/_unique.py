@@ -8,9 +8,9 @@ import numpy as np
 from numpy import ndarray
 
 from . import _native
-from ._adapters import converted
 from ._adapters.numpy import holds_times
 from ._backend import backend, is_tensor
+from ._inputs import as_numpy, empty_like
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor
 
 if TYPE_CHECKING:
@@ -151,9 +151,11 @@ def _with_nan_rule(
     index_dtype: object,
 ) -> Any:
     """The extension sees times as integers, which always equal themselves. Their ranks can be floats, with NaNs."""
-    x = converted("x", x)
-    if not holds_times(x):
+    array, model = as_numpy("x", x)
+    if array is None or not holds_times(array):
+        x = x if array is None or model is not None else array
         return _native.unique(x, is_consecutive, axis, flags, size, fill_value, index_dtype)
+    x = array
     fill = unique(np.empty(0, x.dtype), size=1, fill_value=fill_value)
     times, ranks = unique(x, return_inverse=True)
     ranks = np.where(np.isnat(x), np.nan, ranks)
@@ -161,4 +163,7 @@ def _with_nan_rule(
     ranks, *rest = found if isinstance(found, tuple) else (found,)
     # NaT has the last rank, and the padding the one after it.
     values = np.concatenate([times, fill], dtype=x.dtype)[np.nan_to_num(ranks, nan=len(times) - 1).astype(np.intp)]
+    if model is not None:
+        plain, values = values, empty_like("x", model, list(values.shape))
+        np.asarray(values)[...] = plain
     return (values, *rest) if rest else values

@@ -27,8 +27,9 @@ def lacks(what, variable):
 
 
 def need(module):
-    if importlib.util.find_spec(module) is None:
-        lacks(module, "ORDINA_REQUIRE_GPU" if module == "cupy" else "ORDINA_REQUIRE_FRAMEWORKS")
+    package = module.partition(".")[0]
+    if importlib.util.find_spec(package) is None:
+        lacks(package, "ORDINA_REQUIRE_GPU" if package == "cupy" else "ORDINA_REQUIRE_FRAMEWORKS")
     return importlib.import_module(module)
 
 

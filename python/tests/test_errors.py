@@ -21,7 +21,7 @@ def raises(kind, message):
         (["b", "a"], "`x` has dtype <U1"),
         (np.zeros(2, "i4,i4"), "`x` has dtype [("),
         (np.zeros(2, libraries.ml_dtypes.float8_e5m2), "`x` has dtype float8_e5m2"),
-        ([None], "`x` cannot be used: its dtype is object"),
+        ([None], "`x` has a missing value (None)"),
         (None, "`x` cannot be used: its dtype is object"),
         (np.ma.array([2, 1], mask=[0, 1]), "`x` is a masked array"),
     ],

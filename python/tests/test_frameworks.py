@@ -60,7 +60,7 @@ def test_tensors_without_plain_memory(lib):
         with pytest.raises((TypeError, ValueError), match="`x` cannot be used"):
             ordina.sort(tensor)
     # A subclass is offered the operator.
-    with pytest.raises(NotImplementedError, match="ordina._sort"):
+    with pytest.raises(NotImplementedError, match="aten.sort"):
         ordina.sort(torch.nested.nested_tensor([x[0]], layout=torch.jagged))
 
 

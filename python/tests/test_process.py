@@ -2,9 +2,7 @@
 
 import importlib
 import os
-import subprocess
 import sys
-import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,16 +12,7 @@ import pytest
 import oracle
 import ordina
 from oracle import assert_same
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-
-def run(code, **variables):
-    """What `code` prints, or the end of its traceback."""
-    environment = {name: value for name, value in {**os.environ, **variables}.items() if value is not None}
-    command = [sys.executable, "-c", "import os, sys, numpy as np, ordina\n" + textwrap.dedent(code)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120, check=False)
-    return done.stdout.strip() if done.returncode == 0 else f"failed: {done.stderr[-1000:]}"
+from processes import on_linux, run
 
 
 @pytest.fixture
@@ -47,7 +36,7 @@ def test_a_library_imported_later_is_recognised_and_compiles():
     code = """
         ordina.sort([2, 1])
         import torch
-        print(ordina.sort(torch.tensor([2, 1])).tolist(), "ordina._torch" in sys.modules)
+        print(ordina.sort(torch.tensor([2, 1])).tolist(), "ordina._torch.operators" in sys.modules)
         graph = torch.compile(lambda x: ordina.topk(x, 2).indices, fullgraph=True, backend="eager")
         print(graph(torch.tensor([1, 3, 2])).tolist())
         with torch.compiler.set_stance("fail_on_recompile"):

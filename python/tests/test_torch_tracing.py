@@ -62,7 +62,7 @@ def samples(lib):
     }
 
 
-@pytest.mark.parametrize("name", sorted({name[1:] for name in torch.ops.ordina} - {"refuse_gradient"}))
+@pytest.mark.parametrize("name", sorted({name[1:] for name in torch.ops.ordina} - {"refuse_gradient", "call"}))
 def test_opcheck(lib, name):
     results = torch.library.opcheck(getattr(torch.ops.ordina, f"_{name}").default, samples(lib)[name])
     assert set(results.values()) == {"SUCCESS"}

@@ -7,7 +7,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::layout::{Layout, Place};
-use crate::library::Library;
+use crate::library::{self, Library, Reading};
 use crate::{Object, error, ndarray, options};
 
 /// An array's name in Python's messages, and the one that it has in `ordina_core`'s.
@@ -40,21 +40,30 @@ pub struct Array<'py> {
     pub name: Name,
     pub usage: Use,
     pub library: Library<'py>,
-    /// The array as the caller knows it.
+    /// The array, in the form that its library's adapter takes.
     pub object: Object<'py>,
-    /// A plain array that the back end uses instead, for times and for byte-swapped and unaligned numbers.
-    pub stand_in: Option<Object<'py>>,
+    /// Of an input, [`Reading::model`]. Of an `out`, the object that the caller gave.
+    given: Option<Object<'py>>,
+    pub stand_in: Option<Box<StandIn<'py>>>,
     /// What the back end uses.
     pub layout: Layout,
     _owner: Option<Object<'py>>,
 }
 
+/// A plain array that the back end uses instead, for times and for byte-swapped and unaligned numbers.
+pub struct StandIn<'py> {
+    _array: Object<'py>,
+    /// The layout of the array that it stands in for.
+    pub original: Layout,
+    /// Of an output: a callable that copies it back, and runs no Python code.
+    copy_back: Option<Object<'py>>,
+}
+
 impl<'py> Array<'py> {
     /// An input whose items are only moved.
     pub fn opaque(name: Name, object: &Object<'py>) -> PyResult<Self> {
-        let library = Library::of(object)?;
-        let object = library.readable(name.python, object)?;
-        Self::new(name, Use::Input, library, object)
+        let Reading { library, array, model } = Library::read(name.python, object)?;
+        Ok(Self { given: model, ..Self::new(name, Use::Input, library, array)? })
     }
 
     /// An input whose items are compared.
@@ -81,9 +90,8 @@ impl<'py> Array<'py> {
 
     /// The caller's `out`, in a call that has no input.
     pub fn out(name: Name, out: &Object<'py>) -> PyResult<Self> {
-        let library = Library::of(out)?;
-        library.check_writable(name.python, out)?;
-        Self::new(name, Use::Out { own_input: None }, library, out.clone())
+        let (library, array) = Library::open(name.python, out, None)?;
+        Ok(Self { given: Some(out.clone()), ..Self::new(name, Use::Out { own_input: None }, library, array)? })
     }
 
     /// An output for this input's items, as they are.
@@ -145,7 +153,10 @@ impl<'py> Array<'py> {
     /// A new output of this array's library and device. It holds numbers of `key`, or else items like these.
     pub fn allocate(&self, name: Name, shape: &[usize], key: Option<KeyType>) -> PyResult<Self> {
         check_size(shape, key.map_or(self.layout.item_bytes, KeyType::bytes))?;
-        let object = self.library.empty(&self.object, self.layout.place, shape, key)?;
+        let object = match self.given.as_ref().filter(|_| key.is_none()) {
+            None => self.library.empty(&self.object, self.layout.place, shape, key)?,
+            Some(model) => library::inputs(model.py())?.call_method1("empty_like", (self.name.python, model, shape))?,
+        };
         Self::new(name, Use::NewOutput, self.library.clone(), object)
     }
 
@@ -176,11 +187,18 @@ impl<'py> Array<'py> {
     }
 
     /// Completes an output that the back end has written.
+    ///
+    /// It runs no Python code, so a signal's handler cannot raise between one output and the next.
     pub fn deliver(&self) -> PyResult<()> {
-        if let Some(stand_in) = self.stand_in.as_ref().filter(|_| self.usage != Use::Input) {
-            self.library.adapter()?.call_method1("decode", (stand_in, &self.object))?;
+        match self.stand_in.as_ref().and_then(|stand_in| stand_in.copy_back.as_ref()) {
+            Some(copy_back) => copy_back.call0().map(drop),
+            None => Ok(()),
         }
-        if let Use::Out { .. } = self.usage { self.library.wrote(&self.object) } else { Ok(()) }
+    }
+
+    /// What the caller gets for an output that is complete.
+    pub fn result(&self) -> PyResult<Object<'py>> {
+        self.given.clone().map_or_else(|| self.library.finish(&self.object), Ok)
     }
 
     fn new(name: Name, usage: Use, library: Library<'py>, object: Object<'py>) -> PyResult<Self> {
@@ -188,18 +206,17 @@ impl<'py> Array<'py> {
         if layout.address.is_null() && layout.len() > 0 {
             return Err(error::unusable(name, &object, PyTypeError::new_err("it has no memory of its own")));
         }
-        Ok(Self { name, usage, library, object, stand_in: None, layout, _owner })
+        Ok(Self { name, usage, library, object, given: None, stand_in: None, layout, _owner })
     }
 
-    /// The caller's `out`, which must be of this array's library.
+    /// The caller's `out`, which must be of this array's library. With an `own_input`, it takes this array's items.
     pub fn adopt(&self, name: Name, out: &Object<'py>, own_input: Option<&'static str>) -> PyResult<Self> {
-        let library = Library::of(out)?;
-        library.check_writable(name.python, out)?;
+        let (library, array) = Library::open(name.python, out, own_input.and(self.given.as_ref()))?;
         if !library.is(&self.library) {
             let (out, input, kind, expected) = (name.python, self.name.python, library.name()?, self.library.name()?);
             return Err(PyTypeError::new_err(format!("`{out}` is a {kind} array, but `{input}` is a {expected} one")));
         }
-        Self::new(name, Use::Out { own_input }, library, out.clone())
+        Ok(Self { given: Some(out.clone()), ..Self::new(name, Use::Out { own_input }, library, array)? })
     }
 
     /// The same array, with a stand-in if the back end cannot use its numbers where they are.
@@ -210,10 +227,15 @@ impl<'py> Array<'py> {
             Library::Other { .. } => is_input && *place == Place::Cpu && !address.addr().is_multiple_of(*item_bytes),
         };
         if needs_stand_in {
-            let make = if is_input { "encode" } else { "empty_stand_in" };
-            let stand_in = self.library.adapter()?.call_method1(make, (&self.object,))?;
-            (self.layout, self._owner) = self.library.layout(&stand_in)?;
-            self.stand_in = Some(stand_in);
+            let adapter = self.library.adapter()?;
+            let (array, copy_back) = match is_input {
+                true => (adapter.call_method1("encode", (&self.object,))?, None),
+                false => adapter.call_method1("stand_in_for_output", (&self.object,))?.extract()?,
+            };
+            let layout;
+            (layout, self._owner) = self.library.layout(&array)?;
+            let original = std::mem::replace(&mut self.layout, layout);
+            self.stand_in = Some(Box::new(StandIn { _array: array, original, copy_back }));
         }
         Ok(self)
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::array::{Array, Use};
 use crate::layout::Place;
-use crate::library::{Library, Scratch};
+use crate::library::Scratch;
 use crate::{error, gpu, threads};
 
 /// An operation's checked arguments, and its entry points in the back ends. Only a first step has an `Outcome`.
@@ -32,12 +32,14 @@ pub trait Job<Outcome = ()> {
 /// Carries addresses to where the GIL is released.
 pub struct Lent<T>(T);
 
-// SAFETY: only jobs and spans are lent, which are `Send` but for their addresses. Every use of those is `unsafe`
-// itself.
+// SAFETY: whoever called `new` has vouched for it.
 unsafe impl<T> Send for Lent<T> {}
 
 impl<T> Lent<T> {
-    pub fn new(value: T) -> Self {
+    /// # Safety
+    ///
+    /// `value` must be `Send` but for addresses, every use of which is `unsafe` itself.
+    pub unsafe fn new(value: T) -> Self {
         Self(value)
     }
 
@@ -73,13 +75,15 @@ pub unsafe fn begin<'py, Outcome: Send>(
     let (py, place) = (arrays[0].object.py(), common_place(arrays)?);
     let to_python = |error| error::to_python(py, error, arrays);
     let job = job.map_err(to_python)?;
-    check_originals(py, arrays)?;
+    for out in arrays.iter().filter(|array| matches!(array.usage, Use::Out { .. })) {
+        out.library.will_write(&out.object)?;
+    }
     match place {
         Place::Cpu => {
-            let (items, job) = (job.items(), Lent::new(job));
-            // SAFETY: `arrays` keeps the memory alive. As with NumPy's own calls, it is for the caller to keep other
-            // Python threads from changing it meanwhile.
-            let outcome = threads::run(py, items, || unsafe { job.take().on_cpu() })?;
+            // SAFETY: a job holds only plain data and addresses.
+            let (items, job) = (job.items(), unsafe { Lent::new(job) });
+            // SAFETY: `arrays` keeps the memory alive, and the back end stays in bounds if another thread writes it.
+            let outcome = threads::run(py, items, || unsafe { job.take().on_cpu() });
             Ok((outcome.map_err(to_python)?, None))
         }
         // SAFETY: the caller's obligation, and all the arrays are on this GPU.
@@ -96,20 +100,4 @@ pub fn common_place(arrays: &[&Array<'_>]) -> PyResult<Place> {
             Err(PyValueError::new_err(format!("`{}` is on {}, but `{first}` is on {place}", name.python, layout.place)))
         }
     }
-}
-
-/// A job's checks see only the stand-ins of the arrays that have them, so this applies the rules for `out` to those.
-fn check_originals(py: Python<'_>, arrays: &[&Array<'_>]) -> PyResult<()> {
-    if arrays.iter().all(|array| array.stand_in.is_none()) {
-        return Ok(());
-    }
-    let numpy = Library::NumPy(py);
-    let originals = arrays.iter().filter(|array| array.library.is(&numpy));
-    for output in originals.clone() {
-        if let Use::Out { own_input } = output.usage {
-            let all: Vec<_> = originals.clone().map(|array| (array.name.python, &array.object)).collect();
-            numpy.adapter()?.call_method1("check_apart", (output.name.python, &output.object, own_input, all))?;
-        }
-    }
-    Ok(())
 }

@@ -1,20 +1,28 @@
 //! DLPack: its capsules, and the table of C functions through which PyTorch answers in a fraction of a microsecond.
 
-use std::ffi::{c_char, c_void};
-use std::mem::MaybeUninit;
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 
 use dlpark::ffi::{
     DLDataType, DLDataTypeCode, DLDevice, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned,
-    DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLPackExchangeAPIHeader, DLTensor,
+    DLPACK_FLAG_BITMASK_IS_COPIED, DLPACK_FLAG_BITMASK_READ_ONLY, DLPACK_MAJOR_VERSION, DLPackExchangeAPI,
+    DLPackExchangeAPIHeader, DLPackVersion, DLTensor,
 };
-use ordina_core::KeyType;
-use pyo3::exceptions::PyValueError;
+use ordina_core::{KeyType, MAX_RANK};
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::Object;
 use crate::layout::{Layout, PerAxis, Place, c_strides, key_of_kind};
+
+/// The names of capsules that nobody has consumed.
+pub const VERSIONED: &CStr = c"dltensor_versioned";
+pub const UNVERSIONED: &CStr = c"dltensor";
+
+/// Writing a copy would not reach the array.
+const NOT_WRITABLE: u32 = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
 
 /// # Safety
 ///
@@ -22,7 +30,7 @@ use crate::layout::{Layout, PerAxis, Place, c_strides, key_of_kind};
 unsafe fn layout(tensor: &DLTensor) -> PyResult<Layout> {
     let place = match tensor.device.device_type {
         DLDeviceType::CPU | DLDeviceType::CUDAHOST => Place::Cpu,
-        DLDeviceType::CUDA => Place::Gpu(tensor.device.device_id as usize),
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Place::Gpu(tensor.device.device_id as usize),
         _ => return Err(PyValueError::new_err("it is neither on the CPU nor on an NVIDIA GPU")),
     };
     let DLDataType { code, bits, lanes } = tensor.dtype;
@@ -36,6 +44,10 @@ unsafe fn layout(tensor: &DLTensor) -> PyResult<Layout> {
         DLDataTypeCode::BFLOAT if bits == 16 => Some(KeyType::Bf16),
         _ => None,
     };
+    // Any rank that a library can have goes on to the job's check, which names the limit.
+    if !(0..=(MAX_RANK * MAX_RANK) as i32).contains(&tensor.ndim) {
+        return Err(PyValueError::new_err(format!("it claims {} axes", tensor.ndim)));
+    }
     // SAFETY: the shape has a number for each axis, and so have the strides unless they are null.
     let per_axis = |first: *mut i64| (0..tensor.ndim as usize).map(move |axis| unsafe { *first.add(axis) });
     let shape: PerAxis<_> = per_axis(tensor.shape).map(|len| len as usize).collect();
@@ -48,16 +60,53 @@ unsafe fn layout(tensor: &DLTensor) -> PyResult<Layout> {
     Ok(Layout { address, shape, strides, item_bytes, key, place })
 }
 
-/// Reads the result of `__dlpack__()` without consuming it, so the memory lasts as long as the capsule.
-pub fn capsule_layout(capsule: &Bound<'_, PyCapsule>) -> PyResult<Layout> {
-    let tensor = capsule.pointer_checked(Some(c"dltensor"))?.cast::<DLManagedTensor>();
-    // SAFETY: a capsule of this name holds a tensor that nobody has consumed.
-    unsafe { layout(&tensor.as_ref().dl_tensor) }
+/// What a capsule describes. The memory lasts as long as the capsule, which is not consumed.
+pub struct Exported {
+    pub layout: Layout,
+    pub dtype: DLDataType,
+    pub is_read_only: bool,
+}
+
+impl Exported {
+    /// Reads the result of `__dlpack__()`, in either of its forms.
+    pub fn new(capsule: &Bound<'_, PyCapsule>) -> PyResult<Self> {
+        // SAFETY: a capsule with one of these names holds such a tensor, which nobody has consumed. Every major version
+        // starts with its number.
+        unsafe {
+            let (tensor, is_read_only) = if capsule.is_valid_checked(Some(VERSIONED)) {
+                let managed = capsule.pointer_checked(Some(VERSIONED))?;
+                if managed.cast::<DLPackVersion>().as_ref().major != DLPACK_MAJOR_VERSION {
+                    return Err(PyValueError::new_err("it exports another major version of DLPack than 1"));
+                }
+                let managed = managed.cast::<DLManagedTensorVersioned>().as_ref();
+                (&managed.dl_tensor, managed.flags.bits() & u64::from(NOT_WRITABLE) != 0)
+            } else {
+                (&capsule.pointer_checked(Some(UNVERSIONED))?.cast::<DLManagedTensor>().as_ref().dl_tensor, false)
+            };
+            Ok(Self { layout: layout(tensor)?, dtype: tensor.dtype, is_read_only })
+        }
+    }
+}
+
+/// The description of `shape`, to allocate by or to export. It borrows the shape.
+pub fn describe(place: Place, shape: &mut [i64], dtype: DLDataType) -> DLTensor {
+    let device = match place {
+        Place::Cpu => DLDevice { device_type: DLDeviceType::CPU, device_id: 0 },
+        Place::Gpu(gpu) => DLDevice { device_type: DLDeviceType::CUDA, device_id: gpu as i32 },
+    };
+    let (ndim, shape) = (shape.len() as i32, shape.as_mut_ptr());
+    DLTensor { data: ptr::null_mut(), device, ndim, dtype, shape, strides: ptr::null_mut(), byte_offset: 0 }
 }
 
 /// A library's `__dlpack_c_exchange_api__`.
 #[derive(Clone, Copy)]
 pub struct Exchange(&'static DLPackExchangeAPI);
+
+// SAFETY: DLPack has the table stay unchanged for as long as the process lives, and its one pointer to data, which
+// leads to an older table, is never followed.
+unsafe impl Send for Exchange {}
+// SAFETY: as above.
+unsafe impl Sync for Exchange {}
 
 impl Exchange {
     /// The table in `capsule`, if it is one, and has the version and the functions that we use.
@@ -68,7 +117,11 @@ impl Exchange {
             let major = table.cast::<DLPackExchangeAPIHeader>().as_ref().version.major;
             (major == DLPACK_MAJOR_VERSION).then(|| table.cast::<DLPackExchangeAPI>().as_ref())
         }?;
-        (table.dltensor_from_py_object_no_sync.is_some() && table.current_work_stream.is_some()).then_some(Self(table))
+        let has_functions = table.dltensor_from_py_object_no_sync.is_some()
+            && table.current_work_stream.is_some()
+            && table.managed_tensor_allocator.is_some()
+            && table.managed_tensor_to_py_object_no_sync.is_some();
+        has_functions.then_some(Self(table))
     }
 
     /// # Safety
@@ -97,22 +150,33 @@ impl Exchange {
     }
 
     /// Memory from the library's allocator, for its current stream. It gives no reason when it fails.
-    pub fn allocate(self, gpu: usize, bytes: usize) -> Option<Memory> {
+    pub fn allocate(self, place: Place, shape: &mut [i64], dtype: DLDataType) -> Option<Memory> {
         extern "C" fn ignore_error(_context: *mut c_void, _kind: *const c_char, _message: *const c_char) {}
-        let mut len = i64::try_from(bytes).ok()?;
-        let mut prototype = DLTensor {
-            data: ptr::null_mut(),
-            device: DLDevice { device_type: DLDeviceType::CUDA, device_id: gpu as i32 },
-            ndim: 1,
-            dtype: DLDataType { code: DLDataTypeCode::UINT, bits: 8, lanes: 1 },
-            shape: &mut len,
-            strides: ptr::null_mut(),
-            byte_offset: 0,
-        };
         let (allocate, mut tensor) = (self.0.managed_tensor_allocator?, ptr::null_mut());
+        let mut prototype = describe(place, shape, dtype);
         // SAFETY: the prototype has the type, shape and device, which is all that the allocator reads.
         let status = unsafe { allocate(&mut prototype, &mut tensor, ptr::null_mut(), Some(ignore_error)) };
         NonNull::new(tensor).filter(|_| status == 0).map(Memory)
+    }
+
+    /// The same as one of the library's arrays.
+    pub fn empty<'py>(
+        self,
+        py: Python<'py>,
+        place: Place,
+        shape: &mut [i64],
+        dtype: DLDataType,
+    ) -> PyResult<Object<'py>> {
+        let out_of_memory =
+            || PyMemoryError::new_err(format!("the array's library could not allocate a result on {place}"));
+        let memory = ManuallyDrop::new(self.allocate(place, shape, dtype).ok_or_else(out_of_memory)?);
+        let (adopt, mut array) =
+            (self.0.managed_tensor_to_py_object_no_sync.expect("`new` checked it"), ptr::null_mut());
+        // SAFETY: the GIL is held. The function takes over the tensor, and writes a new reference or sets an exception.
+        unsafe {
+            adopt(memory.0.as_ptr(), &mut array);
+            Bound::from_owned_ptr_or_err(py, array.cast())
+        }
     }
 }
 

@@ -52,8 +52,9 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
     });
     match error {
         Error::OutOfMemory { .. } | Error::TooLong { .. } => PyMemoryError::new_err(message),
-        Error::ValueSize { .. } => PyTypeError::new_err(message),
-        Error::Capturing { .. }
+        Error::ValueSize { .. } | Error::ItemSize { .. } => PyTypeError::new_err(message),
+        Error::InputChanged { .. }
+        | Error::Capturing { .. }
         | Error::NoDriver { .. }
         | Error::NoDevice { .. }
         | Error::UnsupportedDevice { .. }

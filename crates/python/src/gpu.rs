@@ -44,8 +44,9 @@ pub unsafe fn run<'py, Outcome: Send>(
 
     let bytes = job.scratch_bytes(device.properties()).map_err(to_python)?;
     let scratch = if bytes == 0 { None } else { library.scratch(py, ordinal, bytes)? };
-    let span = Lent::new(scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes }));
-    let job = Lent::new(job);
+    let span = scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes });
+    // SAFETY: a job and a span hold only plain data and addresses.
+    let (job, span) = unsafe { (Lent::new(job), Lent::new(span)) };
     let outcome = py.detach(|| {
         // SAFETY: these libraries use the primary context, and keep a stream alive while it is current on this thread.
         let borrow = |handle| unsafe { Stream::from_raw(&device, ptr::with_exposed_provenance_mut(handle)) };
@@ -65,7 +66,7 @@ pub unsafe fn run<'py, Outcome: Send>(
 fn in_step<T>(stream: &Stream, others: &[Stream], must_wait: bool, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {
     let queue = stream.enter()?;
     if must_wait {
-        queue.refuse_capture("waiting for a JAX array")?;
+        queue.refuse_capture("waiting for an array whose library hides its streams")?;
     }
     // A graph cannot depend on work outside it.
     let others = if queue.is_capturing()? { &[] } else { others };

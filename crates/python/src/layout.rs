@@ -14,6 +14,17 @@ pub enum Place {
     Gpu(usize),
 }
 
+impl Place {
+    /// The adapters give a GPU's number, or `None` for the CPU.
+    pub fn of(gpu: Option<usize>) -> Self {
+        gpu.map_or(Self::Cpu, Self::Gpu)
+    }
+
+    pub fn gpu(self) -> Option<usize> {
+        if let Self::Gpu(ordinal) = self { Some(ordinal) } else { None }
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

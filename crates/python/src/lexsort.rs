@@ -35,7 +35,7 @@ pub fn lexsort<'py>(
     let job = LexsortArguments { keys: &columns, indices: indices.span(), index }.check();
     // SAFETY: the job is made of these arrays, and writes only the new one.
     unsafe { call::run(job, arrays.iter().map(|(array, _)| array).chain([&indices]).map(Some)) }?;
-    Ok(indices.object)
+    indices.result()
 }
 
 fn each_array<'py>(keys: &Object<'py>) -> PyResult<Vec<(Array<'py>, KeyType)>> {

@@ -7,12 +7,14 @@ mod array;
 mod call;
 mod dlpack;
 mod error;
+mod foreign;
 mod gpu;
 mod layout;
 mod lexsort;
 mod library;
 mod ndarray;
 mod options;
+mod overlap;
 mod partition;
 mod random;
 mod scalar;
@@ -24,6 +26,8 @@ type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
+    #[pymodule_export]
+    use crate::foreign::{ExchangeTable, GpuMemory, gpu_of, make_capsule, read_capsule, synchronize};
     #[pymodule_export]
     use crate::gpu::nvrtc_path;
     #[pymodule_export]

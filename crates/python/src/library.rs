@@ -1,5 +1,6 @@
 //! The array libraries. `python/ordina/_adapters/__init__.py` says what an adapter provides.
 
+use dlpark::ffi::{DLDataType, DLDataTypeCode};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
 use pyo3::intern;
@@ -8,18 +9,40 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyString, PyTuple};
 
 use crate::Object;
-use crate::dlpack::{self, Exchange, Memory};
+use crate::dlpack::{Exchange, Exported, Memory};
 use crate::layout::{Layout, Place, c_strides, dtype_name, key_named};
 use crate::ndarray;
 
 #[derive(Clone)]
 pub enum Library<'py> {
-    /// Also stands for lists, and whatever else `numpy.asarray` takes.
+    /// Also stands for lists and whatever else is read as a NumPy array.
     NumPy(Python<'py>),
     Other {
         adapter: Object<'py>,
         exchange: Option<Exchange>,
     },
+}
+
+/// An argument as it is read.
+pub struct Reading<'py> {
+    pub library: Library<'py>,
+    pub array: Object<'py>,
+    /// The argument, if it has a meaning besides its numbers that the values returned must keep, such as a unit.
+    pub model: Option<Object<'py>>,
+}
+
+const BYTE: DLDataType = DLDataType { code: DLDataTypeCode::UINT, bits: 8, lanes: 1 };
+
+/// The adapter of a library that has a module to itself, unless that is NumPy.
+fn own_adapter<'py>(object: &Object<'py>) -> PyResult<Option<Object<'py>>> {
+    static FIND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    Ok(FIND.import(object.py(), "ordina._adapters", "find")?.call1((object.get_type(),))?.extract()?)
+}
+
+/// The rule for all other arguments.
+pub fn inputs(py: Python<'_>) -> PyResult<&Object<'_>> {
+    static INPUTS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    INPUTS.import(py, "ordina", "_inputs")
 }
 
 /// GPU memory from a library's allocator, which gets it back when this is dropped.
@@ -38,16 +61,35 @@ impl Scratch<'_> {
 }
 
 impl<'py> Library<'py> {
-    pub fn of(object: &Object<'py>) -> PyResult<Self> {
-        static FIND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    /// Reads the argument `object`, or refuses it.
+    pub fn read(name: &str, object: &Object<'py>) -> PyResult<Reading<'py>> {
         let py = object.py();
         if object.is_exact_instance_of::<PyUntypedArray>() {
-            return Ok(Self::NumPy(py));
+            return Ok(Reading { library: Self::NumPy(py), array: object.clone(), model: None });
+        } else if let Some(adapter) = own_adapter(object)? {
+            let array = adapter.call_method1(intern!(py, "readable"), (name, object))?;
+            return Ok(Reading { library: Self::with(py, Some(adapter))?, array, model: None });
         }
-        let adapter = FIND.import(py, "ordina._adapters", "find")?.call1((object.get_type(),))?;
-        if adapter.is_none() {
-            return Ok(Self::NumPy(py));
-        }
+        let (adapter, array, model) = inputs(py)?.call_method1(intern!(py, "read"), (name, object))?.extract()?;
+        Ok(Reading { library: Self::with(py, adapter)?, array, model })
+    }
+
+    /// The library of the caller's `out` and the array to write, if it may take the items of an input with this `model`.
+    pub fn open(name: &str, out: &Object<'py>, model: Option<&Object<'py>>) -> PyResult<(Self, Object<'py>)> {
+        let py = out.py();
+        let (adapter, array) = match own_adapter(out)? {
+            None if model.is_some() || !out.is_exact_instance_of::<PyUntypedArray>() => {
+                inputs(py)?.call_method1(intern!(py, "open_out"), (name, out, model))?.extract()?
+            }
+            adapter => (adapter, out.clone()),
+        };
+        let library = Self::with(py, adapter)?;
+        library.adapter()?.call_method1(intern!(py, "check_writable"), (name, &array))?;
+        Ok((library, array))
+    }
+
+    fn with(py: Python<'py>, adapter: Option<Object<'py>>) -> PyResult<Self> {
+        let Some(adapter) = adapter else { return Ok(Self::NumPy(py)) };
         Ok(Self::Other { exchange: Exchange::new(&adapter.getattr(intern!(py, "EXCHANGE"))?), adapter })
     }
 
@@ -74,23 +116,20 @@ impl<'py> Library<'py> {
         self.adapter()?.getattr("NAME")?.extract()
     }
 
-    /// The array to read for the argument `object`.
-    pub fn readable(&self, name: &str, object: &Object<'py>) -> PyResult<Object<'py>> {
-        if object.is_exact_instance_of::<PyUntypedArray>() {
-            return Ok(object.clone());
-        }
-        self.adapter()?.call_method1(intern!(object.py(), "readable"), (name, object))
-    }
-
-    pub fn check_writable(&self, name: &str, object: &Object<'py>) -> PyResult<()> {
-        self.adapter()?.call_method1(intern!(object.py(), "check_writable"), (name, object)).map(drop)
-    }
-
-    /// Tells the library that the caller's `array` has new contents.
-    pub fn wrote(&self, array: &Object<'py>) -> PyResult<()> {
+    /// Tells the library that the caller's `array` is about to get new contents.
+    pub fn will_write(&self, array: &Object<'py>) -> PyResult<()> {
         match self {
             Self::NumPy(_) => Ok(()),
-            Self::Other { adapter, .. } => adapter.call_method1(intern!(array.py(), "wrote"), (array,)).map(drop),
+            Self::Other { adapter, .. } => adapter.call_method1(intern!(array.py(), "will_write"), (array,)).map(drop),
+        }
+    }
+
+    /// What the caller gets for a new array that has been filled.
+    pub fn finish(&self, array: &Object<'py>) -> PyResult<Object<'py>> {
+        match self {
+            // A library with a table makes its results itself, and a short call would notice the question.
+            Self::NumPy(_) | Self::Other { exchange: Some(_), .. } => Ok(array.clone()),
+            Self::Other { adapter, .. } => adapter.call_method1(intern!(array.py(), "finish"), (array,)),
         }
     }
 
@@ -104,7 +143,7 @@ impl<'py> Library<'py> {
         };
         let description = adapter.call_method1(intern!(array.py(), "describe"), (array,))?;
         if let Ok(capsule) = description.cast::<PyCapsule>() {
-            return Ok((dlpack::capsule_layout(capsule)?, Some(description)));
+            return Ok((Exported::new(capsule)?.layout, Some(description)));
         }
         let (address, shape, strides, dtype, item_bytes, gpu): (_, Vec<_>, Vec<_>, Bound<PyString>, _, Option<_>) =
             description.extract()?;
@@ -114,7 +153,7 @@ impl<'py> Library<'py> {
             strides: strides.into(),
             item_bytes,
             key: key_named(dtype.to_str()?),
-            place: gpu.map_or(Place::Cpu, Place::Gpu),
+            place: Place::of(gpu),
         };
         Ok((layout, None))
     }
@@ -133,8 +172,7 @@ impl<'py> Library<'py> {
             return ndarray::empty(shape, key.map_or_else(|| Ok(like.dtype()), |key| ndarray::dtype_of(py, key))?);
         };
         let (lens, steps) = (PyTuple::new(py, shape)?, PyTuple::new(py, c_strides(shape, 1))?);
-        let gpu = if let Place::Gpu(ordinal) = place { Some(ordinal) } else { None };
-        adapter.call_method1(intern!(py, "empty"), (like, gpu, lens, steps, key.map(dtype_name)))
+        adapter.call_method1(intern!(py, "empty"), (like, place.gpu(), lens, steps, key.map(dtype_name)))
     }
 
     pub fn has_int64(&self) -> PyResult<bool> {
@@ -156,7 +194,7 @@ impl<'py> Library<'py> {
     pub fn scratch(&self, py: Python<'py>, gpu: usize, bytes: usize) -> PyResult<Option<Scratch<'py>>> {
         // If this fails, so will the adapter, and it raises the error that the library's users know to catch.
         if let Self::Other { exchange: Some(exchange), .. } = self
-            && let Some(memory) = exchange.allocate(gpu, bytes)
+            && let Some(memory) = exchange.allocate(Place::Gpu(gpu), &mut [bytes as i64], BYTE)
         {
             return Ok(Some(Scratch::Exchanged(memory)));
         }

@@ -70,14 +70,20 @@ pub fn bits(bits: &Object<'_>, key: KeyType) -> PyResult<std::ops::Range<u32>> {
 
 /// The type that a name or any library's dtype object stands for, if it is a key type.
 pub fn dtype(dtype: &Object<'_>) -> PyResult<Option<KeyType>> {
-    if dtype.get_type().module()? == "torch" {
-        return Ok(dtype.str()?.to_str()?.strip_prefix("torch.").and_then(key_named));
+    // Other libraries' dtypes print as "torch.int32" does.
+    let as_printed = || Ok(dtype.str()?.to_str()?.rsplit_once('.').and_then(|(_, name)| key_named(name)));
+    if let Ok(name) = dtype.extract() {
+        if let Some(key) = key_named(name) {
+            return Ok(Some(key));
+        }
+    } else if dtype.get_type().module()? == "torch" {
+        return as_printed();
     }
-    if let Some(key) = dtype.extract().ok().and_then(key_named) {
-        return Ok(Some(key));
+    match PyArrayDescr::new(dtype.py(), dtype) {
+        Ok(dtype) if dtype.is_native_byteorder() == Some(false) => Ok(None),
+        Ok(dtype) => ndarray::key(&dtype),
+        Err(_) => as_printed(),
     }
-    let native = PyArrayDescr::new(dtype.py(), dtype).ok().filter(|dtype| dtype.is_native_byteorder() != Some(false));
-    native.map_or(Ok(None), |dtype| ndarray::key(&dtype))
 }
 
 pub fn index_type(index_dtype: &Object<'_>) -> PyResult<IndexType> {

@@ -49,7 +49,7 @@ pub fn partition3<'py>(
     unsafe {
         call::run(arguments.check(), inputs.into_iter().chain([Some(&values), Some(&counts), indices.as_ref()]))
     }?;
-    Ok((values.object, counts.object, indices.map(|indices| indices.object)))
+    Ok((values.result()?, counts.result()?, indices.as_ref().map(Array::result).transpose()?))
 }
 
 fn test<'py>(

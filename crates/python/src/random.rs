@@ -13,7 +13,7 @@ use crate::array::{Array, Name};
 use crate::call::{self, Job};
 use crate::error::{self, must_be};
 use crate::layout::dtype_name;
-use crate::{Object, options};
+use crate::{Object, library, options};
 
 const OUT: Name = Name { python: "out", core: "output" };
 /// A new result can be at fault only for what it takes from `like`.
@@ -42,7 +42,7 @@ pub fn randperm<'py>(
     let job = job.and_then(|()| RandpermJob::new(output.strided(), key, erased(&seed)));
     // SAFETY: the job is made of these arrays, and writes only the output.
     unsafe { call::run(job.map(|job| Randperm { job, is_drawn }), [Some(&output), array(&seed)]) }?;
-    Ok(output.object)
+    output.result()
 }
 
 #[pyfunction]
@@ -61,13 +61,14 @@ pub fn lazy_randperm<'py>(
     let job = LazyJob::new(len, positions, output.strided(), key, erased(&seed));
     // SAFETY: the job is made of these arrays, and writes only the new one.
     unsafe { call::run(job, [Some(&output), array(&seed)]) }?;
-    Ok(output.object)
+    output.result()
 }
 
 fn read_seed<'py>(seed: &Object<'py>) -> PyResult<Seed<Array<'py>>> {
     let py = seed.py();
     // Arrays, unlike NumPy's scalars, can be exported.
-    if seed.is_instance_of::<PyInt>() || !seed.hasattr(intern!(py, "__dlpack_device__"))? {
+    let is_array = || library::inputs(py)?.call_method1(intern!(py, "is_exportable"), (seed,))?.is_truthy();
+    if seed.is_instance_of::<PyInt>() || !(seed.hasattr(intern!(py, "__dlpack_device__"))? || is_array()?) {
         let rule = "an integer from 0 to 2**64 - 1, or a 0-d array of int64 or uint64";
         let value = options::integer_as("seed", seed, rule)?;
         return value.map(Seed::Value).ok_or_else(|| PyValueError::new_err(must_be("seed", seed, rule)));

@@ -1,4 +1,7 @@
 //! Python's and NumPy's scalars beside keys: comparisons as NumPy 2 makes them, and the key that holds a number.
+//!
+//! Floats are compared by their bits. `torch.set_flush_denormal`, or a library built with `-ffast-math`, makes the
+//! thread's float instructions take subnormal numbers for zero.
 
 use ordina_core::{Comparison, Interval, KeyClass, KeyType};
 use pyo3::exceptions::{PyOverflowError, PyValueError};
@@ -58,12 +61,22 @@ impl Scalar {
         match (self, key.class()) {
             (Self::Integer(bound), _) => Some(integer.cmp(&bound)),
             (Self::Float(bound), KeyClass::Float { infinity }) => {
-                let (sign, magnitude) = if image >= top { (1.0, image - top) } else { (-1.0, top - 1 - image) };
-                (sign * FloatFormat::new(infinity).value(magnitude)).partial_cmp(&bound)
+                let value = |magnitude| FloatFormat::new(infinity).value(magnitude);
+                compare(if image >= top { value(image - top) } else { -value(top - 1 - image) }, bound)
             }
-            (Self::Float(bound), _) => (integer as f64).partial_cmp(&bound),
+            (Self::Float(bound), _) => compare(integer as f64, bound),
         }
     }
+}
+
+/// As `partial_cmp`.
+fn compare(a: f64, b: f64) -> Option<std::cmp::Ordering> {
+    let [a, b] = [a, b].map(|number| Interval::order(KeyType::F64).image(number.to_bits()));
+    (a.max(b) != u64::MAX).then(|| a.cmp(&b))
+}
+
+fn are_equal(a: f64, b: f64) -> bool {
+    compare(a, b).is_some_and(std::cmp::Ordering::is_eq)
 }
 
 /// The bits of the key that holds `number`, an `int` or a `float`, if there is one.
@@ -79,13 +92,15 @@ pub fn key_holding(number: &Object<'_>, key: KeyType) -> PyResult<Option<u64>> {
         KeyClass::Float { infinity } => {
             let format = FloatFormat::new(infinity);
             let rounded = format.round(value);
-            let keeps_its_kind = (rounded == 0.0) == (value == 0.0) && rounded.is_finite() == value.is_finite();
+            let keeps_its_kind =
+                are_equal(rounded, 0.0) == are_equal(value, 0.0) && rounded.is_finite() == value.is_finite();
             let is_held = if is_float { keeps_its_kind } else { number.eq(rounded)? };
             let sign = if value.is_sign_negative() { top as u64 } else { 0 };
             return Ok(is_held.then(|| sign | format.bits(rounded.abs())));
         }
     };
-    let integer = if is_float { (value.fract() == 0.0).then_some(value as i128) } else { number.extract().ok() };
+    let integer =
+        if is_float { are_equal(value as i128 as f64, value).then_some(value as i128) } else { number.extract().ok() };
     Ok(integer.filter(|integer| integers.contains(integer)).map(|integer| (integer & (2 * top - 1)) as u64))
 }
 

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use crate::array::{Array, Name, Target};
 use crate::call::{self, Job};
 use crate::layout::PerAxis;
-use crate::{Object, error, options};
+use crate::{Object, error, options, overlap};
 
 type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 
@@ -24,7 +24,7 @@ pub fn sort<'py>(
 ) -> PyResult<Option<Object<'py>>> {
     let mut sort = Sort::new("x", x, descending)?;
     sort.along(axis)?.with_keys("out", out)?.run_on_rows()?;
-    Ok(sort.results().0)
+    Ok(sort.results()?.0)
 }
 
 #[pyfunction]
@@ -37,7 +37,7 @@ pub fn argsort<'py>(
 ) -> PyResult<Option<Object<'py>>> {
     let mut sort = Sort::new("x", x, descending)?;
     sort.along(axis)?.with_indices(index_dtype, "out", out)?.run_on_rows()?;
-    Ok(sort.results().1)
+    Ok(sort.results()?.1)
 }
 
 #[pyfunction]
@@ -52,7 +52,7 @@ pub fn sort_with_indices<'py>(
     let mut sort = Sort::new("x", x, descending)?;
     sort.along(axis)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
     sort.with_keys("out[0]", values.as_ref())?.run_on_rows()?;
-    Ok(sort.results())
+    sort.results()
 }
 
 #[pyfunction]
@@ -67,7 +67,7 @@ pub fn topk<'py>(
     let mut sort = Sort::with_options("x", x, options)?;
     sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "indices", None)?.with_keys("values", None)?;
     sort.run(sort.arguments().check_head(Some(k)), None)?;
-    Ok(sort.results())
+    sort.results()
 }
 
 #[pyfunction]
@@ -82,9 +82,9 @@ pub fn sort_pairs<'py>(
     let mut sort = Sort::new("keys", keys, descending)?;
     sort.by_bits(bits)?.with_keys("out[0]", sorted_keys.as_ref())?;
     sort.with_values(Some(values), "out[1]", sorted_values.as_ref())?;
-    let job = options::one_axis("keys", sort.shape.len()).and_then(|()| sort.arguments().check());
-    sort.run(job, None)?;
-    Ok(sort.results())
+    options::one_axis("keys", sort.shape.len()).map_err(|error| error::to_python(keys.py(), error, &[]))?;
+    sort.run_on_rows()?;
+    sort.results()
 }
 
 #[pyfunction]
@@ -97,7 +97,7 @@ pub fn segmented_sort<'py>(
 ) -> PyResult<Pair<'py>> {
     let mut sort = Sort::new("keys", keys, descending)?;
     sort.with_keys("sorted keys", None)?.with_values(values, "sorted values", None)?.run_on_segments(offsets, check)?;
-    Ok(sort.results())
+    sort.results()
 }
 
 #[pyfunction]
@@ -110,7 +110,7 @@ pub fn segmented_argsort<'py>(
 ) -> PyResult<Option<Object<'py>>> {
     let mut sort = Sort::new("keys", keys, descending)?;
     sort.with_indices(index_dtype, "indices", None)?.run_on_segments(offsets, check)?;
-    Ok(sort.results().1)
+    Ok(sort.results()?.1)
 }
 
 /// A sort whose arrays are being gathered.
@@ -230,7 +230,14 @@ impl<'py> Sort<'py> {
         AxisArguments { key: self.key, keys: self.keys.strided(), sorted_keys, payload, options: self.options }
     }
 
-    fn run_on_rows(&self) -> PyResult<()> {
+    fn run_on_rows(&mut self) -> PyResult<()> {
+        overlap::check(
+            [&mut self.keys]
+                .into_iter()
+                .chain(&mut self.values)
+                .chain(&mut self.sorted_keys)
+                .chain(&mut self.sorted_payload),
+        )?;
         self.run(self.arguments().check(), None)
     }
 
@@ -249,8 +256,9 @@ impl<'py> Sort<'py> {
         unsafe { call::run(job, inputs.into_iter().chain(outputs)) }
     }
 
-    fn results(self) -> Pair<'py> {
-        (self.sorted_keys.map(|array| array.object), self.sorted_payload.map(|array| array.object))
+    fn results(&self) -> PyResult<Pair<'py>> {
+        let result = |array: &Option<Array<'py>>| array.as_ref().map(Array::result).transpose();
+        Ok((result(&self.sorted_keys)?, result(&self.sorted_payload)?))
     }
 }
 

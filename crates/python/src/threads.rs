@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{mem, process, thread};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -34,26 +34,25 @@ impl Threads {
         *self.count.get_or_insert_with(|| thread::available_parallelism().map_or(1, NonZero::get))
     }
 
-    fn pool(&mut self) -> PyResult<Arc<ThreadPool>> {
-        if let Some((pool, _)) = &self.pool {
-            return Ok(Arc::clone(pool));
+    /// The pool, unless there is to be one thread or they cannot all be started. The next call then tries again.
+    fn pool(&mut self) -> Option<Arc<ThreadPool>> {
+        if self.pool.is_none() && self.count() > 1 {
+            let builder =
+                ThreadPoolBuilder::new().num_threads(self.count()).thread_name(|index| format!("ordina-{index}"));
+            self.pool = builder.build().ok().map(|pool| (Arc::new(pool), process::id()));
         }
-        let count = self.count();
-        let pool = ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("ordina-{index}")).build();
-        let pool =
-            pool.map_err(|error| PyRuntimeError::new_err(format!("could not start {count} threads: {error}")))?;
-        Ok(Arc::clone(&self.pool.insert((Arc::new(pool), process::id())).0))
+        self.pool.as_ref().map(|(pool, _)| Arc::clone(pool))
     }
 }
 
 /// Runs `work` on `items` items without the GIL: on the pool if that many can use it, or else on this thread.
-pub fn run<T: Send>(py: Python<'_>, items: usize, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    if items < FEWEST_SHARED_ITEMS || threads(py).count() == 1 {
-        ordina_cpu::forgo_global_pool();
-        return Ok(py.detach(work));
+pub fn run<T: Send>(py: Python<'_>, items: usize, work: impl FnOnce() -> T + Send) -> T {
+    let pool = if items < FEWEST_SHARED_ITEMS { None } else { threads(py).pool() };
+    if let Some(pool) = pool {
+        return py.detach(|| pool.install(work));
     }
-    let pool = threads(py).pool()?;
-    Ok(py.detach(|| pool.install(work)))
+    ordina_cpu::forgo_global_pool();
+    py.detach(work)
 }
 
 #[pyfunction]

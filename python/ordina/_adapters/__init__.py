@@ -1,6 +1,7 @@
 """One module per array library, imported when the first of its arrays arrives. The extension module calls them.
 
-NumPy's has only the rare cases, since the extension reads and makes NumPy arrays itself. The others provide:
+NumPy's has only the rare cases, since the extension reads and makes NumPy arrays itself. `foreign` makes an adapter for
+any library that has no module here. They provide:
 
 ``NAME``
     The library's name, for messages.
@@ -8,13 +9,17 @@ NumPy's has only the rare cases, since the extension reads and makes NumPy array
     Its DLPack C exchange table, which replaces ``describe`` and ``stream``, or ``None``.
 ``readable(name, x)``
     The array to read for an argument, or an error.
-``check_writable(name, out)`` and ``wrote(out)``
-    The first raises unless ``out`` may be written. The second is called once it has been.
+``check_writable(name, out)`` and ``will_write(out)``
+    The first raises unless ``out`` may be written. The second is called once the call has passed its checks.
+``owns_memory(out)``
+    Whether an ``out`` on the CPU is known not to be a map of a file.
 ``describe(x)``
     A `Description`, or a DLPack capsule.
 ``empty(like, gpu, shape, steps, dtype)``
     A C-contiguous array beside ``like``, which is on that GPU unless it is ``None``. ``steps`` are the strides in
     items. ``dtype`` is a name, or ``None`` for that of ``like``.
+``finish(x)``
+    What the caller gets for such an array, once it is filled. A library with a table must return ``x``.
 ``encode(x)``
     An aligned copy of an array on the CPU. Only a library whose arrays can be unaligned there has it.
 ``shortened(x, length, copy)``
@@ -32,9 +37,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, TypeAlias
-
-from .numpy import readable
+from typing import TypeAlias
 
 # The address, the shape, the strides in bytes, the dtype's name, the item size, and the GPU unless it is the CPU.
 Description: TypeAlias = tuple[int, Sequence[int], Sequence[int], str, int, int | None]
@@ -45,14 +48,8 @@ _ARRAY_TYPES = [("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array"), ("ja
 
 @functools.lru_cache
 def find(kind: type) -> ModuleType | None:
-    """The adapter for arrays of this type, or ``None`` for NumPy's. A library that has made an array is imported."""
+    """The adapter for arrays of this type, if their library has a module and is not NumPy."""
     for module, name in _ARRAY_TYPES:
         if issubclass(kind, getattr(sys.modules.get(module), name, ())):
             return importlib.import_module(f"{__name__}.{module.partition('.')[0]}")
     return None
-
-
-def converted(name: str, x: Any) -> Any:
-    """``x``, as a NumPy array unless it is another library's."""
-    kind: type = type(x)
-    return x if find(kind) else readable(name, x)

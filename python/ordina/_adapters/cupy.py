@@ -19,7 +19,7 @@ def check_writable(name: str, out: cupy.ndarray) -> None:
     pass
 
 
-def wrote(out: cupy.ndarray) -> None:
+def will_write(out: cupy.ndarray) -> None:
     pass
 
 
@@ -38,6 +38,10 @@ def _name(dtype: np.dtype[np.generic]) -> str:
 def empty(like: cupy.ndarray, gpu: int, shape: Shape, steps: Shape, dtype: str | None) -> cupy.ndarray:
     with like.device:
         return cupy.ndarray(shape, dtype or like.dtype)
+
+
+def finish(x: cupy.ndarray) -> cupy.ndarray:
+    return x
 
 
 def shortened(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:

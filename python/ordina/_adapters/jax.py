@@ -41,6 +41,10 @@ def empty(like: jax.Array, gpu: int | None, shape: Shape, steps: Shape, dtype: s
         return _fresh(like, shape, dtype or like.dtype).block_until_ready()
 
 
+def finish(x: jax.Array) -> jax.Array:
+    return x
+
+
 def has_int64() -> bool:
     return bool(jax.config.jax_enable_x64)
 

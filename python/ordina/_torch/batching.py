@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map
 
 from .axes import resolve_axis
 
@@ -18,7 +17,7 @@ def along_axis(operator: Operator, info: Any, dims: Any, x: Tensor, *rest: Any, 
     arguments[axis_at] = resolve_axis(rest[axis_at], x.ndim - 1) + 1
     if x.ndim > 1:
         return operator(x, *arguments), 0
-    return tree_map(lambda result: result.squeeze(1), operator(x[:, None], *arguments)), 0
+    return _map(lambda result: result.squeeze(1), operator(x[:, None], *arguments)), 0
 
 
 def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tuple[Any, int]:
@@ -27,7 +26,12 @@ def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tup
 
     if info.batch_size == 0:
         raise ValueError(f"vmap's batch is empty, but {operator} needs a member to run on")
-    return tree_map(lambda *results: torch.stack(results), *map(member, range(info.batch_size))), 0
+    return _map(lambda *results: torch.stack(results), *map(member, range(info.batch_size))), 0
+
+
+def _map(function: Callable[..., Tensor], *results: Any) -> Any:
+    """Over the corresponding tensors of several calls' results."""
+    return function(*results) if isinstance(results[0], Tensor) else type(results[0])(map(function, *results))
 
 
 def _select(argument: Any, dim: Any, number: int) -> Any:

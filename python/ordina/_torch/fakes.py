@@ -35,11 +35,11 @@ def sort_with_indices(x: Tensor, axis: int, descending: bool, index_dtype: torch
     return x.new_empty(x.shape), argsort(x, axis, descending, index_dtype)
 
 
-def sort_like(x: Tensor, axis: int, descending: bool) -> Pair:
+def sort_like(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Pair:
     return torch.empty_like(x), argsort_like(x, axis, descending)
 
 
-def argsort_like(x: Tensor, axis: int, descending: bool) -> Tensor:
+def argsort_like(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Tensor:
     resolve_axis(axis, x.ndim)
     return torch.empty_like(x, dtype=torch.int64)
 

@@ -6,16 +6,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, return_types
+from torch.fx import Proxy
 
 from .. import _native
-from .._adapters.torch import has_gradient, is_traced
+from .._adapters.torch import has_gradient, is_ours, is_traced
 from .._backend import backend
-from . import kernels, operators, outputs, traced
+from . import kernels, operators, outputs, symbolic, traced, watchers
 from .axes import resolve_axis
 from .gradients import Selection
 
-# PyTorch calls AMD's GPUs "cuda" too.
-_IS_NVIDIA = torch.version.hip is None
 # The greatest bound that `torch.randint` takes.
 _SEEDS = 2**63 - 1
 
@@ -36,9 +35,10 @@ def sort(
     """
     dim = _dim(dim, axis)
     if not _is_ours(input):
-        return torch.sort(input, dim=dim, descending=descending, stable=stable, out=out)
+        return _other(sort, watchers.torch_sort, input, dim=dim, descending=descending, stable=stable, out=out)
     if out is None:
-        return return_types.sort(_run(kernels.sort_like, operators.sort_like, dim, input, dim, descending))
+        results = _run(kernels.sort_like, operators.sort_like, dim, input, dim, descending, bool(stable))
+        return return_types.sort(results)
     _call(resolve_axis, dim, input.ndim)
     outputs.prepare(input, outputs.named_pair(out), [input.dtype, torch.int64], input)
     return return_types.sort_out(_call(backend(input).sort_with_indices, input, dim, descending, None, tuple(out)))
@@ -56,9 +56,10 @@ def argsort(
     """As `torch.argsort`, but stable whatever ``stable`` is."""
     dim = _dim(dim, axis)
     if not _is_ours(input):
-        return torch.argsort(input, dim=dim, descending=descending, stable=stable, out=out)
+        return _other(argsort, watchers.torch_argsort, input, dim=dim, descending=descending, stable=stable, out=out)
     if out is None:
-        return _call(operators.argsort_like if is_traced(input) else kernels.argsort_like, input, dim, descending)
+        function = operators.argsort_like if is_traced(input) else kernels.argsort_like
+        return _call(function, input, dim, descending, bool(stable))
     _call(resolve_axis, dim, input.ndim)
     outputs.prepare(input, [("out", out)], [torch.int64], input)
     return _call(backend(input).argsort, input, dim, descending, None, out)
@@ -81,7 +82,7 @@ def topk(
     """
     dim = _dim(dim, axis)
     if not _is_ours(input):
-        return torch.topk(input, k, dim, largest, sorted, out=out)
+        return _other(topk, watchers.torch_topk, input, k, dim, largest, sorted, out=out)
     results = _run(_native.topk, traced.topk, dim, input, k, dim, largest, None)
     if out is None:
         return return_types.topk(results)
@@ -103,8 +104,10 @@ def unique(
     (tensor([3, 7]), tensor([1, 2]))
     """
     if not _is_ours(input):
-        return torch.unique(input, sorted, return_inverse, return_counts, dim)
-    return _call(_distinct, input, False, return_inverse, return_counts, dim)
+        return _other(unique, watchers.torch_unique, input, sorted, return_inverse, return_counts, dim)
+    if is_traced(input) and watchers.is_watched(input):
+        return _call(watchers.show, _ANSWERS, watchers.torch_unique, input, sorted, return_inverse, return_counts, dim)
+    return _call(_distinct, backend(input), input, False, return_inverse, return_counts, dim)
 
 
 def unique_consecutive(
@@ -112,8 +115,12 @@ def unique_consecutive(
 ) -> Any:
     """As `torch.unique_consecutive`. Each NaN is a run of its own."""
     if not _is_ours(input):
-        return torch.unique_consecutive(input, return_inverse, return_counts, dim)
-    return _call(_distinct, input, True, return_inverse, return_counts, dim)
+        return _other(unique_consecutive, watchers.torch_unique_consecutive, input, return_inverse, return_counts, dim)
+    if is_traced(input) and watchers.is_watched(input):
+        # Without the counts, PyTorch's function loses the inverse if it is asked for by position.
+        options = {"return_inverse": return_inverse, "return_counts": return_counts, "dim": dim}
+        return _call(partial(watchers.show, _ANSWERS, watchers.torch_unique_consecutive, input, **options))
+    return _call(_distinct, backend(input), input, True, return_inverse, return_counts, dim)
 
 
 def randperm(
@@ -133,17 +140,22 @@ def randperm(
     """
     device = out.device if device is None and isinstance(out, Tensor) else device
     # PyTorch works out the default device, and checks the options.
-    seed = torch.empty((), dtype=torch.int64, layout=layout, device=device, pin_memory=pin_memory)
-    if not _is_ours(seed):
+    is_symbolic = isinstance(n, Proxy) or isinstance(device, Proxy)
+    seed = (
+        None if is_symbolic else torch.empty((), dtype=torch.int64, layout=layout, device=device, pin_memory=pin_memory)
+    )
+    if seed is None or not is_ours(seed):
         options = {"dtype": dtype, "layout": layout, "device": device, "requires_grad": requires_grad}
-        return torch.randperm(n, generator=generator, out=out, pin_memory=pin_memory, **options)
-    if is_traced(seed):
-        # The same draw, in a form that vmap and the compiler know. With `generator`, Inductor leaves it as it is.
-        seed = torch.randint(_SEEDS, (), generator=generator, device=seed.device)
-        result = traced.permute(n, seed, None, outputs.dtype_for(dtype, out), seed, None)
+        function = partial(symbolic.record, randperm) if is_symbolic else watchers.torch_randperm
+        return function(n, generator=generator, out=out, pin_memory=pin_memory, **options)
+    dtype = outputs.dtype_for(dtype, out)
+    if not is_traced(seed):
+        result = _native.randperm(n, seed.random_(_SEEDS, generator=generator), False, None, dtype, seed, None)
+    elif watchers.is_watched(seed):
+        options = {"dtype": dtype, "device": seed.device} | ({} if generator is None else {"generator": generator})
+        result = watchers.show(_ANSWERS, watchers.torch_randperm, n, **options)
     else:
-        seed.random_(_SEEDS, generator=generator)
-        result = _native.randperm(n, seed, False, None, outputs.dtype_for(dtype, out), seed, None)
+        result = _traced_randperm(n, generator=generator, dtype=dtype, device=seed.device)
     if out is not None:
         outputs.prepare(result, [("out", out)], [result.dtype], result, warns=False)
         result = out.copy_(result)
@@ -152,10 +164,25 @@ def randperm(
     return result.requires_grad_() if requires_grad else result
 
 
+def _traced_randperm(
+    n: int, *, device: torch.device, generator: torch.Generator | None = None, dtype: Any = None, **_: object
+) -> Tensor:
+    # The same draw as `random_`'s, in a form that vmap and the compiler know. With `generator`, Inductor leaves it be.
+    seed = torch.randint(_SEEDS, (), generator=generator, device=device)
+    return traced.permute(n, seed, None, dtype, seed, None)
+
+
 def _is_ours(input: Tensor) -> bool:
-    if not isinstance(input, Tensor):
-        raise TypeError(f"`input` is of type {type(input).__name__}, but it must be a tensor")
-    return bool((input.is_cuda and _IS_NVIDIA) or input.is_cpu)
+    if isinstance(input, Tensor):
+        return is_ours(input)
+    if isinstance(input, Proxy):
+        return False
+    raise TypeError(f"`input` is of type {type(input).__name__}, but it must be a tensor")
+
+
+def _other(ours: Callable[..., Any], theirs: Callable[..., Any], input: Tensor, *arguments: Any, **options: Any) -> Any:
+    """A call on a proxy, which is recorded, or on another device, which is PyTorch's."""
+    return (partial(symbolic.record, ours) if isinstance(input, Proxy) else theirs)(input, *arguments, **options)
 
 
 def _dim(dim: int | None, axis: int | None) -> int:
@@ -184,14 +211,42 @@ def _run(kernel: Callable[..., Any], operator: Callable[..., Any], dim: int, *ar
     if is_traced(input):
         return _call(operator, *arguments)
     if has_gradient(input):
-        return _call(Selection.apply, partial(kernel, *arguments), input, dim)
+        return _call(Selection.record, partial(kernel, *arguments), input, dim)
     return _call(kernel, *arguments)
 
 
-def _distinct(input: Tensor, is_consecutive: bool, inverse: bool, counts: bool, dim: int | None) -> Any:
-    find, flags = backend(input).unique, (False, inverse, counts, False, False, True)
+def _distinct(module: Any, input: Tensor, is_consecutive: bool, inverse: bool, counts: bool, dim: int | None) -> Any:
+    find, flags = module.unique, (False, inverse, counts, False, False, True)
     if dim is None or input.is_cuda or resolve_axis(dim, input.ndim) == 0:
         return find(input, is_consecutive, dim, flags, None, 0, None)
     # On the CPU, PyTorch keeps each slice together in memory.
     found = find(input.movedim(dim, 0), is_consecutive, 0, flags, None, 0, None)
     return (found[0].movedim(0, dim), *found[1:]) if inverse or counts else found.movedim(0, dim)
+
+
+def _answer_unique(x: Tensor, is_consecutive: bool, inverse: bool, counts: bool, dim: int | None) -> Any:
+    """PyTorch's operators have an empty tensor for each result that is not wanted."""
+    found = _distinct(traced, x, is_consecutive, inverse, counts, dim)
+    results = iter(found if inverse or counts else [found])
+    return tuple(next(results) if wanted else x.new_empty(0, dtype=torch.int64) for wanted in (True, inverse, counts))
+
+
+def _answer_flat(x: Tensor, sorted: bool = True, inverse: bool = False, counts: bool = False) -> Any:
+    return _answer_unique(x, False, inverse, counts, None)
+
+
+def _answer_along(x: Tensor, dim: int, sorted: bool = True, inverse: bool = False, counts: bool = False) -> Any:
+    return _answer_unique(x, False, inverse, counts, dim)
+
+
+def _answer_runs(x: Tensor, inverse: bool = False, counts: bool = False, dim: int | None = None) -> Any:
+    return _answer_unique(x, True, inverse, counts, dim)
+
+
+_ANSWERS: dict[Any, Callable[..., Any]] = {
+    torch.ops.aten._unique2.default: _answer_flat,
+    torch.ops.aten.unique_dim.default: _answer_along,
+    torch.ops.aten.unique_consecutive.default: _answer_runs,
+    torch.ops.aten.randperm.default: _traced_randperm,
+    torch.ops.aten.randperm.generator: _traced_randperm,
+}

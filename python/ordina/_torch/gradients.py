@@ -1,7 +1,4 @@
-"""The rules for autograd. Each is given the call to make, so it serves with the dispatcher and without.
-
-They record one level of autograd, as PyTorch's own kernels do, which also takes less time than a `Function`.
-"""
+"""The rules for autograd. Each is given the call to make, so it serves with the dispatcher and without."""
 
 import operator
 from collections.abc import Callable
@@ -9,10 +6,17 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch.autograd.function import _SingleLevelFunction
+from torch.autograd import Function
 
 
-class Selection(_SingleLevelFunction):  # type: ignore[misc]
+class _Rule(Function):  # type: ignore[misc]
+    @classmethod
+    def record(cls, *arguments: object) -> Any:
+        """Records one level of autograd, as PyTorch's own kernels do, which also takes less time than `apply`."""
+        return super(Function, cls).apply(*arguments)
+
+
+class Selection(_Rule):
     """``call`` returns values and indices, and the values are the items of ``x`` at those indices along ``axis``."""
 
     @staticmethod
@@ -38,7 +42,7 @@ class Selection(_SingleLevelFunction):  # type: ignore[misc]
         return tangent.gather(ctx.axis, ctx.saved_tensors[0].long()), None
 
 
-class Refusal(_SingleLevelFunction):  # type: ignore[misc]
+class Refusal(_Rule):
     """The first results of ``call`` hold the items of ``sources``, one each, and raise if they are differentiated."""
 
     @staticmethod

@@ -23,13 +23,13 @@ def sort_with_indices(x: Tensor, axis: int, descending: bool, index_dtype: torch
     return _native.sort_with_indices(x, axis, descending, index_dtype, None)
 
 
-def sort_like(x: Tensor, axis: int, descending: bool) -> Pair:
+def sort_like(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Pair:
     """Values and indices with their axes in the order that those of ``x`` have in memory, as from `torch.sort`."""
     out = None if x.is_contiguous() else (torch.empty_like(x), torch.empty_like(x, dtype=torch.int64))
     return _native.sort_with_indices(x, axis, descending, None, out)
 
 
-def argsort_like(x: Tensor, axis: int, descending: bool) -> Tensor:
+def argsort_like(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Tensor:
     out = None if x.is_contiguous() else torch.empty_like(x, dtype=torch.int64)
     return _native.argsort(x, axis, descending, None, out)
 

@@ -1,30 +1,26 @@
-"""Registers ``torch.ops.ordina``. The operators are private, and so each name gets an underscore."""
+"""Registers ``torch.ops.ordina``. The operators are private, and so each name gets an underscore.
+
+Saved exports name them, so a schema may only gain arguments with defaults, at its end.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C._dynamo import eval_frame
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
 
 from .. import _native
 from .._adapters.torch import has_gradient
-from . import batching, fakes, kernels
+from . import batching, fakes, jit, kernels, private, watchers
 from .gradients import Refusal, Selection
 
 Call = Callable[..., Any]
-Function = TypeVar("Function", bound=Call)
 # From a call that goes on below autograd, and the operator's arguments, to results that have a gradient.
 Rule = Callable[[Call, Sequence[Any]], Any]
 
 # `torch.library.custom_op` would add some 20 microseconds to each call.
 _LIBRARY = torch.library.Library("ordina", "DEF")
-_BELOW_AUTOGRAD = torch._C._after_autograd_keyset
-# As integers, which are ten times quicker to compare.
-_BELOW_BITS = _BELOW_AUTOGRAD.raw_repr()
 _DEVICE_ALONE = {torch.DispatchKeySet(key).raw_repr() for key in (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)}
 # These tell Inductor to keep an operator out of its CUDA graphs.
 _WAITS = (torch.Tag.cudagraph_unsafe,)
@@ -38,94 +34,122 @@ def _define(
     rule: Rule | None = None,
     sources: int = 1,
     tags: tuple[Any, ...] = (),
+    shown: Call | None = None,
 ) -> Any:
-    """Without a ``rule``, no result holds an input's items. With one, the first ``sources`` arguments have theirs."""
+    """Registers an operator, and returns the function that calls it.
+
+    Without a ``rule``, no result holds an input's items. With one, the first ``sources`` arguments have theirs.
+    ``shown`` does the operator's work through PyTorch's own function, for `watchers`.
+    """
     name = _LIBRARY.define(f"_{schema}", tags=(torch.Tag.pt2_compliant_tag, *tags))
     operator = getattr(torch.ops.ordina, name).default
     _LIBRARY.impl(name, partial(_kernel, kernel), "CompositeExplicitAutograd")
-    _LIBRARY.impl(name, partial(_autograd, operator, kernel, rule, sources), "Autograd", with_keyset=True)
+    _LIBRARY.impl(name, partial(_autograd, operator, kernel, shown, rule, sources), "Autograd", with_keyset=True)
     torch.library.register_fake(operator, fake, lib=_LIBRARY)
     torch.library.register_vmap(operator, partial(batch, operator), lib=_LIBRARY)
-    return operator
+    returns_one = schema.endswith("-> Tensor")
+
+    def call(*arguments: Any) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            if shown is not None and watchers.overrides_functions(arguments[0]):
+                # The compiler would show it the operator, whose name it does not know.
+                return torch.compiler.disable(shown)(*arguments)
+            return operator(*arguments)
+        if private.is_jit_tracing():
+            return jit.record(name, returns_one, arguments)
+        return (shown if shown is not None and watchers.is_watched(arguments[0]) else operator)(*arguments)
+
+    return call
 
 
-def _never_compiled(function: Function) -> Function:
-    """After a graph break an operator runs eagerly, and the compiler would go on to compile the functions inside it.
-
-    `torch.compiler.disable` would import the compiler, which takes seconds, and would slow every call.
-    """
-    skip = eval_frame._FrameAction.SKIP
-    eval_frame.set_code_exec_strategy(function.__code__, eval_frame._FrameExecStrategy(skip, skip))
-    return function
-
-
-@_never_compiled
+@private.never_compiled
 def _kernel(kernel: Call, *arguments: Any) -> Any:
     return kernel(*arguments)
 
 
-@_never_compiled
-def _autograd(operator: Any, kernel: Call, rule: Rule | None, sources: int, keys: Any, *arguments: Any) -> Any:
+@private.never_compiled
+def _autograd(
+    operator: Any, kernel: Call, shown: Call | None, rule: Rule | None, sources: int, keys: Any, *arguments: Any
+) -> Any:
+    # Compiled code comes this way, and a second trip through the dispatcher would double what the operator costs it.
+    is_last = (keys.raw_repr() & private.BITS_AFTER_AUTOGRAD) in _DEVICE_ALONE
+    if not is_last and shown is not None and watchers.is_watched(arguments[0]):
+        # A graph has the operator, and is being run or compiled under a watcher.
+        results = shown(*arguments)
+        return results if isinstance(results, Tensor) else tuple(results)
     if rule is None or not any(x is not None and has_gradient(x) for x in arguments[:sources]):
-        return _below(operator, kernel, keys, arguments)
+        return kernel(*arguments) if is_last else _redispatch(operator, keys, arguments)
     is_enabled = torch.is_grad_enabled()
 
     def call() -> Any:
         # A rule turns gradients off, but the outer levels of nested torch.func transforms have yet to see the call.
-        with torch.set_grad_enabled(is_enabled), forward_ad._set_fwd_grad_enabled(True):
-            return _below(operator, kernel, keys, arguments)
+        with torch.set_grad_enabled(is_enabled), private.set_forward_mode(True):
+            return kernel(*arguments) if is_last else _redispatch(operator, keys, arguments)
 
-    with enable_single_level_autograd_function():
+    with private.allow_single_level():
         return rule(call, arguments)
 
 
-def _below(operator: Any, kernel: Call, keys: Any, arguments: Sequence[Any]) -> Any:
-    # Compiled code comes this way, and a second trip through the dispatcher would double what the operator costs it.
-    if (keys.raw_repr() & _BELOW_BITS) in _DEVICE_ALONE:
-        return kernel(*arguments)
-    with torch._C._AutoDispatchBelowAutograd():
-        return operator.redispatch(keys & _BELOW_AUTOGRAD, *arguments)
+def _redispatch(operator: Any, keys: Any, arguments: Sequence[Any]) -> Any:
+    with private.skip_autograd():
+        return operator.redispatch(private.after_autograd(keys), *arguments)
 
 
 def _selecting(axis_at: int) -> Rule:
-    return lambda call, arguments: Selection.apply(call, arguments[0], arguments[axis_at])
+    return lambda call, arguments: Selection.record(call, arguments[0], arguments[axis_at])
 
 
 def _through_indices(call: Call, arguments: Sequence[Any]) -> Tensor:
-    return sort_with_indices(*arguments, None)[0]
+    return torch.ops.ordina._sort_with_indices.default(*arguments, None)[0]
 
 
 def _refusing(name: str, sources: int = 1) -> Rule:
-    return lambda call, arguments: Refusal.apply(call, name, *arguments[:sources])
+    return lambda call, arguments: Refusal.record(call, name, *arguments[:sources])
 
 
 def _refusing_unique(call: Call, arguments: Sequence[Any]) -> Any:
-    return Refusal.apply(call, "unique_consecutive" if arguments[1] else "unique", arguments[0])
+    return Refusal.record(call, "unique_consecutive" if arguments[1] else "unique", arguments[0])
 
 
 _SORT = "Tensor x, int axis, bool descending"
 _INDEX = "ScalarType? index_dtype"
 _ALONG = batching.along_axis
 
-sort = _define(f"sort({_SORT}) -> Tensor", kernels.sort, fakes.sort, _ALONG, _through_indices)
-argsort = _define(f"argsort({_SORT}, {_INDEX}) -> Tensor", kernels.argsort, fakes.argsort, _ALONG)
+sort = _define(f"sort({_SORT}) -> Tensor", kernels.sort, fakes.sort, _ALONG, _through_indices, shown=watchers.sort)
+argsort = _define(
+    f"argsort({_SORT}, {_INDEX}) -> Tensor", kernels.argsort, fakes.argsort, _ALONG, shown=watchers.argsort
+)
 sort_with_indices = _define(
     f"sort_with_indices({_SORT}, {_INDEX}) -> (Tensor, Tensor)",
     kernels.sort_with_indices,
     fakes.sort_with_indices,
     _ALONG,
     _selecting(1),
+    shown=watchers.sort_with_indices,
 )
+# These two are always stable. `stable` says whether the program asked for that, which a watcher is told.
 sort_like = _define(
-    f"sort_like({_SORT}) -> (Tensor, Tensor)", kernels.sort_like, fakes.sort_like, _ALONG, _selecting(1)
+    f"sort_like({_SORT}, bool stable=False) -> (Tensor, Tensor)",
+    kernels.sort_like,
+    fakes.sort_like,
+    _ALONG,
+    _selecting(1),
+    shown=watchers.sort_like,
 )
-argsort_like = _define(f"argsort_like({_SORT}) -> Tensor", kernels.argsort_like, fakes.argsort_like, _ALONG)
+argsort_like = _define(
+    f"argsort_like({_SORT}, bool stable=False) -> Tensor",
+    kernels.argsort_like,
+    fakes.argsort_like,
+    _ALONG,
+    shown=watchers.argsort_like,
+)
 topk = _define(
     f"topk(Tensor x, SymInt k, int axis, bool largest, {_INDEX}) -> (Tensor, Tensor)",
     _native.topk,
     fakes.topk,
     partial(_ALONG, axis_at=1),
     _selecting(2),
+    shown=watchers.topk,
 )
 sort_pairs = _define(
     "sort_pairs(Tensor keys, Tensor values, bool descending, int[]? bits) -> (Tensor, Tensor)",
@@ -198,3 +222,5 @@ refuse_gradient = _define(
     kernels.refuse_gradient,
     fakes.refuse_gradient,
 )
+
+_LIBRARY.impl(_LIBRARY.define("_call(str text, Tensor[] tensors) -> Tensor[]"), jit.call, "CompositeImplicitAutograd")

@@ -63,4 +63,15 @@ def deliver(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple
             _check(name, out, result.dtype, result.device)
             if out.shape != result.shape:
                 raise ValueError(f"`{name}` has shape {tuple(out.shape)}, but {tuple(result.shape)} is needed")
+    if len(outs) == 2 and outs[0][1] is not None and outs[0][1] is outs[1][1]:
+        raise ValueError(f"`{outs[1][0]}` overlaps `{outs[0][0]}`")
+    try:
+        return _copy(results, outs)
+    except BaseException:
+        # Ctrl-C between two copies would part the keys of an in-place sort from its values.
+        _copy(results, outs)
+        raise
+
+
+def _copy(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple[Tensor, ...]:
     return tuple(result if out is None else out.copy_(result) for result, (_, out) in zip(results, outs, strict=True))

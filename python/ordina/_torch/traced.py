@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import operators
+from .._adapters.numpy import number
+from . import jit, operators, private
 from .axes import along
 from .outputs import deliver, dtype_for, named_pair, refuse_out
 
-IS_TRACED = True
+DEMAND = 2
 
 
 def sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
@@ -72,23 +73,30 @@ def unique(
 ) -> Any:
     operator = operators.unique if size is None else operators.unique_sized
     index_dtype = _dtype("index_dtype", index_dtype)
-    results = operator(x, is_consecutive, axis, list(flags), size, _number(fill_value), index_dtype)
+    results = operator(x, is_consecutive, axis, list(flags), _number(size), _number(fill_value), index_dtype)
     return results[0] if len(results) == 1 else tuple(results)
 
 
 def permute(n: int, seed: object, batch: object, dtype: object, like: object, out: object) -> Tensor:
     like = _beside("like", like) if like is not None else _beside("out", out)
     operator = operators.randperm_unseeded if seed is None else operators.randperm
-    return deliver([operator(like, *_seed(seed), _number(n), batch, _dtype("dtype", dtype, out))], [("out", out)])[0]
+    return deliver(
+        [operator(like, *_seed(seed), _number(n), _number(batch), _dtype("dtype", dtype, out))], [("out", out)]
+    )[0]
 
 
 def lazy_randperm(n: int, start: int, stop: int, seed: object, dtype: object, like: object) -> Tensor:
-    return operators.lazy_randperm(_beside("like", like), *_seed(seed), n, start, stop, _dtype("dtype", dtype))
+    numbers = _number(n), _number(start), _number(stop)
+    return operators.lazy_randperm(_beside("like", like), *_seed(seed), *numbers, _dtype("dtype", dtype))
 
 
 def _number(n: Any) -> Any:
     """An operator takes only Python's numbers, and the compiler turns a NumPy scalar into an array."""
-    return n.item() if isinstance(n, (Tensor, np.ndarray, np.generic)) else n
+    if torch.compiler.is_dynamo_compiling():
+        return n.item() if isinstance(n, (Tensor, np.ndarray, np.generic)) else n
+    if isinstance(n, Tensor):
+        return jit.Number(n) if private.is_jit_tracing() else n.item()
+    return number(np.asarray(n)) if isinstance(n, (np.ndarray, np.generic)) else n
 
 
 def _tensor(name: str, x: object) -> Tensor:

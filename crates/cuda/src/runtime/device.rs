@@ -80,6 +80,22 @@ impl Device {
         Ok(device)
     }
 
+    /// The GPU whose memory has `address`.
+    pub fn of_address(address: u64) -> Result<Self> {
+        driver::device_count()?;
+        let (mut ordinal, attribute) = (0i32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+        // SAFETY: this attribute is an `int`, and the driver refuses an address that it does not know.
+        let found = unsafe { sys::cuPointerGetAttribute((&raw mut ordinal).cast(), attribute, address) };
+        found.result().or_failed_to("find the GPU of an address")?;
+        Self::new(ordinal as usize)
+    }
+
+    /// Waits for the work of every stream, other libraries' too.
+    pub fn synchronize(&self) -> Result<()> {
+        let _context = self.enter()?;
+        result::ctx::synchronize().or_failed_to("wait for the GPU")
+    }
+
     /// The number that the driver knows this GPU by.
     pub fn ordinal(&self) -> usize {
         self.0.ordinal

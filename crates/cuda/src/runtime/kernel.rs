@@ -78,17 +78,20 @@ impl Kernel {
 impl Queue<'_> {
     /// Finds each kernel on the device, else in the disk cache, else compiles it. It works under capture.
     ///
-    /// Each kernel gets a thread, so keep the result rather than calling this before every launch.
+    /// Each kernel gets a thread if one can be started, so keep the result rather than calling this before every launch.
     pub fn load(&self, sources: &[KernelSource]) -> Result<Vec<Kernel>> {
         let device = self.device();
         thread::scope(|scope| {
             let spawn = |source| {
                 let builder = thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
-                let worker = builder.spawn_scoped(scope, move || Kernel::get_or_load(device, source));
-                worker.map_err(|_| error::out_of_memory(COMPILER_STACK_BYTES))
+                builder.spawn_scoped(scope, move || Kernel::get_or_load(device, source)).map_err(|_| source)
             };
-            let workers = sources.iter().map(spawn).collect::<Result<Vec<_>>>()?;
-            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|bug| panic::resume_unwind(bug))).collect()
+            let workers: Vec<_> = sources.iter().map(spawn).collect();
+            let finish = |worker: Result<thread::ScopedJoinHandle<_>, _>| match worker {
+                Ok(worker) => worker.join().unwrap_or_else(|bug| panic::resume_unwind(bug)),
+                Err(source) => Kernel::get_or_load(device, source),
+            };
+            workers.into_iter().map(finish).collect()
         })
     }
 

@@ -79,7 +79,7 @@ pub fn unique<'py>(
     // SAFETY: both steps are made of these arrays and write only the results. `_scratch` outlives the second.
     unsafe { call::run(write, [Some(&items)].into_iter().chain(results)) }?;
 
-    alone_or_tuple(results.into_iter().flatten().map(|array| array.object.clone()).collect())
+    alone_or_tuple(results.into_iter().flatten().map(Array::result).collect::<PyResult<_>>()?)
 }
 
 fn alone_or_tuple<'py>(results: SmallVec<[Object<'py>; 5]>) -> PyResult<Object<'py>> {
