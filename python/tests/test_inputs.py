@@ -231,11 +231,12 @@ def test_an_object_with_one_protocol(lib, wrap):
     if wrap is OnlyCudaInterface and not lib.is_gpu:
         pytest.skip("the CUDA array interface is for a GPU")
     x = oracle.draw("int32", (6, 50), "small")
+    x[2, :2] = 3, 40
     calls = [
         lambda x: ordina.sort_with_indices(x(), 0),
         lambda x: ordina.topk(x(), 3),
         lambda x: ordina.sort_pairs(x(0), x(1)),
-        lambda x: ordina.segmented_sort(x(0), [0, 20, 50], x(1)),
+        lambda x: ordina.segmented_sort(x(0), x((2, slice(2))), x(1)),
         lambda x: ordina.lexsort([x(0), x(1)]),
         lambda x: ordina.partition3(x(), ("<", 3), (">", 9), return_indices=True),
         lambda x: ordina.unique(x((slice(None), slice(None, None, 2))), **ALL_RESULTS),

@@ -43,7 +43,7 @@ def parts(name: str, x: Any) -> Iterator[tuple[str, Any]]:
         else:
             for at, column in enumerate(columns):
                 yield (f"{name}[{column!r}]", x[column]) if isinstance(column, str) else (f"{name}[{at}]", column)
-    elif not hasattr(type(x), "__dlpack__"):
+    elif not (hasattr(type(x), "__dlpack__") or hasattr(type(x), "null_count")):
         inners = (_declared(x, field) for field in ("data", "magnitude"))
         yield from ((name, inner) for inner in inners if hasattr(inner, "__array__") and inner is not x)
 

@@ -142,5 +142,5 @@ def _narrowed(indices: Tensor, index_dtype: torch.dtype | None, x: Tensor, axis:
     if index_dtype != torch.int32:
         raise ValueError(f"`index_dtype` is {index_dtype}, but it must be int32 or int64")
     length = x.shape[axis] if x.ndim else 1
-    torch._check_value(length <= 2**31, lambda: f"`index_dtype` is int32, which cannot index {length} items")
+    torch._check_value(length < 2**31, lambda: f"`index_dtype` is int32, which cannot index {length} items")
     return indices.to(index_dtype)

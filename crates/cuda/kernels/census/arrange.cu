@@ -44,8 +44,7 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
     else
       around.of[1] += census.tie_counts[block].of[1];
   }
-  Key *next[TIES] = {census.tied + scans[0].sum(around.of[0]).total,
-                     census.tied + census.len - scans[1].sum(around.of[1]).total};
+  Position next[TIES] = {scans[0].sum(around.of[0]).total, Position(census.len) - scans[1].sum(around.of[1]).total};
 
   const Key *keys = census.keys + chunk * census.chunk_len;
   const u32 len = min(census.len - chunk * census.chunk_len, census.chunk_len);
@@ -68,8 +67,10 @@ INLINE void copy_tied_keys(const Census &census, u32 chunk) {
         UNROLL
         for (Key key : own) {
           u32 lanes = __ballot_sync(ALL_LANES, tie_of(key) == tie);
-          if (tie_of(key) == tie)
-            next[tie][at + __popc(lanes & lower_lanes())] = key;
+          // Another stream may have written the keys since they were counted.
+          const Position to = next[tie] + at + __popc(lanes & lower_lanes());
+          if (tie_of(key) == tie && to < Position(census.len))
+            census.tied[to] = key;
           at += __popc(lanes);
         }
       }

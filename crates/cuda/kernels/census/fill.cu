@@ -29,8 +29,9 @@ INLINE Entries find_entries_together(const Census &census, Position first, Posit
   for (u32 width = PATTERNS / THREADS; width > 0; width /= THREADS) {
     const Position *ends = census.ends + (threadIdx.x + 1) * width - 1;
     bool low_is_later = ends[entries.low] <= first, high_is_later = ends[entries.high] <= last;
-    entries.low += width * __syncthreads_count(low_is_later);
-    entries.high += width * __syncthreads_count(high_is_later);
+    // All are later only if the keys were written while they were counted.
+    entries.low += width * min(__syncthreads_count(low_is_later), THREADS - 1);
+    entries.high += width * min(__syncthreads_count(high_is_later), THREADS - 1);
   }
   return entries;
 }
@@ -51,7 +52,7 @@ INLINE void make_keys(Key (&keys)[N], const Census &census, Position first, Entr
   for (int i = 0; i < N; i++) {
     keys[i] = census.present[entries[i]];
     if (int tie = tie_of(keys[i]); has_twins && tie != NO_TIE)
-      keys[i] = census.tied[Position(first + i + census.tie_offsets[tie])];
+      keys[i] = census.tied[min(Position(first + i + census.tie_offsets[tie]), Position(census.len - 1))];
   }
 }
 

@@ -30,6 +30,9 @@ INLINE void wait_for_neighbours() {
 }
 
 INLINE void write(const Pass &pass, Position at, Key key, Value value) {
+  // Another stream may have written the keys since they were counted.
+  if (at >= Position(pass.len))
+    return;
   if (!HAS_PAYLOAD || pass.to.keys != nullptr)
     pass.to.keys[at] = key;
   if constexpr (HAS_PAYLOAD && WRITES_RESULT)

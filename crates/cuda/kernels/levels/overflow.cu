@@ -40,6 +40,8 @@ INLINE void radix_pass(const Columns &result, const Columns &scratch, Range rang
       if (place(row) < count) {
         u32 digit = digit_of(keys[row]);
         Position to = cursors[digit] + ranks[row] - starts[digit];
+        // Ranges overlap, and so keys change, only if another stream wrote the offsets of a segmented sort.
+        to = min(to, end - 1);
         scratch.keys[to] = keys[row];
         if constexpr (HAS_PAYLOAD)
           scratch.values[to] = result.sorted_values()[first + place(row)];

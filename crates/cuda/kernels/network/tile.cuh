@@ -167,6 +167,7 @@ private:
   // and finds those sectors still in L2.
   INLINE void find_segments(const Batch &batch) {
     const u64 listed = lane() < CLASSES ? batch.survey->listed[lane()] : 0;
+    const u64 counted = lane() < CLASSES ? batch.survey->counted[lane()] : 0;
     const u32 bits = SLOT_BITS - min(lane(), SLOT_BITS);
     const u64 tiles = lane() == LONG_CLASS ? 0 : (listed + (1 << bits) - 1) >> bits;
     const u32 rounds = warp_reduce<Sum>(u32(tiles)) / (ROUND_BLOCKS - CLASSES) + 1;
@@ -180,7 +181,7 @@ private:
     take_rows(of_class(first_tile + in_share), owners == 0 ? 0 : of_class(listed));
     if (rows == 0)
       return;
-    const Range *list = batch.list + of_class(warp_inclusive_sum(listed) - listed) + first_row;
+    const Range *list = batch.list + of_class(warp_inclusive_sum(counted) - counted) + first_row;
     segments()[threadIdx.x] = threadIdx.x < rows ? list[threadIdx.x] : Range{};
     __syncthreads();
   }

@@ -111,16 +111,21 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __gri
     claims[row] = is_skipped ? NO_CLAIM : arrangement.claim(bin_of(job, random, held[row]), has_item(row));
   }
 
+  auto write = [&](Item rank, Item item) {
+    // Another stream may have written the seed since the items were dealt.
+    if (!SEED_IN_ARRAY || rank < Item(job.seed.len))
+      job.output.write(row, rank, item - start);
+  };
   // If a sift found more than fit, fewer have made claims, and so this fails too.
   if (arrangement.sort(random, claims, count, item_of)) {
     const Item before = shared.before;
     UNROLL_BY(4)
     for (u32 place = threadIdx.x; place < count; place += THREADS)
-      job.output.write(row, before + place, arrangement.items[place] - start);
+      write(before + place, arrangement.items[place]);
     return;
   }
   rank_slowly(
       random, is_dealt ? count : job.seed.len, [&](Item at) { return is_dealt ? items[at] : start + at; },
       [&](u32 word) { return __umulhi(word, job.buckets_per_row) == within_row; },
-      [&](Item rank, Item item) { job.output.write(row, (is_dealt ? shared.before : 0) + rank, item - start); });
+      [&](Item rank, Item item) { write((is_dealt ? shared.before : 0) + rank, item); });
 }

@@ -22,7 +22,9 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void take(const __grid_
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
     const u64 at = min(first + row * THREADS, job.len * pieces - 1), item = at / pieces;
-    held[row] = job.from[(long long)(job.order ? job.order[item] : item) * job.from_stride + (long long)(at % pieces)];
+    // An order has gaps if another stream wrote its seed meanwhile.
+    const u64 source = job.order ? min(job.order[item], Position(job.len - 1)) : item;
+    held[row] = job.from[(long long)source * job.from_stride + (long long)(at % pieces)];
   }
   UNROLL
   for (int row = 0; row < ITEMS; row++)

@@ -1,11 +1,19 @@
 // Lists the segments class by class, and deals with what has no class: tiny segments, and the items outside all.
+//
+// Another stream may have written the offsets since the survey. A segment that the survey made no room for is left out.
 #include "segments/tiny.cuh"
+
+INLINE bool has_room_if_long(const Listing &listing, u64 len) {
+  Survey &survey = *listing.survey;
+  return len <= listing.longest_span || (len <= survey.longest && atomicAdd(&survey.listed_long_items, len) + len <=
+                                                                      min(survey.long_items, listing.lines.len));
+}
 
 // Within a class the list is only roughly in order, which no result depends on.
 INLINE void list_segment(const Listing &listing, Range segment) {
   __shared__ u32 counts[CLASSES];
-  __shared__ u64 firsts[CLASSES];
-  const u32 own_class = listing.class_of(segment.len);
+  __shared__ u64 firsts[CLASSES], ends[CLASSES];
+  const u32 own_class = has_room_if_long(listing, segment.len) ? listing.class_of(segment.len) : NO_CLASS;
   if (threadIdx.x < CLASSES)
     counts[threadIdx.x] = 0;
   if (!__syncthreads_or(own_class != NO_CLASS))
@@ -15,11 +23,16 @@ INLINE void list_segment(const Listing &listing, Range segment) {
   if (warp() == 0) {
     Survey &survey = *listing.survey;
     const u64 counted = lane() < CLASSES ? survey.counted[lane()] : 0, before = warp_inclusive_sum(counted) - counted;
-    if (lane() < CLASSES && counts[lane()] > 0)
-      firsts[lane()] = before + atomicAdd(&survey.listed[lane()], u64(counts[lane()]));
+    if (lane() < CLASSES && counts[lane()] > 0) {
+      const u64 room = min(counted, max(listing.list_len(), before) - before);
+      const u64 listed = atomicAdd(&survey.listed[lane()], u64(counts[lane()]));
+      if (listed + counts[lane()] > room)
+        atomicMin(&survey.listed[lane()], room);
+      firsts[lane()] = before + listed, ends[lane()] = before + room;
+    }
   }
   __syncthreads();
-  if (own_class != NO_CLASS)
+  if (own_class != NO_CLASS && firsts[own_class] + rank < ends[own_class])
     listing.list[firsts[own_class] + rank] = segment;
 }
 
@@ -42,8 +55,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) enlist(const Listi
   const Survey &survey = *listing.survey;
   if (survey.first_bad != 0)
     return;
-  const Range segment = {Position(bounds.x), Position(bounds.y - bounds.x)};
+  const bool is_good = bounds.x <= bounds.y && bounds.y <= listing.lines.len;
+  const Range segment = is_good ? Range{Position(bounds.x), Position(bounds.y - bounds.x)} : Range{};
   list_segment(listing, segment);
   sort_tiny_segments(listing, segment);
-  copy_margins(listing, survey.begin, survey.end);
+  const u64 end = min(survey.end, listing.lines.len);
+  copy_margins(listing, min(survey.begin, end), end);
 }

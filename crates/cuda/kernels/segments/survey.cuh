@@ -17,6 +17,7 @@ struct Survey {
   u64 begin, end; // The first offset and the last.
   // The same counts as the list is filled. They stay zero if an offset is bad, and then nothing is sorted.
   u64 listed[CLASSES];
+  u64 listed_long_items;
 };
 
 // The argument of the kernels that read the offsets.
@@ -28,6 +29,8 @@ struct Listing {
   Range *list;
   u32 longest_span;
   u32 counter_words; // Of the survey and what follows it, which a lone block zeroes itself.
+
+  INLINE u64 list_len() const { return min(lines.segments, lines.len / (LONGEST_TINY + 1)); }
 
   INLINE u32 class_of(u64 len) const {
     return len <= LONGEST_TINY ? NO_CLASS : len > longest_span ? LONG_CLASS : bit_length(u32(len - 1));

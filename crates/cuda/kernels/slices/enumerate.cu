@@ -14,5 +14,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) enumerate(const Un
   }
   rank = warp_reduce<Sum>(rank);
   if (lane() == 0)
-    unique.positions[rank] = own;
+    unique.positions[unique.clamped(rank)] = own;
 }

@@ -10,11 +10,12 @@ struct Merge {
 };
 
 struct FindPlace {
+  const Unique &unique;
   const Position *from;
 
   template <class Compare> INLINE Position operator()(Compare compare, Merge merge) const {
     // Other blocks wrote these during this kernel, so L1 must not serve them.
-    auto row = [&](Position at) { return __ldcg(from + at); };
+    auto row = [&](Position at) { return unique.clamped(__ldcg(from + at)); };
     const bool is_left = merge.at < merge.middle;
     Position low = is_left ? merge.middle : merge.start, high = is_left ? merge.end : merge.middle;
     const Position own = row(merge.at);
@@ -56,7 +57,7 @@ INLINE void merge_runs(const Unique &unique, u32 pass, u64 at, bool is_own) {
   }
   Position *buffers[] = {unique.positions, unique.slices.spare_order};
   const Position *from = pass % 2 == 0 ? buffers[0] : buffers[1];
-  const Position place = perform(unique, unique.state->first_column, is_unsorted, merge, FindPlace{from});
+  const Position place = perform(unique, unique.state->first_column, is_unsorted, merge, FindPlace{unique, from});
   if (is_unsorted)
     (pass % 2 == 0 ? buffers[1] : buffers[0])[place] = __ldcg(from + at);
 }

@@ -22,7 +22,7 @@ struct Emitter {
   INLINE Key key_of(Image image) const {
     const int kind = twin_kind(image);
     return kind < 0 ? unique.order.key(image)
-                    : static_cast<const Key *>(unique.keys)[~unique.state->inverted_first_twins[kind]];
+                    : static_cast<const Key *>(unique.keys)[unique.clamped(~unique.state->inverted_first_twins[kind])];
   }
 
   // The group at `mark`, before the one at `next`. Sorted hash tables have their images in order elsewhere, by `rank`.

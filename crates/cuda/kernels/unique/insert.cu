@@ -138,7 +138,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
     for (int i = 0; i < ITEMS; i++) {
       const Key key = __ldcs(static_cast<const Key *>(unique.keys) + tile + min(threadIdx.x + i * THREADS, last));
       images[i] = unique.order.whole().image(key);
-      slots[i] = images[i] - least;
+      slots[i] = min(u32(images[i] - least), zero_slot);
       twins.note(images[i], tile + threadIdx.x + i * THREADS);
     }
     if (KEY_BYTES >= 4 && is_hashed)

@@ -13,16 +13,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) invert(const Uniqu
     return;
   const Method method = unique.state->method;
   const Image least = ~unique.state->inverted_least;
+  const u32 last_slot = unique.state->slots - 1;
+  auto slot = [&](Position at) { return min(u32(unique.image(at) - least), last_slot); };
   // Where the groups were reordered, their ranks have replaced their counts.
   const Position *ranks = unique.table.counts;
   if (method == Method::HASH)
     write_all(unique, [&](Position at) { return Ranked{at, ranks[__ldcs(unique.table.slot_of_key + at)]}; });
   else if (method == Method::DIRECT && unique.is_first_seen)
-    write_all(unique, [&](Position at) { return Ranked{at, ranks[unique.image(at) - least]}; });
+    write_all(unique, [&](Position at) { return Ranked{at, ranks[slot(at)]}; });
   else if (method == Method::DIRECT && unique.state->groups == unique.state->slots)
-    write_all(unique, [&](Position at) { return Ranked{at, Position(unique.image(at) - least)}; });
+    write_all(unique, [&](Position at) { return Ranked{at, slot(at)}; });
   else if (method == Method::DIRECT)
-    write_all(unique, [&](Position at) { return Ranked{at, unique.groups.around(u32(unique.image(at) - least))}; });
+    write_all(unique, [&](Position at) { return Ranked{at, unique.groups.around(slot(at))}; });
   else if (unique.windows.bits == 0)
     write_all(unique, [&](Position at) { return Ranked{unique.position(at), unique.rank_of_sorted(at)}; });
 }

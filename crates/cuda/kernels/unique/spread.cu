@@ -25,7 +25,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Uniqu
       load_rows(items, count, [&](u64 at) { return windows.from[first + at]; });
     else
       load_rows(items, count,
-                [&](u64 at) { return Ranked{unique.positions[first + at], unique.rank_of_sorted(first + at)}; });
+                [&](u64 at) { return Ranked{unique.position(first + at), unique.rank_of_sorted(first + at)}; });
     starts[threadIdx.x] = 0;
     __syncthreads();
     UNROLL
@@ -36,7 +36,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Uniqu
 
     const u32 len = starts[threadIdx.x], start = scan.sum(len).before;
     const u64 window = (first >> windows.bits) / FAN * FAN + threadIdx.x;
-    const Position filled = len == 0 ? 0 : atomicAdd(&windows.filled[window], Position(len));
+    const Position filled =
+        len == 0 || window << windows.bits >= unique.len ? 0 : atomicAdd(&windows.filled[window], Position(len));
     starts[threadIdx.x] = start;
     __syncthreads();
     UNROLL
@@ -48,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Uniqu
     UNROLL_BY(4)
     for (u32 at = threadIdx.x; at < count; at += THREADS) {
       const Ranked item = grouped[at];
-      windows.to[offsets[window_of(item)] + at] = item;
+      windows.to[unique.clamped(offsets[window_of(item)] + at)] = item;
     }
   }
 }

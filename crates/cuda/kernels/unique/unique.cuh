@@ -2,6 +2,9 @@
 //
 // Every method ends in a row of *marks* with one set for each group of equal keys: the first of its run among sorted
 // keys, or its slot in a table. Counting the marks numbers the groups. Slices are packed into keys beforehand.
+//
+// Another stream may write the input between two reads. Then a key may lie outside the range that was found, and a
+// sort may leave gaps among the positions. So slots and positions are clamped before they address anything.
 #pragma once
 #include "columns.cuh"
 #include "look_back.cuh"
@@ -192,7 +195,8 @@ struct Unique {
     return order.whole().image(__ldcs(static_cast<const Key *>(keys) + position));
   }
   INLINE Key sorted_key(u64 at) const { return static_cast<const Key *>(sorted_keys)[at]; }
-  INLINE Position position(u64 at) const { return positions == nullptr ? at : positions[at]; }
+  INLINE Position clamped(Position position) const { return min(position, Position(len - 1)); }
+  INLINE Position position(u64 at) const { return positions == nullptr ? at : clamped(positions[at]); }
   INLINE bool is_reordered(Method method) const { return is_first_seen || method == Method::HASH; }
   // One block numbers all the keys, and nothing was filled with zeros for it.
   INLINE bool is_lone() const { return chain.tickets == nullptr; }

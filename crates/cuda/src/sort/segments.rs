@@ -156,7 +156,7 @@ pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
 ///
 /// # Safety
 ///
-/// As for [`super::sort`], and nothing may change the offsets until the sort has run.
+/// As for [`super::sort`].
 pub unsafe fn sort(stream: &Stream, job: &SegmentsJob, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
     // SAFETY: the obligations are the same.
     unsafe { sort_observed(stream, job, tuning, scratch, &mut |_| Ok(())) }

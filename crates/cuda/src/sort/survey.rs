@@ -28,6 +28,7 @@ struct Survey {
     begin: u64,
     end: u64,
     listed: [u64; CLASSES],
+    listed_long_items: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -67,10 +68,15 @@ impl Workload {
         let [roots, longest, items] =
             [survey.counted[LONG_CLASS], survey.longest, survey.long_items].map(|count| count as usize);
         let blocks = |class: usize| ((survey.counted[class] as usize) << class).div_ceil(slots);
+        // Offsets that another stream wrote meanwhile may have seemed to overlap, or to end before they begin.
         Self {
-            long: Extent { roots, longest, items },
+            long: Extent {
+                roots: roots.min(shape.len / (tuning.longest_span() + 1)),
+                longest,
+                items: items.min(shape.len),
+            },
             network_blocks: (LONG_CLASS + 1..CLASSES).map(blocks).sum(),
-            margin_items: shape.len - (survey.end - survey.begin) as usize,
+            margin_items: shape.len.saturating_sub(survey.end.wrapping_sub(survey.begin) as usize),
         }
     }
 }
