@@ -34,6 +34,9 @@ const PITCHES: usize = 4;
 /// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
 const BLOCKS_PER_TILE: usize = 8;
 
+/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short rows.
+const SLOT_GAP: usize = 512;
+
 /// Whether narrowing beats sorting everything, which costs less for each item in a leaf, and least in a shared one.
 pub(crate) fn suits(len: usize, k: usize) -> bool {
     let items_per_kept = match len {
@@ -84,6 +87,12 @@ impl Plan {
         let affordable = min_capacity + (left - (piece - min_piece) * key_bytes) / item_bytes;
         Self { slots, block, capacity: best_capacity.clamp(min_capacity, affordable) / 2 * 2, piece }
     }
+
+    /// The items from one slot to the next: among the candidates, the copied keys and the [`Candidates`].
+    fn slot_steps(&self, key_bytes: usize) -> [usize; 3] {
+        [(self.capacity, key_bytes), (self.piece, key_bytes), (1, size_of::<Candidates>())]
+            .map(|(len, bytes)| self.block * len + SLOT_GAP.div_ceil(bytes))
+    }
 }
 
 fn outputs(job: &RowsJob) -> [&Rows; 2] {
@@ -108,10 +117,12 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     let plan = Plan::new(job, &[keys, values, indices], team_for(len).0, &tuning);
     let (workers, layout) = team_for(k.max(plan.capacity / 2));
 
-    let (at_once, mut regions) = (plan.slots * plan.block, Regions::default());
+    let mut regions = Regions::default();
     let team = regions.add(workers, layout.bytes);
-    let room = [key_bytes, index_bytes].map(|bytes| regions.add(at_once * plan.capacity, bytes));
-    let (tiles, states) = (regions.add(at_once * plan.piece, key_bytes), regions.add(at_once, size_of::<Candidates>()));
+    let [room_step, tile_step, state_step] = plan.slot_steps(key_bytes);
+    let room = [key_bytes, index_bytes].map(|bytes| regions.add(plan.slots * room_step, bytes));
+    let tiles = regions.add(plan.slots * tile_step, key_bytes);
+    let states = regions.add(plan.slots * state_step, size_of::<Candidates>());
     let scratch = if k < len / 32 { Scratch::sparse } else { Scratch::new }(regions.bytes)?;
     let [room_for_keys, room_for_indices, tiles, states] =
         [room[0], room[1], tiles, states].map(|it| scratch.column(it));
@@ -131,6 +142,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
             room: Items { keys: room_for_keys, payload: room_for_indices },
             tiles,
             states,
+            slot_steps: [room_step, tile_step, state_step],
         };
         let rows_of = |block: usize| block * plan.block..rows.min((block + 1) * plan.block);
         // The blocks that are left over from whole rounds get more workers each.
@@ -152,6 +164,14 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     layout.outcome()
 }
 
+#[inline(always)]
+fn for_each_row(team: Team, rows: &Range<usize>, task: impl Fn(Team, usize) + Sync) {
+    match rows.len() {
+        1 => task(team, rows.start),
+        count => team.run_in_groups(count.min(team.size()), count, |group, _, row| task(group, rows.start + row)),
+    }
+}
+
 /// What the blocks of one call share.
 struct Selector<'a> {
     sorter: &'a dyn Sorter,
@@ -167,6 +187,7 @@ struct Selector<'a> {
     room: Items,
     tiles: Column,
     states: Column,
+    slot_steps: [usize; 3],
 }
 
 impl Selector<'_> {
@@ -175,14 +196,10 @@ impl Selector<'_> {
     /// # Safety
     /// Nothing else is using the team, the slot or those rows of the outputs.
     unsafe fn select(&self, team: Team, slot: usize, rows: Range<usize>) {
-        let (&Self { sorter, len, k, keys: (keys, line_len), .. }, &Plan { block, capacity, piece, .. }) =
-            (self, self.plan);
-        let (room, tile) = (self.room.skip(slot * block * capacity), self.tiles.skip(slot * block * piece));
-        let state = |row: usize| self.states.skip(slot * block + row - rows.start).ptr::<Candidates>(1);
-        let for_each_row = |task: &(dyn Fn(Team, usize) + Sync)| match rows.len() {
-            1 => task(team, rows.start),
-            count => team.run_in_groups(count.min(team.size()), count, |group, _, row| task(group, rows.start + row)),
-        };
+        let (&Self { sorter, len, k, keys: (keys, line_len), .. }, &Plan { capacity, piece, .. }) = (self, self.plan);
+        let [first_room, first_tile, first_state] = self.slot_steps.map(|step| slot * step);
+        let (room, tile) = (self.room.skip(first_room), self.tiles.skip(first_tile));
+        let state = |row: usize| self.states.skip(first_state + row - rows.start).ptr::<Candidates>(1);
         let indices = Column::indices(room.payload.width());
         // SAFETY: each row has its own state, room and line of the tile in the slot, and one task at a time uses them.
         // The plan gave rows whose outputs are not contiguous room for 2k.
@@ -193,20 +210,20 @@ impl Selector<'_> {
             let step = if piece == 0 { len } else { piece };
             for start in (0..len).step_by(step) {
                 let count = step.min(len - start);
-                let copiers = team.at_most(self.tuning.counters(rows.len() * count));
-                let lines = if piece == 0 { keys } else { Grid::dense(tile, rows.start, piece) };
+                let copiers = || team.at_most(self.tuning.counters(rows.len() * count));
                 if piece > 0 && line_len == len {
-                    keys.skip(start).copy(copiers, &lines, rows.clone(), count);
+                    keys.skip(start).copy(copiers(), &Grid::dense(tile, rows.start, piece), rows.clone(), count);
                 } else if piece > 0 {
-                    keys.flatten(copiers, line_len, start..start + count, tile);
+                    keys.flatten(copiers(), line_len, start..start + count, tile);
                 }
-                for_each_row(&|team, row| {
-                    let from = Items { keys: lines.line(row), payload: indices.skip(start) };
+                for_each_row(team, &rows, |team, row| {
+                    let keys = if piece == 0 { keys.line(row) } else { tile.skip((row - rows.start) * piece) };
+                    let from = Items { keys, payload: indices.skip(start) };
                     sorter.add_candidates(team, from, count, &mut *state(row));
                 });
             }
-            for_each_row(&|team, row| {
-                let [keys, payload] = self.outputs.each_ref().map(|grid| grid.line(row));
+            for_each_row(team, &rows, |team, row| {
+                let [keys, payload] = [self.outputs[0].line(row), self.outputs[1].line(row)];
                 let (output, candidates) =
                     (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
                 sorter.sort_candidates(team, candidates, output);
