@@ -1,5 +1,7 @@
 """The operators, under torch.compile, vmap and PyTorch's other tracers."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,14 @@ def samples(lib):
 def test_opcheck(lib, name):
     results = torch.library.opcheck(getattr(torch.ops.ordina, f"_{name}").default, samples(lib)[name])
     assert set(results.values()) == {"SUCCESS"}
+
+
+@pytest.mark.on("torch-cpu")
+def test_the_operators_that_saved_exports_name_still_take_their_arguments(lib):
+    for line in Path(__file__).with_name("stored_operators.txt").read_text().splitlines():
+        stored = torch._C.parse_schema(line)
+        operator = getattr(torch.ops.ordina, stored.name.removeprefix("ordina::")).default
+        assert operator._schema.is_backward_compatible_with(stored), line
 
 
 def along_axes(x):
