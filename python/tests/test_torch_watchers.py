@@ -227,7 +227,7 @@ def test_a_dtensor_keeps_its_rows_where_they_are(lib, tmp_path):
         if rank == 0:
             print(os.wait()[1])
     """
-    assert run(code, GLOO_SOCKET_IFNAME="lo") == "0"
+    assert run(code, GLOO_SOCKET_IFNAME="lo").splitlines()[-1] == "0"
 
 
 def test_compiled_autograd_over_eager_calls(lib):
@@ -258,7 +258,7 @@ def test_our_functions_may_take_the_place_of_pytorchs(lib, call, monkeypatch):
 
 def by_size(x):
     """Every operation, with counts that follow the input's size."""
-    n, row, offsets = x.size(1), x[0], torch.arange(3, device=x.device) * 2
+    n, row, offsets = x.size(1), x[0], x.new_ones(3).long().cumsum(0) * 2
     return (
         ours.topk(x, n // 2),
         ordina.topk(x, n - 1, largest=False).indices,

@@ -211,7 +211,7 @@ def _run(kernel: Callable[..., Any], operator: Callable[..., Any], dim: int, *ar
     if is_traced(input):
         return _call(operator, *arguments)
     if has_gradient(input):
-        return _call(Selection.record, partial(kernel, *arguments), input, dim)
+        return _call(Selection.apply, partial(kernel, *arguments), input, dim)
     return _call(kernel, *arguments)
 
 

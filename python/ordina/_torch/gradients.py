@@ -6,14 +6,14 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch.autograd import Function
+
+from . import private
 
 
-class _Rule(Function):  # type: ignore[misc]
-    @classmethod
-    def record(cls, *arguments: object) -> Any:
-        """Records one level of autograd, as PyTorch's own kernels do, which also takes less time than `apply`."""
-        return super(Function, cls).apply(*arguments)
+class _Rule(private.SingleLevelFunction):  # type: ignore[misc]
+    """Records one level of autograd, as PyTorch's own kernels do, which also takes less time than a `Function`."""
+
+    _compiled_autograd_key = staticmethod(private.compiled_autograd_key)
 
 
 class Selection(_Rule):

@@ -96,7 +96,7 @@ def _redispatch(operator: Any, keys: Any, arguments: Sequence[Any]) -> Any:
 
 
 def _selecting(axis_at: int) -> Rule:
-    return lambda call, arguments: Selection.record(call, arguments[0], arguments[axis_at])
+    return lambda call, arguments: Selection.apply(call, arguments[0], arguments[axis_at])
 
 
 def _through_indices(call: Call, arguments: Sequence[Any]) -> Tensor:
@@ -104,11 +104,11 @@ def _through_indices(call: Call, arguments: Sequence[Any]) -> Tensor:
 
 
 def _refusing(name: str, sources: int = 1) -> Rule:
-    return lambda call, arguments: Refusal.record(call, name, *arguments[:sources])
+    return lambda call, arguments: Refusal.apply(call, name, *arguments[:sources])
 
 
 def _refusing_unique(call: Call, arguments: Sequence[Any]) -> Any:
-    return Refusal.record(call, "unique_consecutive" if arguments[1] else "unique", arguments[0])
+    return Refusal.apply(call, "unique_consecutive" if arguments[1] else "unique", arguments[0])
 
 
 _SORT = "Tensor x, int axis, bool descending"

@@ -77,7 +77,13 @@ current_gpu = _find("torch._C:_cuda_getDevice", otherwise=torch.cuda.current_dev
 
 # Autograd, as a kernel of an operator takes part in it.
 
+_SINGLE_LEVEL = "torch.autograd.function:_SingleLevelFunction"
+SingleLevelFunction = _find(_SINGLE_LEVEL, lambda found: hasattr(found, "apply"), torch.autograd.Function)
+compiled_autograd_key = _find("torch.autograd:Function._compiled_autograd_key")
 allow_single_level = _find("torch._functorch.utils:enable_single_level_autograd_function", _is_context)
+if SingleLevelFunction is torch.autograd.Function:
+    # That serves eager calls, but not the operators.
+    allow_single_level = partial(_lacking, _SINGLE_LEVEL)
 set_forward_mode = _find("torch.autograd.forward_ad:_set_fwd_grad_enabled", lambda found: _is_context(found, True))
 skip_autograd = _find("torch._C:_AutoDispatchBelowAutograd", _is_context)
 _AFTER_AUTOGRAD = "torch._C:_after_autograd_keyset"

@@ -32,28 +32,28 @@ def argsort(x: Tensor, axis: int | None, descending: bool, index_dtype: object, 
 def sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Any:
     refuse_out(out, x=x)
     x, axis = along(x, axis)
-    return Selection.record(partial(_native.sort_with_indices, x, axis, descending, index_dtype, None), x, axis)
+    return Selection.apply(partial(_native.sort_with_indices, x, axis, descending, index_dtype, None), x, axis)
 
 
 def topk(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object) -> Any:
     x, axis = along(x, axis)
-    return Selection.record(partial(_native.topk, x, k, axis, largest, index_dtype), x, axis)
+    return Selection.apply(partial(_native.topk, x, k, axis, largest, index_dtype), x, axis)
 
 
 def sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
     refuse_out(out, keys=keys, values=values)
-    return Refusal.record(partial(_native.sort_pairs, keys, values, descending, bits, None), "sort_pairs", keys, values)
+    return Refusal.apply(partial(_native.sort_pairs, keys, values, descending, bits, None), "sort_pairs", keys, values)
 
 
 def segmented_sort(keys: object, offsets: object, values: object, *options: Any) -> Any:
     call = partial(_native.segmented_sort, keys, offsets, values, *options)
-    return Refusal.record(call, "segmented_sort", keys, values)
+    return Refusal.apply(call, "segmented_sort", keys, values)
 
 
 def partition3(x: object, *options: Any) -> Any:
-    return Refusal.record(partial(_native.partition3, x, *options), "partition3", x)
+    return Refusal.apply(partial(_native.partition3, x, *options), "partition3", x)
 
 
 def unique(x: Tensor, is_consecutive: bool, *options: Any) -> Any:
     name = "unique_consecutive" if is_consecutive else "unique"
-    return Refusal.record(partial(_native.unique, x, is_consecutive, *options), name, x)
+    return Refusal.apply(partial(_native.unique, x, is_consecutive, *options), name, x)
