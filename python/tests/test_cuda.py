@@ -100,7 +100,7 @@ def test_unique_under_capture_needs_a_size_and_then_follows_the_data(lib):
     def work():
         for find in [ordina.unique, ordina.unique_consecutive]:
             with pytest.raises(
-                RuntimeError, match="without `size=` is not possible while the stream is being captured"
+                RuntimeError, match="captured into a CUDA graph; pass `size=`"
             ):
                 find(keys, **ALL_RESULTS)
         return ordina.unique(keys, size=1000, **ALL_RESULTS)

@@ -74,8 +74,8 @@ errors! {
     ValueSize = value_size(bytes: usize),
 
     /// 32-bit indices were asked for an array that is too long for them.
-    #[error("`indices` is int32, which cannot index {len} items; use int64")]
-    IndexOverflow = index_overflow(len: usize),
+    #[error("`{argument}` is {index_type}, which cannot index {len} items; use int64")]
+    IndexOverflow = index_overflow(argument: &'static str, index_type: &'static str, len: usize),
 
     /// The output's type cannot hold each number of a permutation exactly.
     #[error("`n` is {len}, but the result's type holds the numbers of a permutation only up to n = {longest}")]
@@ -135,9 +135,10 @@ errors! {
     #[error("`stream` is the per-thread default stream, which cannot be shared; create a stream instead")]
     PerThreadStream = per_thread_stream(),
 
-    /// The call cannot be made while a stream is being captured into a CUDA graph. It enqueued nothing.
+    /// The call cannot be made while a stream is being captured into a CUDA graph. It enqueued nothing. `argument` is
+    /// the one that asked for `operation`, if any did.
     #[error("{operation} is not possible while the stream is being captured into a CUDA graph")]
-    Capturing = capturing(operation: &'static str),
+    Capturing = capturing(operation: &'static str, argument: Option<&'static str>),
 
     /// NVIDIA's driver is missing, too old or broken.
     #[error("no usable CUDA driver: {reason}; install NVIDIA's driver, version 525 or later")]
@@ -165,4 +166,86 @@ errors! {
     /// The CUDA driver reported a failure. `code` is its `CUresult`.
     #[error("CUDA failed to {action}: {message} (error {code})")]
     Cuda = cuda(action: &'static str, code: u32, message: String),
+}
+
+/// The kind of an [`Error`], for callers that treat whole kinds alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument has a value, a shape, a device or an address that the call cannot take.
+    InvalidArgument,
+    /// An array's items have a size that the call cannot take.
+    InvalidType,
+    /// The operation, or this device, does not do what was asked.
+    Unsupported,
+    /// There is no room for the arrays or the scratch.
+    OutOfMemory,
+    /// An input was written during the call.
+    InputChanged,
+    /// The call cannot be captured into a graph.
+    Capture,
+    /// The GPU, its driver or its compiler is missing or has failed.
+    Device,
+}
+
+impl Error {
+    /// Which kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        use Error::*;
+        match self {
+            ValueSize { .. } | ItemSize { .. } => ErrorKind::InvalidType,
+            Unsupported { .. } => ErrorKind::Unsupported,
+            OutOfMemory { .. } | TooLong { .. } => ErrorKind::OutOfMemory,
+            InputChanged { .. } => ErrorKind::InputChanged,
+            Capturing { .. } => ErrorKind::Capture,
+            NoDriver { .. } | NoDevice { .. } | UnsupportedDevice { .. } => ErrorKind::Device,
+            NoCompiler { .. } | Compile { .. } | Cuda { .. } => ErrorKind::Device,
+            _ => ErrorKind::InvalidArgument,
+        }
+    }
+
+    /// The name of the argument that is at fault, if one is.
+    pub fn argument(&self) -> Option<&'static str> {
+        use Error::*;
+        match self {
+            Axis { .. } => Some("axis"),
+            NoOffsets { .. } | Offset { .. } => Some("offsets"),
+            NoKeys { .. } => Some("keys"),
+            TopkCount { .. } => Some("k"),
+            BitRange { .. } => Some("bits"),
+            ValueSize { .. } => Some("values"),
+            NarrowType { .. } => Some("n"),
+            Positions { .. } => Some("positions"),
+            ScratchTooSmall { .. } => Some("scratch"),
+            OutOfRange { .. } => Some("range"),
+            PerThreadStream { .. } => Some("stream"),
+            Capturing { argument, .. } => *argument,
+            _ => self.clone().array_names().next().map(|name| *name),
+        }
+    }
+
+    /// The fields that name arrays, starting with the one at fault.
+    fn array_names(&mut self) -> impl Iterator<Item = &mut &'static str> {
+        use Error::*;
+        let names = match self {
+            LengthMismatch { argument, .. }
+            | ShapeMismatch { argument, .. }
+            | Rank { argument, .. }
+            | SelfOverlap { argument, .. }
+            | IndexOverflow { argument, .. }
+            | Misaligned { argument, .. }
+            | TooLong { argument, .. }
+            | ItemSize { argument, .. }
+            | WrongDevice { argument, .. } => [Some(argument), None],
+            Overlap { output, other } => [Some(output), Some(other)],
+            _ => [None, None],
+        };
+        names.into_iter().flatten()
+    }
+}
+
+/// The same error, for a front end that has other names for the arrays.
+pub fn renamed(mut error: Error, rename: impl Fn(&'static str) -> &'static str) -> Error {
+    error.array_names().for_each(|name| *name = rename(name));
+    error
 }

@@ -83,20 +83,35 @@ impl KeyType {
 #[allow(missing_docs)]
 pub enum IndexType {
     I32,
+    U32,
     I64,
 }
 
 impl IndexType {
+    /// The most items that 32-bit positions serve. A GPU's positions run past the end of an array by up to a tile.
+    pub const MAX_U32_LEN: usize = u32::MAX as usize - u16::MAX as usize;
+
     /// Checks that it can index, and count, this many items.
     pub fn check_len(self, len: usize) -> Result<()> {
-        if self == Self::I32 && i32::try_from(len).is_err() { Err(Error::IndexOverflow { len }) } else { Ok(()) }
+        let (max_len, name) = match self {
+            Self::I32 => (i32::MAX as usize, "int32"),
+            Self::U32 => (Self::MAX_U32_LEN, "uint32"),
+            Self::I64 => return Ok(()),
+        };
+        if len > max_len { Err(Error::IndexOverflow { argument: "indices", index_type: name, len }) } else { Ok(()) }
+    }
+
+    /// The same type as a key.
+    pub const fn key(self) -> KeyType {
+        match self {
+            Self::I32 => KeyType::I32,
+            Self::U32 => KeyType::U32,
+            Self::I64 => KeyType::I64,
+        }
     }
 
     /// The size of one index.
     pub const fn bytes(self) -> usize {
-        match self {
-            Self::I32 => 4,
-            Self::I64 => 8,
-        }
+        self.key().bytes()
     }
 }

@@ -1,10 +1,12 @@
-//! What Ordina's back ends share: key types, the order rule, options, errors and argument checks.
+//! What Ordina's back ends share: key types, the order rule, options, errors, argument checks,
+//! and the [`Backend`] trait.
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
 #[cfg(target_endian = "big")]
 compile_error!("Ordina needs a little-endian target: it narrows and widens numbers in place, as GPUs do");
 
+mod backend;
 pub mod error;
 mod key;
 mod lexsort;
@@ -14,14 +16,17 @@ mod partition;
 mod permutation;
 mod philox;
 mod predicate;
+mod query;
 mod rows;
 mod segments;
+mod select;
 mod sort;
 mod span;
 mod strided;
 mod unique;
 
-pub use error::{Error, Result};
+pub use backend::{Backend, Job};
+pub use error::{Error, ErrorKind, Result};
 pub use key::{IndexType, KeyClass, KeyType};
 pub use lexsort::{Column, LexKey, LexsortArguments, LexsortJob};
 pub use options::{SortOptions, TopkOptions, UniqueOptions, topk_sort};
@@ -29,9 +34,11 @@ pub use order::Order;
 pub use partition::{PartitionArguments, PartitionJob, Parts};
 pub use permutation::{LazyJob, Line, Numbers, RandpermJob, Seed, ShuffleJob};
 pub use philox::{Philox, Purpose};
-pub use predicate::{Closure, Comparison, Expression, Interval, MAX_BOUND_BYTES, Test};
+pub use predicate::{Closure, Comparison, Expression, Interval, MAX_BOUND_BYTES, Test, bit_mask};
+pub use query::{Operation, Query, SortQuery, UniqueQuery};
 pub use rows::{AxisArguments, RowsJob, resolve_axis};
 pub use segments::{SegmentArguments, SegmentsJob};
+pub use select::{SelectJob, Selection, TopkArguments};
 pub use sort::{Payload, PayloadType, SortArguments, SortJob, SortShape};
 pub use span::Span;
 pub use strided::{Dim, Dims, MAX_RANK, Rows, Strided};

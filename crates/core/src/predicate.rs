@@ -81,6 +81,28 @@ impl Interval {
 #[derive(Clone, Copy)]
 pub struct Closure<'a>(pub &'a (dyn Fn(*const u8, usize) -> u64 + Sync));
 
+/// Bit `i` is `test(i)`, for each `i` below `count`, which is at most 64.
+#[inline(always)]
+pub fn bit_mask(count: usize, test: impl Fn(usize) -> bool) -> u64 {
+    let mut flags = [0u8; 64];
+    for (at, flag) in flags[..count].iter_mut().enumerate() {
+        *flag = if test(at) { u8::MAX } else { 0 };
+    }
+    let mut bits = 0;
+    for (index, flags) in flags.as_chunks::<16>().0.iter().enumerate() {
+        // SAFETY: SSE2 is part of x86-64, and the load is of `flags`.
+        #[cfg(target_arch = "x86_64")]
+        let part = unsafe {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+            _mm_movemask_epi8(_mm_loadu_si128(flags.as_ptr().cast())) as u64
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let part = flags.iter().rfold(0, |part, flag| part << 1 | u64::from(flag & 1));
+        bits |= part << (16 * index);
+    }
+    bits
+}
+
 impl fmt::Debug for Closure<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Closure")

@@ -2,8 +2,13 @@
 
 use std::cmp::Reverse;
 
+use smallvec::SmallVec;
+
 use crate::span::{Extent, check_overlaps};
-use crate::{Error, KeyType, Payload, Result, Rows, SortJob, SortOptions, SortShape, Strided};
+use crate::{Error, KeyType, Payload, PayloadType, Result, Rows, SortJob, SortOptions, SortShape, Strided};
+
+/// A number for each axis. Few arrays have more than four.
+type Axes = SmallVec<[usize; 4]>;
 
 /// A sort along an axis as its caller gave it.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +47,24 @@ pub struct RowsJob {
     pub values: Option<Rows>,
     /// The sorted values or the indices, if there is a payload.
     pub sorted_payload: Option<Rows>,
+}
+
+impl SortJob {
+    /// The same sort, as that of one row.
+    pub fn as_row(&self) -> RowsJob {
+        let (shape, rows) = (self.shape, usize::from(self.shape.len > 0));
+        let row = |address: *const u8, item_bytes| Rows::dense(address.cast_mut(), item_bytes, rows, shape.len);
+        let (key_bytes, payload_bytes) = (shape.order.key().bytes(), shape.payload.bytes());
+        RowsJob {
+            shape,
+            rows,
+            kept: shape.len,
+            keys: row(self.keys, key_bytes),
+            sorted_keys: shape.returns_keys.then(|| row(self.sorted_keys, key_bytes)),
+            values: matches!(shape.payload, PayloadType::Values(_)).then(|| row(self.values, payload_bytes)),
+            sorted_payload: (shape.payload != PayloadType::None).then(|| row(self.sorted_payload, payload_bytes)),
+        }
+    }
 }
 
 impl RowsJob {
@@ -150,7 +173,7 @@ impl AxisArguments<'_> {
             return Err(Error::TopkCount { k: kept, len });
         }
 
-        let (operands, mut cut_lens) = (self.operands(), Vec::new());
+        let (operands, mut cut_lens) = (self.operands(), Axes::new());
         let output_lens = match axis {
             _ if named_axis.is_some() && kept == len => lens,
             Some(axis) => {
@@ -166,7 +189,7 @@ impl AxisArguments<'_> {
             let check = |operand: Operand| operand.check(if operand.is_output { output_lens } else { lens });
             *extent = operand.map(check).transpose()?;
         }
-        let outer_axes = axis.map_or_else(Vec::new, |axis| outer_axes(&operands, axis));
+        let outer_axes = axis.map_or_else(Axes::new, |axis| outer_axes(&operands, axis));
         let [keys, sorted_keys, values, sorted_payload] = operands.map(|operand| {
             let operand = operand?;
             let empty = || Rows::dense(operand.array.address, operand.item_bytes, 0, 0);
@@ -198,11 +221,11 @@ impl AxisArguments<'_> {
 
 /// The other axes, in an order that makes consecutive rows neighbours in the array that needs it most: the first whose
 /// rows are not contiguous, since it can only be read or written well several rows at a time.
-fn outer_axes(operands: &[Option<Operand<'_>>; 4], axis: usize) -> Vec<usize> {
+fn outer_axes(operands: &[Option<Operand<'_>>; 4], axis: usize) -> Axes {
     let mut operands = operands.iter().flatten();
     let keys = operands.clone().next().expect("there are always keys");
     let leader = operands.find(|operand| operand.array.strides[axis] != operand.item_bytes as isize).unwrap_or(keys);
-    let mut axes: Vec<_> = (0..leader.array.shape.len()).filter(|&other| other != axis).collect();
+    let mut axes: Axes = (0..leader.array.shape.len()).filter(|&other| other != axis).collect();
     axes.sort_by_key(|&other| Reverse(leader.array.strides[other].unsigned_abs()));
     axes
 }

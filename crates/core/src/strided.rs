@@ -1,5 +1,7 @@
 //! Strided arrays with their type erased, and the form in which back ends walk them.
 
+use smallvec::SmallVec;
+
 use crate::span::Extent;
 use crate::{Error, Result};
 
@@ -30,11 +32,11 @@ pub struct Dim {
 ///
 /// Axes of length 1 are left out and neighbours are merged where they can be, so equal walks have equal `Dims`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Dims(Vec<Dim>);
+pub struct Dims(SmallVec<[Dim; 1]>);
 
 impl FromIterator<Dim> for Dims {
     fn from_iter<I: IntoIterator<Item = Dim>>(dims: I) -> Self {
-        let mut merged: Vec<Dim> = Vec::new();
+        let mut merged = SmallVec::<[Dim; 1]>::new();
         for dim in dims.into_iter().filter(|dim| dim.len > 1) {
             match merged.last_mut() {
                 Some(slower) if dim.stride.checked_mul(dim.len as isize) == Some(slower.stride) => {
@@ -191,7 +193,7 @@ impl Strided<'_> {
         if self.shape.contains(&0) {
             return Ok(());
         }
-        let mut axes: Vec<_> = self.dims().enumerate().filter(|(_, dim)| dim.len > 1).collect();
+        let mut axes: SmallVec<[_; 4]> = self.dims().enumerate().filter(|(_, dim)| dim.len > 1).collect();
         axes.sort_unstable_by_key(|(_, dim)| dim.stride.unsigned_abs());
         let mut covered = item_bytes;
         for (axis, Dim { len, stride }) in axes {

@@ -134,6 +134,11 @@ impl UniqueArguments<'_> {
 }
 
 impl UniqueJob {
+    /// The number of items in its longest array, if the lists have room for `size` results.
+    pub fn items(&self, size: usize) -> usize {
+        self.len.max(size).saturating_mul(self.width.max(1))
+    }
+
     /// Adds the inverse, for a caller that needed [`Self::len`] to make it.
     pub fn with_inverse(mut self, inverse: Option<Span>) -> Result<Self> {
         let check = |span| Extent::output("inverse", span, self.len, self.index.bytes(), &mut self.extents);

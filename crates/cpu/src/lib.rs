@@ -16,6 +16,7 @@
 //! | `key`, `items`, `moves`, `opaque`, `matches`, `block` | order and move untyped items |
 //! | `isa`, `team`, `scratch`, `tuning` | vectors, threads, memory and thresholds |
 
+mod backend;
 mod batch;
 mod block;
 mod cursors;
@@ -51,6 +52,7 @@ mod ties;
 mod tuning;
 pub mod unique;
 
+pub use backend::Cpu;
 use engine::COUNTING_DENSITY;
 pub use isa::{InstructionSet, bit_mask};
 use ordina_core::{LexsortJob, PartitionJob, Result, RowsJob, SegmentsJob, SortJob, SortShape};

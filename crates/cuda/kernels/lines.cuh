@@ -8,12 +8,15 @@ struct Lines {
   long long offset_stride;
   u64 segments, row_len;
   u64 len; // Of the whole array.
-  u32 offset_bytes;
+  u32 offset_bytes, is_unsigned;
 
   // A negative offset becomes a huge one.
   INLINE u64 offset(u64 index) const {
     const u8 *at = offsets + (long long)index * offset_stride;
-    return offset_bytes == 4 ? *reinterpret_cast<const int *>(at) : *reinterpret_cast<const long long *>(at);
+    if (offset_bytes == 8)
+      return *reinterpret_cast<const long long *>(at);
+    const int narrow = *reinterpret_cast<const int *>(at);
+    return is_unsigned ? u64(u32(narrow)) : u64(narrow);
   }
 
   // The line that holds `position`. An item outside all segments is one alone. Even with bad offsets, the result

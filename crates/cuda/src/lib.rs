@@ -2,9 +2,11 @@
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
+mod backend;
 pub mod lexsort;
 mod order;
 pub mod partition;
+mod query;
 pub mod random;
 mod repack;
 pub mod runtime;
@@ -12,3 +14,6 @@ mod scratch;
 pub mod sort;
 mod source;
 pub mod unique;
+
+pub use backend::Cuda;
+pub use query::max_scratch_bytes;

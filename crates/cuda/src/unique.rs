@@ -46,7 +46,7 @@ impl Method {
 }
 
 fn index_of_width(bytes: usize) -> IndexType {
-    if bytes == 4 { IndexType::I32 } else { IndexType::I64 }
+    if bytes == 4 { IndexType::U32 } else { IndexType::I64 }
 }
 
 /// The scratch that this job needs.

@@ -4,9 +4,13 @@ use std::slice;
 use std::sync::Arc;
 
 use ordina_core::{Result, Span, Strided};
-use ordina_cuda::runtime;
 
-use crate::base::{Base, Lender, LenderMut};
+use crate::Key;
+use crate::base::{AsRawArray, AsRawArrayMut, Base};
+#[cfg(feature = "cuda")]
+use crate::cuda::GpuUse;
+#[cfg(not(feature = "cuda"))]
+type GpuUse<'a> = &'a std::convert::Infallible;
 
 /// Marks arrays in the host's memory, as [`Gpu`](crate::cuda::Gpu) marks those on a GPU.
 #[derive(Debug)]
@@ -21,13 +25,13 @@ pub trait Array<M = Host> {
     type Item: Copy;
 
     #[doc(hidden)]
-    fn lend(&self) -> Result<Loan<'_>>;
+    fn raw_array(&self) -> Result<RawArray<'_>>;
 }
 
 /// An [`Array`] that can be written. It is sealed.
 pub trait ArrayMut<M = Host>: Array<M> {
     #[doc(hidden)]
-    fn lend_mut(&mut self) -> Result<Loan<'_>>;
+    fn raw_array_mut(&mut self) -> Result<RawArray<'_>>;
 }
 
 /// An [`Array`] with one axis and no gaps. It is sealed.
@@ -37,31 +41,44 @@ pub trait ArrayMut<M = Host>: Array<M> {
 pub trait Contiguous<M = Host>: Array<M> {
     /// Where the items are, and how many.
     #[doc(hidden)]
-    fn base(&self) -> (Base<'_, &dyn Lender>, usize);
+    fn base(&self) -> (Base<'_, &dyn AsRawArray>, usize);
 }
 
 /// A [`Contiguous`] array that can be written. It is sealed.
 pub trait ContiguousMut<M = Host>: Contiguous<M> + ArrayMut<M> {
     #[doc(hidden)]
-    fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut>;
+    fn base_mut(&mut self) -> Base<'_, &mut dyn AsRawArrayMut>;
 }
 
 /// An array's memory for the length of a call. No other crate can name this type, which seals the traits that use it.
-pub struct Loan<'a> {
+pub struct RawArray<'a> {
     /// The item whose indices are all zero and, unless there are `axes`, the length.
     pub(crate) span: Span,
     item_bytes: isize,
     /// `None` for one axis without gaps.
     axes: Option<Arc<Axes>>,
-    /// For GPU memory, the stream on which its owner uses it.
-    pub(crate) stream: Option<runtime::Stream>,
-    /// For a [`Buffer`](crate::cuda::Buffer)'s memory, what a graph must keep.
-    pub(crate) allocation: Option<&'a runtime::Allocation>,
-    /// What another library wants dropped once the call is enqueued.
-    pub(crate) _receipt: Option<Box<dyn Receipt + 'a>>,
+    /// How its owner uses it, if it is on a GPU.
+    pub(crate) gpu: Option<GpuUse<'a>>,
 }
 
-pub(crate) trait Receipt {}
+/// A reference to an array of keys, with its type erased.
+pub(crate) struct KeyArray<'a>(Box<dyn Fn() -> Result<RawArray<'a>> + 'a>);
+
+// SAFETY: the closure holds only the reference. `Array` is sealed, and each type that has it is `Sync` if its items are,
+// as keys are.
+unsafe impl Send for KeyArray<'_> {}
+// SAFETY: the same facts, and calling the closure only reads the reference.
+unsafe impl Sync for KeyArray<'_> {}
+
+impl<'a> KeyArray<'a> {
+    pub fn new<M>(array: &'a (impl Array<M, Item: Key> + ?Sized)) -> Self {
+        Self(Box::new(|| array.raw_array()))
+    }
+
+    pub fn raw_array(&self) -> Result<RawArray<'a>> {
+        self.0()
+    }
+}
 
 /// The length of each axis, and its stride in bytes.
 #[derive(Debug)]
@@ -79,10 +96,10 @@ impl Axes {
     }
 }
 
-impl Loan<'_> {
-    pub(crate) fn new<T>(address: *const T, len: usize, stream: Option<runtime::Stream>) -> Self {
+impl<'a> RawArray<'a> {
+    pub(crate) fn new<T>(address: *const T, len: usize, gpu: Option<GpuUse<'a>>) -> Self {
         let span = Span { address: address.cast_mut().cast(), len };
-        Self { span, item_bytes: size_of::<T>() as isize, axes: None, stream, allocation: None, _receipt: None }
+        Self { span, item_bytes: size_of::<T>() as isize, axes: None, gpu }
     }
 
     /// The same memory with these axes, whose first item lies `origin` bytes further on.
@@ -111,25 +128,25 @@ macro_rules! host_arrays {
         impl<T: Copy $(, const $len: usize)?> Array for $array {
             type Item = T;
 
-            fn lend(&self) -> Result<Loan<'_>> {
-                Ok(Loan::new(self.as_ptr(), self.len(), None))
+            fn raw_array(&self) -> Result<RawArray<'_>> {
+                Ok(RawArray::new(self.as_ptr(), self.len(), None))
             }
         }
 
         impl<T: Copy $(, const $len: usize)?> ArrayMut for $array {
-            fn lend_mut(&mut self) -> Result<Loan<'_>> {
-                Ok(Loan::new(self.as_mut_ptr(), self.len(), None))
+            fn raw_array_mut(&mut self) -> Result<RawArray<'_>> {
+                Ok(RawArray::new(self.as_mut_ptr(), self.len(), None))
             }
         }
 
         impl<T: Copy $(, const $len: usize)?> Contiguous for $array {
-            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+            fn base(&self) -> (Base<'_, &dyn AsRawArray>, usize) {
                 (Base::on_host(self.as_ptr()), self.len())
             }
         }
 
         impl<T: Copy $(, const $len: usize)?> ContiguousMut for $array {
-            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn AsRawArrayMut> {
                 Base::on_host(self.as_mut_ptr())
             }
         }
@@ -141,13 +158,13 @@ host_arrays!([T], [T; N] where const N, Vec<T>, Box<[T]>, &mut [T]);
 impl<T: Copy> Array for &[T] {
     type Item = T;
 
-    fn lend(&self) -> Result<Loan<'_>> {
-        (**self).lend()
+    fn raw_array(&self) -> Result<RawArray<'_>> {
+        (**self).raw_array()
     }
 }
 
 impl<T: Copy> Contiguous for &[T] {
-    fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+    fn base(&self) -> (Base<'_, &dyn AsRawArray>, usize) {
         (**self).base()
     }
 }

@@ -2,11 +2,10 @@
 
 use std::ptr;
 
-use ordina_cuda::runtime::Allocation;
-
 use crate::Result;
-use crate::array::Loan;
-use crate::cuda::Stream;
+use crate::array::RawArray;
+#[cfg(feature = "cuda")]
+use crate::cuda::Owner;
 
 /// Where a view's items are. No other crate can name this type, which seals the traits that use it.
 #[derive(Clone, Copy)]
@@ -17,25 +16,9 @@ pub enum Base<'a, Tracked> {
     Tracked(Tracked),
 }
 
-/// The stream on which GPU memory is used, and its allocation if that is ours.
-#[derive(Clone, Copy, Debug)]
-pub struct Owner<'a> {
-    pub(crate) stream: &'a Stream,
-    pub(crate) allocation: Option<&'a Allocation>,
-}
-
-impl<'a> Owner<'a> {
-    /// Someone else, who uses the memory on `stream`.
-    pub(crate) fn foreign(stream: &'a Stream) -> Self {
-        Self { stream, allocation: None }
-    }
-
-    pub(crate) fn lend<T>(self, address: *const T, len: usize) -> Loan<'a> {
-        let mut loan = Loan::new(address, len, Some(self.stream.inner.clone()));
-        loan.allocation = self.allocation;
-        loan
-    }
-}
+/// Without CUDA, no array has an owner on a GPU.
+#[cfg(not(feature = "cuda"))]
+type Owner<'a> = &'a std::convert::Infallible;
 
 #[derive(Clone, Copy)]
 pub struct Address(*const u8);
@@ -46,13 +29,13 @@ unsafe impl Send for Address {}
 unsafe impl Sync for Address {}
 
 /// An [`Array`](crate::Array) with its type erased.
-pub trait Lender: Send + Sync {
-    fn lend_again(&self) -> Result<Loan<'_>>;
+pub trait AsRawArray: Send + Sync {
+    fn as_raw_array(&self) -> Result<RawArray<'_>>;
 }
 
 /// An [`ArrayMut`](crate::ArrayMut) with its type erased.
-pub trait LenderMut: Lender {
-    fn lend_mut_again(&mut self) -> Result<Loan<'_>>;
+pub trait AsRawArrayMut: AsRawArray {
+    fn as_raw_array_mut(&mut self) -> Result<RawArray<'_>>;
 }
 
 impl<'a, Tracked> Base<'a, Tracked> {
@@ -66,9 +49,10 @@ impl<'a, Tracked> Base<'a, Tracked> {
 }
 
 impl Address {
-    /// A loan that has yet to be given its axes.
-    pub(crate) fn lend<T>(self, owner: Option<Owner<'_>>) -> Loan<'_> {
-        let address = self.0.cast::<T>();
-        owner.map_or_else(|| Loan::new(address, 0, None), |owner| owner.lend(address, 0))
+    /// An array that has yet to be given its axes.
+    pub(crate) fn raw_array<T>(self, owner: Option<Owner<'_>>) -> RawArray<'_> {
+        #[cfg(feature = "cuda")]
+        let owner = owner.map(Into::into);
+        RawArray::new(self.0.cast::<T>(), 0, owner)
     }
 }

@@ -12,8 +12,9 @@ pub trait Described<As> {
 /// `f16` or `bf16`. It is sealed.
 pub trait Key: Zeroable + Send + Sync + 'static + Described<KeyType> {}
 
-/// A type of indices and offsets: `i64`, or `i32` for up to 2^31 - 1 items. It is sealed.
-pub trait Index: Zeroable + Default + Into<i64> + Send + Sync + 'static + Described<IndexType> {}
+/// A type of indices and offsets: `i64` or `usize`, `i32` for up to 2^31 - 1 items, or `u32` for up to 2^32 - 2^16. It
+/// is sealed.
+pub trait Index: Zeroable + Default + Send + Sync + 'static + Described<IndexType> {}
 
 /// A type that [`Buffer::zeros`](crate::cuda::Buffer::zeros) can make: a number, `bool`, `char`, or an array of them.
 ///
@@ -22,9 +23,9 @@ pub trait Index: Zeroable + Default + Into<i64> + Send + Sync + 'static + Descri
 /// An item whose bytes are all zero must be valid.
 pub unsafe trait Zeroable: Copy {}
 
-/// A key's bits, as the back ends take them.
-pub(crate) fn bits<K: Key>(key: K) -> u64 {
-    // SAFETY: a key has no padding.
+/// The bits of a key or an index, as the back ends take them.
+pub(crate) fn bits<As, K: Described<As>>(key: K) -> u64 {
+    // SAFETY: the types that are described are numbers or `bool`, which have no padding.
     let bytes = unsafe { std::slice::from_raw_parts((&raw const key).cast::<u8>(), size_of::<K>()) };
     let mut bits = [0; size_of::<u64>()];
     bits[..bytes.len()].copy_from_slice(bytes);
@@ -58,4 +59,8 @@ describe!(Key as KeyType: bool => Bool, u8 => U8, u16 => U16, u32 => U32, u64 =>
 describe!(Key as KeyType: i8 => I8, i16 => I16, i32 => I32, i64 => I64, f32 => F32, f64 => F64);
 #[cfg(feature = "half-2")]
 describe!(Key as KeyType: half::f16 => F16, half::bf16 => Bf16);
-describe!(Index as IndexType: i32 => I32, i64 => I64);
+describe!(Index as IndexType: i32 => I32, u32 => U32, i64 => I64);
+#[cfg(target_pointer_width = "64")]
+describe!(Index as IndexType: usize => I64);
+#[cfg(target_pointer_width = "32")]
+describe!(Index as IndexType: usize => U32);

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ordina_core::{KeyType, LexsortArguments, LexsortJob};
-use ordina_cpu::InstructionSet;
+use ordina_core::{Backend, Job, KeyType, LexsortArguments, LexsortJob};
+use ordina_cpu::Cpu;
 
-use crate::array::Loan;
+use crate::array::{KeyArray, RawArray};
 use crate::{Array, ContiguousMut, Host, Index, Key, Result};
 
 /// One key of a [`lexsort()`]: an array with one axis, of any [`Key`] type, in memory of kind `M`, and its direction.
 #[must_use]
 pub struct LexKey<'a, M = Host> {
-    lend: Box<dyn Fn() -> Result<Loan<'a>> + 'a>,
+    items: KeyArray<'a>,
     key: KeyType,
     descending: bool,
     memory: PhantomData<fn(&M)>,
@@ -21,7 +21,7 @@ pub struct LexKey<'a, M = Host> {
 impl<'a, M> LexKey<'a, M> {
     /// An ascending key.
     pub fn new<K: Key>(items: &'a (impl Array<M, Item = K> + ?Sized)) -> Self {
-        Self { lend: Box::new(|| items.lend()), key: K::TYPE, descending: false, memory: PhantomData }
+        Self { items: KeyArray::new(items), key: K::TYPE, descending: false, memory: PhantomData }
     }
 
     /// Puts its greatest item first, and NaNs before that. Its ties are left to the other keys, as before.
@@ -57,14 +57,14 @@ impl<M> fmt::Debug for LexKey<'_, M> {
 pub fn lexsort<I: Index>(keys: &[LexKey<'_>], indices: &mut (impl ContiguousMut<Item = I> + ?Sized)) -> Result<()> {
     let call = LexsortCall::new(keys, indices)?;
     // SAFETY: `call` borrows every array from the host, and the indices exclusively.
-    unsafe { ordina_cpu::lexsort(&call.job, InstructionSet::best()) }
+    unsafe { Cpu::default().run(Job::Lexsort(&call.job), None) }
 }
 
-/// A checked lexsort, and the loans that keep its addresses good.
+/// A checked lexsort, and the arrays that keep its addresses good.
 pub(crate) struct LexsortCall<'a> {
     pub job: LexsortJob,
-    keys: Vec<Loan<'a>>,
-    indices: Loan<'a>,
+    keys: Vec<RawArray<'a>>,
+    indices: RawArray<'a>,
 }
 
 impl<'a> LexsortCall<'a> {
@@ -72,19 +72,20 @@ impl<'a> LexsortCall<'a> {
         keys: &'a [LexKey<'_, M>],
         indices: &'a mut (impl ContiguousMut<M, Item = I> + ?Sized),
     ) -> Result<Self> {
-        let (loans, indices) = (keys.iter().map(|key| (key.lend)()).collect::<Result<Vec<_>>>()?, indices.lend_mut()?);
-        let erased = keys.iter().zip(&loans).map(|(&LexKey { key, descending, .. }, loan)| ordina_core::LexKey {
+        let (arrays, indices) =
+            (keys.iter().map(|key| key.items.raw_array()).collect::<Result<Vec<_>>>()?, indices.raw_array_mut()?);
+        let erased = keys.iter().zip(&arrays).map(|(&LexKey { key, descending, .. }, raw)| ordina_core::LexKey {
             key,
-            items: loan.strided(),
+            items: raw.strided(),
             descending,
         });
         let job =
             LexsortArguments { keys: &erased.collect::<Vec<_>>(), indices: indices.span, index: I::TYPE }.check()?;
-        Ok(Self { job, keys: loans, indices })
+        Ok(Self { job, keys: arrays, indices })
     }
 
     /// Each array, under the name that errors give it.
-    pub fn loans(&self) -> impl Iterator<Item = (&'static str, &Loan<'a>)> + Clone {
+    pub fn arrays(&self) -> impl Iterator<Item = (&'static str, &RawArray<'a>)> + Clone {
         self.keys.iter().map(|key| ("keys", key)).chain([("indices", &self.indices)])
     }
 }

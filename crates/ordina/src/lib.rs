@@ -23,14 +23,19 @@
 //!
 //! # Features
 //!
+//! - `cuda` (default): the module [`cuda`]. Without it, the crate depends on nothing of CUDA's.
 //! - `half-2`: `f16` and `bf16` from half 2 as keys.
 //! - `ndarray-017`: arrays and views from ndarray 0.17.
-//! - `cudarc-019`: streams and arrays from cudarc 0.19.
+//! - `cudarc-019`: streams and arrays from cudarc 0.19. It implies `cuda`.
 //! - `default-cuda-version` (default): chooses one of cudarc's `cuda-*` features. Switch it off only to choose another
 //!   on a cudarc dependency of your own.
 
+// What the CPU's functions and the GPU's share has parts that only the GPU's use.
+#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
+
 mod array;
 mod base;
+#[cfg(feature = "cuda")]
 pub mod cuda;
 mod item;
 mod lexsort;
@@ -49,7 +54,7 @@ pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
 pub use item::{Index, Key, Zeroable};
 pub use lexsort::{LexKey, lexsort};
 pub use operand::{KeyOperand, Operand, OptionalOperand};
-pub use ordina_core::{Comparison, Error, Result, SortOptions, TopkOptions, UniqueOptions};
+pub use ordina_core::{Comparison, Error, ErrorKind, Result, SortOptions, TopkOptions, UniqueOptions};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
 pub use random::{lazy_randperm, randperm, shuffle};

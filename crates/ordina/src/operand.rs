@@ -2,7 +2,7 @@
 
 use ordina_core::Result;
 
-use crate::array::{Array, ArrayMut, Host, Loan};
+use crate::array::{Array, ArrayMut, Host, RawArray};
 
 /// Items to sort, and the place for the result. It is sealed.
 ///
@@ -18,7 +18,7 @@ pub trait KeyOperand<M = Host> {
     type Item: Copy;
 
     #[doc(hidden)]
-    fn lend_ends(&mut self) -> Result<Ends<'_>>;
+    fn in_out(&mut self) -> Result<InOut<'_>>;
 }
 
 /// The values that go with `Keys`: an [`Operand`], or `()` for none if the keys are written. It is sealed.
@@ -26,23 +26,23 @@ pub trait KeyOperand<M = Host> {
 pub trait OptionalOperand<Keys, M = Host> {
     /// The size of an item, and where the items are.
     #[doc(hidden)]
-    fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>>;
+    fn raw_values(&mut self) -> Result<Option<(usize, InOut<'_>)>>;
 }
 
 /// Where an operand is read and written.
-pub struct Ends<'a> {
-    pub(crate) input: Loan<'a>,
+pub struct InOut<'a> {
+    pub(crate) input: RawArray<'a>,
     pub(crate) output: Output<'a>,
 }
 
 pub(crate) enum Output<'a> {
     Declined,
     InPlace,
-    Separate(Loan<'a>),
+    Separate(RawArray<'a>),
 }
 
-impl<'a> Ends<'a> {
-    pub(crate) fn output(&self) -> Option<&Loan<'a>> {
+impl<'a> InOut<'a> {
+    pub(crate) fn output(&self) -> Option<&RawArray<'a>> {
         match &self.output {
             Output::Declined => None,
             Output::InPlace => Some(&self.input),
@@ -50,7 +50,7 @@ impl<'a> Ends<'a> {
         }
     }
 
-    pub(crate) fn separate_output(&self) -> Option<&Loan<'a>> {
+    pub(crate) fn separate_output(&self) -> Option<&RawArray<'a>> {
         if let Output::Separate(output) = &self.output { Some(output) } else { None }
     }
 }
@@ -58,24 +58,24 @@ impl<'a> Ends<'a> {
 impl<M, A: Array<M> + ?Sized> KeyOperand<M> for &A {
     type Item = A::Item;
 
-    fn lend_ends(&mut self) -> Result<Ends<'_>> {
-        Ok(Ends { input: A::lend(self)?, output: Output::Declined })
+    fn in_out(&mut self) -> Result<InOut<'_>> {
+        Ok(InOut { input: A::raw_array(self)?, output: Output::Declined })
     }
 }
 
 impl<M, A: ArrayMut<M> + ?Sized> KeyOperand<M> for &mut A {
     type Item = A::Item;
 
-    fn lend_ends(&mut self) -> Result<Ends<'_>> {
-        Ok(Ends { input: A::lend_mut(self)?, output: Output::InPlace })
+    fn in_out(&mut self) -> Result<InOut<'_>> {
+        Ok(InOut { input: A::raw_array_mut(self)?, output: Output::InPlace })
     }
 }
 
 impl<M, A: Array<M> + ?Sized, B: ArrayMut<M, Item = A::Item> + ?Sized> KeyOperand<M> for (&A, &mut B) {
     type Item = A::Item;
 
-    fn lend_ends(&mut self) -> Result<Ends<'_>> {
-        Ok(Ends { input: A::lend(self.0)?, output: Output::Separate(B::lend_mut(self.1)?) })
+    fn in_out(&mut self) -> Result<InOut<'_>> {
+        Ok(InOut { input: A::raw_array(self.0)?, output: Output::Separate(B::raw_array_mut(self.1)?) })
     }
 }
 
@@ -86,18 +86,20 @@ impl<M, A: Array<M> + ?Sized, B: ArrayMut<M, Item = A::Item> + ?Sized> Operand<M
 macro_rules! optional_operands {
     ($($memory:ty),*) => {$(
         impl<Keys: Operand<$memory>> OptionalOperand<Keys, $memory> for () {
-            fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>> {
+            fn raw_values(&mut self) -> Result<Option<(usize, InOut<'_>)>> {
                 Ok(None)
             }
         }
 
         impl<Keys, Values: Operand<$memory>> OptionalOperand<Keys, $memory> for Values {
-            fn lend_values(&mut self) -> Result<Option<(usize, Ends<'_>)>> {
-                Ok(Some((size_of::<Values::Item>(), self.lend_ends()?)))
+            fn raw_values(&mut self) -> Result<Option<(usize, InOut<'_>)>> {
+                Ok(Some((size_of::<Values::Item>(), self.in_out()?)))
             }
         }
     )*};
 }
 
 // For every kind of memory at once, the two would conflict.
-optional_operands!(Host, crate::cuda::Gpu);
+optional_operands!(Host);
+#[cfg(feature = "cuda")]
+optional_operands!(crate::cuda::Gpu);

@@ -1,9 +1,10 @@
 //! The three-way partition on host memory, and its borrowed arguments for both back ends.
 
-use ordina_core::{IndexType, KeyType, PartitionArguments, PartitionJob, Parts, Span, Test};
-use ordina_cpu::InstructionSet;
+use ordina_core::{Backend, IndexType, Job, KeyType, PartitionArguments, PartitionJob, Parts, Span, Test};
+use ordina_cpu::Cpu;
 
-use crate::array::Loan;
+use crate::array::RawArray;
+use crate::item::bits;
 use crate::{Array, ArrayMut, ContiguousMut, Index, Predicate, Result};
 
 /// Writes the items that pass the first predicate, then those that pass only the second, then the rest. Returns the
@@ -29,7 +30,7 @@ pub fn partition3<T: Copy + Send + Sync>(
     predicates: [&Predicate<'_, T>; 2],
     values: &mut (impl ContiguousMut<Item = T> + ?Sized),
 ) -> Result<[usize; 3]> {
-    let parts = Parts::Joined { values: values.lend_mut()?, indices: None };
+    let parts = Parts::Joined { values: values.raw_array_mut()?, indices: None };
     run::<i64>(&PartitionCall::new(items, predicates, parts)?)
 }
 
@@ -44,7 +45,7 @@ pub fn partition3_with_indices<T: Copy + Send + Sync, I: Index>(
     values: &mut (impl ContiguousMut<Item = T> + ?Sized),
     indices: &mut (impl ContiguousMut<Item = I> + ?Sized),
 ) -> Result<[usize; 3]> {
-    let parts = Parts::Joined { values: values.lend_mut()?, indices: Some(indices.lend_mut()?) };
+    let parts = Parts::Joined { values: values.raw_array_mut()?, indices: Some(indices.raw_array_mut()?) };
     run::<I>(&PartitionCall::new(items, predicates, parts)?)
 }
 
@@ -76,40 +77,40 @@ pub fn partition3_apart<T: Copy + Send + Sync>(
 
 fn run<I: Index>(call: &PartitionCall<'_>) -> Result<[usize; 3]> {
     let mut counts = [I::default(); 3];
-    let job = call.job(counts.lend_mut()?.span, I::TYPE)?;
+    let job = call.job(counts.raw_array_mut()?.span, I::TYPE)?;
     // SAFETY: `call` borrows every array from the host, and the outputs exclusively. Its closures are for its items.
-    unsafe { ordina_cpu::partition3(&job, InstructionSet::best()) }?;
-    Ok(counts.map(|count| count.into() as usize))
+    unsafe { Cpu::default().run(Job::Partition(&job), None) }?;
+    Ok(counts.map(|count| bits::<IndexType, _>(count) as usize))
 }
 
-pub(crate) fn separate<'a, M>(parts: [&'a mut (impl ContiguousMut<M> + ?Sized); 3]) -> Result<Parts<Loan<'a>>> {
+pub(crate) fn separate<'a, M>(parts: [&'a mut (impl ContiguousMut<M> + ?Sized); 3]) -> Result<Parts<RawArray<'a>>> {
     let [first, second, rest] = parts;
-    Ok(Parts::Separate([first.lend_mut()?, second.lend_mut()?, rest.lend_mut()?]))
+    Ok(Parts::Separate([first.raw_array_mut()?, second.raw_array_mut()?, rest.raw_array_mut()?]))
 }
 
 /// A partition's borrowed arguments with their types erased.
 pub(crate) struct PartitionCall<'a> {
-    items: Loan<'a>,
+    items: RawArray<'a>,
     item_bytes: usize,
     key: Option<KeyType>,
-    tests: [Test<'a, Loan<'a>>; 2],
-    parts: Parts<Loan<'a>>,
+    tests: [Test<'a, RawArray<'a>>; 2],
+    parts: Parts<RawArray<'a>>,
 }
 
 impl<'a> PartitionCall<'a> {
     pub fn new<T: Copy, M>(
         items: &'a (impl Array<M, Item = T> + ?Sized),
         [first, second]: [&'a Predicate<'_, T, M>; 2],
-        parts: Parts<Loan<'a>>,
+        parts: Parts<RawArray<'a>>,
     ) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "items without a size cannot be partitioned") };
-        let (key, tests) = (first.key().or(second.key()), [first.lend()?, second.lend()?]);
-        Ok(Self { items: items.lend()?, item_bytes: size_of::<T>(), key, tests, parts })
+        let (key, tests) = (first.key().or(second.key()), [first.raw_array()?, second.raw_array()?]);
+        Ok(Self { items: items.raw_array()?, item_bytes: size_of::<T>(), key, tests, parts })
     }
 
     pub fn job(&self, counts: Span, index: IndexType) -> Result<PartitionJob<'_>> {
         let Self { item_bytes, key, .. } = *self;
-        let tests = self.tests.each_ref().map(|test| test.map(Loan::strided));
+        let tests = self.tests.each_ref().map(|test| test.map(RawArray::strided));
         let parts = match &self.parts {
             Parts::Joined { values, indices } => {
                 Parts::Joined { values: values.span, indices: indices.as_ref().map(|indices| indices.span) }
@@ -120,17 +121,17 @@ impl<'a> PartitionCall<'a> {
     }
 
     /// Each array, under the name that errors give it.
-    pub fn loans(&self) -> Vec<(&'static str, &Loan<'a>)> {
-        let mut loans = vec![("items", &self.items)];
+    pub fn arrays(&self) -> Vec<(&'static str, &RawArray<'a>)> {
+        let mut arrays = vec![("items", &self.items)];
         let tests = ["first", "second"].into_iter().zip(&self.tests);
-        loans.extend(tests.filter_map(|(name, test)| Some((name, test.array()?))));
+        arrays.extend(tests.filter_map(|(name, test)| Some((name, test.array()?))));
         match &self.parts {
             Parts::Joined { values, indices } => {
-                loans.push(("values", values));
-                loans.extend(indices.iter().map(|indices| ("indices", indices)));
+                arrays.push(("values", values));
+                arrays.extend(indices.iter().map(|indices| ("indices", indices)));
             }
-            Parts::Separate(parts) => loans.extend(["parts[0]", "parts[1]", "parts[2]"].into_iter().zip(parts)),
+            Parts::Separate(parts) => arrays.extend(["parts[0]", "parts[1]", "parts[2]"].into_iter().zip(parts)),
         }
-        loans
+        arrays
     }
 }

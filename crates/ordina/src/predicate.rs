@@ -3,9 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ordina_core::{Closure, Comparison, Expression, Interval, KeyType, MAX_BOUND_BYTES, Result, Test};
+use ordina_core::{Closure, Comparison, Expression, Interval, KeyType, Result, Test};
 
-use crate::array::Loan;
+use crate::array::{KeyArray, RawArray};
+#[cfg(feature = "cuda")]
 use crate::cuda::Gpu;
 use crate::item::bits;
 use crate::{Array, Host, Key};
@@ -23,28 +24,28 @@ pub struct Predicate<'a, T, M = Host> {
 
 enum Kind<'a> {
     Within(Interval),
-    Compare(Comparison, Box<dyn Fn() -> Result<Loan<'a>> + 'a>),
-    Mask(Box<dyn Fn() -> Result<Loan<'a>> + 'a>),
-    Closure(Box<dyn Fn(*const u8, usize) -> u64 + Sync + 'a>),
+    Compare(Comparison, KeyArray<'a>),
+    Mask(KeyArray<'a>),
+    Closure(Box<dyn Fn(*const u8, usize) -> u64 + Send + Sync + 'a>),
     Expression(Expression, Box<dyn Send + Sync + 'a>),
 }
 
 impl<'a, T: Key, M> Predicate<'a, T, M> {
     /// Passes the items that compare with `bound` in this way, as Rust's operators would say.
     pub fn compare(comparison: Comparison, bound: T) -> Self {
-        Self::new(Kind::Within(Interval::for_key(T::TYPE, comparison, bits(bound))), Some(T::TYPE))
+        Self::new(Kind::Within(Interval::for_key(T::TYPE, comparison, bits::<KeyType, _>(bound))), Some(T::TYPE))
     }
 
     /// The same with the only item of an array. A GPU reads it when the partition runs, so a graph's replays can differ.
     pub fn compare_with(comparison: Comparison, bound: &'a (impl Array<M, Item = T> + ?Sized)) -> Self {
-        Self::new(Kind::Compare(comparison, Box::new(|| bound.lend())), Some(T::TYPE))
+        Self::new(Kind::Compare(comparison, KeyArray::new(bound)), Some(T::TYPE))
     }
 }
 
 impl<'a, T: Copy, M> Predicate<'a, T, M> {
     /// Passes the items whose place in `mask`, which has their shape, is true.
     pub fn mask(mask: &'a (impl Array<M, Item = bool> + ?Sized)) -> Self {
-        Self::new(Kind::Mask(Box::new(|| mask.lend())), None)
+        Self::new(Kind::Mask(KeyArray::new(mask)), None)
     }
 
     fn new(kind: Kind<'a>, key: Option<KeyType>) -> Self {
@@ -56,11 +57,11 @@ impl<'a, T: Copy, M> Predicate<'a, T, M> {
     }
 
     /// The test, with its array borrowed for a call.
-    pub(crate) fn lend(&self) -> Result<Test<'_, Loan<'_>>> {
+    pub(crate) fn raw_array(&self) -> Result<Test<'_, RawArray<'_>>> {
         Ok(match &self.kind {
             Kind::Within(interval) => Test::Within(*interval),
-            Kind::Compare(comparison, lend) => Test::Compare(*comparison, lend()?),
-            Kind::Mask(lend) => Test::Mask(lend()?),
+            Kind::Compare(comparison, bound) => Test::Compare(*comparison, bound.raw_array()?),
+            Kind::Mask(mask) => Test::Mask(mask.raw_array()?),
             Kind::Closure(test) => Test::Closure(Closure(test)),
             Kind::Expression(expression, bound) => Test::Expression(expression, (&raw const **bound).cast()),
         })
@@ -71,15 +72,16 @@ impl<'a, T: Copy + Sync> Predicate<'a, T, Host> {
     /// Passes the items for which `test` is true. It is called once for every item, on any thread and in any order.
     ///
     /// If it panics, so does the partition, whose outputs then hold some mix of their old items and the input's.
-    pub fn closure(test: impl Fn(&T) -> bool + Sync + 'a) -> Self {
+    pub fn closure(test: impl Fn(&T) -> bool + Send + Sync + 'a) -> Self {
         let test_word = move |items: *const u8, count| {
             // SAFETY: a partition passes only its own items, which have type `T`. A copy of them may be unaligned.
-            ordina_cpu::bit_mask(count, |at| test(&unsafe { items.cast::<T>().add(at).read_unaligned() }))
+            ordina_core::bit_mask(count, |at| test(&unsafe { items.cast::<T>().add(at).read_unaligned() }))
         };
         Self::new(Kind::Closure(Box::new(test_word)), None)
     }
 }
 
+#[cfg(feature = "cuda")]
 impl<'a, T: Copy> Predicate<'a, T, Gpu> {
     /// Passes the items for which `text`, a CUDA C++ expression of `item` and `bound`, is true.
     ///
@@ -107,7 +109,7 @@ impl<'a, T: Copy> Predicate<'a, T, Gpu> {
         bound_type: &str,
         bound: B,
     ) -> Self {
-        const { assert!(size_of::<B>() > 0 && size_of::<B>() <= MAX_BOUND_BYTES, "a bound has 1 to 64 bytes") };
+        const { assert!(size_of::<B>() > 0 && size_of::<B>() <= ordina_core::MAX_BOUND_BYTES, "a bound has 1 to 64 bytes") };
         let (item_type, bound_type) = (item_type.into(), bound_type.into());
         let expression = Expression { item_type, bound_type, bound_bytes: size_of::<B>(), text: text.into() };
         Self::new(Kind::Expression(expression, Box::new(bound)), None)

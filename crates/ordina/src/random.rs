@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use ordina_core::{LazyJob, RandpermJob, Seed, ShuffleJob, Strided};
-use ordina_cpu::InstructionSet;
-use ordina_cpu::random::{self, Tuning};
+use ordina_core::{Backend, Job, LazyJob, RandpermJob, Seed, ShuffleJob, Strided};
+use ordina_cpu::Cpu;
 
-use crate::operand::Ends;
+use crate::operand::InOut;
 use crate::{ArrayMut, Key, Operand, Result};
 
 /// Fills `output` with the numbers from 0 to its length, less one, in an order that `seed` decides.
@@ -27,10 +26,10 @@ use crate::{ArrayMut, Key, Operand, Result};
 /// If the type cannot hold each of those numbers exactly, `output` does not have one axis or two, or memory runs out.
 /// Nothing has been written then.
 pub fn randperm<K: Key>(output: &mut (impl ArrayMut<Item = K> + ?Sized), seed: u64) -> Result<()> {
-    let output = output.lend_mut()?;
+    let output = output.raw_array_mut()?;
     let job = RandpermJob::new(output.strided(), K::TYPE, Seed::Value(seed))?;
     // SAFETY: the output is borrowed exclusively, from the host.
-    unsafe { random::randperm(&job, &tuning()) }
+    unsafe { Cpu::default().run(Job::Randperm(&job), None) }
 }
 
 /// Writes some `positions` of a pseudo-random permutation of `0..n`, in time that depends only on how many they are.
@@ -55,11 +54,10 @@ pub fn lazy_randperm<K: Key>(
     output: &mut (impl ArrayMut<Item = K> + ?Sized),
     seed: u64,
 ) -> Result<()> {
-    let output = output.lend_mut()?;
+    let output = output.raw_array_mut()?;
     let job = LazyJob::new(n, positions, output.strided(), K::TYPE, Seed::Value(seed))?;
     // SAFETY: the output is borrowed exclusively, from the host.
-    unsafe { random::lazy_randperm(&job, &tuning()) };
-    Ok(())
+    unsafe { Cpu::default().run(Job::LazyRandperm(&job), None) }
 }
 
 /// Reorders `items` by [`randperm`]: the result's item `i` is the input's item `permutation[i]`.
@@ -77,17 +75,13 @@ pub fn lazy_randperm<K: Key>(
 ///
 /// If the arrays do not have one axis and one length, or memory runs out. Nothing has been written then.
 pub fn shuffle<T: Copy + Send + Sync>(mut items: impl Operand<Item = T>, seed: u64) -> Result<()> {
-    let ends = items.lend_ends()?;
-    // SAFETY: `ends` borrows both arrays from the host, and the output exclusively.
-    unsafe { random::shuffle(&shuffle_job::<T>(&ends, Seed::Value(seed))?, &tuning()) }
+    let in_out = items.in_out()?;
+    // SAFETY: `in_out` borrows both arrays from the host, and the output exclusively.
+    unsafe { Cpu::default().run(Job::Shuffle(&shuffle_job::<T>(&in_out, Seed::Value(seed))?), None) }
 }
 
-pub(crate) fn shuffle_job<T>(ends: &Ends<'_>, seed: Seed<Strided<'_>>) -> Result<ShuffleJob> {
+pub(crate) fn shuffle_job<T>(in_out: &InOut<'_>, seed: Seed<Strided<'_>>) -> Result<ShuffleJob> {
     const { assert!(size_of::<T>() > 0, "items without a size cannot be shuffled") };
-    let output = ends.output().expect("an `Operand` has an output");
-    ShuffleJob::new(ends.input.strided(), output.strided(), size_of::<T>(), seed)
-}
-
-fn tuning() -> Tuning {
-    Tuning::new(InstructionSet::best())
+    let output = in_out.output().expect("an `Operand` has an output");
+    ShuffleJob::new(in_out.input.strided(), output.strided(), size_of::<T>(), seed)
 }

@@ -1,39 +1,37 @@
 //! A sort's borrowed arguments with their types erased, so that each back end is compiled once.
 
 use ordina_core::{AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob};
-use ordina_core::{SortArguments, SortJob, SortOptions};
+use ordina_core::{SelectJob, SortArguments, SortJob, SortOptions, TopkArguments, TopkOptions};
 
-use crate::array::Loan;
-use crate::operand::Ends;
+use crate::array::RawArray;
+use crate::operand::InOut;
 use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand};
 
 /// The addresses in each of its jobs are good for as long as it lives.
 pub(crate) struct SortCall<'a> {
     key: KeyType,
-    keys: Ends<'a>,
-    cargo: Cargo<'a>,
+    keys: InOut<'a>,
+    payload: BorrowedPayload<'a>,
     options: SortOptions,
-    /// Of a top-k.
-    k: Option<usize>,
 }
 
 /// A [`Payload`] that is still borrowed.
-enum Cargo<'a> {
+enum BorrowedPayload<'a> {
     None,
-    Values(usize, Ends<'a>),
-    Indices(IndexType, Loan<'a>),
+    Values(usize, InOut<'a>),
+    Indices(IndexType, RawArray<'a>),
 }
 
 /// A segmented sort's borrowed offsets.
 pub(crate) struct Offsets<'a> {
-    pub loan: Loan<'a>,
+    pub raw: RawArray<'a>,
     index: IndexType,
     are_checked: bool,
 }
 
 impl<'a> Offsets<'a> {
     pub fn checked<M, I: Index>(offsets: &'a (impl Array<M, Item = I> + ?Sized)) -> Result<Self> {
-        Ok(Self { loan: offsets.lend()?, index: I::TYPE, are_checked: true })
+        Ok(Self { raw: offsets.raw_array()?, index: I::TYPE, are_checked: true })
     }
 
     pub fn unchecked<M, I: Index>(offsets: &'a impl Array<M, Item = I>) -> Result<Self> {
@@ -43,88 +41,110 @@ impl<'a> Offsets<'a> {
 
 impl<'a> SortCall<'a> {
     pub fn new<M, K: Key>(keys: &'a mut impl KeyOperand<M, Item = K>, options: SortOptions) -> Result<Self> {
-        Ok(Self { key: K::TYPE, keys: keys.lend_ends()?, cargo: Cargo::None, options, k: None })
+        Ok(Self { key: K::TYPE, keys: keys.in_out()?, payload: BorrowedPayload::None, options })
     }
 
     pub fn with_values<M, V>(self, values: &'a mut impl Operand<M, Item = V>) -> Result<Self> {
-        Ok(Self { cargo: Cargo::Values(size_of::<V>(), values.lend_ends()?), ..self })
+        Ok(Self { payload: BorrowedPayload::Values(size_of::<V>(), values.in_out()?), ..self })
     }
 
     pub fn with_any_values<M, Keys>(self, values: &'a mut impl OptionalOperand<Keys, M>) -> Result<Self> {
         Ok(Self {
-            cargo: values.lend_values()?.map_or(Cargo::None, |(bytes, ends)| Cargo::Values(bytes, ends)),
+            payload: values
+                .raw_values()?
+                .map_or(BorrowedPayload::None, |(bytes, in_out)| BorrowedPayload::Values(bytes, in_out)),
             ..self
         })
     }
 
     pub fn with_indices<M, I: Index>(self, indices: &'a mut (impl ArrayMut<M, Item = I> + ?Sized)) -> Result<Self> {
-        Ok(Self { cargo: Cargo::Indices(I::TYPE, indices.lend_mut()?), ..self })
-    }
-
-    /// Writes only the first `k` items of each line.
-    pub fn head(self, k: usize) -> Self {
-        Self { k: Some(k), ..self }
+        Ok(Self { payload: BorrowedPayload::Indices(I::TYPE, indices.raw_array_mut()?), ..self })
     }
 
     /// Whether it sorts whole arrays with one axis and no gaps. Such a call is checked without allocating.
     pub fn is_flat(&self) -> bool {
-        let is_flat = |ends: &Ends<'_>| ends.input.is_flat() && ends.separate_output().is_none_or(Loan::is_flat);
-        self.k.is_none()
-            && is_flat(&self.keys)
-            && match &self.cargo {
-                Cargo::None => true,
-                Cargo::Values(_, ends) => is_flat(ends),
-                Cargo::Indices(_, output) => output.is_flat(),
+        let is_flat =
+            |in_out: &InOut<'_>| in_out.input.is_flat() && in_out.separate_output().is_none_or(RawArray::is_flat);
+        is_flat(&self.keys)
+            && match &self.payload {
+                BorrowedPayload::None => true,
+                BorrowedPayload::Values(_, in_out) => is_flat(in_out),
+                BorrowedPayload::Indices(_, output) => output.is_flat(),
             }
     }
 
     /// The job of a call that [`Self::is_flat`].
     pub fn flat(&self) -> Result<SortJob> {
-        let (keys, sorted_keys, payload) = self.describe(|loan| loan.span);
+        let (keys, sorted_keys, payload) = self.describe(|raw| raw.span);
         SortArguments { key: self.key, keys, sorted_keys, payload, options: self.options }.check()
     }
 
     pub fn rows(&self) -> Result<RowsJob> {
-        self.strided().check_head(self.k)
+        self.strided().check()
     }
 
     pub fn segments(&self, offsets: &Offsets<'_>) -> Result<SegmentsJob> {
-        let Offsets { ref loan, index: offset_type, are_checked: checks_offsets } = *offsets;
-        SegmentArguments { arrays: self.strided(), offset_type, offsets: loan.strided(), checks_offsets }.check()
+        let Offsets { ref raw, index: offset_type, are_checked: checks_offsets } = *offsets;
+        SegmentArguments { arrays: self.strided(), offset_type, offsets: raw.strided(), checks_offsets }.check()
     }
 
     fn strided(&self) -> AxisArguments<'_> {
-        let (keys, sorted_keys, payload) = self.describe(Loan::strided);
+        let (keys, sorted_keys, payload) = self.describe(RawArray::strided);
         AxisArguments { key: self.key, keys, sorted_keys, payload, options: self.options }
     }
 
     /// The keys, the sorted keys and the payload.
-    fn describe<'s, A>(&'s self, array: impl Fn(&'s Loan<'a>) -> A) -> (A, Option<A>, Payload<A>) {
-        let payload = match &self.cargo {
-            Cargo::None => Payload::None,
-            Cargo::Values(bytes, ends) => {
-                let output = ends.output().expect("an `Operand` has an output");
-                Payload::Values { bytes: *bytes, input: array(&ends.input), output: array(output) }
+    fn describe<'s, A>(&'s self, array: impl Fn(&'s RawArray<'a>) -> A) -> (A, Option<A>, Payload<A>) {
+        let payload = match &self.payload {
+            BorrowedPayload::None => Payload::None,
+            BorrowedPayload::Values(bytes, in_out) => {
+                let output = in_out.output().expect("an `Operand` has an output");
+                Payload::Values { bytes: *bytes, input: array(&in_out.input), output: array(output) }
             }
-            Cargo::Indices(index, output) => Payload::Indices { index: *index, output: array(output) },
+            BorrowedPayload::Indices(index, output) => Payload::Indices { index: *index, output: array(output) },
         };
         (array(&self.keys.input), self.keys.output().map(&array), payload)
     }
 
     /// Each array, under the name that errors give it.
-    pub fn loans(&self) -> impl Iterator<Item = (&'static str, &Loan<'a>)> + Clone {
-        let (values, sorted_values, indices) = match &self.cargo {
-            Cargo::None => (None, None, None),
-            Cargo::Values(_, ends) => (Some(&ends.input), ends.separate_output(), None),
-            Cargo::Indices(_, output) => (None, None, Some(output)),
+    pub fn arrays(&self) -> impl Iterator<Item = (&'static str, &RawArray<'a>)> + Clone {
+        let (values, sorted_values, indices) = match &self.payload {
+            BorrowedPayload::None => (None, None, None),
+            BorrowedPayload::Values(_, in_out) => (Some(&in_out.input), in_out.separate_output(), None),
+            BorrowedPayload::Indices(_, output) => (None, None, Some(output)),
         };
-        let loans = [
+        let arrays = [
             ("keys", Some(&self.keys.input)),
             ("sorted keys", self.keys.separate_output()),
             ("values", values),
             ("sorted values", sorted_values),
             ("indices", indices),
         ];
-        loans.into_iter().filter_map(|(name, loan)| Some((name, loan?)))
+        arrays.into_iter().filter_map(|(name, raw)| Some((name, raw?)))
+    }
+}
+
+/// A top-k's borrowed arrays, and its job, whose addresses are good for as long as they are.
+pub(crate) struct TopkCall<'a> {
+    pub job: SelectJob,
+    arrays: [RawArray<'a>; 3],
+}
+
+impl<'a> TopkCall<'a> {
+    pub fn new<M, K: Key, I: Index>(
+        keys: &'a (impl Array<M, Item = K> + ?Sized),
+        k: usize,
+        sorted_keys: &'a mut (impl ArrayMut<M, Item = K> + ?Sized),
+        indices: &'a mut (impl ArrayMut<M, Item = I> + ?Sized),
+        options: TopkOptions,
+    ) -> Result<Self> {
+        let arrays = [keys.raw_array()?, sorted_keys.raw_array_mut()?, indices.raw_array_mut()?];
+        let [keys, sorted_keys, indices] = arrays.each_ref().map(RawArray::strided);
+        let job = TopkArguments { key: K::TYPE, keys, k, sorted_keys, indices, index: I::TYPE, options }.check()?;
+        Ok(Self { job, arrays })
+    }
+
+    pub fn arrays(&self) -> impl Iterator<Item = (&'static str, &RawArray<'a>)> + Clone {
+        ["keys", "sorted keys", "indices"].into_iter().zip(&self.arrays)
     }
 }

@@ -1,9 +1,9 @@
 //! Sorts and top-k on host memory.
 
-use ordina_core::topk_sort;
-use ordina_cpu::InstructionSet;
+use ordina_core::{Backend, Job};
+use ordina_cpu::Cpu;
 
-use crate::sort_call::{Offsets, SortCall};
+use crate::sort_call::{Offsets, SortCall, TopkCall};
 use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions, TopkOptions};
 
 /// Sorts `keys`: `&mut array` in place, or `(&input, &mut output)`.
@@ -92,7 +92,9 @@ pub fn topk<K: Key>(
     indices: &mut (impl ArrayMut<Item: Index> + ?Sized),
     options: TopkOptions,
 ) -> Result<()> {
-    run(&SortCall::new(&mut (keys, sorted_keys), topk_sort(options))?.with_indices(indices)?.head(k))
+    let call = TopkCall::new(keys, k, sorted_keys, indices, options)?;
+    // SAFETY: `call` borrows every array from the host, and the outputs exclusively.
+    unsafe { Cpu::default().run(Job::Select(&call.job), None) }
 }
 
 /// Sorts `keys`, and moves each of `values` with its key.
@@ -175,14 +177,14 @@ fn run(call: &SortCall<'_>) -> Result<()> {
     // SAFETY: `call` borrows every array from the host, and the outputs exclusively.
     unsafe {
         if call.is_flat() {
-            ordina_cpu::sort(&call.flat()?)
+            Cpu::default().run(Job::Sort(&call.flat()?), None)
         } else {
-            ordina_cpu::sort_rows(&call.rows()?, InstructionSet::best())
+            Cpu::default().run(Job::Rows(&call.rows()?), None)
         }
     }
 }
 
 fn run_segments(call: &SortCall<'_>, offsets: &Offsets<'_>) -> Result<()> {
     // SAFETY: as in `run`, and the offsets are borrowed too.
-    unsafe { ordina_cpu::sort_segments(&call.segments(offsets)?, InstructionSet::best()) }
+    unsafe { Cpu::default().run(Job::Segments(&call.segments(offsets)?), None) }
 }

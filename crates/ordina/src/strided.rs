@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use ordina_core::error;
 
-use crate::array::{Axes, Loan};
-use crate::base::{Base, Lender, LenderMut, Owner};
-use crate::cuda::{Gpu, Stream};
+use crate::array::{Axes, RawArray};
+use crate::base::{AsRawArray, AsRawArrayMut, Base};
+#[cfg(feature = "cuda")]
+use crate::cuda::{Gpu, Owner, Stream};
 use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Host, Result};
 
 /// A borrowed array with a shape and strides, in the host's memory or, if `M` is [`Gpu`], in a GPU's.
@@ -24,7 +25,7 @@ use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Host, Result};
 /// # Ok::<(), ordina::Error>(())
 /// ```
 pub struct Strided<'a, T, M = Host> {
-    base: Base<'a, &'a dyn Lender>,
+    base: Base<'a, &'a dyn AsRawArray>,
     layout: Layout,
     _items: PhantomData<(&'a [T], M)>,
 }
@@ -44,7 +45,7 @@ pub struct Strided<'a, T, M = Host> {
 /// # Ok::<(), ordina::Error>(())
 /// ```
 pub struct StridedMut<'a, T, M = Host> {
-    base: Base<'a, &'a mut dyn LenderMut>,
+    base: Base<'a, &'a mut dyn AsRawArrayMut>,
     layout: Layout,
     _items: PhantomData<(&'a mut [T], M)>,
 }
@@ -95,8 +96,8 @@ impl Layout {
         Ok(Self { origin: 0, axes: Axes::new::<T>(shape, strides) })
     }
 
-    fn apply<'a>(&self, loan: Loan<'a>) -> Loan<'a> {
-        loan.with_axes(self.origin, self.axes.clone())
+    fn apply<'a>(&self, raw: RawArray<'a>) -> RawArray<'a> {
+        raw.with_axes(self.origin, self.axes.clone())
     }
 }
 
@@ -174,6 +175,7 @@ impl<T: Copy> StridedMut<'_, T> {
     }
 }
 
+#[cfg(feature = "cuda")]
 impl<'a, T: Copy> Strided<'a, T, Gpu> {
     /// As [`Strided::from_raw`], for a device address whose owner uses it on `stream`.
     ///
@@ -186,6 +188,7 @@ impl<'a, T: Copy> Strided<'a, T, Gpu> {
     }
 }
 
+#[cfg(feature = "cuda")]
 impl<'a, T: Copy> StridedMut<'a, T, Gpu> {
     /// As [`Strided::from_raw_gpu`], but exclusively.
     ///
@@ -210,10 +213,10 @@ macro_rules! readable {
         impl<T: Copy, M> Array<M> for $view<'_, T, M> {
             type Item = T;
 
-            fn lend(&self) -> Result<Loan<'_>> {
+            fn raw_array(&self) -> Result<RawArray<'_>> {
                 Ok(self.layout.apply(match &self.base {
-                    Base::Raw(address, owner) => address.lend::<T>(*owner),
-                    Base::Tracked(array) => array.lend_again()?,
+                    Base::Raw(address, owner) => address.raw_array::<T>(*owner),
+                    Base::Tracked(array) => array.as_raw_array()?,
                 }))
             }
         }
@@ -230,10 +233,10 @@ macro_rules! readable {
 readable!(Strided, StridedMut);
 
 impl<T: Copy, M> ArrayMut<M> for StridedMut<'_, T, M> {
-    fn lend_mut(&mut self) -> Result<Loan<'_>> {
+    fn raw_array_mut(&mut self) -> Result<RawArray<'_>> {
         Ok(self.layout.apply(match &mut self.base {
-            Base::Raw(address, owner) => address.lend::<T>(*owner),
-            Base::Tracked(array) => array.lend_mut_again()?,
+            Base::Raw(address, owner) => address.raw_array::<T>(*owner),
+            Base::Tracked(array) => array.as_raw_array_mut()?,
         }))
     }
 }

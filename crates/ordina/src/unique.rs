@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use ordina_core::{Span, UniqueArguments, UniqueLists, error};
-use ordina_cpu::{InstructionSet, unique};
+use ordina_core::{Backend, Span, UniqueArguments, UniqueLists, error};
+use ordina_cpu::Cpu;
 
 use crate::{Array, Index, Key, Result, UniqueOptions};
 
@@ -117,18 +117,16 @@ fn run<K: Key, I: Index>(
     options: UniqueOptions,
     is_consecutive: bool,
 ) -> Result<Unique<K, I>> {
-    let loan = items.lend()?;
-    let (key, items, index, wants_index, wants_counts) =
-        (K::TYPE, loan.strided(), I::TYPE, extras.index, extras.counts);
+    let raw = items.raw_array()?;
+    let (key, items, index, wants_index, wants_counts) = (K::TYPE, raw.strided(), I::TYPE, extras.index, extras.counts);
     let job = UniqueArguments { key, items, options, is_consecutive, index, wants_index, wants_counts, inverse: None }
         .check()?;
     let list = |is_wanted: bool, len| is_wanted.then(|| Room::<I>::new(len)).transpose();
     let mut inverse = list(extras.inverse, job.len)?;
     let job = job.with_inverse(inverse.as_mut().map(Room::span))?;
     // SAFETY: the items are borrowed from the host until this returns, and the inverse is new memory of their length.
-    let found = unsafe { unique::find(&job, InstructionSet::best(), None) }?;
+    let (groups, length) = unsafe { Cpu::default().find_groups(&job, None) }?;
 
-    let length = found.length();
     let mut values = Room::<K>::new(length * job.width)?;
     let (mut index, mut counts) = (list(extras.index, length)?, list(extras.counts, length)?);
     let lists = job.check_lists(UniqueLists {
@@ -141,7 +139,7 @@ fn run<K: Key, I: Index>(
     })?;
     // SAFETY: each list is new memory for exactly the results, so they fill it. Values are copies of valid items.
     unsafe {
-        found.write(&lists);
+        Cpu::default().write_groups(groups, &lists)?;
         let [index, inverse, counts] = [index, inverse, counts].map(|list| list.map(|list| list.filled()));
         Ok(Unique { values: values.filled(), index, inverse, counts, length })
     }
@@ -168,7 +166,7 @@ impl<T> Room<T> {
     ///
     /// Every item must have been written.
     unsafe fn filled(mut self) -> Vec<T> {
-        // SAFETY: the caller's obligation, and `new` reserved this many.
+        // SAFETY: `new` reserved this many, and the caller has had them all written.
         unsafe { self.items.set_len(self.len) };
         self.items
     }

@@ -6,9 +6,9 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use crate::layout::{Layout, Place};
 use crate::library::{self, Library, Reading};
 use crate::{Object, error, ndarray, options};
+use ordina_dispatch::layout::{Layout, Place};
 
 /// An array's name in Python's messages, and the one that it has in `ordina_core`'s.
 #[derive(Clone, Copy)]
@@ -147,7 +147,7 @@ impl<'py> Array<'py> {
 
     /// A new output beside this input.
     pub fn new_indices(&self, name: Name, shape: &[usize], index: IndexType) -> PyResult<Self> {
-        self.allocate(name, shape, Some(if index == IndexType::I32 { KeyType::I32 } else { KeyType::I64 }))
+        self.allocate(name, shape, Some(index.key()))
     }
 
     /// A new output of this array's library and device. It holds numbers of `key`, or else items like these.

@@ -1,93 +1,91 @@
-//! Running a checked job where its arrays are.
+//! Running a checked job where its arrays are, on the stream and with the allocator of the first array's library.
 
-use ordina_core::{Result, Span};
-use ordina_cuda::runtime::{Properties, Stream};
+use ordina_core::{Backend, Error, Job, Result, Span};
+use ordina_dispatch::{Executor, Place, Streams};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use crate::array::{Array, Use};
-use crate::layout::Place;
 use crate::library::Scratch;
 use crate::{error, gpu, threads};
 
-/// An operation's checked arguments, and its entry points in the back ends. Only a first step has an `Outcome`.
-pub trait Job<Outcome = ()> {
-    /// The number of items in its longest array, which decides whether the CPU needs threads.
-    fn items(&self) -> usize;
-
-    /// # Safety
-    ///
-    /// The job's arrays must be in host memory, and stay valid.
-    unsafe fn on_cpu(self) -> Result<Outcome>;
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize>;
-
-    /// # Safety
-    ///
-    /// The job's arrays and the scratch must be on the stream's device, and be valid when the stream gets there.
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<Outcome>;
+/// A call's arrays, which share a device, and the back end for that.
+pub struct Call<'a, 'py> {
+    arrays: SmallVec<[&'a Array<'py>; 6]>,
+    pub executor: Executor,
 }
 
-/// Carries addresses to where the GIL is released.
-pub struct Lent<T>(T);
-
-// SAFETY: whoever called `new` has vouched for it.
-unsafe impl<T> Send for Lent<T> {}
-
-impl<T> Lent<T> {
-    /// # Safety
-    ///
-    /// `value` must be `Send` but for addresses, every use of which is `unsafe` itself.
-    pub unsafe fn new(value: T) -> Self {
-        Self(value)
-    }
-
-    pub fn take(self) -> T {
-        self.0
-    }
-}
-
-/// Runs `job` without the GIL, and completes its outputs. The first array's library gives the stream and the scratch.
+/// Runs `job` without the GIL, and completes its outputs.
 ///
 /// # Safety
 ///
-/// The job must refer to nothing but the layouts of `arrays`, and write only those that are outputs.
+/// The job refers to nothing but the layouts of `arrays`, and writes only those that are outputs.
 pub unsafe fn run<'a, 'py: 'a>(
-    job: Result<impl Job>,
+    job: Result<Job<'_>, &Error>,
     arrays: impl IntoIterator<Item = Option<&'a Array<'py>>>,
 ) -> PyResult<()> {
-    let arrays: SmallVec<[_; 6]> = arrays.into_iter().flatten().collect();
-    // SAFETY: the obligations are the same.
-    unsafe { begin(job, &arrays) }?;
-    arrays.iter().try_for_each(|array| array.deliver())
+    let call = Call::new(job.map_or(0, Job::items), arrays)?;
+    // SAFETY: the job is made of the call's arrays, as the caller has promised.
+    unsafe { call.run(call.checked(job.map_err(Error::clone))?) }
 }
 
-/// Runs a first step. Its outputs are left to the next, which may use its scratch until the result is dropped.
-///
-/// # Safety
-///
-/// As for [`run`].
-pub unsafe fn begin<'py, Outcome: Send>(
-    job: Result<impl Job<Outcome>>,
-    arrays: &[&Array<'py>],
-) -> PyResult<(Outcome, Option<Scratch<'py>>)> {
-    let (py, place) = (arrays[0].object.py(), common_place(arrays)?);
-    let to_python = |error| error::to_python(py, error, arrays);
-    let job = job.map_err(to_python)?;
-    for out in arrays.iter().filter(|array| matches!(array.usage, Use::Out { .. })) {
-        out.library.will_write(&out.object)?;
+impl<'a, 'py> Call<'a, 'py> {
+    /// For a job of this many [items](Job::items).
+    pub fn new(items: usize, arrays: impl IntoIterator<Item = Option<&'a Array<'py>>>) -> PyResult<Self> {
+        let arrays: SmallVec<[_; 6]> = arrays.into_iter().flatten().collect();
+        let (py, library) = (arrays[0].object.py(), &arrays[0].library);
+        let Place::Gpu(ordinal) = common_place(&arrays)? else {
+            return Ok(Self { executor: Executor::on_cpu(items, || threads::threads(py).pool()), arrays });
+        };
+        gpu::share_import_path(py)?;
+        let others = arrays.iter().filter(|array| !array.library.is(library));
+        let others = others.map(|array| array.library.stream(py, ordinal)).collect::<PyResult<_>>()?;
+        let streams = Streams { own: library.stream(py, ordinal)?, others };
+        // SAFETY: these libraries use the primary context, and keep a stream alive while it is current on this thread,
+        // where the executor stays for the length of the call.
+        let executor = unsafe { Executor::on_gpu(ordinal, streams) };
+        Ok(Self { executor: executor.map_err(|error| error::to_python(py, error, &arrays))?, arrays })
     }
-    match place {
-        Place::Cpu => {
-            // SAFETY: a job holds only plain data and addresses.
-            let (items, job) = (job.items(), unsafe { Lent::new(job) });
-            // SAFETY: `arrays` keeps the memory alive, and the back end stays in bounds if another thread writes it.
-            let outcome = threads::run(py, items, || unsafe { job.take().on_cpu() });
-            Ok((outcome.map_err(to_python)?, None))
+
+    /// Turns an error into an exception that names the call's arguments.
+    pub fn checked<T>(&self, result: Result<T>) -> PyResult<T> {
+        result.map_err(|error| error::to_python(self.arrays[0].object.py(), error, &self.arrays))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`].
+    pub unsafe fn run(&self, job: Job<'_>) -> PyResult<()> {
+        let bytes = self.executor.scratch_bytes(job);
+        // SAFETY: the job is made of the call's arrays, for which `step` vouches.
+        self.step(bytes, |executor, scratch| unsafe { executor.run(job, scratch) })?;
+        self.deliver()
+    }
+
+    /// Calls `work` without the GIL, with `bytes` of scratch if the library has an allocator, and returns that too.
+    ///
+    /// The call's arrays and the scratch are on the executor's device, and their objects keep them alive. On a GPU they
+    /// may be dropped as soon as the work is enqueued, since allocators reuse memory in the order of the stream.
+    pub fn step<T: Send>(
+        &self,
+        bytes: Result<usize>,
+        work: impl FnOnce(&Executor, Option<Span>) -> Result<T> + Send,
+    ) -> PyResult<(T, Option<Scratch<'py>>)> {
+        let (first, bytes, executor) = (self.arrays[0], self.checked(bytes)?, &self.executor);
+        let py = first.object.py();
+        let gpu = first.layout.place.gpu().filter(|_| bytes > 0);
+        let scratch = gpu.map(|ordinal| first.library.scratch(py, ordinal, bytes)).transpose()?.flatten();
+        let span = scratch.as_ref().map(|scratch| Span { address: scratch.address(), len: bytes });
+        for out in self.arrays.iter().filter(|array| matches!(array.usage, Use::Out { .. })) {
+            out.library.will_write(&out.object)?;
         }
-        // SAFETY: the caller's obligation, and all the arrays are on this GPU.
-        Place::Gpu(ordinal) => unsafe { gpu::run(py, ordinal, job, arrays) },
+        Ok((self.checked(py.detach(|| work(executor, span)))?, scratch))
+    }
+
+    /// Completes the outputs that the back end has written.
+    pub fn deliver(&self) -> PyResult<()> {
+        self.arrays.iter().try_for_each(|array| array.deliver())
     }
 }
 

@@ -5,17 +5,17 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 
 use dlpark::ffi::{
-    DLDataType, DLDataTypeCode, DLDevice, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned,
-    DLPACK_FLAG_BITMASK_IS_COPIED, DLPACK_FLAG_BITMASK_READ_ONLY, DLPACK_MAJOR_VERSION, DLPackExchangeAPI,
-    DLPackExchangeAPIHeader, DLPackVersion, DLTensor,
+    DLDataType, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLPACK_FLAG_BITMASK_IS_COPIED,
+    DLPACK_FLAG_BITMASK_READ_ONLY, DLPACK_MAJOR_VERSION, DLPackExchangeAPI, DLPackExchangeAPIHeader, DLPackVersion,
+    DLTensor,
 };
-use ordina_core::{KeyType, MAX_RANK};
+use ordina_dispatch::dlpack::describe;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::Object;
-use crate::layout::{Layout, PerAxis, Place, c_strides, key_of_kind};
+use ordina_dispatch::layout::{Layout, Place};
 
 /// The names of capsules that nobody has consumed.
 pub const VERSIONED: &CStr = c"dltensor_versioned";
@@ -26,38 +26,10 @@ const NOT_WRITABLE: u32 = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS
 
 /// # Safety
 ///
-/// `tensor` must have been filled in by its producer, and its owner must not have changed since.
+/// As for [`ordina_dispatch::dlpack::layout`].
 unsafe fn layout(tensor: &DLTensor) -> PyResult<Layout> {
-    let place = match tensor.device.device_type {
-        DLDeviceType::CPU | DLDeviceType::CUDAHOST => Place::Cpu,
-        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Place::Gpu(tensor.device.device_id as usize),
-        _ => return Err(PyValueError::new_err("it is neither on the CPU nor on an NVIDIA GPU")),
-    };
-    let DLDataType { code, bits, lanes } = tensor.dtype;
-    let item_bytes = usize::from(bits) * usize::from(lanes) / 8;
-    let key = match code {
-        _ if lanes != 1 => None,
-        DLDataTypeCode::BOOL => key_of_kind(b'b', item_bytes),
-        DLDataTypeCode::UINT => key_of_kind(b'u', item_bytes),
-        DLDataTypeCode::INT => key_of_kind(b'i', item_bytes),
-        DLDataTypeCode::FLOAT => key_of_kind(b'f', item_bytes),
-        DLDataTypeCode::BFLOAT if bits == 16 => Some(KeyType::Bf16),
-        _ => None,
-    };
-    // Any rank that a library can have goes on to the job's check, which names the limit.
-    if !(0..=(MAX_RANK * MAX_RANK) as i32).contains(&tensor.ndim) {
-        return Err(PyValueError::new_err(format!("it claims {} axes", tensor.ndim)));
-    }
-    // SAFETY: the shape has a number for each axis, and so have the strides unless they are null.
-    let per_axis = |first: *mut i64| (0..tensor.ndim as usize).map(move |axis| unsafe { *first.add(axis) });
-    let shape: PerAxis<_> = per_axis(tensor.shape).map(|len| len as usize).collect();
-    let strides = if tensor.strides.is_null() {
-        c_strides(&shape, item_bytes)
-    } else {
-        per_axis(tensor.strides).map(|stride| (stride as isize).wrapping_mul(item_bytes as isize)).collect()
-    };
-    let address = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
-    Ok(Layout { address, shape, strides, item_bytes, key, place })
+    // SAFETY: the caller has the tensor from its producer, unchanged.
+    unsafe { ordina_dispatch::dlpack::layout(tensor) }.map_err(PyValueError::new_err)
 }
 
 /// What a capsule describes. The memory lasts as long as the capsule, which is not consumed.
@@ -86,16 +58,6 @@ impl Exported {
             Ok(Self { layout: layout(tensor)?, dtype: tensor.dtype, is_read_only })
         }
     }
-}
-
-/// The description of `shape`, to allocate by or to export. It borrows the shape.
-pub fn describe(place: Place, shape: &mut [i64], dtype: DLDataType) -> DLTensor {
-    let device = match place {
-        Place::Cpu => DLDevice { device_type: DLDeviceType::CPU, device_id: 0 },
-        Place::Gpu(gpu) => DLDevice { device_type: DLDeviceType::CUDA, device_id: gpu as i32 },
-    };
-    let (ndim, shape) = (shape.len() as i32, shape.as_mut_ptr());
-    DLTensor { data: ptr::null_mut(), device, ndim, dtype, shape, strides: ptr::null_mut(), byte_offset: 0 }
 }
 
 /// A library's `__dlpack_c_exchange_api__`.

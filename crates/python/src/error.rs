@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use ordina_core::Error;
+use ordina_core::{Error, ErrorKind};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -12,6 +12,11 @@ use crate::array::{Array, Name};
 /// The exception for an error of a call with these arrays.
 #[cold]
 pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
+    let error = ordina_core::error::renamed(error, |core| {
+        // With no array of indices yet, their type can only have been asked for or be the default.
+        let otherwise = if core == "indices" { "index_dtype" } else { core };
+        arrays.iter().find(|array| array.name.core == core).map_or(otherwise, |array| array.name.python)
+    });
     let message = match &error {
         Error::Axis { axis, rank, .. } => return no_such_axis(py, axis, *rank),
         Error::ShapeMismatch { argument, shape, expected, .. } => {
@@ -37,32 +42,15 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
                 "`n` is {len}, but the result's `dtype` holds the numbers of a permutation only up to n = {longest}"
             )
         }
-        // With no array of indices yet, the type can only have been asked for or be the default.
-        Error::IndexOverflow { len, .. } if arrays.iter().all(|array| array.name.core != "indices") => {
-            format!("`index_dtype` is int32, which cannot index {len} items; use int64")
-        }
-        Error::Capturing { operation, .. } => format!(
-            "{operation} is not possible while the stream is being captured into a CUDA graph{}",
-            if operation.contains("offsets") { "; pass `check=False`" } else { "" }
-        ),
+        Error::Capturing { argument: Some("offsets"), .. } => format!("{error}; pass `check=False`"),
+        Error::Capturing { argument: Some("size"), .. } => format!("{error}; pass `size=`"),
         error => error.to_string(),
     };
-    let message = arrays.iter().fold(message, |message, Array { name, .. }| {
-        message.replace(&format!("`{}`", name.core), &format!("`{}`", name.python))
-    });
-    match error {
-        Error::OutOfMemory { .. } | Error::TooLong { .. } => PyMemoryError::new_err(message),
-        Error::ValueSize { .. } | Error::ItemSize { .. } => PyTypeError::new_err(message),
-        Error::InputChanged { .. }
-        | Error::Capturing { .. }
-        | Error::NoDriver { .. }
-        | Error::NoDevice { .. }
-        | Error::UnsupportedDevice { .. }
-        | Error::NoCompiler { .. }
-        | Error::Compile { .. }
-        | Error::ScratchTooSmall { .. }
-        | Error::Cuda { .. } => PyRuntimeError::new_err(message),
-        _ => PyValueError::new_err(message),
+    match error.kind() {
+        ErrorKind::InvalidArgument | ErrorKind::Unsupported => PyValueError::new_err(message),
+        ErrorKind::InvalidType => PyTypeError::new_err(message),
+        ErrorKind::OutOfMemory => PyMemoryError::new_err(message),
+        _ => PyRuntimeError::new_err(message),
     }
 }
 

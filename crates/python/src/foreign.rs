@@ -2,18 +2,18 @@
 
 use std::ffi::CStr;
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
 
 use dlpark::DlpackFlags;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLManagedTensor, DLManagedTensorVersioned, DLPackVersion, DLTensor};
-use ordina_cuda::runtime::{Allocation, Device, Stream};
+use ordina_dispatch::dlpack::describe;
+use ordina_dispatch::gpu;
 use pyo3::ffi::{PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::dlpack::{self, Exchange, Exported, UNVERSIONED, VERSIONED};
-use crate::layout::{Place, c_strides};
+use crate::dlpack::{Exchange, Exported, UNVERSIONED, VERSIONED};
 use crate::{Object, error};
+use ordina_dispatch::layout::{Place, c_strides};
 
 /// DLPack's code, bits and lanes.
 type DataType = (u8, u8, u16);
@@ -107,7 +107,7 @@ pub fn make_capsule<'py>(
 ) -> PyResult<Object<'py>> {
     let mut strides: Vec<_> = c_strides(&shape, 1).into_iter().map(|stride| stride as i64).collect();
     let mut shape: Vec<_> = shape.into_iter().map(|len| len as i64).collect();
-    let described = dlpack::describe(Place::of(gpu), &mut shape, data_type(dtype));
+    let described = describe(Place::of(gpu), &mut shape, data_type(dtype));
     let tensor =
         DLTensor { data: ptr::with_exposed_provenance_mut(address), strides: strides.as_mut_ptr(), ..described };
     let export = if is_versioned { export::<DLManagedTensorVersioned> } else { export::<DLManagedTensor> };
@@ -141,49 +141,30 @@ impl ExchangeTable {
     }
 }
 
-/// Memory that nothing refers to, but that work on its consumers' streams may still use, with its GPU.
-static DROPPED: Mutex<Vec<(usize, Allocation)>> = Mutex::new(Vec::new());
-
 /// Bytes from Ordina's pool, which any stream may use at once. The next [`synchronize`] after its end frees them.
 #[pyclass(module = "ordina._native")]
-pub struct GpuMemory {
-    #[pyo3(get)]
-    address: u64,
-    allocation: Option<(usize, Allocation)>,
-}
+pub struct GpuMemory(gpu::Memory);
 
 #[pymethods]
 impl GpuMemory {
     #[new]
     fn new(py: Python<'_>, gpu: usize, bytes: usize) -> PyResult<Self> {
-        let allocate = || {
-            // SAFETY: the legacy default stream belongs to every context, and is never destroyed.
-            let stream = unsafe { Stream::from_raw(&Device::new(gpu)?, ptr::null_mut()) };
-            let allocation = stream.enter()?.allocate(bytes)?;
-            stream.synchronize().map(|()| allocation)
-        };
-        let allocation = py.detach(allocate).map_err(|error| error::to_python(py, error, &[]))?;
-        Ok(Self { address: allocation.address(), allocation: Some((gpu, allocation)) })
+        py.detach(|| gpu::Memory::new(gpu, bytes)).map(Self).map_err(|error| error::to_python(py, error, &[]))
     }
-}
 
-impl Drop for GpuMemory {
-    fn drop(&mut self) {
-        DROPPED.lock().unwrap_or_else(PoisonError::into_inner).extend(self.allocation.take());
+    #[getter]
+    fn address(&self) -> u64 {
+        self.0.address()
     }
 }
 
 /// Waits for all the work on a GPU.
 #[pyfunction]
 pub fn synchronize(py: Python<'_>, gpu: usize) -> PyResult<()> {
-    let mut dropped = DROPPED.lock().unwrap_or_else(PoisonError::into_inner);
-    let idle_afterwards: Vec<_> = dropped.extract_if(.., |(own, _)| *own == gpu).collect();
-    drop(dropped);
-    let wait = move || Device::new(gpu)?.synchronize().map(|()| drop(idle_afterwards));
-    py.detach(wait).map_err(|error| error::to_python(py, error, &[]))
+    py.detach(|| gpu::synchronize(gpu)).map_err(|error| error::to_python(py, error, &[]))
 }
 
 #[pyfunction]
 pub fn gpu_of(py: Python<'_>, address: u64) -> PyResult<usize> {
-    Device::of_address(address).map(|device| device.ordinal()).map_err(|error| error::to_python(py, error, &[]))
+    gpu::ordinal_of(address).map_err(|error| error::to_python(py, error, &[]))
 }

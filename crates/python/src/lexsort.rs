@@ -1,15 +1,12 @@
 //! `lexsort`. Its signature and documentation are in `python/ordina/_lexsort.py`.
 
-use ordina_core::{KeyType, LexKey, LexsortArguments, LexsortJob, Result, Span, Strided};
-use ordina_cpu::InstructionSet;
-use ordina_cuda::runtime::{Properties, Stream};
-use ordina_cuda::unique::Tuning;
+use ordina_core::{Job, KeyType, LexKey, LexsortArguments, Result, Strided};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PySequence;
 
 use crate::array::{Array, Name};
-use crate::call::{self, Job};
+use crate::call;
 use crate::error::{self, must_be};
 use crate::{Object, options};
 
@@ -34,7 +31,9 @@ pub fn lexsort<'py>(
     let indices = first.new_indices(Name::same("indices"), &[len], index)?;
     let job = LexsortArguments { keys: &columns, indices: indices.span(), index }.check();
     // SAFETY: the job is made of these arrays, and writes only the new one.
-    unsafe { call::run(job, arrays.iter().map(|(array, _)| array).chain([&indices]).map(Some)) }?;
+    unsafe {
+        call::run(job.as_ref().map(Job::Lexsort), arrays.iter().map(|(array, _)| array).chain([&indices]).map(Some))
+    }?;
     indices.result()
 }
 
@@ -88,24 +87,4 @@ fn set_directions(keys: &mut [LexKey<'_>], descending: &Object<'_>) -> PyResult<
     }
     keys.iter_mut().zip(flags).for_each(|(key, descending)| key.descending = descending);
     Ok(())
-}
-
-impl Job for LexsortJob {
-    fn items(&self) -> usize {
-        self.len.saturating_mul(self.columns.len())
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::lexsort(&self, InstructionSet::best()) }
-    }
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        ordina_cuda::lexsort::scratch_bytes(self, &Tuning::new(device))
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cuda::lexsort::lexsort(stream, &self, &Tuning::new(stream.device().properties()), scratch) }
-    }
 }

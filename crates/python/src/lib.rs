@@ -1,4 +1,4 @@
-//! `ordina._native`: it converts Python's arguments, calls a back end, and maps the errors.
+//! `ordina._native`: it converts Python's arguments, runs a job through `ordina_dispatch`, and maps the errors.
 //!
 //! An operation reads its [`array::Array`]s, makes its outputs, has `ordina_core` check a job, and hands that to
 //! [`call::run`]. What differs between array libraries is in [`library`], and in the adapters of `python/ordina`.
@@ -9,7 +9,6 @@ mod dlpack;
 mod error;
 mod foreign;
 mod gpu;
-mod layout;
 mod lexsort;
 mod library;
 mod ndarray;

@@ -10,8 +10,8 @@ use pyo3::types::{PyCapsule, PyString, PyTuple};
 
 use crate::Object;
 use crate::dlpack::{Exchange, Exported, Memory};
-use crate::layout::{Layout, Place, c_strides, dtype_name, key_named};
 use crate::ndarray;
+use ordina_dispatch::layout::{Layout, Place, c_strides, dtype_name, key_named};
 
 #[derive(Clone)]
 pub enum Library<'py> {

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::Object;
-use crate::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
+use ordina_dispatch::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
 
 pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
     let dtype = array.dtype();

@@ -8,8 +8,8 @@ use pyo3::types::{PyBool, PyTuple};
 
 use crate::Object;
 use crate::error::{self, must_be};
-use crate::layout::key_named;
 use crate::ndarray;
+use ordina_dispatch::layout::key_named;
 
 pub fn flag(name: &str, value: &Object<'_>) -> PyResult<bool> {
     value.extract().map_err(|_| PyTypeError::new_err(must_be(name, value, "True or False")))

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use crate::array::{Array, Use};
-use crate::layout::Place;
+use ordina_dispatch::layout::Place;
 
 /// Refuses an `out` that overlaps another of `arrays` without being exactly its own input. An input that is exactly its
 /// `out` under another address is then read through that, so that it is sorted in place.

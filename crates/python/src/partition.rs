@@ -1,15 +1,12 @@
 //! The three-way partition. Its signature, its documentation and the parsing of its predicates are in
 //! `python/ordina/_partition.py`.
 
-use ordina_core::{Comparison, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span, Test};
-use ordina_cpu::InstructionSet;
-use ordina_cuda::partition;
-use ordina_cuda::runtime::{Properties, Stream};
+use ordina_core::{Comparison, Job, KeyType, PartitionArguments, Parts, Test};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name, Target};
-use crate::call::{self, Job};
+use crate::call;
 use crate::error::must_be;
 use crate::scalar::Scalar;
 use crate::{Object, options};
@@ -45,10 +42,9 @@ pub fn partition3<'py>(
         index,
     };
     let inputs = [Some(&items), tests[0].array(), tests[1].array()];
+    let arrays = inputs.into_iter().chain([Some(&values), Some(&counts), indices.as_ref()]);
     // SAFETY: the job is made of these arrays, and writes only the new ones.
-    unsafe {
-        call::run(arguments.check(), inputs.into_iter().chain([Some(&values), Some(&counts), indices.as_ref()]))
-    }?;
+    unsafe { call::run(arguments.check().as_ref().map(Job::Partition), arrays) }?;
     Ok((values.result()?, counts.result()?, indices.as_ref().map(Array::result).transpose()?))
 }
 
@@ -89,24 +85,4 @@ fn test<'py>(
     }
     bound.check_scalar(&format!("{argument}[1]"))?;
     Ok(Test::Compare(comparison, bound))
-}
-
-impl Job for PartitionJob<'_> {
-    fn items(&self) -> usize {
-        self.len
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same, and Python gives no closures.
-        unsafe { ordina_cpu::partition3(&self, InstructionSet::best()) }
-    }
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        partition::scratch_bytes(self, device)
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
-        // SAFETY: the obligations are the same, and Python gives no expressions.
-        unsafe { partition::partition3(stream, &self, stream.device().properties(), scratch) }
-    }
 }

@@ -1,19 +1,16 @@
 //! `randperm` and `lazy_randperm`. Their signatures and documentation are in `python/ordina/_random.py`.
 
-use ordina_core::{KeyType, LazyJob, RandpermJob, Result, Seed, Span, Strided};
-use ordina_cpu::InstructionSet;
-use ordina_cuda::random::Tuning;
-use ordina_cuda::runtime::{Properties, Stream};
+use ordina_core::{Job, KeyType, LazyJob, RandpermJob, Seed, Strided};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyString};
 
 use crate::array::{Array, Name};
-use crate::call::{self, Job};
+use crate::call::{self, Call};
 use crate::error::{self, must_be};
-use crate::layout::dtype_name;
 use crate::{Object, library, options};
+use ordina_dispatch::layout::dtype_name;
 
 const OUT: Name = Name { python: "out", core: "output" };
 /// A new result can be at fault only for what it takes from `like`.
@@ -40,8 +37,14 @@ pub fn randperm<'py>(
     };
     let job = output.strided().check_shape("output", shape);
     let job = job.and_then(|()| RandpermJob::new(output.strided(), key, erased(&seed)));
+    let call = Call::new(output.layout.len(), [Some(&output), array(&seed)])?;
+    let job = call.checked(job)?;
+    if is_drawn {
+        // Every replay would give the same permutation.
+        call.checked(call.executor.refuse_capture("seed", "drawing a seed for `seed=None`"))?;
+    }
     // SAFETY: the job is made of these arrays, and writes only the output.
-    unsafe { call::run(job.map(|job| Randperm { job, is_drawn }), [Some(&output), array(&seed)]) }?;
+    unsafe { call.run(Job::Randperm(&job)) }?;
     output.result()
 }
 
@@ -60,7 +63,7 @@ pub fn lazy_randperm<'py>(
     let (output, key) = new_output(py, &[count], len, dtype, like)?;
     let job = LazyJob::new(len, positions, output.strided(), key, erased(&seed));
     // SAFETY: the job is made of these arrays, and writes only the new one.
-    unsafe { call::run(job, [Some(&output), array(&seed)]) }?;
+    unsafe { call::run(job.as_ref().map(Job::LazyRandperm), [Some(&output), array(&seed)]) }?;
     output.result()
 }
 
@@ -153,59 +156,4 @@ fn given_output<'py>(
         return Err(output.wrong_dtype(&format!("`dtype` is {}", dtype.repr()?))?);
     }
     Ok((output.made_plain()?, key))
-}
-
-fn cpu_tuning() -> ordina_cpu::random::Tuning {
-    ordina_cpu::random::Tuning::new(InstructionSet::best())
-}
-
-struct Randperm {
-    job: RandpermJob,
-    is_drawn: bool,
-}
-
-impl Job for Randperm {
-    fn items(&self) -> usize {
-        self.job.rows * self.job.len
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::random::randperm(&self.job, &cpu_tuning()) }
-    }
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        ordina_cuda::random::randperm_scratch_bytes(&self.job, &Tuning::new(device))
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
-        if self.is_drawn {
-            // Every replay would give the same permutation.
-            stream.enter()?.refuse_capture("drawing a seed for `seed=None`")?;
-        }
-        let tuning = Tuning::new(stream.device().properties());
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cuda::random::randperm(stream, &self.job, &tuning, scratch) }
-    }
-}
-
-impl Job for LazyJob {
-    fn items(&self) -> usize {
-        self.count
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::random::lazy_randperm(&self, &cpu_tuning()) };
-        Ok(())
-    }
-
-    fn scratch_bytes(&self, _: &Properties) -> Result<usize> {
-        Ok(0)
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, _: Option<Span>) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cuda::random::lazy_randperm(stream, &self, &Tuning::new(stream.device().properties())) }
-    }
 }

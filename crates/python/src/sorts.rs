@@ -1,17 +1,13 @@
 //! The sorts. Their signatures, defaults and documentation are in `python/ordina/_sorts.py`.
 
-use ordina_core::{
-    AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions, Span,
-};
-use ordina_cpu::InstructionSet;
-use ordina_cuda::runtime::{Properties, Stream};
-use ordina_cuda::sort::{Tuning, rows, segments};
+use ordina_core::{AxisArguments, Error, IndexType, Job, KeyType, Payload, SegmentArguments, SortOptions};
+use ordina_core::{TopkArguments, TopkOptions};
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name, Target};
-use crate::call::{self, Job};
-use crate::layout::PerAxis;
+use crate::call;
 use crate::{Object, error, options, overlap};
+use ordina_dispatch::layout::PerAxis;
 
 type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 
@@ -63,10 +59,18 @@ pub fn topk<'py>(
     largest: &Object<'py>,
     index_dtype: Option<&Object<'py>>,
 ) -> PyResult<Pair<'py>> {
-    let (k, options) = (options::count("k", k)?, SortOptions::new().descending(options::flag("largest", largest)?));
-    let mut sort = Sort::with_options("x", x, options)?;
+    let (k, options) = (options::count("k", k)?, TopkOptions::new().largest(options::flag("largest", largest)?));
+    let mut sort = Sort::with_options("x", x, SortOptions::new())?;
     sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "indices", None)?.with_keys("values", None)?;
-    sort.run(sort.arguments().check_head(Some(k)), None)?;
+    let AxisArguments {
+        key, keys, sorted_keys: Some(sorted_keys), payload: Payload::Indices { index, output }, ..
+    } = sort.arguments()
+    else {
+        unreachable!("both outputs have just been made")
+    };
+    let options = if axis.is_some() { options.axis(sort.axis as isize) } else { options.flatten() };
+    let job = TopkArguments { key, keys, k, sorted_keys, indices: output, index, options }.check();
+    sort.run(job.as_ref().map(Job::Select), None)?;
     sort.results()
 }
 
@@ -238,7 +242,7 @@ impl<'py> Sort<'py> {
                 .chain(&mut self.sorted_keys)
                 .chain(&mut self.sorted_payload),
         )?;
-        self.run(self.arguments().check(), None)
+        self.run(self.arguments().check().as_ref().map(Job::Rows), None)
     }
 
     fn run_on_segments(&self, offsets: &Object<'py>, check: &Object<'py>) -> PyResult<()> {
@@ -246,10 +250,10 @@ impl<'py> Sort<'py> {
         let (offsets, offset_type) = Array::positions(Name::same("offsets"), offsets)?;
         let arguments =
             SegmentArguments { arrays: self.arguments(), offset_type, offsets: offsets.strided(), checks_offsets };
-        self.run(arguments.check(), Some(&offsets))
+        self.run(arguments.check().as_ref().map(Job::Segments), Some(&offsets))
     }
 
-    fn run(&self, job: Result<impl Job>, offsets: Option<&Array<'py>>) -> PyResult<()> {
+    fn run(&self, job: Result<Job<'_>, &Error>, offsets: Option<&Array<'py>>) -> PyResult<()> {
         let inputs = [Some(&self.keys), self.values.as_ref(), offsets];
         let outputs = [self.sorted_keys.as_ref(), self.sorted_payload.as_ref()];
         // SAFETY: every job in this file is made from `self.arguments()` and the offsets.
@@ -259,47 +263,5 @@ impl<'py> Sort<'py> {
     fn results(&self) -> PyResult<Pair<'py>> {
         let result = |array: &Option<Array<'py>>| array.as_ref().map(Array::result).transpose();
         Ok((result(&self.sorted_keys)?, result(&self.sorted_payload)?))
-    }
-}
-
-impl Job for RowsJob {
-    fn items(&self) -> usize {
-        self.whole().len
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::sort_rows(&self, InstructionSet::best()) }
-    }
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        rows::scratch_bytes(self, &Tuning::new(device, &self.whole()))
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { rows::sort(stream, &self, &Tuning::new(stream.device().properties(), &self.whole()), scratch) }
-    }
-}
-
-impl Job for SegmentsJob {
-    fn items(&self) -> usize {
-        self.arrays.shape.len.max(self.segments + 1)
-    }
-
-    unsafe fn on_cpu(self) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe { ordina_cpu::sort_segments(&self, InstructionSet::best()) }
-    }
-
-    fn scratch_bytes(&self, device: &Properties) -> Result<usize> {
-        segments::scratch_bytes(self, &Tuning::new(device, &self.arrays.whole()))
-    }
-
-    unsafe fn on_gpu(self, stream: &Stream, scratch: Option<Span>) -> Result<()> {
-        // SAFETY: the obligations are the same.
-        unsafe {
-            segments::sort(stream, &self, &Tuning::new(stream.device().properties(), &self.arrays.whole()), scratch)
-        }
     }
 }

@@ -47,6 +47,7 @@ impl Offsets {
         unsafe {
             match self.kind {
                 IndexType::I32 => offset.ptr::<i32>(1).read().into(),
+                IndexType::U32 => offset.ptr::<u32>(1).read().into(),
                 IndexType::I64 => offset.ptr::<i64>(1).read(),
             }
         }

@@ -67,7 +67,7 @@ impl Setup {
     pub unsafe fn sort(self, order: Order, keys: Column, to: Items, len: usize) -> Result<()> {
         let span =
             |column: Column| column.has_memory().then(|| Span { address: column.ptr(len * column.width()), len });
-        let index = if to.payload.width() == size_of::<u32>() { IndexType::I32 } else { IndexType::I64 };
+        let index = if to.payload.width() == size_of::<u32>() { IndexType::U32 } else { IndexType::I64 };
         let arguments = SortArguments {
             key: order.key(),
             keys: Span { address: keys.ptr(len * keys.width()), len },

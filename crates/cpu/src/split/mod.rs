@@ -97,7 +97,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
             splitter.split_round(team, start..len.min(start + round_len), is_joined, &mut totals);
         }
         match job.index {
-            IndexType::I32 => job.counts.cast::<[i32; 3]>().write(totals.map(|total| total as i32)),
+            IndexType::I32 | IndexType::U32 => job.counts.cast::<[u32; 3]>().write(totals.map(|total| total as u32)),
             IndexType::I64 => job.counts.cast::<[i64; 3]>().write(totals.map(|total| total as i64)),
         }
     }

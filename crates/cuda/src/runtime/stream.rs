@@ -116,7 +116,12 @@ impl Queue<'_> {
 
     /// Fails under capture, where trying `operation` would also ruin the graph.
     pub fn refuse_capture(&self, operation: &'static str) -> Result<()> {
-        if self.is_capturing()? { Err(error::capturing(operation)) } else { Ok(()) }
+        if self.is_capturing()? { Err(error::capturing(operation, None)) } else { Ok(()) }
+    }
+
+    /// The same for an operation that `argument` has asked for.
+    pub fn refuse_capture_for(&self, argument: &'static str, operation: &'static str) -> Result<()> {
+        if self.is_capturing()? { Err(error::capturing(operation, Some(argument))) } else { Ok(()) }
     }
 
     pub(super) fn wait(&self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{Result, Rows, RowsJob, SegmentsJob, SortShape};
+use ordina_core::{IndexType, Result, Rows, RowsJob, SegmentsJob, SortShape};
 
 use super::Tuning;
 use super::kernels::{Program, Stage};
@@ -36,6 +36,7 @@ pub struct Lines {
     pub row_len: u64,
     pub len: u64,
     offset_bytes: u32,
+    is_unsigned: u32,
 }
 
 impl Lines {
@@ -51,6 +52,7 @@ impl Lines {
             row_len: 0,
             len: job.arrays.shape.len as u64,
             offset_bytes: job.offset_type.bytes() as u32,
+            is_unsigned: (job.offset_type == IndexType::U32).into(),
         }
     }
 }

@@ -176,7 +176,7 @@ pub unsafe fn sort_observed(
 ) -> Result<()> {
     let queue = stream.enter()?;
     if job.checks_offsets {
-        queue.refuse_capture("checking the offsets of a segmented sort")?;
+        queue.refuse_capture_for("offsets", "checking the offsets of a segmented sort")?;
     }
     let (address, _pooled) = scratch::provide(&queue, scratch, scratch_bytes(job, tuning)?)?;
     let plan = Plan::new(job, tuning, address)?;

@@ -146,6 +146,7 @@ impl Tables {
         let offset = unsafe {
             match job.offset_type {
                 IndexType::I32 => call.queue.download(&mut narrow, address).map(|()| narrow[0].into()),
+                IndexType::U32 => call.queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
                 IndexType::I64 => call.queue.download(&mut wide, address).map(|()| wide[0]),
             }
         };

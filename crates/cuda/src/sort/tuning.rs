@@ -63,7 +63,7 @@ const TILE_BYTES_PER_BUCKET: usize = 72;
 /// Shorter work would keep more multiprocessors busy, but save less than its fixed costs.
 const SHORTEST_WORK: usize = 2048;
 /// Positions run past the last item by less than a tile, and must not wrap.
-const LONGEST_FOR_32_BITS: usize = u32::MAX as usize - (1 << 16);
+const LONGEST_FOR_32_BITS: usize = IndexType::MAX_U32_LEN;
 
 impl Tuning {
     /// The best tuning known for this device and these types.
@@ -73,7 +73,8 @@ impl Tuning {
 
     fn with_positions(device: &Properties, shape: &SortShape, position_bytes: usize) -> Self {
         // Indices pass through the result as positions, so those cannot be wider.
-        let position_bytes = if shape.payload == PayloadType::Indices(IndexType::I32) { 4 } else { position_bytes };
+        let position_bytes =
+            if matches!(shape.payload, PayloadType::Indices(index) if index.bytes() == 4) { 4 } else { position_bytes };
         let key_bytes = shape.order.key().bytes().max(4);
         let payload_bytes = payload_bytes(shape, position_bytes).next_multiple_of(4);
         // The fastest on an H100 at 2^28 items. Three finishing blocks hide each other's barriers better than two. No
@@ -241,7 +242,7 @@ impl Tuning {
 
     /// This tuning, which is for all the rows together, for sorts of `row` and of batches of them.
     pub(super) fn for_rows(self, row: &SortShape, rows: usize) -> Self {
-        let is_narrow = row.payload == PayloadType::Indices(IndexType::I32)
+        let is_narrow = matches!(row.payload, PayloadType::Indices(index) if index.bytes() == 4)
             || (row.len <= LONGEST_FOR_32_BITS && row.len * rows > LONGEST_FOR_32_BITS);
         Self { position_bytes: if is_narrow { 4 } else { self.position_bytes }, ..self }
     }

@@ -8,8 +8,9 @@ use ordina_core::error;
 use ordina_cuda::runtime::Allocation;
 
 use super::{Gpu, Stream};
-use crate::array::Loan;
-use crate::base::{Base, Lender, LenderMut, Owner};
+use crate::array::RawArray;
+use crate::base::{AsRawArray, AsRawArrayMut, Base};
+use crate::cuda::Owner;
 use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Result, Zeroable};
 
 /// An array that owns GPU memory, from a stream-ordered pool.
@@ -154,13 +155,13 @@ macro_rules! readable {
         impl<T: Copy> Array<Gpu> for $array {
             type Item = T;
 
-            fn lend(&self) -> Result<Loan<'_>> {
-                Ok(self.owner().lend(ptr::without_provenance::<T>(self.address as usize), self.len))
+            fn raw_array(&self) -> Result<RawArray<'_>> {
+                Ok(self.owner().raw_array(ptr::without_provenance::<T>(self.address as usize), self.len))
             }
         }
 
         impl<T: Copy> Contiguous<Gpu> for $array {
-            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+            fn base(&self) -> (Base<'_, &dyn AsRawArray>, usize) {
                 (Base::on_gpu(self.owner(), self.address), self.len)
             }
         }
@@ -187,13 +188,13 @@ macro_rules! writable {
         }
 
         impl<T: Copy> ArrayMut<Gpu> for $array {
-            fn lend_mut(&mut self) -> Result<Loan<'_>> {
-                self.lend()
+            fn raw_array_mut(&mut self) -> Result<RawArray<'_>> {
+                self.raw_array()
             }
         }
 
         impl<T: Copy> ContiguousMut<Gpu> for $array {
-            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn AsRawArrayMut> {
                 Base::on_gpu(self.owner(), self.address)
             }
         }

@@ -1,6 +1,6 @@
 //! cudarc's streams and arrays as ours.
 //!
-//! cudarc tracks each array's readers and writers with events. An array is lent on its own stream, which waits for those
+//! cudarc tracks each array's readers and writers with events. An array is borrowed on its own stream, which waits for those
 //! events first and records them again at the end, so the call only has to order itself against that stream.
 
 use std::ptr;
@@ -9,9 +9,10 @@ use std::sync::Arc;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 use ordina_core::error;
 
+use super::owner::{GpuUse, UseGuard};
 use super::{Device, Gpu, Stream};
-use crate::array::{Loan, Receipt};
-use crate::base::{Base, Lender, LenderMut};
+use crate::array::RawArray;
+use crate::base::{AsRawArray, AsRawArrayMut, Base};
 use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Error, Result};
 
 const PER_THREAD_STREAM: usize = 2;
@@ -41,7 +42,7 @@ struct Tracking<'a> {
     stream: Stream,
 }
 
-impl Receipt for Tracking<'_> {}
+impl UseGuard for Tracking<'_> {}
 
 impl Drop for Tracking<'_> {
     fn drop(&mut self) {
@@ -51,24 +52,25 @@ impl Drop for Tracking<'_> {
     }
 }
 
-fn lend<'a, T>(
+fn raw_array<'a, T>(
     owner: Arc<CudaStream>,
     len: usize,
     borrow: impl FnOnce(&'a CudaStream) -> (u64, SyncOnDrop<'a>),
-) -> Result<Loan<'a>> {
+) -> Result<RawArray<'a>> {
     let stream = Stream::try_from(&owner)?;
     let restores_context = stream.inner.enter()?;
-    // SAFETY: only `record` keeps this reference, and the receipt drops it before `stream`, which shares `owner`.
+    // SAFETY: only `record` keeps this reference, and the guard drops it before `stream`, which shares `owner`.
     let (address, record) = borrow(unsafe { &*Arc::as_ptr(&owner) });
     drop(restores_context);
-    let mut loan = Loan::new(ptr::without_provenance::<T>(address as usize), len, Some(stream.inner.clone()));
-    loan._receipt = Some(Box::new(Tracking { record: Some(record), stream }));
+    let (inner, tracking) = (stream.inner.clone(), Tracking { record: Some(record), stream });
+    let gpu = GpuUse { stream: inner, allocation: None, _guard: Some(Box::new(tracking)) };
+    let raw = RawArray::new(ptr::without_provenance::<T>(address as usize), len, Some(gpu));
     // cudarc notes a failure to wait for the array's earlier users, and carries on.
     owner
         .context()
         .check_err()
         .map_err(|error| error::cuda("wait for a cudarc array's earlier users", error.0 as u32, error.to_string()))?;
-    Ok(loan)
+    Ok(raw)
 }
 
 macro_rules! readable {
@@ -76,19 +78,19 @@ macro_rules! readable {
         impl<T: Copy> Array<Gpu> for $array {
             type Item = T;
 
-            fn lend(&self) -> Result<Loan<'_>> {
-                lend::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr(stream))
+            fn raw_array(&self) -> Result<RawArray<'_>> {
+                raw_array::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr(stream))
             }
         }
 
-        impl<T: Copy + Send + Sync> Lender for $array {
-            fn lend_again(&self) -> Result<Loan<'_>> {
-                self.lend()
+        impl<T: Copy + Send + Sync> AsRawArray for $array {
+            fn as_raw_array(&self) -> Result<RawArray<'_>> {
+                self.raw_array()
             }
         }
 
         impl<T: Copy + Send + Sync> Contiguous<Gpu> for $array {
-            fn base(&self) -> (Base<'_, &dyn Lender>, usize) {
+            fn base(&self) -> (Base<'_, &dyn AsRawArray>, usize) {
                 (Base::Tracked(self), self.len())
             }
         }
@@ -98,19 +100,19 @@ macro_rules! readable {
 macro_rules! writable {
     ($($array:ty),*) => {$(
         impl<T: Copy> ArrayMut<Gpu> for $array {
-            fn lend_mut(&mut self) -> Result<Loan<'_>> {
-                lend::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr_mut(stream))
+            fn raw_array_mut(&mut self) -> Result<RawArray<'_>> {
+                raw_array::<T>(DeviceSlice::stream(self).clone(), self.len(), |stream| self.device_ptr_mut(stream))
             }
         }
 
-        impl<T: Copy + Send + Sync> LenderMut for $array {
-            fn lend_mut_again(&mut self) -> Result<Loan<'_>> {
-                self.lend_mut()
+        impl<T: Copy + Send + Sync> AsRawArrayMut for $array {
+            fn as_raw_array_mut(&mut self) -> Result<RawArray<'_>> {
+                self.raw_array_mut()
             }
         }
 
         impl<T: Copy + Send + Sync> ContiguousMut<Gpu> for $array {
-            fn base_mut(&mut self) -> Base<'_, &mut dyn LenderMut> {
+            fn base_mut(&mut self) -> Base<'_, &mut dyn AsRawArrayMut> {
                 Base::Tracked(self)
             }
         }

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use ordina_core::{Span, error};
-use ordina_cuda::runtime;
+use ordina_core::{Backend, Job, error};
+use ordina_cuda::Cuda;
 
 use super::{Gpu, Stream};
-use crate::array::Loan;
+use crate::array::RawArray;
 use crate::{ArrayMut, ContiguousMut, Result};
 
 /// A call's stream and the source of its scratch: made from a `&Stream` for the pool, or by [`Stream::with_scratch`].
@@ -38,60 +38,35 @@ impl fmt::Debug for Launch<'_> {
 }
 
 impl Launch<'_> {
-    /// Calls `entry` with the stream and the scratch, which is its alone. It has checked the device of `loans`, and
-    /// keeps their owners' work before and after what `entry` enqueues.
-    pub(super) fn enqueue<'l>(
+    /// Enqueues `job`, after the work that its arrays' streams hold and before their later work.
+    ///
+    /// # Safety
+    ///
+    /// `arrays` hold all the job's arrays, and the outputs exclusively. Whoever made an expression has vouched for it.
+    pub(super) unsafe fn run<'l>(
         self,
-        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)> + Clone,
-        entry: impl FnOnce(&runtime::Stream, Option<Span>) -> Result<()>,
+        job: Job<'_>,
+        arrays: impl Iterator<Item = (&'static str, &'l RawArray<'l>)> + Clone,
     ) -> Result<()> {
-        let (stream, scratch) = (&self.stream.inner, self.scratch.map(ArrayMut::lend_mut).transpose()?);
-        // The map shortens the loans' lifetime to that of the scratch.
-        let loans = loans.map(|(name, loan)| (name, loan as &Loan<'_>));
-        let loans = loans.chain(scratch.iter().map(|loan| ("scratch", loan)));
-        in_order(stream, loans, || entry(stream, scratch.as_ref().map(|loan| loan.span)))
-    }
-}
-
-/// Runs `enqueue` so that its work comes after what the streams of `loans` hold now, and before what they get later.
-fn in_order<'a>(
-    stream: &runtime::Stream,
-    loans: impl Iterator<Item = (&'static str, &'a Loan<'a>)> + Clone,
-    enqueue: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let mut others = Vec::new();
-    for (argument, other) in loans.clone().filter_map(|(name, loan)| Some((name, loan.stream.as_ref()?))) {
-        let (device, expected) = (other.device().ordinal(), stream.device().ordinal());
-        if device != expected {
-            return Err(error::wrong_device(argument, device, expected));
-        }
-        if other != stream && !others.contains(&other) {
-            others.push(other);
-        }
-    }
-    let queue = stream.enter()?;
-    queue.retain_in_graph(loans.filter_map(|(_, loan)| loan.allocation))?;
-    if others.is_empty() {
-        return enqueue();
-    }
-
-    let capturing = queue.is_capturing()?;
-    let mut joined = Vec::new();
-    for other in others {
-        let other = other.enter()?;
-        match (capturing, other.is_capturing()?) {
-            // A graph cannot depend on work outside it.
-            (true, false) => {}
-            // Following a captured stream would draw ours into its graph.
-            (false, true) => {
-                return Err(error::capturing("using an array from outside its stream's capture"));
+        let (stream, scratch) = (&self.stream.inner, self.scratch.map(ArrayMut::raw_array_mut).transpose()?);
+        // The map shortens the arrays' lifetime to that of the scratch.
+        let arrays = arrays.map(|(name, raw)| (name, raw as &RawArray<'_>));
+        let arrays = arrays.chain(scratch.iter().map(|raw| ("scratch", raw)));
+        let uses = arrays.filter_map(|(name, raw)| Some((name, raw.gpu.as_ref()?)));
+        let mut others = Vec::new();
+        for (argument, other) in uses.clone().map(|(name, gpu)| (name, &gpu.stream)) {
+            let (device, expected) = (other.device().ordinal(), stream.device().ordinal());
+            if device != expected {
+                return Err(error::wrong_device(argument, device, expected));
             }
-            _ => joined.push(other),
+            if other != stream && !others.contains(other) {
+                others.push(other.clone());
+            }
         }
+        stream.enter()?.retain_in_graph(uses.filter_map(|(_, gpu)| gpu.allocation))?;
+        let cuda = Cuda { stream, others: &others, waits: false };
+        // SAFETY: the arrays are on this GPU, and their owners free or reuse them only in the order of their streams,
+        // all of which `cuda` has. The scratch is borrowed exclusively, so it overlaps none of them.
+        unsafe { cuda.run(job, scratch.as_ref().map(|raw| raw.span)) }
     }
-    joined.iter().try_for_each(|other| queue.follow(other))?;
-    let enqueued = enqueue();
-    // A call that failed may still have enqueued work.
-    let released = joined.iter().try_for_each(|other| other.follow(&queue));
-    enqueued.and(released)
 }

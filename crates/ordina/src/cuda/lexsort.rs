@@ -1,7 +1,6 @@
 //! `lexsort` on a GPU.
 
-use ordina_cuda::lexsort;
-use ordina_cuda::unique::Tuning;
+use ordina_core::Job;
 
 use super::{Gpu, Launch};
 use crate::lexsort::LexsortCall;
@@ -18,8 +17,6 @@ pub fn lexsort<'a>(
     indices: &mut impl ContiguousMut<Gpu, Item: Index>,
 ) -> Result<()> {
     let call = LexsortCall::new(keys, indices)?;
-    stream.into().enqueue(call.loans(), |stream, scratch| {
-        // SAFETY: the job is made of these loans.
-        unsafe { lexsort::lexsort(stream, &call.job, &Tuning::new(stream.device().properties()), scratch) }
-    })
+    // SAFETY: the job is made of these arrays.
+    unsafe { stream.into().run(Job::Lexsort(&call.job), call.arrays()) }
 }

@@ -1,7 +1,6 @@
 //! The three-way partition on a GPU.
 
-use ordina_core::Parts;
-use ordina_cuda::partition;
+use ordina_core::{Job, Parts};
 
 use super::{Gpu, Launch};
 use crate::partition::{PartitionCall, separate};
@@ -21,7 +20,7 @@ pub fn partition3<'a, T: Copy, I: Index>(
     values: &mut impl ContiguousMut<Gpu, Item = T>,
     counts: &mut impl ContiguousMut<Gpu, Item = I>,
 ) -> Result<()> {
-    let parts = Parts::Joined { values: values.lend_mut()?, indices: None };
+    let parts = Parts::Joined { values: values.raw_array_mut()?, indices: None };
     enqueue(stream.into(), &PartitionCall::new(items, predicates, parts)?, counts)
 }
 
@@ -34,7 +33,7 @@ pub fn partition3_with_indices<'a, T: Copy, I: Index>(
     indices: &mut impl ContiguousMut<Gpu, Item = I>,
     counts: &mut impl ContiguousMut<Gpu, Item = I>,
 ) -> Result<()> {
-    let parts = Parts::Joined { values: values.lend_mut()?, indices: Some(indices.lend_mut()?) };
+    let parts = Parts::Joined { values: values.raw_array_mut()?, indices: Some(indices.raw_array_mut()?) };
     enqueue(stream.into(), &PartitionCall::new(items, predicates, parts)?, counts)
 }
 
@@ -54,10 +53,8 @@ fn enqueue<I: Index>(
     call: &PartitionCall<'_>,
     counts: &mut impl ContiguousMut<Gpu, Item = I>,
 ) -> Result<()> {
-    let counts = counts.lend_mut()?;
+    let counts = counts.raw_array_mut()?;
     let job = call.job(counts.span, I::TYPE)?;
-    launch.enqueue(call.loans().into_iter().chain([("counts", &counts)]), |stream, scratch| {
-        // SAFETY: the job is made of these loans, and whoever made an expression has vouched for it.
-        unsafe { partition::partition3(stream, &job, stream.device().properties(), scratch) }
-    })
+    // SAFETY: the job is made of these arrays, and `Predicate::expression` is `unsafe`.
+    unsafe { launch.run(Job::Partition(&job), call.arrays().into_iter().chain([("counts", &counts)])) }
 }

@@ -3,12 +3,10 @@
 use std::fmt;
 use std::ops::Range;
 
-use ordina_core::{LazyJob, RandpermJob, Span, Strided};
-use ordina_cuda::random::{self, Tuning};
-use ordina_cuda::runtime;
+use ordina_core::{Job, LazyJob, RandpermJob, Strided};
 
 use super::{Gpu, Launch};
-use crate::array::Loan;
+use crate::array::RawArray;
 use crate::random::shuffle_job;
 use crate::{Array, ArrayMut, Key, Operand, Result};
 
@@ -39,31 +37,27 @@ impl fmt::Debug for Seed<'_> {
     }
 }
 
-/// Has `check` make a job with `seed`, and gives that to `entry` in order with the streams of `loans`.
-///
-/// # Safety
-///
-/// The job must refer to nothing but the seed and `loans`, which hold its output exclusively.
-unsafe fn enqueue<Job>(
-    launch: Launch<'_>,
-    seed: Seed<'_>,
-    loans: &[(&'static str, &Loan<'_>)],
-    check: impl FnOnce(ordina_core::Seed<Strided<'_>>) -> Result<Job>,
-    entry: unsafe fn(&runtime::Stream, &Job, &Tuning, Option<Span>) -> Result<()>,
-) -> Result<()> {
-    let loan;
-    let (seed, loan) = match seed.0 {
-        ordina_core::Seed::Value(seed) => (ordina_core::Seed::Value(seed), None),
-        ordina_core::Seed::In(array) => {
-            loan = array.lend()?;
-            (ordina_core::Seed::In(loan.strided()), Some(("seed", &loan)))
+/// A seed whose array, if it has one, is borrowed for a call.
+struct BorrowedSeed<'a>(ordina_core::Seed<RawArray<'a>>);
+
+impl<'a> BorrowedSeed<'a> {
+    fn new(seed: Seed<'a>) -> Result<Self> {
+        Ok(Self(match seed.0 {
+            ordina_core::Seed::Value(seed) => ordina_core::Seed::Value(seed),
+            ordina_core::Seed::In(array) => ordina_core::Seed::In(array.raw_array()?),
+        }))
+    }
+
+    fn strided(&self) -> ordina_core::Seed<Strided<'_>> {
+        match &self.0 {
+            ordina_core::Seed::Value(seed) => ordina_core::Seed::Value(*seed),
+            ordina_core::Seed::In(raw) => ordina_core::Seed::In(raw.strided()),
         }
-    };
-    let job = check(seed)?;
-    launch.enqueue(loans.iter().copied().chain(loan), |stream, scratch| {
-        // SAFETY: the caller's obligation.
-        unsafe { entry(stream, &job, &Tuning::new(stream.device().properties()), scratch) }
-    })
+    }
+
+    fn raw(&self) -> Option<(&'static str, &RawArray<'a>)> {
+        if let ordina_core::Seed::In(raw) = &self.0 { Some(("seed", raw)) } else { None }
+    }
 }
 
 /// Enqueues [`crate::randperm`]. `seed` is a `u64` or a [`Seed`].
@@ -76,10 +70,10 @@ pub fn randperm<'a, K: Key>(
     output: &mut impl ArrayMut<Gpu, Item = K>,
     seed: impl Into<Seed<'a>>,
 ) -> Result<()> {
-    let output = output.lend_mut()?;
-    let check = |seed: ordina_core::Seed<Strided<'_>>| RandpermJob::new(output.strided(), K::TYPE, seed);
-    // SAFETY: the job is made of this loan.
-    unsafe { enqueue(stream.into(), seed.into(), &[("output", &output)], check, random::randperm) }
+    let (output, seed) = (output.raw_array_mut()?, BorrowedSeed::new(seed.into())?);
+    let job = RandpermJob::new(output.strided(), K::TYPE, seed.strided())?;
+    // SAFETY: the job is made of these arrays.
+    unsafe { stream.into().run(Job::Randperm(&job), [("output", &output)].into_iter().chain(seed.raw())) }
 }
 
 /// Enqueues [`crate::lazy_randperm`], which needs no scratch. The seed and the errors are as for [`randperm`].
@@ -90,13 +84,10 @@ pub fn lazy_randperm<'a, K: Key>(
     output: &mut impl ArrayMut<Gpu, Item = K>,
     seed: impl Into<Seed<'a>>,
 ) -> Result<()> {
-    let output = output.lend_mut()?;
-    let check = |seed: ordina_core::Seed<Strided<'_>>| LazyJob::new(n, positions, output.strided(), K::TYPE, seed);
-    // SAFETY: the job is made of this loan.
-    unsafe {
-        let entry = |stream: &_, job: &_, tuning: &_, _| random::lazy_randperm(stream, job, tuning);
-        enqueue(stream.into(), seed.into(), &[("output", &output)], check, entry)
-    }
+    let (output, seed) = (output.raw_array_mut()?, BorrowedSeed::new(seed.into())?);
+    let job = LazyJob::new(n, positions, output.strided(), K::TYPE, seed.strided())?;
+    // SAFETY: the job is made of these arrays.
+    unsafe { stream.into().run(Job::LazyRandperm(&job), [("output", &output)].into_iter().chain(seed.raw())) }
 }
 
 /// Enqueues [`crate::shuffle`]. The seed and the errors are as for [`randperm`].
@@ -105,8 +96,9 @@ pub fn shuffle<'a, T: Copy>(
     mut items: impl Operand<Gpu, Item = T>,
     seed: impl Into<Seed<'a>>,
 ) -> Result<()> {
-    let ends = items.lend_ends()?;
-    let loans = [("items", &ends.input), ("shuffled items", ends.separate_output().unwrap_or(&ends.input))];
-    // SAFETY: the job is made of these loans.
-    unsafe { enqueue(stream.into(), seed.into(), &loans, |seed| shuffle_job::<T>(&ends, seed), random::shuffle) }
+    let (in_out, seed) = (items.in_out()?, BorrowedSeed::new(seed.into())?);
+    let job = shuffle_job::<T>(&in_out, seed.strided())?;
+    let arrays = [("items", &in_out.input), ("shuffled items", in_out.separate_output().unwrap_or(&in_out.input))];
+    // SAFETY: the job is made of these arrays.
+    unsafe { stream.into().run(Job::Shuffle(&job), arrays.into_iter().chain(seed.raw())) }
 }

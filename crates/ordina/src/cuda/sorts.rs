@@ -1,12 +1,9 @@
 //! Sorts and top-k on a GPU.
 
-use ordina_core::{SortShape, Span, topk_sort};
-use ordina_cuda::runtime;
-use ordina_cuda::sort::{self as flat, Tuning, rows, segments};
+use ordina_core::Job;
 
 use super::{Gpu, Launch};
-use crate::array::Loan;
-use crate::sort_call::{Offsets, SortCall};
+use crate::sort_call::{Offsets, SortCall, TopkCall};
 use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions, TopkOptions};
 
 /// Enqueues [`crate::sort`] on `stream`, which is a `&Stream` or the result of
@@ -53,7 +50,9 @@ pub fn topk<'a, K: Key>(
     indices: &mut impl ArrayMut<Gpu, Item: Index>,
     options: TopkOptions,
 ) -> Result<()> {
-    stream.into().sort(&SortCall::new(&mut (keys, sorted_keys), topk_sort(options))?.with_indices(indices)?.head(k))
+    let call = TopkCall::new(keys, k, sorted_keys, indices, options)?;
+    // SAFETY: the job is made of these arrays.
+    unsafe { stream.into().run(Job::Select(&call.job), call.arrays()) }
 }
 
 /// Enqueues [`crate::sort_pairs`]. `stream` and the errors are as for [`sort`].
@@ -137,37 +136,13 @@ pub fn segmented_argsort_unchecked<'a>(
 
 impl Launch<'_> {
     fn sort(self, call: &SortCall<'_>) -> Result<()> {
-        if call.is_flat() {
-            let job = call.flat()?;
-            // SAFETY: the job is made of these loans.
-            unsafe { self.enqueue_sort(flat::sort, &job, &job.shape, call.loans()) }
-        } else {
-            let job = call.rows()?;
-            // SAFETY: the job is made of these loans.
-            unsafe { self.enqueue_sort(rows::sort, &job, &job.whole(), call.loans()) }
-        }
+        // SAFETY: the job is made of these arrays.
+        unsafe { self.run(Job::Rows(&call.rows()?), call.arrays()) }
     }
 
     fn sort_segments(self, call: &SortCall<'_>, offsets: &Offsets<'_>) -> Result<()> {
-        let job = call.segments(offsets)?;
-        let loans = call.loans().chain([("offsets", &offsets.loan)]);
-        // SAFETY: the job is made of these loans.
-        unsafe { self.enqueue_sort(segments::sort, &job, &job.arrays.whole(), loans) }
-    }
-
-    /// # Safety
-    ///
-    /// `loans` must hold all the arrays of `job`, the outputs exclusively, and `whole` must be what it is tuned by.
-    unsafe fn enqueue_sort<'l, Job>(
-        self,
-        entry: unsafe fn(&runtime::Stream, &Job, &Tuning, Option<Span>) -> Result<()>,
-        job: &Job,
-        whole: &SortShape,
-        loans: impl Iterator<Item = (&'static str, &'l Loan<'l>)> + Clone,
-    ) -> Result<()> {
-        self.enqueue(loans, |stream, scratch| {
-            // SAFETY: the caller's obligation.
-            unsafe { entry(stream, job, &Tuning::new(stream.device().properties(), whole), scratch) }
-        })
+        let arrays = call.arrays().chain([("offsets", &offsets.raw)]);
+        // SAFETY: the job is made of these arrays.
+        unsafe { self.run(Job::Segments(&call.segments(offsets)?), arrays) }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use ordina_core::{IndexType, KeyType, UniqueArguments, UniqueLists};
-use ordina_cuda::unique::{self, Tuning};
+use ordina_core::{IndexType, Job, KeyType, UniqueArguments, UniqueLists};
 
 use super::{Gpu, Launch};
-use crate::array::Loan;
+use crate::array::RawArray;
 use crate::item::bits;
 use crate::{Array, ArrayMut, ContiguousMut, Index, Key, Result, UniqueOptions};
 
@@ -105,10 +104,10 @@ pub fn unique_consecutive<'a, K: Key, I: Index>(
 /// The borrowed arguments with their types erased.
 struct UniqueCall<'a> {
     types: (KeyType, IndexType),
-    items: Loan<'a>,
-    values: Loan<'a>,
+    items: RawArray<'a>,
+    values: RawArray<'a>,
     /// In the order of [`LIST_NAMES`].
-    lists: [Option<Loan<'a>>; 4],
+    lists: [Option<RawArray<'a>>; 4],
     fill: Option<u64>,
 }
 
@@ -120,19 +119,20 @@ impl<'a> UniqueCall<'a> {
         outputs: &'a mut UniqueOutputs<'_, K, I>,
     ) -> Result<Self> {
         let UniqueOutputs { values, length, index, inverse, counts, fill } = outputs;
-        let lend = |list: &'a mut Option<Output<'_, I>>| list.as_mut().map(|list| list.lend_mut()).transpose();
-        let lists = [lend(index)?, lend(inverse)?, lend(counts)?, Some(length.lend_mut()?)];
+        let raw_array =
+            |list: &'a mut Option<Output<'_, I>>| list.as_mut().map(|list| list.raw_array_mut()).transpose();
+        let lists = [raw_array(index)?, raw_array(inverse)?, raw_array(counts)?, Some(length.raw_array_mut()?)];
         Ok(Self {
             types: (K::TYPE, I::TYPE),
-            items: items.lend()?,
-            values: values.lend_mut()?,
+            items: items.raw_array()?,
+            values: values.raw_array_mut()?,
             lists,
-            fill: fill.map(bits),
+            fill: fill.map(bits::<KeyType, _>),
         })
     }
 
     fn enqueue(&self, launch: Launch<'_>, options: UniqueOptions, is_consecutive: bool) -> Result<()> {
-        let [index, inverse, counts, length] = self.lists.each_ref().map(|list| list.as_ref().map(|loan| loan.span));
+        let [index, inverse, counts, length] = self.lists.each_ref().map(|list| list.as_ref().map(|raw| raw.span));
         let job = UniqueArguments {
             key: self.types.0,
             items: self.items.strided(),
@@ -149,12 +149,8 @@ impl<'a> UniqueCall<'a> {
         let lists = job.check_lists(UniqueLists { size, values, index, counts, length, fill: self.fill })?;
 
         let named = LIST_NAMES.into_iter().zip(&self.lists).filter_map(|(name, list)| Some((name, list.as_ref()?)));
-        launch.enqueue(
-            [("items", &self.items), ("values", &self.values)].into_iter().chain(named),
-            |stream, scratch| {
-                // SAFETY: the job and the lists are made of these loans. Values are copies of valid items, or the fill.
-                unsafe { unique::unique(stream, &job, &lists, &Tuning::new(stream.device().properties()), scratch) }
-            },
-        )
+        let arrays = [("items", &self.items), ("values", &self.values)].into_iter().chain(named);
+        // SAFETY: the job and the lists are made of these arrays. Values are copies of valid items, or the fill.
+        unsafe { launch.run(Job::Unique(&job, &lists), arrays) }
     }
 }

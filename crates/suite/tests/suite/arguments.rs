@@ -64,7 +64,7 @@ fn addresses_are_checked() -> Outcome {
     assert_eq!(alone(10, 402, 800), Some(error::misaligned("keys", 402, 4)));
     assert_eq!(alone(1 << 62, 0, 0), Some(error::too_long("keys", 1 << 62)));
     assert_eq!(indices((1 << 31) - 1, 1 << 40), None);
-    assert_eq!(indices(1 << 31, 1 << 40), Some(error::index_overflow(1 << 31)));
+    assert_eq!(indices(1 << 31, 1 << 40), Some(error::index_overflow("indices", "int32", 1 << 31)));
     Ok(())
 }
 
@@ -153,7 +153,10 @@ fn shapes_are_checked() -> Outcome {
     let payload = Payload::Indices { index: IndexType::I32, output };
     let argsort =
         |options| AxisArguments { sorted_keys: None, payload, options, ..keys_alone(keys, keys) }.check().err();
-    assert_eq!([argsort(ASCENDING), argsort(ASCENDING.axis(0))], [None, Some(error::index_overflow(1 << 31))]);
+    assert_eq!(
+        [argsort(ASCENDING), argsort(ASCENDING.axis(0))],
+        [None, Some(error::index_overflow("indices", "int32", 1 << 31))]
+    );
     Ok(())
 }
 

@@ -102,7 +102,7 @@ fn only_what_is_asked_for() -> Outcome {
 fn huge_broadcasts_are_refused() -> Outcome {
     let repeated = |len| Strided::with_strides(&[0u8], &[len], &[0]);
     let narrow = ordina::unique(&repeated(1 << 31)?, UniqueExtras::new().index_type::<i32>(), FLAT);
-    assert_eq!(narrow, Err(error::index_overflow(1 << 31)));
+    assert_eq!(narrow, Err(error::index_overflow("indices", "int32", 1 << 31)));
     assert_eq!(ordina::unique(&repeated(1 << 58)?, EVERY_LIST, FLAT), Err(error::out_of_memory(1 << 61)));
     assert_eq!(ordina::unique(&repeated(1 << 61)?, EVERY_LIST, FLAT), Err(error::too_long("items", 1 << 61)));
     Ok(())
@@ -214,7 +214,7 @@ fn bad_outputs_write_nothing() -> Outcome {
     let device = stream.device();
     let query =
         |shape, options| ScratchQuery::unique::<u8, i32>(shape, EVERY_LIST.index_type(), options).bytes(&device);
-    assert_eq!(query(&[1 << 31], FLAT), Err(error::index_overflow(1 << 31)));
+    assert_eq!(query(&[1 << 31], FLAT), Err(error::index_overflow("indices", "int32", 1 << 31)));
     assert_eq!(query(&[3], FLAT.axis(1)), Err(error::axis(1, 1)));
     assert_eq!(ScratchQuery::lexsort::<i64>(3).bytes(&device), Err(error::no_keys()));
     Ok(())

@@ -113,7 +113,7 @@ pub fn argsort<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
     let line = Periodic::one_line(PERIOD, limit);
     if line.len() >= 1 << 31 {
         let narrow = machine.argsort(&machine.zeros::<u8>(1 << 31)?, &mut machine.zeros::<i32>(1 << 31)?, ASCENDING);
-        assert_eq!(narrow, Err(error::index_overflow(1 << 31)));
+        assert_eq!(narrow, Err(error::index_overflow("indices", "int32", 1 << 31)));
     }
     line.check_indices(machine, 1, |keys, indices| machine.argsort(keys, indices, ASCENDING))
 }

@@ -42,7 +42,7 @@ pub trait Counted<M>: Vectors<M> {
         values: &mut Self::Vector<T>,
     ) -> Result<[usize; 3]>;
 
-    fn unique<K: Key + Default, I: Index>(
+    fn unique<K: Key + Default, I: Index + Into<i64>>(
         &self,
         items: &impl Array<M, Item = K>,
         request: Request,
@@ -59,7 +59,7 @@ impl Counted<Host> for Cpu {
         ordina::partition3(items, predicates, values)
     }
 
-    fn unique<K: Key + Default, I: Index>(
+    fn unique<K: Key + Default, I: Index + Into<i64>>(
         &self,
         items: &impl Array<Item = K>,
         request: Request,
@@ -92,7 +92,7 @@ impl Counted<Gpu> for Stream {
         Ok([0, 1, 2].map(|part| counts[part] as usize))
     }
 
-    fn unique<K: Key + Default, I: Index>(
+    fn unique<K: Key + Default, I: Index + Into<i64>>(
         &self,
         items: &impl Array<Gpu, Item = K>,
         request: Request,

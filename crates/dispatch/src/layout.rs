@@ -8,18 +8,22 @@ use smallvec::SmallVec;
 /// One number per axis. Few arrays have more than four, so most calls allocate nothing for these.
 pub type PerAxis<T> = SmallVec<[T; 4]>;
 
+/// The device that has an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
+    /// The host.
     Cpu,
+    /// The CUDA device with this number.
     Gpu(usize),
 }
 
 impl Place {
-    /// The adapters give a GPU's number, or `None` for the CPU.
+    /// From a GPU's number, or `None` for the CPU.
     pub fn of(gpu: Option<usize>) -> Self {
         gpu.map_or(Self::Cpu, Self::Gpu)
     }
 
+    /// The GPU's number, or `None` for the CPU.
     pub fn gpu(self) -> Option<usize> {
         if let Self::Gpu(ordinal) = self { Some(ordinal) } else { None }
     }
@@ -34,22 +38,30 @@ impl fmt::Display for Place {
     }
 }
 
+/// An array whose type and device are known only at run time.
 pub struct Layout {
+    /// The address of the item whose indices are all zero.
     pub address: *mut u8,
+    /// The length of each axis.
     pub shape: PerAxis<usize>,
     /// In bytes.
     pub strides: PerAxis<isize>,
+    /// The size of an item.
     pub item_bytes: usize,
     /// The type of the items, if they can be sorted.
     pub key: Option<KeyType>,
+    /// Where the items are.
     pub place: Place,
 }
 
 impl Layout {
+    /// The array as a job's arguments take it.
     pub fn strided(&self) -> Strided<'_> {
         Strided { address: self.address, shape: &self.shape, strides: &self.strides }
     }
 
+    /// The number of items.
+    #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.shape.iter().fold(1, |len, &along| len.saturating_mul(along))
     }
@@ -83,6 +95,7 @@ pub fn dtype_name(key: KeyType) -> &'static str {
     }
 }
 
+/// The type that [`dtype_name`] calls `name`.
 pub fn key_named(name: &str) -> Option<KeyType> {
     KeyType::ALL.into_iter().find(|&key| dtype_name(key) == name)
 }

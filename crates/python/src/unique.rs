@@ -1,11 +1,8 @@
 //! `unique` and `unique_consecutive`. Their signatures and documentation are in `python/ordina/_unique.py`.
 
-mod steps;
-
 use std::ptr;
 
-use ordina_core::{Grouping, IndexType, KeyType, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
-use ordina_cuda::unique::MOST_AWAITED;
+use ordina_core::{Backend, IndexType, Job, KeyType, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -13,11 +10,11 @@ use pyo3::types::{PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
 
 use crate::array::{Array, Name, Target};
+use crate::call::{self, Call};
 use crate::error::{self, must_be};
-use crate::layout::{PerAxis, Place};
 use crate::library::Library;
-use crate::{Object, call, options, scalar};
-use steps::{Find, Overfill, Write};
+use crate::{Object, options, scalar};
+use ordina_dispatch::layout::PerAxis;
 
 /// `flags` are `return_index`, `return_inverse`, `return_counts`, `return_length`, `equal_nan` and `sorted`.
 #[pyfunction]
@@ -61,25 +58,39 @@ pub fn unique<'py>(
     };
     let job = &arguments.check().map_err(|error| error::to_python(x.py(), error, &[&items]))?;
 
-    if size.is_none() && axis.is_none() && !wants.length && is_overfilled(job, &items)? {
-        return overfill(job, &items, wants, inverse.as_ref());
-    }
-    let known: SmallVec<[_; 2]> = [&items].into_iter().chain(&inverse).collect();
-    // SAFETY: the job is made of these arrays, and writes only the inverse.
-    let first_step = || unsafe { call::begin(Ok(Find(job)), &known) };
-    let (found, size, _scratch) = match size {
-        Some(size) => (None, size, None),
-        None => first_step().map(|((found, length), scratch)| (Some(found), length, scratch))?,
-    };
+    let Some(size) = size else { return of_their_own_size(job, &items, axis, wants, inverse.as_ref()) };
     let lists = Lists::new(&items, axis, size, wants, index)?;
-    let write = job.check_lists(lists.spans(size, found.is_none().then_some(fill)));
-    let write = write.map(|lists| Write { job, found, lists });
-    let results =
-        [Some(&lists.values), lists.index.as_ref(), inverse.as_ref(), lists.counts.as_ref(), lists.length.as_ref()];
-    // SAFETY: both steps are made of these arrays and write only the results. `_scratch` outlives the second.
-    unsafe { call::run(write, [Some(&items)].into_iter().chain(results)) }?;
-
+    let (checked, results) = (job.check_lists(lists.spans(size, Some(fill))), lists.results(inverse.as_ref()));
+    // SAFETY: the job and its lists are made of these arrays, and write only the results.
+    unsafe {
+        call::run(checked.as_ref().map(|lists| Job::Unique(job, lists)), [Some(&items)].into_iter().chain(results))
+    }?;
     alone_or_tuple(results.into_iter().flatten().map(Array::result).collect::<PyResult<_>>()?)
+}
+
+/// Finds the groups, and makes lists with room for just those.
+fn of_their_own_size<'py>(
+    job: &UniqueJob,
+    items: &Array<'py>,
+    axis: Option<usize>,
+    wants: Wants,
+    inverse: Option<&Array<'py>>,
+) -> PyResult<Object<'py>> {
+    let call = Call::new(job.items(0), [Some(items), inverse])?;
+    let may_shorten = || items.library.adapter()?.hasattr(intern!(items.object.py(), "shortened"));
+    if axis.is_none() && !wants.length && call.executor.prefers_full_lists(job) && may_shorten()? {
+        return shortened_afterwards(&call, job, items, wants, inverse);
+    }
+    let bytes = call.executor.groups_scratch_bytes(job);
+    // SAFETY: the job is made of the call's arrays. They and `_scratch` last until the groups have been written.
+    let ((groups, size), _scratch) =
+        call.step(bytes, |executor, scratch| unsafe { executor.find_groups(job, scratch) })?;
+    let lists = Lists::new(items, axis, size, wants, job.index)?;
+    let checked = call.checked(job.check_lists(lists.spans(size, None)))?;
+    // SAFETY: the groups are this executor's, and the lists are new arrays of the items' library and device.
+    call.step(Ok(0), |executor, _| unsafe { executor.write_groups(groups, &checked) })?;
+    let finish = |array: &Array<'py>| array.deliver().and_then(|()| array.result());
+    alone_or_tuple(lists.results(inverse).into_iter().flatten().map(finish).collect::<PyResult<_>>()?)
 }
 
 fn alone_or_tuple<'py>(results: SmallVec<[Object<'py>; 5]>) -> PyResult<Object<'py>> {
@@ -89,42 +100,33 @@ fn alone_or_tuple<'py>(results: SmallVec<[Object<'py>; 5]>) -> PyResult<Object<'
     }
 }
 
-/// Up to this many items, a wait between the two steps would be a good part of a call.
-const MOST_OVERFILLED: usize = 1 << 24;
 /// A result that would leave most of its room unused, and more than this, is copied.
-const MOST_WASTED_BYTES: usize = 8 << 20;
+const MAX_WASTED_BYTES: usize = 8 << 20;
 
-/// Whether it is quicker to make room for every item, and shorten the results afterwards. For runs it always is, since
-/// they are then read once.
-fn is_overfilled(job: &UniqueJob, items: &Array<'_>) -> PyResult<bool> {
-    let most = if job.grouping == Grouping::Consecutive { MOST_AWAITED } else { MOST_OVERFILLED };
-    let is_suitable = items.layout.place != Place::Cpu && job.len <= most;
-    Ok(is_suitable && items.library.adapter()?.hasattr(intern!(items.object.py(), "shortened"))?)
-}
-
-fn overfill<'py>(
+/// Makes lists with room for every item, which spares a wait between the two steps.
+fn shortened_afterwards<'py>(
+    call: &Call<'_, 'py>,
     job: &UniqueJob,
     items: &Array<'py>,
     wants: Wants,
     inverse: Option<&Array<'py>>,
 ) -> PyResult<Object<'py>> {
     let lists = Lists::new(items, None, job.len, wants, job.index)?;
-    let write = job.check_lists(lists.spans(job.len, None)).map(|lists| Overfill(Write { job, found: None, lists }));
-    let results = [Some(&lists.values), lists.index.as_ref(), inverse, lists.counts.as_ref()];
-    let arrays: SmallVec<[_; 5]> = [items].into_iter().chain(results.into_iter().flatten()).collect();
-    // SAFETY: the job is made of these arrays, and writes only the results.
-    let (length, _scratch) = unsafe { call::begin(write, &arrays) }?;
-    let finish = |&array: &&Array<'py>| {
+    let checked = call.checked(job.check_lists(lists.spans(job.len, None)))?;
+    let bytes = call.executor.scratch_bytes(Job::Unique(job, &checked));
+    // SAFETY: the job is made of the call's arrays, and the lists are new ones of the items' library and device.
+    let (length, _) = call.step(bytes, |executor, scratch| unsafe { executor.count_unique(job, &checked, scratch) })?;
+    let finish = |array: &Array<'py>| {
         if length == job.len || inverse.is_some_and(|inverse| ptr::eq(inverse, array)) {
             return Ok(array.object.clone());
         }
-        let is_wasteful = (job.len - length) * array.layout.item_bytes > MOST_WASTED_BYTES && length < job.len / 8;
+        let is_wasteful = (job.len - length) * array.layout.item_bytes > MAX_WASTED_BYTES && length < job.len / 8;
         items
             .library
             .adapter()?
             .call_method1(intern!(items.object.py(), "shortened"), (&array.object, length, is_wasteful))
     };
-    alone_or_tuple(arrays[1..].iter().map(finish).collect::<PyResult<_>>()?)
+    alone_or_tuple(lists.results(inverse).into_iter().flatten().map(finish).collect::<PyResult<_>>()?)
 }
 
 /// The results that were asked for, besides the values.
@@ -178,6 +180,11 @@ impl<'py> Lists<'py> {
             counts: numbers(wants.counts, "counts", &[size])?,
             length: numbers(wants.length, "length", &[])?,
         })
+    }
+
+    /// In the order in which they are returned.
+    fn results<'a>(&'a self, inverse: Option<&'a Array<'py>>) -> [Option<&'a Array<'py>>; 5] {
+        [Some(&self.values), self.index.as_ref(), inverse, self.counts.as_ref(), self.length.as_ref()]
     }
 
     fn spans(&self, size: usize, fill: Option<u64>) -> UniqueLists<Span> {

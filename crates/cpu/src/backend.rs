@@ -1,0 +1,76 @@
+//! The CPU as a back end.
+
+use ordina_core::{Backend, Job, Result, Selection, Span, UniqueJob, UniqueLists};
+
+use crate::{InstructionSet, random, unique};
+
+/// Runs jobs on the caller's rayon pool. It takes no scratch from the caller, and allocates before it writes anything.
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu {
+    isa: InstructionSet,
+}
+
+impl Default for Cpu {
+    /// With the best instruction set that this machine has.
+    fn default() -> Self {
+        Self { isa: InstructionSet::best() }
+    }
+}
+
+impl Cpu {
+    /// Whether a job of this many [items](Job::items) may use more threads than the calling one.
+    pub fn may_use_threads(items: usize) -> bool {
+        items >= 3 << 15
+    }
+}
+
+impl Backend for Cpu {
+    type Groups = unique::Found;
+
+    fn scratch_bytes(&self, _: Job<'_>) -> Result<usize> {
+        Ok(0)
+    }
+
+    // Inlined, the match folds away, and a program links only the operations that it calls.
+    #[inline(always)]
+    unsafe fn run(&self, job: Job<'_>, _: Option<Span>) -> Result<()> {
+        let isa = self.isa;
+        // SAFETY: each of these has the trait's contract, with host memory as the device's.
+        unsafe {
+            match job {
+                Job::Sort(job) => crate::sort_with(job, isa),
+                Job::Rows(job) => crate::sort_rows(job, isa),
+                Job::Segments(job) => crate::sort_segments(job, isa),
+                Job::Select(job) => match job.selection {
+                    Selection::TopK(_) => crate::sort_rows(&job.sort, isa),
+                },
+                Job::Lexsort(job) => crate::lexsort(job, isa),
+                Job::Partition(job) => crate::partition3(job, isa),
+                Job::Unique(job, lists) => self.count_unique(job, lists, None).map(drop),
+                Job::Randperm(job) => random::randperm(job, &random::Tuning::new(isa)),
+                Job::LazyRandperm(job) => {
+                    random::lazy_randperm(job, &random::Tuning::new(isa));
+                    Ok(())
+                }
+                Job::Shuffle(job) => random::shuffle(job, &random::Tuning::new(isa)),
+            }
+        }
+    }
+
+    fn groups_scratch_bytes(&self, _: &UniqueJob) -> Result<usize> {
+        Ok(0)
+    }
+
+    unsafe fn find_groups(&self, job: &UniqueJob, _: Option<Span>) -> Result<(unique::Found, usize)> {
+        // SAFETY: the trait's contract keeps the job's arrays valid for as long as the groups are in use.
+        let groups = unsafe { unique::find(job, self.isa, None) }?;
+        let length = groups.length();
+        Ok((groups, length))
+    }
+
+    unsafe fn write_groups(&self, groups: unique::Found, lists: &UniqueLists) -> Result<()> {
+        // SAFETY: the groups' job has checked the lists, and they are the caller's host memory.
+        unsafe { groups.write(lists) };
+        Ok(())
+    }
+}
