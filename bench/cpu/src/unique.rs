@@ -57,7 +57,7 @@ fn unique<K: Key>(keys: &mut [K], wants_both: bool, forced: Option<Method>) -> (
     let (mut values, mut counts) = (new_array(size), numbers(size));
     let counts = counts.as_deref_mut().map(span);
     let lists = UniqueLists { size, values: span(&mut values), index: None, counts, length: None, fill: None };
-    // SAFETY: as above.
+    // SAFETY: the lists are new arrays of `size` items, and the keys are still borrowed.
     unsafe { found.write(&job.check_lists(lists).expect("the lists are valid")) };
     (values, method)
 }

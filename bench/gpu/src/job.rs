@@ -3,11 +3,12 @@
 use std::ptr;
 
 use ordina_core::{
-    AxisArguments, IndexType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions, SortShape, Span,
-    Strided,
+    AxisArguments, Backend, IndexType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob, SortOptions, SortShape,
+    Span, Strided,
 };
 use ordina_cuda::runtime::{KernelSource, Stream};
-use ordina_cuda::sort::{Observer, Tuning, rows, segments};
+use ordina_cuda::sort::Tuning;
+use ordina_cuda::{Cuda, Observer, Planner};
 
 use crate::case::{Case, Split};
 
@@ -53,18 +54,19 @@ impl Job {
         }
     }
 
-    pub fn kernels(&self, tuning: &Tuning) -> Vec<KernelSource> {
+    fn checked(&self) -> ordina_core::Job<'_> {
         match self {
-            Self::Rows(job) => rows::kernels(job, tuning),
-            Self::Segments(job) => segments::kernels(job, tuning),
+            Self::Rows(job) => ordina_core::Job::Rows(job),
+            Self::Segments(job) => ordina_core::Job::Segments(job),
         }
     }
 
+    pub fn kernels(&self, tuning: &Tuning) -> Vec<KernelSource> {
+        Planner::Sort(*tuning).kernels(self.checked()).unwrap_or_default()
+    }
+
     pub fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
-        match self {
-            Self::Rows(job) => rows::scratch_bytes(job, tuning),
-            Self::Segments(job) => segments::scratch_bytes(job, tuning),
-        }
+        Planner::Sort(*tuning).scratch_bytes(self.checked())
     }
 
     /// # Safety
@@ -75,15 +77,10 @@ impl Job {
         stream: &Stream,
         tuning: &Tuning,
         scratch: (u64, usize),
-        launched: Observer<'_>,
+        launched: Option<Observer<'_>>,
     ) -> Result<()> {
         let scratch = Some(Span { address: pointer(scratch.0), len: scratch.1 });
-        // SAFETY: the caller's obligation.
-        unsafe {
-            match self {
-                Self::Rows(job) => rows::sort_observed(stream, job, tuning, scratch, launched),
-                Self::Segments(job) => segments::sort_observed(stream, job, tuning, scratch, launched),
-            }
-        }
+        // SAFETY: the caller owns the arrays and the scratch, and every tuning here is made for its job.
+        unsafe { Cuda::new(stream).planned_by(&Planner::Sort(*tuning), launched).run(self.checked(), scratch) }
     }
 }

@@ -9,8 +9,9 @@ mod trial;
 use std::process::ExitCode;
 
 use ordina_core::KeyClass;
+use ordina_cuda::Tile;
 use ordina_cuda::runtime::{Device, Stream};
-use ordina_cuda::sort::{Tile, Tuning};
+use ordina_cuda::sort::Tuning;
 use ordina_suite::patterns::Pattern;
 
 use case::{Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS, Split};

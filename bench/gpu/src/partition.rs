@@ -2,8 +2,9 @@
 
 use std::ptr;
 
-use ordina_core::{Comparison, IndexType, Interval, KeyType, PartitionArguments, Parts, Span, Strided, Test};
-use ordina_cuda::partition;
+use ordina_core::{Backend, Job};
+use ordina_core::{Comparison, IndexType, Interval, KeyType, PartitionArguments, Parts, RawPredicate, Span, Strided};
+use ordina_cuda::Cuda;
 
 use crate::Result;
 use crate::case::Case;
@@ -24,7 +25,7 @@ pub struct Outcome {
 pub fn time(bench: &mut Bench<'_>, case: Case) -> Result<Outcome> {
     let (Case { key, len, .. }, bytes) = (case, case.key_column_bytes());
     let items = bench.generate(case.pattern, key, 1, bytes)?;
-    let (bench, queue, device) = (&*bench, &bench.queue, bench.properties());
+    let (bench, queue) = (&*bench, &bench.queue);
     let memory = [bytes; 6].into_iter().chain([24; 2]).map(|bytes| queue.allocate(bytes));
     let memory = memory.collect::<ordina_core::Result<Vec<_>>>()?;
     let addresses: Vec<_> = memory.iter().map(|memory| memory.address()).collect();
@@ -38,23 +39,24 @@ pub fn time(bench: &mut Bench<'_>, case: Case) -> Result<Outcome> {
             items: Strided { address: pointer(items.address()), shape: &[len], strides: &[key.bytes() as isize] },
             item_bytes: key.bytes(),
             key: Some(key),
-            tests: bounds.map(|bound| Test::Within(Interval::for_key(key, Comparison::Less, bound))),
+            tests: bounds.map(|bound| RawPredicate::Within(Interval::for_key(key, Comparison::Less, bound))),
             parts,
             counts: span(addresses[6], 3),
             index: IndexType::I32,
         }
         .check()?;
-        let scratch_bytes = partition::scratch_bytes(&job, &device)?;
+        let (cuda, job) = (Cuda::new(queue.stream()), Job::Partition(&job));
+        let scratch_bytes = cuda.scratch_bytes(job)?;
         let scratch = queue.allocate(scratch_bytes)?;
         let scratch = Some(span(scratch.address(), scratch_bytes));
         // SAFETY: the job's arrays and the scratch are allocations on this stream.
-        bench.median(len, || Ok(()), || Ok(unsafe { partition::partition3(queue.stream(), &job, &device, scratch) }?))
+        bench.median(len, || Ok(()), || Ok(unsafe { cuda.run(job, scratch) }?))
     };
     // SAFETY: both are allocations of this size.
     let copy_ms = bench.median(len, || Ok(()), || Ok(unsafe { queue.copy(ours[0], items.address(), bytes) }?))?;
     let joined_ms = time_ours(Parts::Joined { values: span(ours[0], len), indices: None })?;
     for &part in &addresses[..6] {
-        // SAFETY: as above. Neither side writes past a part's end, so the outputs can then be compared whole.
+        // SAFETY: each part is an allocation of this size. Zeroed, the outputs can be compared whole.
         unsafe { queue.zero(part, bytes) }?;
     }
     let ms = time_ours(Parts::Separate(ours.map(|part| span(part, len))))?;

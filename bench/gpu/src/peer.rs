@@ -73,7 +73,7 @@ impl Peer {
     /// `F` must be the function's type.
     unsafe fn function<F: Copy>(&self, name: &str) -> Result<F> {
         let name = name.to_lowercase();
-        // SAFETY: the caller's obligation.
+        // SAFETY: `F` is the symbol's type, and the library is never unloaded while `self` lives.
         Ok(*unsafe { self.0.get(&name) }.map_err(|_| format!("cub_peer.cu has no {name}"))?)
     }
 

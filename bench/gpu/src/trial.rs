@@ -153,14 +153,15 @@ impl Trial<'_> {
         let memory = queue.allocate(scratch_bytes)?;
         let scratch = (memory.address(), scratch_bytes);
         // SAFETY: the trial owns the job's arrays and the scratch, all on this stream.
-        let ms = self.median(|| Ok(unsafe { job.sort(queue.stream(), tuning, scratch, &mut |_| Ok(())) }?))?;
+        let ms = self.median(|| Ok(unsafe { job.sort(queue.stream(), tuning, scratch, None) }?))?;
 
         // Overwriting the result shows a sort that writes too little.
         self.copy(self.sorted.addresses(), self.input)?;
-        let mut events = vec![("", queue.record()?)];
-        let mut record = |name| queue.record().map(|event| events.push((name, event)));
-        // SAFETY: as above.
-        unsafe { job.sort(queue.stream(), tuning, scratch, &mut record) }?;
+        let events = std::cell::RefCell::new(vec![("", queue.record()?)]);
+        let record = |name| queue.record().map(|event| events.borrow_mut().push((name, event)));
+        // SAFETY: the job's arrays and the scratch are this trial's own allocations.
+        unsafe { job.sort(queue.stream(), tuning, scratch, Some(&record)) }?;
+        let events = events.into_inner();
         let kernels =
             events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));
         Ok(Outcome { ms, kernels: kernels.collect::<Result<_>>()?, agrees: self.agrees()?, scratch_bytes })

@@ -38,8 +38,8 @@ errors! {
     ShapeMismatch = shape_mismatch(argument: &'static str, shape: Box<[usize]>, expected: Box<[usize]>),
 
     /// An array has too few axes or too many.
-    #[error("`{argument}` has {rank} axes, but it needs at least {least} and at most {most}")]
-    Rank = rank(argument: &'static str, rank: usize, least: usize, most: usize),
+    #[error("`{argument}` has {rank} axes, but it needs at least {min} and at most {max}")]
+    Rank = rank(argument: &'static str, rank: usize, min: usize, max: usize),
 
     /// The array has no such axis.
     #[error("`axis` is {axis}, which is out of range for an array with {rank} axes")]
@@ -78,8 +78,8 @@ errors! {
     IndexOverflow = index_overflow(argument: &'static str, index_type: &'static str, len: usize),
 
     /// The output's type cannot hold each number of a permutation exactly.
-    #[error("`n` is {len}, but the result's type holds the numbers of a permutation only up to n = {longest}")]
-    NarrowType = narrow_type(len: u64, longest: u64),
+    #[error("`n` is {len}, but the result's type holds the numbers of a permutation only up to n = {max_len}")]
+    NarrowType = narrow_type(len: u64, max_len: u64),
 
     /// The positions wanted of a lazy permutation are reversed or reach past it, or it is too long.
     #[error("`positions` is {start}..{end} and `n` is {len}, but they need start <= end <= n < 2^63")]

@@ -1,6 +1,6 @@
 //! `lexsort` with its types erased, and the checks on its arguments.
 
-use crate::span::Extent;
+use crate::span::ByteRange;
 use crate::{Error, IndexType, KeyType, Order, Result, SortOptions, Span, Strided};
 
 /// One key of a lexsort as its caller gave it.
@@ -65,7 +65,7 @@ impl LexsortArguments<'_> {
         });
         let columns = columns.collect::<Result<_>>()?;
         index.check_len(len)?;
-        let indices = Extent::output("indices", self.indices, len, index.bytes(), &mut extents)?;
+        let indices = ByteRange::output("indices", self.indices, len, index.bytes(), &mut extents)?;
         Ok(LexsortJob { len, columns, indices, index })
     }
 }

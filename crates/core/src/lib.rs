@@ -34,7 +34,7 @@ pub use order::Order;
 pub use partition::{PartitionArguments, PartitionJob, Parts};
 pub use permutation::{LazyJob, Line, Numbers, RandpermJob, Seed, ShuffleJob};
 pub use philox::{Philox, Purpose};
-pub use predicate::{Closure, Comparison, Expression, Interval, MAX_BOUND_BYTES, Test, bit_mask};
+pub use predicate::{Closure, Comparison, Expression, Interval, MAX_BOUND_BYTES, RawPredicate, bit_mask};
 pub use query::{Operation, Query, SortQuery, UniqueQuery};
 pub use rows::{AxisArguments, RowsJob, resolve_axis};
 pub use segments::{SegmentArguments, SegmentsJob};

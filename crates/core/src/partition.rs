@@ -1,7 +1,7 @@
 //! The three-way partition with its types erased, and the checks on its arguments.
 
-use crate::span::Extent;
-use crate::{Error, IndexType, KeyType, MAX_BOUND_BYTES, Result, Rows, Span, Strided, Test};
+use crate::span::ByteRange;
+use crate::{Error, IndexType, KeyType, MAX_BOUND_BYTES, RawPredicate, Result, Rows, Span, Strided};
 
 /// Where a partition writes its items. Every array is contiguous, and has room for all of them.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ pub struct PartitionArguments<'a, 'layout> {
     /// The type of the items, if a test compares them.
     pub key: Option<KeyType>,
     /// The first test and the second.
-    pub tests: [Test<'a, Strided<'layout>>; 2],
+    pub tests: [RawPredicate<'a, Strided<'layout>>; 2],
     /// Receives the items.
     pub parts: Parts,
     /// Receives the three parts' lengths.
@@ -43,7 +43,7 @@ pub struct PartitionJob<'a> {
     /// The type of the items, if a test compares them. They are then aligned to their size.
     pub key: Option<KeyType>,
     /// The first test and the second.
-    pub tests: [Test<'a, Rows>; 2],
+    pub tests: [RawPredicate<'a, Rows>; 2],
     /// Receives the items.
     pub parts: Parts<*mut u8>,
     /// Receives the three parts' lengths.
@@ -65,7 +65,7 @@ impl<'a> PartitionArguments<'a, '_> {
         let tests = [self.check_test("first", 0, &mut extents)?, self.check_test("second", 1, &mut extents)?];
 
         let mut output = |name, span: Span, len, item_bytes, alignment| {
-            Extent::new(name, span, len, item_bytes, alignment)?.join(&mut extents).map(|()| span.address)
+            ByteRange::new(name, span, len, item_bytes, alignment)?.join(&mut extents).map(|()| span.address)
         };
         let counts = output("counts", self.counts, 3, index.bytes(), index.bytes())?;
         let parts = match self.parts {
@@ -82,12 +82,17 @@ impl<'a> PartitionArguments<'a, '_> {
         Ok(PartitionJob { len, items: items.flattened(item_bytes), key, tests, parts, counts, index })
     }
 
-    fn check_test(&self, argument: &'static str, which: usize, extents: &mut Vec<Extent>) -> Result<Test<'a, Rows>> {
+    fn check_test(
+        &self,
+        argument: &'static str,
+        which: usize,
+        extents: &mut Vec<ByteRange>,
+    ) -> Result<RawPredicate<'a, Rows>> {
         let test = &self.tests[which];
-        let compares = matches!(test, Test::Within(_) | Test::Compare(..));
+        let compares = matches!(test, RawPredicate::Within(_) | RawPredicate::Compare(..));
         if compares && self.key.is_none() {
             return Err(Error::Unsupported { what: "a comparison of items that have no key type" });
-        } else if matches!(test, Test::Expression(expression, _) if expression.bound_bytes > MAX_BOUND_BYTES) {
+        } else if matches!(test, RawPredicate::Expression(expression, _) if expression.bound_bytes > MAX_BOUND_BYTES) {
             return Err(Error::Unsupported { what: "an expression whose bound has over 64 bytes" });
         }
         let item_bytes = if compares { self.item_bytes } else { 1 };
@@ -106,8 +111,10 @@ impl<'a> PartitionArguments<'a, '_> {
 impl PartitionJob<'_> {
     /// The arrays that are read from start to end: the items and the masks.
     pub fn streams_mut(&mut self) -> impl Iterator<Item = &mut Rows> {
-        let masks =
-            self.tests.iter_mut().filter_map(|test| if let Test::Mask(mask) = test { Some(mask) } else { None });
+        let masks = self
+            .tests
+            .iter_mut()
+            .filter_map(|test| if let RawPredicate::Mask(mask) = test { Some(mask) } else { None });
         std::iter::once(&mut self.items).chain(masks)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::span::Extent;
+use crate::span::ByteRange;
 use crate::{Error, KeyClass, KeyType, Result, Strided};
 
 /// Where a permutation's seed is.
@@ -15,7 +15,7 @@ pub enum Seed<Array = *const u64> {
 }
 
 impl Seed<Strided<'_>> {
-    fn check(self, extents: &mut Vec<Extent>) -> Result<Seed> {
+    fn check(self, extents: &mut Vec<ByteRange>) -> Result<Seed> {
         const BYTES: usize = size_of::<u64>();
         match self {
             Self::Value(value) => Ok(Seed::Value(value)),
@@ -39,7 +39,7 @@ impl KeyType {
             KeyClass::Signed => u64::MAX >> (u64::BITS - self.bits() + 1),
             KeyClass::Float { infinity } => 2 << infinity.trailing_zeros(),
         };
-        if len.saturating_sub(1) <= largest { Ok(()) } else { Err(Error::NarrowType { len, longest: largest + 1 }) }
+        if len.saturating_sub(1) <= largest { Ok(()) } else { Err(Error::NarrowType { len, max_len: largest + 1 }) }
     }
 
     /// The bits of the key that is `number`, which it must hold. `kernels/random/numbers.cuh` does the same on a GPU.
@@ -78,7 +78,7 @@ impl Numbers {
     }
 
     /// `output` has one axis or two, and takes numbers below `len`.
-    fn check(output: Strided<'_>, key: KeyType, len: u64, extents: &mut Vec<Extent>) -> Result<Self> {
+    fn check(output: Strided<'_>, key: KeyType, len: u64, extents: &mut Vec<ByteRange>) -> Result<Self> {
         key.check_holds(len)?;
         output.extent("output", key.bytes(), key.bytes())?.join(extents)?;
         output.check_writable("output", key.bytes())?;
@@ -110,7 +110,7 @@ impl RandpermJob {
         let (rows, len) = match *output.shape {
             [len] => (1, len),
             [rows, len] => (rows, len),
-            _ => return Err(Error::Rank { argument: "output", rank: output.shape.len(), least: 1, most: 2 }),
+            _ => return Err(Error::Rank { argument: "output", rank: output.shape.len(), min: 1, max: 2 }),
         };
         let mut extents = Vec::new();
         let seed = seed.check(&mut extents)?;
@@ -158,9 +158,9 @@ impl LazyJob {
 
     /// The cipher works on `high * 2^low_bits + low`, where `high` is below `highs`. Returns `(low_bits, highs)`.
     pub fn halves(&self) -> (u32, u32) {
-        const FEWEST_BITS: u32 = 4;
-        let low_bits = (u64::BITS - self.len.saturating_sub(1).leading_zeros()).div_ceil(2).max(FEWEST_BITS);
-        (low_bits, (self.len.div_ceil(1 << low_bits) as u32).max(1 << FEWEST_BITS))
+        const MIN_BITS: u32 = 4;
+        let low_bits = (u64::BITS - self.len.saturating_sub(1).leading_zeros()).div_ceil(2).max(MIN_BITS);
+        (low_bits, (self.len.div_ceil(1 << low_bits) as u32).max(1 << MIN_BITS))
     }
 }
 

@@ -124,7 +124,7 @@ pub struct Expression {
 
 /// A predicate with its types erased. The first two need items that are keys.
 #[derive(Clone, Copy, Debug)]
-pub enum Test<'a, Array> {
+pub enum RawPredicate<'a, Array> {
     /// A comparison with a bound that the host knows.
     Within(Interval),
     /// A comparison with the only key of an array.
@@ -137,20 +137,20 @@ pub enum Test<'a, Array> {
     Expression(&'a Expression, *const u8),
 }
 
-impl<'a, Array> Test<'a, Array> {
+impl<'a, Array> RawPredicate<'a, Array> {
     /// The mask or the bound, if it has one in an array.
     pub fn array(&self) -> Option<&Array> {
         if let Self::Compare(_, array) | Self::Mask(array) = self { Some(array) } else { None }
     }
 
     /// The same test, with its array in another form.
-    pub fn map<'s, Other>(&'s self, convert: impl FnOnce(&'s Array) -> Other) -> Test<'a, Other> {
+    pub fn map<'s, Other>(&'s self, convert: impl FnOnce(&'s Array) -> Other) -> RawPredicate<'a, Other> {
         match *self {
-            Self::Within(interval) => Test::Within(interval),
-            Self::Compare(comparison, ref bound) => Test::Compare(comparison, convert(bound)),
-            Self::Mask(ref mask) => Test::Mask(convert(mask)),
-            Self::Closure(closure) => Test::Closure(closure),
-            Self::Expression(expression, bound) => Test::Expression(expression, bound),
+            Self::Within(interval) => RawPredicate::Within(interval),
+            Self::Compare(comparison, ref bound) => RawPredicate::Compare(comparison, convert(bound)),
+            Self::Mask(ref mask) => RawPredicate::Mask(convert(mask)),
+            Self::Closure(closure) => RawPredicate::Closure(closure),
+            Self::Expression(expression, bound) => RawPredicate::Expression(expression, bound),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use crate::span::{Extent, check_overlaps};
+use crate::span::{ByteRange, check_overlaps};
 use crate::{Error, KeyType, Payload, PayloadType, Result, Rows, SortJob, SortOptions, SortShape, Strided};
 
 /// A number for each axis. Few arrays have more than four.
@@ -68,16 +68,8 @@ impl SortJob {
 }
 
 impl RowsJob {
-    /// A top-k of dense arrays at made-up addresses, to plan with. `shape` has indices, and `kept` is not 0.
-    pub fn planned_head(shape: SortShape, rows: usize, kept: usize) -> Self {
-        let dense = |item_bytes, len| Rows::dense(std::ptr::null_mut(), item_bytes, rows, len);
-        let key_bytes = shape.order.key().bytes();
-        let [sorted_keys, sorted_payload] = [key_bytes, shape.payload.bytes()].map(|bytes| Some(dense(bytes, kept)));
-        Self { shape, rows, kept, keys: dense(key_bytes, shape.len), sorted_keys, values: None, sorted_payload }
-    }
-
     /// Whether it leaves out the end of each sorted row.
-    pub fn is_head(&self) -> bool {
+    pub fn is_top_k(&self) -> bool {
         self.kept < self.shape.len
     }
 
@@ -102,7 +94,7 @@ impl RowsJob {
     #[inline]
     pub fn flat(&self, row: usize) -> Option<SortJob> {
         let address = |rows: &Option<Rows>| rows.as_ref().map_or(std::ptr::null_mut(), |rows| rows.row(row));
-        (!self.is_head() && self.arrays().all(Rows::has_contiguous_rows)).then(|| SortJob {
+        (!self.is_top_k() && self.arrays().all(Rows::has_contiguous_rows)).then(|| SortJob {
             shape: self.shape,
             keys: self.keys.row(row),
             sorted_keys: address(&self.sorted_keys),
@@ -129,7 +121,7 @@ struct Operand<'a> {
 }
 
 impl Operand<'_> {
-    fn check(&self, expected: &[usize]) -> Result<Extent> {
+    fn check(&self, expected: &[usize]) -> Result<ByteRange> {
         let Self { name: argument, array, item_bytes, .. } = *self;
         array.check_shape(argument, expected)?;
         let extent = array.extent(argument, item_bytes, self.alignment)?;
@@ -154,11 +146,11 @@ impl Operand<'_> {
 impl AxisArguments<'_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<RowsJob> {
-        self.check_head(None)
+        self.check_top_k(None)
     }
 
     /// The same for a top-k, if there is a `k`. Its outputs are keys and indices, with that length along the axis.
-    pub fn check_head(self, k: Option<usize>) -> Result<RowsJob> {
+    pub fn check_top_k(self, k: Option<usize>) -> Result<RowsJob> {
         if k.is_some() && !(self.sorted_keys.is_some() && matches!(self.payload, Payload::Indices { .. })) {
             return Err(Error::Unsupported { what: "a top-k whose outputs are not its keys and their indices" });
         }

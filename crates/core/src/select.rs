@@ -1,6 +1,8 @@
 //! Selections with their types erased, and the checks on their arguments.
 
-use crate::{AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, Strided, TopkOptions, topk_sort};
+use crate::{
+    AxisArguments, IndexType, KeyType, Payload, Result, Rows, RowsJob, SortShape, Strided, TopkOptions, topk_sort,
+};
 
 /// Which items of each row a selection takes, by their places in the row's stable sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,11 +47,20 @@ impl TopkArguments<'_> {
         let Self { key, keys, k, index, .. } = self;
         let (payload, options) = (Payload::Indices { index, output: self.indices }, topk_sort(self.options));
         let sort = AxisArguments { key, keys, sorted_keys: Some(self.sorted_keys), payload, options };
-        sort.check_head(Some(k)).map(SelectJob::top_k)
+        sort.check_top_k(Some(k)).map(SelectJob::top_k)
     }
 }
 
 impl SelectJob {
+    /// A top-k of dense arrays at made-up addresses, to plan with. `shape` has indices, and `k` is not 0.
+    pub fn planned_top_k(shape: SortShape, rows: usize, k: usize) -> Self {
+        let dense = |item_bytes, len| Rows::dense(std::ptr::null_mut(), item_bytes, rows, len);
+        let key_bytes = shape.order.key().bytes();
+        let [sorted_keys, sorted_payload] = [key_bytes, shape.payload.bytes()].map(|bytes| Some(dense(bytes, k)));
+        let keys = dense(key_bytes, shape.len);
+        Self::top_k(RowsJob { shape, rows, kept: k, keys, sorted_keys, values: None, sorted_payload })
+    }
+
     /// The top-k that `sort` writes.
     pub fn top_k(sort: RowsJob) -> Self {
         Self { selection: Selection::TopK(sort.kept), sort }

@@ -1,6 +1,6 @@
 //! The flat sort with its types erased, and the checks on its arguments.
 
-use crate::span::{Extent, check_overlaps};
+use crate::span::{ByteRange, check_overlaps};
 use crate::{Error, IndexType, KeyType, Order, Result, SortOptions, Span, resolve_axis};
 
 /// What travels with the keys.
@@ -155,8 +155,8 @@ impl SortArguments {
     }
 
     fn check_memory(&self) -> Result<()> {
-        let aligned = |name, span, bytes| Extent::new(name, span, self.keys.len, bytes, bytes);
-        let opaque = |name, span, bytes| Extent::new(name, span, self.keys.len, bytes, 1);
+        let aligned = |name, span, bytes| ByteRange::new(name, span, self.keys.len, bytes, bytes);
+        let opaque = |name, span, bytes| ByteRange::new(name, span, self.keys.len, bytes, 1);
         let keys = Some(aligned("keys", self.keys, self.key.bytes())?);
         let sorted_keys = self.sorted_keys.map(|span| aligned("sorted keys", span, self.key.bytes())).transpose()?;
         let (values, sorted_payload) = match self.payload {
@@ -166,7 +166,7 @@ impl SortArguments {
             }
             Payload::Indices { index, output } => (None, Some(aligned("indices", output, index.bytes())?)),
         };
-        let is_same = |input: Option<Extent>, output| input.zip(output).is_some_and(|(a, b)| a.starts_with(b));
+        let is_same = |input: Option<ByteRange>, output| input.zip(output).is_some_and(|(a, b)| a.starts_with(b));
         let in_place = [is_same(keys, sorted_keys), is_same(values, sorted_payload)];
         check_overlaps([keys, sorted_keys, values, sorted_payload], in_place)
     }

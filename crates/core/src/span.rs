@@ -15,13 +15,13 @@ pub struct Span {
 
 /// One argument's bytes, for the checks that compare arguments with each other.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
+pub(crate) struct ByteRange {
     pub name: &'static str,
     start: usize,
     end: usize,
 }
 
-impl Extent {
+impl ByteRange {
     /// Checks that `span` has `len` items, is aligned, and fits the address space.
     pub fn new(name: &'static str, span: Span, len: usize, item_bytes: usize, alignment: usize) -> Result<Self> {
         if span.len != len {
@@ -64,7 +64,10 @@ impl Extent {
 }
 
 /// Checks that no output overlaps another array, but for the keys or the values being sorted in place.
-pub(crate) fn check_overlaps(extents: [Option<Extent>; 4], [keys_in_place, values_in_place]: [bool; 2]) -> Result<()> {
+pub(crate) fn check_overlaps(
+    extents: [Option<ByteRange>; 4],
+    [keys_in_place, values_in_place]: [bool; 2],
+) -> Result<()> {
     let [keys, sorted_keys, values, sorted_payload] = extents;
     let pairs = [
         (sorted_keys, keys.filter(|_| !keys_in_place)),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::span::Extent;
+use crate::span::ByteRange;
 use crate::{Error, Result};
 
 /// The most axes that an array can have.
@@ -135,7 +135,7 @@ impl Strided<'_> {
     pub(crate) fn only_len(&self, argument: &'static str) -> Result<usize> {
         match *self.shape {
             [len] => Ok(len),
-            _ => Err(Error::Rank { argument, rank: self.shape.len(), least: 1, most: 1 }),
+            _ => Err(Error::Rank { argument, rank: self.shape.len(), min: 1, max: 1 }),
         }
     }
 
@@ -157,7 +157,7 @@ impl Strided<'_> {
                 expected: self.shape.len(),
             });
         } else if self.shape.len() > MAX_RANK {
-            return Err(Error::Rank { argument, rank: self.shape.len(), least: 0, most: MAX_RANK });
+            return Err(Error::Rank { argument, rank: self.shape.len(), min: 0, max: MAX_RANK });
         }
         let len = self.shape.iter().fold(1usize, |len, &along| len.saturating_mul(along));
         let fits = isize::try_from(len.saturating_mul(item_bytes)).is_ok();
@@ -165,10 +165,10 @@ impl Strided<'_> {
     }
 
     /// Checks that every item is aligned and within the address space, and returns the bytes from first to last.
-    pub(crate) fn extent(&self, argument: &'static str, item_bytes: usize, alignment: usize) -> Result<Extent> {
+    pub(crate) fn extent(&self, argument: &'static str, item_bytes: usize, alignment: usize) -> Result<ByteRange> {
         let (len, address) = (self.len(argument, item_bytes)?, self.address.addr());
         if len == 0 {
-            return Ok(Extent::of_bytes(argument, 0..0));
+            return Ok(ByteRange::of_bytes(argument, 0..0));
         }
         let too_long = || Error::TooLong { argument, len };
         let (mut start, mut end) = (address, address.checked_add(item_bytes).ok_or_else(too_long)?);
@@ -183,7 +183,7 @@ impl Strided<'_> {
             return Err(Error::Misaligned { argument, address, alignment });
         }
         isize::try_from(end - start).map_err(|_| too_long())?;
-        Ok(Extent::of_bytes(argument, start..end))
+        Ok(ByteRange::of_bytes(argument, start..end))
     }
 
     /// Checks that no two items share memory: each axis must step over all of those with shorter strides.

@@ -3,7 +3,7 @@
 //! A back end works in two steps, so that a caller can size its results in between: it finds the distinct slices of a
 //! [`UniqueJob`], and then writes [`UniqueLists`]. A flat call's slices are single items.
 
-use crate::span::Extent;
+use crate::span::ByteRange;
 use crate::{Dims, Error, IndexType, KeyType, Result, Rows, Span, Strided, UniqueOptions, resolve_axis};
 
 /// Which slices make one result, and the order of the results.
@@ -65,7 +65,7 @@ pub struct UniqueJob {
     pub wants_counts: bool,
     /// Has room for `len` numbers. Either step may write it.
     pub inverse: Option<*mut u8>,
-    extents: Vec<Extent>,
+    extents: Vec<ByteRange>,
 }
 
 /// The results of the second step. Every array is contiguous.
@@ -141,7 +141,7 @@ impl UniqueJob {
 
     /// Adds the inverse, for a caller that needed [`Self::len`] to make it.
     pub fn with_inverse(mut self, inverse: Option<Span>) -> Result<Self> {
-        let check = |span| Extent::output("inverse", span, self.len, self.index.bytes(), &mut self.extents);
+        let check = |span| ByteRange::output("inverse", span, self.len, self.index.bytes(), &mut self.extents);
         self.inverse = inverse.map(check).transpose()?;
         Ok(self)
     }
@@ -153,9 +153,10 @@ impl UniqueJob {
             return Err(Error::Unsupported { what: "writing other lists than the first step was asked for" });
         }
         let mut extents = self.extents.clone();
-        let values = Extent::output("values", values, size.saturating_mul(self.width), self.key.bytes(), &mut extents)?;
+        let values =
+            ByteRange::output("values", values, size.saturating_mul(self.width), self.key.bytes(), &mut extents)?;
         let mut numbers = |name, span: Option<Span>, len| {
-            span.map(|span| Extent::output(name, span, len, self.index.bytes(), &mut extents)).transpose()
+            span.map(|span| ByteRange::output(name, span, len, self.index.bytes(), &mut extents)).transpose()
         };
         let (index, counts) = (numbers("index", index, size)?, numbers("counts", counts, size)?);
         Ok(UniqueLists { size, values, index, counts, length: numbers("length", length, 1)?, fill })

@@ -1,6 +1,6 @@
 // Integer types, the shape of a block, and the loops over it.
 //
-// Macros in capitals that no header defines, such as THREADS and KEY_BYTES, come from Rust's `source.rs` or
+// Macros in capitals that no header defines, such as THREADS and KEY_BYTES, come from Rust's `launch/kernel.rs` or
 // from the operation's own module.
 #pragma once
 

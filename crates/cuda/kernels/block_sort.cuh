@@ -16,9 +16,9 @@ constexpr int PLACE_BITS = CAPACITY <= 1 << 12 ? 12 : CAPACITY <= 1 << 13 ? 13 :
 constexpr u32 PLACE_MASK = (1 << PLACE_BITS) - 1;
 // Ordering a bin takes one round of swaps for each of its tags, and a radix pass costs about this many rounds.
 constexpr u32 ROUNDS_PER_PASS = 16;
-constexpr u32 MOST_PASSES_WEIGHED = 4;
+constexpr u32 MAX_PASSES_WEIGHED = 4;
 // Where tags drop bits, a longer bin is likely a long tie, which may need radix passes after all.
-constexpr u32 LONGEST_BIN_OF_TIES = 20;
+constexpr u32 MAX_BIN_OF_TIES_LEN = 20;
 // Of a warp's 32 pairs of keys, this many share a bin if about a third of all the keys do.
 constexpr int CROWDED_PAIRS = 4;
 
@@ -87,11 +87,11 @@ INLINE u32 greater_halves(u32 a, u32 b) {
   return a;
 }
 
-INLINE u32 longest_bin_worth_ordering(Image range, int dropped_bits) {
+INLINE u32 max_bin_len_worth_ordering(Image range, int dropped_bits) {
   u32 passes = divide_up(bit_length(range), DIGIT_BITS);
-  if (dropped_bits > 0 && passes <= MOST_PASSES_WEIGHED)
-    return LONGEST_BIN_OF_TIES;
-  return min(passes, MOST_PASSES_WEIGHED) * ROUNDS_PER_PASS;
+  if (dropped_bits > 0 && passes <= MAX_PASSES_WEIGHED)
+    return MAX_BIN_OF_TIES_LEN;
+  return min(passes, MAX_PASSES_WEIGHED) * ROUNDS_PER_PASS;
 }
 
 // The sort's large array, which a kernel may use for something else before the sort.
@@ -142,10 +142,10 @@ public:
         tags[row] = (u32(narrowing.distance(images[row]) >> dropped_bits) << PLACE_BITS) + place(row);
     }
 
-    u32 bin_limit = longest_bin_worth_ordering(narrowing.range, dropped_bits);
-    u32 longest_bin = drop_into_bins(sorted, tags, count, greatest_tag, bin_limit);
-    if (longest_bin <= bin_limit) {
-      u32 ties = order_bins(sorted, count, longest_bin, dropped_bits > 0);
+    u32 bin_limit = max_bin_len_worth_ordering(narrowing.range, dropped_bits);
+    u32 max_bin_len = drop_into_bins(sorted, tags, count, greatest_tag, bin_limit);
+    if (max_bin_len <= bin_limit) {
+      u32 ties = order_bins(sorted, count, max_bin_len, dropped_bits > 0);
       if (dropped_bits == 0) {
         __syncthreads();
         return {narrowing, true};
@@ -272,7 +272,7 @@ private:
 
   // An odd-even transposition sort in registers: k rounds order every bin of up to k tags. If asked, returns a bit
   // for each of the thread's ranks whose tag has the same leading bits as the next.
-  INLINE u32 order_bins(SortedPlaces &sorted, u32 count, u32 longest_bin, bool find_ties) {
+  INLINE u32 order_bins(SortedPlaces &sorted, u32 count, u32 max_bin_len, bool find_ties) {
     u32 first_rank = threadIdx.x * ITEMS, round = 0;
     alignas(16) u32 tags[ITEMS];
     copy_words<ITEMS>(tags, sorted.tags + first_rank);
@@ -281,7 +281,7 @@ private:
       UNROLL
       for (int i = 0; i < ITEMS; i += 2)
         order_pair(tags[i], tags[i + 1]);
-      if (2 * round + 1 >= longest_bin)
+      if (2 * round + 1 >= max_bin_len)
         break;
       uint2 around = neighbours(tags[0], tags[ITEMS - 1], round);
       UNROLL

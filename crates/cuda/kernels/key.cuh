@@ -75,8 +75,9 @@ struct Order {
   }
 };
 
-// Whether `key` ties with a key that has other bits, so that their order shows even in a sort of keys alone.
-INLINE bool has_twin(Key key) {
+// Whether `key` is -0, a NaN, or a true boolean other than 1. It ties with keys that have other bits, so their order
+// shows even in a sort of keys alone.
+INLINE bool is_non_canonical(Key key) {
   if constexpr (KEY_IS_FLOAT)
     return is_nan(key) || key == SIGN_BIT;
   return KEY_IS_BOOL && key > 1;

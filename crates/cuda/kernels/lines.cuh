@@ -1,4 +1,4 @@
-// The lines of an array that are sorted each on its own. Rust's `sort/call.rs` mirrors the layout.
+// The lines of an array that are sorted each on its own.
 #pragma once
 #include "columns.cuh"
 

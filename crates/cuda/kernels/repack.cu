@@ -2,7 +2,7 @@
 // through shared memory, so that each side is walked in the direction in which its items lie closest.
 #include "columns.cuh"
 
-constexpr int MOST_DIMS = 44, FEWEST_COLUMN_BITS = 2, MOST_ROWS = CAPACITY >> FEWEST_COLUMN_BITS;
+constexpr int MAX_DIMS = 44, MIN_COLUMN_BITS = 2, MAX_ROWS = CAPACITY >> MIN_COLUMN_BITS;
 
 // Indices are sorted as 32 bits where they fit, and widened here.
 #if WIDENS
@@ -18,7 +18,6 @@ struct Dim {
   long long stride;
 };
 
-// Rust's `repack.rs` mirrors the layout.
 struct Repack {
   u8 *strided;
   Dense *dense;
@@ -28,7 +27,7 @@ struct Repack {
   u32 row_bits, column_bits;
   u32 is_across; // Neighbouring rows lie closer than a row's items.
   u32 dims;
-  Dim outer[MOST_DIMS]; // From row to row, fastest first.
+  Dim outer[MAX_DIMS]; // From row to row, fastest first.
 
   INLINE long long row_offset(u64 row) const {
     long long offset = 0;
@@ -40,8 +39,8 @@ struct Repack {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) repack(const __grid_constant__ Repack copy) {
-  __shared__ Dense tile[CAPACITY + MOST_ROWS];
-  __shared__ u8 *row_starts[MOST_ROWS];
+  __shared__ Dense tile[CAPACITY + MAX_ROWS];
+  __shared__ u8 *row_starts[MAX_ROWS];
   await_previous_kernel();
 
   const u32 tiles_per_row = ((copy.len - 1) >> copy.column_bits) + 1;

@@ -2,8 +2,9 @@
 
 use ordina_core::{Backend, Grouping, Job, Result, Span, UniqueJob, UniqueLists, error};
 
-use crate::runtime::{Mailbox, Queue, Stream};
-use crate::{lexsort, partition, random, sort, unique};
+use crate::launch::{Launcher, Observer, Plan};
+use crate::runtime::{Allocation, Mailbox, Queue, Stream};
+use crate::{Planner, sort, unique};
 
 /// Up to this many items, a wait between the two steps of a unique would be a good part of the call.
 const MAX_FULL_LISTS: usize = 1 << 24;
@@ -11,16 +12,68 @@ const MAX_FULL_LISTS: usize = 1 << 24;
 /// Enqueues jobs on a stream.
 #[derive(Clone, Copy)]
 pub struct Cuda<'a> {
-    /// Where the work goes.
-    pub stream: &'a Stream,
-    /// The other streams on which the job's arrays are used. The job runs after the work that they hold, and their later
-    /// work runs after the job.
-    pub others: &'a [Stream],
-    /// Whether the host waits for each job, since an array's library hides its streams.
-    pub waits: bool,
+    stream: &'a Stream,
+    others: &'a [Stream],
+    waits: bool,
+    planner: Option<&'a Planner>,
+    observer: Option<Observer<'a>>,
 }
 
-impl Cuda<'_> {
+impl<'a> Cuda<'a> {
+    /// For jobs whose arrays are used on no other stream.
+    pub fn new(stream: &'a Stream) -> Self {
+        Self { stream, others: &[], waits: false, planner: None, observer: None }
+    }
+
+    /// Each job runs after the work that `others` hold, and their later work runs after the job. If an array's library
+    /// hides its streams, the host `waits` for the job instead.
+    pub fn ordered_with(self, others: &'a [Stream], waits: bool) -> Self {
+        Self { others, waits, ..self }
+    }
+
+    /// For a test or a benchmark.
+    ///
+    /// # Safety
+    ///
+    /// The planner's tuning was made for the types and the length of each job, and for this device or an older one.
+    pub unsafe fn planned_by(self, planner: &'a Planner, observer: Option<Observer<'a>>) -> Self {
+        Self { planner: Some(planner), observer, ..self }
+    }
+
+    fn with_planner<T>(&self, then: impl FnOnce(&Planner) -> T) -> T {
+        match self.planner {
+            Some(planner) => then(planner),
+            None => then(&Planner::Default(*self.stream.device().properties())),
+        }
+    }
+
+    /// Loads the plan's kernels, and then launches them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Plan::enqueue`].
+    unsafe fn launch(&self, queue: &Queue<'_>, plan: &dyn Plan) -> Result<()> {
+        let device = self.with_planner(|planner| *planner.device());
+        // SAFETY: the rehearsal touches no memory, and the caller owns what the real run does.
+        unsafe { plan.enqueue(&Launcher::new(queue, device, self.observer, |rehearsal| plan.enqueue(rehearsal))?) }
+    }
+
+    /// The plan of a unique in the given scratch, or else in the allocation that comes with it.
+    fn plan_unique(
+        &self,
+        queue: &Queue<'_>,
+        job: &UniqueJob,
+        given: Option<Span>,
+    ) -> Result<(unique::Plan, Option<Allocation>)> {
+        let plan_at = |address| self.with_planner(|planner| unique::Plan::at(job, &planner.slices(), address));
+        let Some(given) = given else {
+            let pooled = queue.allocate(plan_at(0)?.1)?;
+            return Ok((plan_at(pooled.address())?.0, Some(pooled)));
+        };
+        let (plan, bytes) = plan_at(given.address.addr() as u64)?;
+        if given.len < bytes { Err(error::scratch_too_small(given.len, bytes)) } else { Ok((plan, None)) }
+    }
+
     /// Calls `enqueue`, and orders its work with that of the other streams.
     fn in_order<T>(&self, enqueue: impl FnOnce(&Queue<'_>) -> Result<T>) -> Result<T> {
         let queue = self.stream.enter()?;
@@ -61,61 +114,50 @@ impl Cuda<'_> {
 }
 
 impl Backend for Cuda<'_> {
-    type Groups = unique::Found;
+    type Groups = unique::Groups;
 
     fn scratch_bytes(&self, job: Job<'_>) -> Result<usize> {
-        let device = self.stream.device().properties();
-        let rows =
-            |job: &ordina_core::RowsJob| sort::rows::scratch_bytes(job, &sort::Tuning::new(device, &job.whole()));
-        match job {
-            Job::Sort(job) => rows(&job.as_row()),
-            Job::Rows(job) => rows(job),
-            Job::Select(job) => rows(&job.sort),
-            Job::Segments(job) => sort::segments::scratch_bytes(job, &sort::Tuning::new(device, &job.arrays.whole())),
-            Job::Lexsort(job) => lexsort::scratch_bytes(job, &unique::Tuning::new(device)),
-            Job::Partition(job) => partition::scratch_bytes(job, device),
-            Job::Unique(job, _) => self.groups_scratch_bytes(job),
-            Job::Randperm(job) => random::randperm_scratch_bytes(job, &random::Tuning::new(device)),
-            Job::LazyRandperm(_) => Ok(0),
-            Job::Shuffle(job) => random::shuffle_scratch_bytes(job, &random::Tuning::new(device)),
-        }
+        self.with_planner(|planner| planner.scratch_bytes(job))
     }
 
     unsafe fn run(&self, job: Job<'_>, scratch: Option<Span>) -> Result<()> {
-        let (stream, device) = (self.stream, self.stream.device().properties());
-        let sorting = |whole| sort::Tuning::new(device, &whole);
-        // SAFETY: each of these has the trait's contract, and gets a tuning for this device and this job.
-        self.in_order(|_| unsafe {
-            match job {
-                Job::Sort(job) => sort::sort(stream, job, &sorting(job.shape), scratch),
-                Job::Rows(job) => sort::rows::sort(stream, job, &sorting(job.whole()), scratch),
-                Job::Select(job) => sort::rows::sort(stream, &job.sort, &sorting(job.sort.whole()), scratch),
-                Job::Segments(job) => sort::segments::sort(stream, job, &sorting(job.arrays.whole()), scratch),
-                Job::Lexsort(job) => lexsort::lexsort(stream, job, &unique::Tuning::new(device), scratch),
-                Job::Partition(job) => partition::partition3(stream, job, device, scratch),
-                Job::Unique(job, lists) => unique::unique(stream, job, lists, &unique::Tuning::new(device), scratch),
-                Job::Randperm(job) => random::randperm(stream, job, &random::Tuning::new(device), scratch),
-                Job::LazyRandperm(job) => random::lazy_randperm(stream, job, &random::Tuning::new(device)),
-                Job::Shuffle(job) => random::shuffle(stream, job, &random::Tuning::new(device), scratch),
-            }
-        })
+        let run =
+            |queue: &Queue<'_>, planner: &Planner| {
+                // SAFETY: the trait's contract covers the job's arrays and scratch that was given. A plan is launched only in
+                // scratch that has room for it, and that from the pool is freed in the stream's order.
+                let launch = |plan: &dyn Plan, _| unsafe { self.launch(queue, plan) };
+                planner.with_plan(job, scratch.map_or(0, |given| given.address.addr() as u64), |plan, bytes| {
+                    match scratch {
+                        Some(given) if given.len < bytes => {
+                            Err(error::scratch_too_small(given.len, as_queried(planner, job, bytes)?))
+                        }
+                        None if bytes > 0 => {
+                            queue.allocate(bytes).and_then(|pooled| planner.with_plan(job, pooled.address(), launch))
+                        }
+                        _ => launch(plan, bytes),
+                    }
+                })
+            };
+        self.in_order(|queue| self.with_planner(|planner| run(queue, planner)))
     }
 
     fn groups_scratch_bytes(&self, job: &UniqueJob) -> Result<usize> {
-        unique::scratch_bytes(job, &unique::Tuning::new(self.stream.device().properties()))
+        self.with_planner(|planner| unique::max_scratch_bytes(job, false, &planner.slices()))
     }
 
-    unsafe fn find_groups(&self, job: &UniqueJob, scratch: Option<Span>) -> Result<(unique::Found, usize)> {
-        let tuning = unique::Tuning::new(self.stream.device().properties());
-        // SAFETY: the trait's contract, and the tuning is for this device.
-        let groups = self.awaiting_length(|_| unsafe { unique::find(self.stream, job, &tuning, scratch) })?;
-        let length = groups.length();
-        Ok((groups, length))
+    unsafe fn find_groups(&self, job: &UniqueJob, scratch: Option<Span>) -> Result<(unique::Groups, usize)> {
+        self.awaiting_length(|queue| {
+            let ((plan, pooled), device) =
+                (self.plan_unique(queue, job, scratch)?, self.with_planner(|planner| *planner.device()));
+            let launcher = Launcher::new(queue, device, self.observer, |rehearsal| plan.rehearse_apart(rehearsal))?;
+            // SAFETY: the trait's contract keeps the arrays and given scratch, and the groups keep that from the pool.
+            unsafe { plan.find(job, &launcher, pooled) }
+        })
     }
 
-    unsafe fn write_groups(&self, groups: unique::Found, lists: &UniqueLists) -> Result<()> {
+    unsafe fn write_groups(&self, groups: unique::Groups, lists: &UniqueLists) -> Result<()> {
         // SAFETY: the groups' job has checked the lists, and they are the caller's on this stream.
-        self.in_order(|_| unsafe { groups.write(lists) })
+        self.in_order(|queue| unsafe { self.launch(queue, &groups.with_lists(lists)) })
     }
 
     /// Runs always gain, since their keys are then read once.
@@ -124,8 +166,21 @@ impl Backend for Cuda<'_> {
     }
 
     unsafe fn count_unique(&self, job: &UniqueJob, lists: &UniqueLists, scratch: Option<Span>) -> Result<usize> {
-        let tuning = unique::Tuning::new(self.stream.device().properties());
-        // SAFETY: the trait's contract, and the tuning is for this device.
-        self.awaiting_length(|_| unsafe { unique::unique_and_wait(self.stream, job, lists, &tuning, scratch) })
+        if job.len > Mailbox::GREATEST {
+            return Err(error::unsupported("counting the unique values of 2^32 items in one step"));
+        }
+        self.awaiting_length(|queue| {
+            let ((plan, _pooled), mailbox) = (self.plan_unique(queue, job, scratch)?, Mailbox::new(queue)?);
+            let lists = UniqueLists { length: Some(mailbox.address()), ..*lists };
+            // SAFETY: the trait's contract covers the arrays, and the mailbox has room for a length of either width.
+            unsafe { self.launch(queue, &plan.with_lists(job, &lists, unique::Mode::Blocking)) }?;
+            mailbox.receive(queue)
+        })
     }
+}
+
+/// What the size query says of a job that needs `bytes`. For a lone row that also serves every shorter one.
+fn as_queried(planner: &Planner, job: Job<'_>, bytes: usize) -> Result<usize> {
+    let flat = if let Job::Rows(job) = job { job.flat(0).filter(|_| job.rows == 1) } else { None };
+    flat.map_or(Ok(bytes), |job| sort::max_scratch_bytes(&job.shape, &planner.sort(&job.shape)))
 }

@@ -1,19 +1,23 @@
-//! Ordina's CUDA back end: a small runtime, and a module per operation.
+//! Ordina's CUDA back end. [`Cuda`] runs jobs on a stream, by the plans that a [`Planner`] makes.
+//!
+//! Each folder uses only those before it: `runtime`, `launch`, `sort`, then `select`, `slices`, `unique`, `partition` and
+//! `random`. The kernels are in `kernels/`, under the same names.
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
 mod backend;
-pub mod lexsort;
-mod order;
+mod launch;
 pub mod partition;
+mod planner;
 mod query;
 pub mod random;
-mod repack;
 pub mod runtime;
-mod scratch;
+pub mod select;
+pub mod slices;
 pub mod sort;
-mod source;
 pub mod unique;
 
 pub use backend::Cuda;
+pub use launch::{Observer, Tile};
+pub use planner::Planner;
 pub use query::max_scratch_bytes;

@@ -1,15 +1,19 @@
-//! The three-way partition. `kernels/partition/partition3.cu` explains it, and documents the structs mirrored here.
+//! The three-way partition. `kernels/partition/scatter.cu` explains it, and documents its structs.
 
 use std::fmt::Write;
 use std::mem::MaybeUninit;
 
-use ordina_core::{Expression, Interval, KeyType, MAX_BOUND_BYTES, PartitionJob, Parts, Result, Rows, Span, Test};
+use ordina_core::{Expression, KeyType, MAX_BOUND_BYTES, PartitionJob, Parts, RawPredicate, Result, Rows};
 
-use crate::order::Order;
-use crate::repack::{self, Transfer};
-use crate::runtime::{KernelSource, Properties, Start, Stream};
-use crate::scratch::{self, Carver};
-use crate::source::{Loaded, Tile, alignment, kernel_file, source};
+use crate::launch::argument::{LookBack, mirrored};
+use crate::launch::kernel::{alignment, entry};
+use crate::launch::order::Order;
+use crate::launch::repack::Transfer;
+use crate::launch::scratch::Carver;
+use crate::launch::{self, Entry, Kernel, Launcher, Tile};
+use crate::runtime::Properties;
+
+static SCATTER: Entry<Partition> = entry!("partition/scatter.cu", "partition_scatter");
 
 /// Larger items would leave too few blocks room in shared memory.
 const LARGEST_STAGED: usize = 16;
@@ -20,84 +24,76 @@ const HEADER_BYTES: usize = 32;
 const TOTALS_OFFSET: u64 = 16;
 const STATUS_BYTES: usize = 16;
 
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct DeviceTest {
-    bound: [MaybeUninit<u8>; MAX_BOUND_BYTES],
-    array: u64,
-    least: u64,
-    span: u64,
-    is_inverted: [u32; 2],
-    takes: [bool; 3],
-}
+mirrored! {
+    #[derive(Default)]
+    struct Interval {
+        least: u64,
+        span: u64,
+        is_inverted: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Partition {
-    tests: [DeviceTest; 2],
-    order: Order,
-    items: u64,
-    parts: [u64; 3],
-    indices: u64,
-    counts: u64,
-    tickets: u64,
-    statuses: u64,
-    totals: u64,
-    len: u64,
-    are_joined: u32,
-    count_bytes: u32,
+    #[repr(align(16))]
+    struct DeviceTest {
+        bound: [MaybeUninit<u8>; MAX_BOUND_BYTES],
+        array: u64,
+        interval: Interval,
+        takes_below: bool,
+        takes_equal: bool,
+        takes_above: bool,
+    }
+
+    struct Partition {
+        tests: [DeviceTest; 2],
+        order: Order,
+        items: u64,
+        parts: [u64; 3],
+        indices: u64,
+        counts: u64,
+        chain: LookBack,
+        totals: u64,
+        len: u64,
+        are_joined: u32,
+        count_bytes: u32,
+    }
 }
 
 impl DeviceTest {
     /// # Safety
     ///
     /// An expression's bound must be readable.
-    unsafe fn new(test: &Test<'_, Rows>, key: Option<KeyType>) -> Self {
+    unsafe fn new(test: &RawPredicate<'_, Rows>, key: Option<KeyType>) -> Self {
         let bound = [MaybeUninit::new(0); MAX_BOUND_BYTES];
-        let mut new = Self { bound, array: 0, least: 0, span: 0, is_inverted: [0; 2], takes: [false; 3] };
+        let mut new = Self {
+            bound,
+            array: 0,
+            interval: Interval::default(),
+            takes_below: false,
+            takes_equal: false,
+            takes_above: false,
+        };
         match *test {
-            Test::Within(Interval { least, span, is_inverted }) => {
-                (new.least, new.span, new.is_inverted[0]) = (least, span, is_inverted.into());
+            RawPredicate::Within(ordina_core::Interval { least, span, is_inverted }) => {
+                new.interval = Interval { least, span, is_inverted: is_inverted.into() };
             }
-            Test::Compare(comparison, ref bound) => {
+            RawPredicate::Compare(comparison, ref bound) => {
                 let (least, greatest) =
-                    Interval::numbers(key.expect("the job's check lets only keys be compared")).into_inner();
-                let (takes, is_inverted) = Interval::sides(comparison);
-                (new.least, new.span, new.is_inverted[0]) = (least, greatest - least, is_inverted.into());
-                (new.array, new.takes) = (bound.address.addr() as u64, takes);
+                    ordina_core::Interval::numbers(key.expect("the job's check lets only keys be compared"))
+                        .into_inner();
+                let (takes, is_inverted) = ordina_core::Interval::sides(comparison);
+                new.interval = Interval { least, span: greatest - least, is_inverted: is_inverted.into() };
+                new.array = bound.address.addr() as u64;
+                [new.takes_below, new.takes_equal, new.takes_above] = takes;
             }
-            Test::Mask(ref mask) => new.array = mask.address.addr() as u64,
-            Test::Expression(expression, bound) => {
-                // SAFETY: the caller's obligation.
+            RawPredicate::Mask(ref mask) => new.array = mask.address.addr() as u64,
+            RawPredicate::Expression(expression, bound) => {
+                // SAFETY: the bound is readable, and has that many bytes.
                 let bound = unsafe { std::slice::from_raw_parts(bound.cast(), expression.bound_bytes) };
                 new.bound[..bound.len()].copy_from_slice(bound);
             }
-            Test::Closure(_) => unreachable!("the plan has refused closures"),
+            RawPredicate::Closure(_) => unreachable!("the plan has refused closures"),
         }
         new
     }
-}
-
-/// Mirrors `TestKind` in `kernels/partition/test.cuh`.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum TestKind {
-    Within,
-    Mask,
-    Expression(Expression),
-}
-
-/// All that decides the code of a partition's kernels. Bounds are not among it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Form {
-    tests: [TestKind; 2],
-    key: KeyType,
-    item_bytes: usize,
-    piece_bytes: usize,
-    index_bytes: usize,
-    feature_level: u32,
-    repacks: Vec<repack::Form>,
-    /// A first kernel finds where joined parts start.
-    counts_first: bool,
 }
 
 /// Blocks often wait for each other, so as many as possible share a multiprocessor. A thread takes an odd number of items.
@@ -110,45 +106,50 @@ fn tile(item_bytes: usize) -> Tile {
     }
 }
 
-impl Form {
-    /// The repacking kernels, then the one that counts if there is one, then the one that moves the items.
-    fn sources(&self) -> Vec<KernelSource> {
-        let repacks = self.repacks.iter().map(|form| form.source(self.feature_level));
-        repacks.chain(self.counts_first.then(|| self.source(true))).chain([self.source(false)]).collect()
-    }
-
-    fn source(&self, counts_only: bool) -> KernelSource {
-        let (tile, is_staged) = (tile(self.item_bytes), self.item_bytes <= LARGEST_STAGED);
+impl Plan<'_> {
+    /// The kernel that moves the items, or the one before it that finds where joined parts start.
+    fn kernel(&self, counts_only: bool) -> Kernel<Partition> {
+        let (job, item_bytes, (parts, indices)) = (&self.job, self.job.items.item_bytes, Self::outputs(&self.job));
+        let (tile, is_staged) = (tile(item_bytes), item_bytes <= LARGEST_STAGED);
         // An expression may need more registers than a full multiprocessor leaves it.
-        let has_expression = self.tests.iter().any(|kind| matches!(kind, TestKind::Expression(_)));
+        let has_expression = job.tests.iter().any(|test| matches!(test, RawPredicate::Expression(..)));
         let blocks = if has_expression { 1024 / tile.threads } else { tile.blocks };
-        let tile = Tile { blocks, ..tile }.within(self.feature_level);
-        let staged_bytes = if is_staged { tile.capacity() * self.item_bytes } else { 0 };
-        let shared_bytes = staged_bytes + tile.capacity() * size_of::<u16>() + 3 * STAGE_SLACK;
-        let [first, second] = self.tests.each_ref().map(|kind| match kind {
-            TestKind::Within => 0,
-            TestKind::Mask => 1,
-            TestKind::Expression(_) => 2,
+        let tile = Tile { blocks, ..tile }.within(self.architecture);
+        let staged_bytes = if is_staged { tile.capacity() * item_bytes } else { 0 };
+        let addresses = parts.iter().fold(job.items.address.addr(), |bits, &part| bits | part as usize);
+        // As in `TestKind` in `kernels/partition/predicate.cuh`.
+        let [first, second] = job.tests.each_ref().map(|test| match test {
+            RawPredicate::Mask(_) => 1,
+            RawPredicate::Expression(..) => 2,
+            _ => 0,
         });
-        let defines = [
+        let kernel = SCATTER.kernel(tile, self.key()).with([
             ("FIRST_KIND", first),
             ("SECOND_KIND", second),
-            ("ITEM_BYTES", self.item_bytes),
-            ("PIECE_BYTES", self.piece_bytes),
-            ("INDEX_BYTES", if counts_only { 0 } else { self.index_bytes }),
+            ("ITEM_BYTES", item_bytes),
+            ("PIECE_BYTES", alignment(addresses | LARGEST_STAGED, item_bytes)),
+            ("INDEX_BYTES", if counts_only || indices == 0 { 0 } else { job.index.bytes() }),
             ("IS_STAGED", is_staged.into()),
             ("COUNTS_ONLY", counts_only.into()),
-        ];
-        let file = ("partition3", kernel_file!("partition/partition3.cu"));
-        let kernel = source(file, tile, shared_bytes, self.key, self.feature_level, &defines);
-        KernelSource { source: (self.expressions() + &kernel.source).into(), ..kernel }
+        ]);
+        let kernel = kernel.with_shared(staged_bytes + tile.capacity() * size_of::<u16>() + 3 * STAGE_SLACK);
+        if has_expression { kernel.with_prelude(self.expressions()) } else { kernel }
+    }
+
+    /// The type of the items if a test compares them. Otherwise one kernel serves every type of their size.
+    fn key(&self) -> KeyType {
+        let compares =
+            self.job.tests.iter().any(|test| matches!(test, RawPredicate::Within(_) | RawPredicate::Compare(..)));
+        self.job.key.filter(|_| compares).unwrap_or(KeyType::U8)
     }
 
     /// The C++ for the expressions. It comes first, so none of our names can clash with theirs.
     fn expressions(&self) -> String {
         let mut code = String::from("template <int WHICH> struct Expression;\n");
-        for (which, (name, kind)) in ["first", "second"].into_iter().zip(&self.tests).enumerate() {
-            let TestKind::Expression(Expression { item_type, bound_type, bound_bytes, text }) = kind else { continue };
+        for (which, (name, test)) in ["first", "second"].into_iter().zip(&self.job.tests).enumerate() {
+            let RawPredicate::Expression(Expression { item_type, bound_type, bound_bytes, text }, _) = test else {
+                continue;
+            };
             let _ = write!(
                 code,
                 r#"template <> struct Expression<{which}> {{
@@ -169,18 +170,17 @@ return bool(
             );
         }
         // A NUL would end the source early. Spelled out, it is for the compiler to refuse.
-        code.replace('\0', "\\0") + "#line 1 \"partition3.cu\"\n"
+        code.replace('\0', "\\0") + "#line 1 \"partition_scatter.cu\"\n"
     }
 }
 
 /// A job with its strided inputs replaced by copies, and the addresses of its scratch.
-struct Plan<'a> {
+pub(crate) struct Plan<'a> {
     job: PartitionJob<'a>,
-    form: Form,
-    transfers: Vec<(Transfer, usize)>,
+    architecture: u32,
+    transfers: Vec<Transfer>,
     tiles: usize,
     chain: u64,
-    scratch_bytes: usize,
 }
 
 fn chain_bytes(tiles: usize) -> usize {
@@ -188,8 +188,9 @@ fn chain_bytes(tiles: usize) -> usize {
 }
 
 impl<'a> Plan<'a> {
-    fn new(job: &PartitionJob<'a>, device: &Properties, scratch: u64) -> Result<Self> {
-        if job.tests.iter().any(|test| matches!(test, Test::Closure(_))) {
+    /// The plan for scratch at this address, and the size of that.
+    pub fn at(job: &PartitionJob<'a>, device: &Properties, scratch: u64) -> Result<(Self, usize)> {
+        if job.tests.iter().any(|test| matches!(test, RawPredicate::Closure(_))) {
             return Err(ordina_core::error::unsupported("a closure as a predicate on a GPU"));
         }
         let (mut job, len, item_bytes) = (job.clone(), job.len, job.items.item_bytes);
@@ -198,30 +199,16 @@ impl<'a> Plan<'a> {
             let (pieces, bytes) = (array.in_pieces(), len * array.item_bytes);
             let address = std::ptr::without_provenance_mut(carver.take(bytes) as usize);
             let count = bytes / pieces.item_bytes;
-            transfers.push((Transfer::new(&pieces, &Rows::dense(address, pieces.item_bytes, 1, count), true), count));
+            transfers.push(Transfer::new(&pieces, &Rows::dense(address, pieces.item_bytes, 1, count), count, true));
             *array = Rows::dense(address, array.item_bytes, 1, len);
         }
         let tiles = len.div_ceil(tile_len(item_bytes)).max(1);
         let chain = carver.take(chain_bytes(tiles));
+        Ok((Self { job, architecture: device.architecture, transfers, tiles, chain }, carver.bytes()))
+    }
 
-        let (parts, indices) = Self::outputs(&job);
-        let addresses = parts.iter().fold(job.items.address.addr(), |bits, &part| bits | part as usize);
-        let compares = job.tests.iter().any(|test| matches!(test, Test::Within(_) | Test::Compare(..)));
-        let form = Form {
-            tests: job.tests.each_ref().map(|test| match *test {
-                Test::Mask(_) => TestKind::Mask,
-                Test::Expression(expression, _) => TestKind::Expression(expression.clone()),
-                _ => TestKind::Within,
-            }),
-            key: job.key.filter(|_| compares).unwrap_or(KeyType::U8),
-            item_bytes,
-            piece_bytes: alignment(addresses | LARGEST_STAGED, item_bytes),
-            index_bytes: if indices == 0 { 0 } else { job.index.bytes() },
-            feature_level: device.architecture,
-            repacks: transfers.iter().map(|(transfer, _)| transfer.form).collect(),
-            counts_first: tiles > 1 && matches!(job.parts, Parts::Joined { .. }),
-        };
-        Ok(Self { job, form, transfers, tiles, chain, scratch_bytes: carver.bytes() })
+    fn counts_first(&self) -> bool {
+        self.tiles > 1 && matches!(self.job.parts, Parts::Joined { .. })
     }
 
     /// The addresses of the parts and of the indices.
@@ -239,16 +226,15 @@ impl<'a> Plan<'a> {
     unsafe fn argument(&self) -> Partition {
         let (job, (parts, indices)) = (&self.job, Self::outputs(&self.job));
         Partition {
-            // SAFETY: the caller's obligation.
+            // SAFETY: the caller can read each expression's bound.
             tests: job.tests.each_ref().map(|test| unsafe { DeviceTest::new(test, job.key) }),
-            order: Order::new(Interval::order(self.form.key)),
+            order: Order::new(ordina_core::Interval::order(self.key())),
             items: job.items.address.addr() as u64,
             parts,
             indices,
             counts: job.counts.addr() as u64,
-            tickets: self.chain,
-            statuses: self.chain + HEADER_BYTES as u64,
-            totals: if self.form.counts_first { self.chain + TOTALS_OFFSET } else { 0 },
+            chain: LookBack { tickets: self.chain, statuses: self.chain + HEADER_BYTES as u64 },
+            totals: if self.counts_first() { self.chain + TOTALS_OFFSET } else { 0 },
             len: job.len as u64,
             are_joined: matches!(job.parts, Parts::Joined { .. }).into(),
             count_bytes: job.index.bytes() as u32,
@@ -256,13 +242,24 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The scratch that this job needs, which is none for a few thousand contiguous items.
-pub fn scratch_bytes(job: &PartitionJob<'_>, device: &Properties) -> Result<usize> {
-    Ok(Plan::new(job, device, 0)?.scratch_bytes)
+impl launch::Plan for Plan<'_> {
+    unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
+        // SAFETY: a job's bounds are in host memory that its caller has borrowed. The kernels touch only the job's arrays,
+        // their copies in the scratch, and a look-back with a status for each tile.
+        unsafe {
+            launcher.zero(self.chain, chain_bytes(self.tiles))?;
+            self.transfers.iter().try_for_each(|transfer| transfer.enqueue(launcher))?;
+            let argument = &self.argument();
+            if self.counts_first() {
+                launcher.launch(&self.kernel(true), self.tiles, argument)?;
+            }
+            launcher.launch(&self.kernel(false), self.tiles, argument)
+        }
+    }
 }
 
 /// Enough scratch for any job with up to `len` items of this size. Unless `is_strided`, its arrays must be contiguous.
-pub fn most_scratch_bytes(len: usize, item_bytes: usize, is_strided: bool) -> Result<usize> {
+pub fn max_scratch_bytes(len: usize, item_bytes: usize, is_strided: bool) -> Result<usize> {
     let mut carver = Carver::new(len, item_bytes, 0)?;
     if is_strided {
         [item_bytes, 1, 1].into_iter().for_each(|bytes| _ = carver.take(len * bytes));
@@ -274,43 +271,4 @@ pub fn most_scratch_bytes(len: usize, item_bytes: usize, is_strided: bool) -> Re
 /// The items that one block takes.
 pub fn tile_len(item_bytes: usize) -> usize {
     tile(item_bytes).capacity()
-}
-
-/// The kernels that this job launches.
-pub fn kernels(job: &PartitionJob<'_>, device: &Properties) -> Result<Vec<KernelSource>> {
-    Ok(Plan::new(job, device, 0)?.form.sources())
-}
-
-/// Enqueues `job` on `stream`, with scratch from the pool unless it is given. `device` describes the stream's, or an
-/// older one whose instructions are to be used.
-///
-/// # Safety
-///
-/// The arrays of `job`, and `scratch`, must be memory of the stream's device that is the caller's when the stream gets
-/// there, and `scratch` must overlap none of them. An expression must be sound for every item, and its bound readable.
-pub unsafe fn partition3(
-    stream: &Stream,
-    job: &PartitionJob<'_>,
-    device: &Properties,
-    scratch: Option<Span>,
-) -> Result<()> {
-    static LOADED: Loaded<Form> = Loaded::new();
-    let queue = stream.enter()?;
-    let (address, _pooled) = scratch::provide(&queue, scratch, scratch_bytes(job, device)?)?;
-    let plan = Plan::new(job, device, address)?;
-    let kernels = LOADED.get(&queue, plan.form.clone(), || plan.form.sources())?;
-    let (repacks, own) = kernels.split_at(plan.transfers.len());
-    let start = |launched: usize| if launched > 0 && device.architecture >= 90 { Start::Early } else { Start::InOrder };
-    // SAFETY: the caller's obligation. The arguments mirror the kernels', which await those before them and touch only
-    // the job's arrays and the plan's scratch. That is freed in stream order.
-    unsafe {
-        queue.zero(plan.chain, chain_bytes(plan.tiles))?;
-        for (launched, (kernel, (transfer, items))) in repacks.iter().zip(&plan.transfers).enumerate() {
-            let (blocks, argument) = transfer.launch(*items);
-            queue.launch(kernel, blocks, transfer.form.tile().threads, start(launched), &argument)?;
-        }
-        let (threads, argument) = (tile(plan.form.item_bytes).threads, plan.argument());
-        let mut own = (repacks.len()..).zip(own);
-        own.try_for_each(|(launched, kernel)| queue.launch(kernel, plan.tiles, threads, start(launched), &argument))
-    }
 }

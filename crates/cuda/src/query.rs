@@ -2,27 +2,34 @@
 
 use std::ptr;
 
-use ordina_core::{AxisArguments, KeyType, LexKey, LexsortArguments, Operation, Payload, Query, RandpermJob, Result};
+use ordina_core::{
+    AxisArguments, Job, KeyType, LexKey, LexsortArguments, Operation, Payload, Query, RandpermJob, Result,
+};
 use ordina_core::{Seed, ShuffleJob, SortQuery, SortShape, Span, Strided, UniqueArguments, UniqueQuery, error};
 
 use crate::runtime::Properties;
+use crate::slices::{self, lexsort};
 use crate::sort::{self, rows, segments};
-use crate::{lexsort, partition, random, unique};
+use crate::{Planner, partition, select, unique};
 
 /// Enough scratch for every call that `query` describes.
 pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
     let (shape, is_strided, seed) = (&*query.shape, query.is_strided, Seed::Value(0));
+    let planner = Planner::Default(*device);
     match query.operation {
         Operation::Sort(sort) => {
             let Lines { line, count, is_strided, tuning } = &Lines::new(query, sort, device)?;
             match count {
                 0 => Ok(0),
-                1 if shape.len() == 1 && !is_strided => sort::scratch_bytes(line, tuning),
+                1 if shape.len() == 1 && !is_strided => sort::max_scratch_bytes(line, tuning),
                 // The arrays of one line may or may not make a flat sort.
-                1 => {
-                    Ok(sort::scratch_bytes(line, tuning)?.max(rows::most_scratch_bytes(line, 1, *is_strided, tuning)?))
-                }
-                _ => rows::most_scratch_bytes(line, *count, *is_strided, tuning),
+                1 => Ok(sort::max_scratch_bytes(line, tuning)?.max(rows::max_scratch_bytes(
+                    line,
+                    1,
+                    *is_strided,
+                    tuning,
+                )?)),
+                _ => rows::max_scratch_bytes(line, *count, *is_strided, tuning),
             }
         }
         Operation::Segments { sort, segments } => {
@@ -30,17 +37,17 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
             if segments >= isize::MAX as usize / size_of::<i64>() {
                 return Err(error::too_long("offsets", segments.saturating_add(1)));
             }
-            segments::most_scratch_bytes(line, segments, *is_strided, tuning)
+            segments::max_scratch_bytes(line, segments, *is_strided, tuning)
         }
         Operation::TopK { sort, k } => {
             let Lines { line, count, is_strided, tuning } = &Lines::new(query, sort, device)?;
             match k {
                 0 => Ok(0),
                 _ if k > line.len => Err(error::topk_count(k, line.len)),
-                _ => rows::most_head_scratch_bytes(line, *count, k, *is_strided, tuning),
+                _ => select::max_scratch_bytes(line, *count, k, *is_strided, tuning),
             }
         }
-        Operation::Partition { item_bytes } => partition::most_scratch_bytes(shape[0], item_bytes, is_strided),
+        Operation::Partition { item_bytes } => partition::max_scratch_bytes(shape[0], item_bytes, is_strided),
         Operation::Unique(unique) => with_dense(shape, unique.key.bytes(), |items| {
             let UniqueQuery { key, index, options, is_consecutive, wants_index, wants_counts, .. } = unique;
             let arguments = UniqueArguments {
@@ -57,8 +64,7 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
             // The items are in the lower half of the address space.
             let inverse = Span { address: ptr::without_provenance_mut(isize::MIN as usize), len: job.len };
             let job = job.with_inverse(unique.wants_inverse.then_some(inverse))?;
-            let bytes = if is_strided { unique::most_scratch_bytes } else { unique::scratch_bytes };
-            bytes(&job, &unique::Tuning::new(device))
+            unique::max_scratch_bytes(&job, is_strided, &slices::Tuning::new(device))
         }),
         Operation::Lexsort { ref keys, index } => {
             // Each key repeats one item, and the indices come after it.
@@ -66,14 +72,16 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
             let indices = Span { address: ptr::without_provenance_mut(size_of::<u64>()), len: shape[0] };
             let keys: Vec<_> = keys.iter().map(|&key| LexKey { key, items, descending: false }).collect();
             let job = LexsortArguments { keys: &keys, indices, index }.check()?;
-            lexsort::scratch_bytes(&job, &unique::Tuning::new(device))
+            match lexsort::as_argsort(&job)? {
+                Some(sort) => rows::max_scratch_bytes(&sort.shape, 1, true, &sort::Tuning::new(device, &sort.shape)),
+                None => planner.scratch_bytes(Job::Lexsort(&job)),
+            }
         }
         Operation::Randperm => with_dense(shape, size_of::<u64>(), |output| {
-            random::randperm_scratch_bytes(&RandpermJob::new(output, KeyType::U64, seed)?, &random::Tuning::new(device))
+            planner.scratch_bytes(Job::Randperm(&RandpermJob::new(output, KeyType::U64, seed)?))
         }),
         Operation::Shuffle { item_bytes } => with_dense(shape, item_bytes, |items| {
-            let job = ShuffleJob::new(items, items, item_bytes, seed)?;
-            random::shuffle_scratch_bytes(&job, &random::Tuning::new(device))
+            planner.scratch_bytes(Job::Shuffle(&ShuffleJob::new(items, items, item_bytes, seed)?))
         }),
     }
 }

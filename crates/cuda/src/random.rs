@@ -1,101 +1,58 @@
 //! Random permutations, exact and lazy, and shuffles.
 
 mod argument;
-mod kernels;
 mod plan;
 mod shuffle;
 mod tuning;
 
-use kernels::{LAZY_TILE, Launcher, Program, Stage};
-use ordina_core::{LazyJob, Purpose, RandpermJob, Result, ShuffleJob, Span};
-use plan::Plan;
-use shuffle::Shuffle;
+use argument::{Lazy, Seed};
+use ordina_core::{KeyType, LazyJob, Purpose, Result};
+pub(crate) use plan::Randperm;
+pub(crate) use shuffle::Shuffle;
 pub use tuning::Tuning;
 
-use crate::runtime::{KernelSource, Stream};
-use crate::scratch::{self, Carver};
+use crate::launch::kernel::entry;
+use crate::launch::{self, Entry, Kernel, Launcher, Tile};
 
-fn plan<'a>(job: &RandpermJob, tuning: &'a Tuning, scratch: u64) -> Result<(Plan<'a>, usize)> {
-    let mut carver = Carver::new(job.rows * job.len, size_of::<u64>(), scratch)?;
-    Ok((Plan::new(job, tuning, &mut carver), carver.bytes()))
+static LAZY: Entry<Lazy> = entry!("random/lazy.cu", "random_lazy");
+
+const LAZY_TILE: Tile = Tile::new(256, 8, 4);
+
+/// A kernel that draws random words, and writes numbers of type `key`.
+fn drawing<A>(
+    entry: &'static Entry<A>,
+    tile: Tile,
+    key: KeyType,
+    seed: ordina_core::Seed,
+    position_bytes: usize,
+    tuning: &Tuning,
+) -> Kernel<A> {
+    entry.kernel(tile, key).with([
+        ("POSITION_BYTES", position_bytes),
+        ("SEED_IN_ARRAY", matches!(seed, ordina_core::Seed::In(_)).into()),
+        ("WORD_MASK", tuning.word_mask as usize),
+    ])
 }
 
-/// The scratch that this job needs, which is none for short permutations.
-pub fn randperm_scratch_bytes(job: &RandpermJob, tuning: &Tuning) -> Result<usize> {
-    Ok(plan(job, tuning, 0)?.1)
-}
+/// The plan of a lazy permutation, which needs no scratch.
+pub(crate) struct LazyRandperm(Kernel<Lazy>, Lazy);
 
-/// The kernels that this job launches.
-pub fn randperm_kernels(job: &RandpermJob, tuning: &Tuning) -> Result<Vec<KernelSource>> {
-    Ok(plan(job, tuning, 0)?.0.program().sources())
-}
-
-/// Enqueues `job` on `stream`, with scratch from the pool unless it is given.
-///
-/// # Safety
-///
-/// The arrays of `job`, and `scratch`, must be memory of the stream's device that is the caller's when the stream gets
-/// there, and `scratch` must overlap none of them.
-pub unsafe fn randperm(stream: &Stream, job: &RandpermJob, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
-    if job.rows == 0 || job.len == 0 {
-        return Ok(());
+impl LazyRandperm {
+    pub fn new(job: &LazyJob, tuning: &Tuning) -> Self {
+        let (seed, output, (low_bits, highs)) =
+            (Seed::new(job.seed, job.len, Purpose::Lazy), job.output.into(), job.halves());
+        let kernel = drawing(&LAZY, LAZY_TILE, job.output.key, job.seed, size_of::<u64>(), tuning);
+        Self(kernel, Lazy { seed, output, start: job.start, count: job.count as u64, low_bits, highs })
     }
-    let queue = stream.enter()?;
-    let (address, _pooled) = scratch::provide(&queue, scratch, randperm_scratch_bytes(job, tuning)?)?;
-    let (plan, _) = plan(job, tuning, address)?;
-    // SAFETY: the caller's obligation. The scratch is freed in stream order.
-    unsafe { plan.enqueue(&mut Launcher::new(&queue, plan.program())?) }
 }
 
-/// The scratch that this job needs.
-pub fn shuffle_scratch_bytes(job: &ShuffleJob, tuning: &Tuning) -> Result<usize> {
-    Ok(Shuffle::new(job, tuning, 0)?.scratch_bytes)
-}
-
-/// The kernels that this job launches.
-pub fn shuffle_kernels(job: &ShuffleJob, tuning: &Tuning) -> Result<Vec<KernelSource>> {
-    Ok(Shuffle::new(job, tuning, 0)?.programs().iter().flat_map(Program::sources).collect())
-}
-
-/// Enqueues `job`, as [`randperm`] does.
-///
-/// # Safety
-///
-/// As for [`randperm`].
-pub unsafe fn shuffle(stream: &Stream, job: &ShuffleJob, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
-    if job.len == 0 {
-        return Ok(());
+impl launch::Plan for LazyRandperm {
+    unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
+        let Self(kernel, argument) = self;
+        // Each thread draws the round keys, so once the GPU is full, threads take more positions instead.
+        let filling = launcher.device.multiprocessors as usize * LAZY_TILE.blocks * LAZY_TILE.items;
+        let blocks = (argument.count as usize).div_ceil(LAZY_TILE.threads).min(filling);
+        // SAFETY: the kernel reads the seed, and writes `count` numbers of the job's output.
+        unsafe { launcher.launch(kernel, blocks, argument) }
     }
-    let queue = stream.enter()?;
-    let (address, _pooled) = scratch::provide(&queue, scratch, shuffle_scratch_bytes(job, tuning)?)?;
-    // SAFETY: the caller's obligation. The scratch is freed in stream order.
-    unsafe { Shuffle::new(job, tuning, address)?.enqueue(&queue) }
-}
-
-fn lazy_program(job: &LazyJob, tuning: &Tuning) -> Program {
-    Program::new(vec![Stage::Lazy], job.seed, job.output.key, size_of::<u64>(), tuning)
-}
-
-/// The kernels that this job launches.
-pub fn lazy_kernels(job: &LazyJob, tuning: &Tuning) -> Vec<KernelSource> {
-    lazy_program(job, tuning).sources()
-}
-
-/// Enqueues `job`, which needs no scratch.
-///
-/// # Safety
-///
-/// As for [`randperm`].
-pub unsafe fn lazy_randperm(stream: &Stream, job: &LazyJob, tuning: &Tuning) -> Result<()> {
-    if job.count == 0 {
-        return Ok(());
-    }
-    let (queue, (low_bits, highs)) = (stream.enter()?, job.halves());
-    let (seed, output) = (argument::Seed::new(job.seed, job.len, Purpose::Lazy), job.output.into());
-    let argument = argument::Lazy { seed, output, start: job.start, count: job.count as u64, low_bits, highs };
-    // Each thread draws the round keys, so once the GPU is full, threads take more positions instead.
-    let filling = tuning.device.multiprocessors as usize * LAZY_TILE.blocks * LAZY_TILE.items;
-    let blocks = job.count.div_ceil(LAZY_TILE.threads).min(filling);
-    // SAFETY: the caller's obligation.
-    unsafe { Launcher::new(&queue, lazy_program(job, tuning))?.launch(Stage::Lazy, blocks, &argument) }
 }

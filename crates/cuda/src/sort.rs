@@ -1,81 +1,66 @@
 //! The flat sort. The host chooses a method from the types and the length, lays out its scratch and enqueues its
 //! kernels. It never reads a result: whatever depends on the data is decided on the device.
 
-mod call;
-mod census;
+pub(crate) mod call;
 mod classes;
-mod digits;
-mod enumerate;
+mod counting;
 mod geometry;
-mod kernels;
-mod levels;
+mod merge;
 pub(crate) mod nested;
 mod network;
-mod repack;
+mod radix;
+mod rank_sort;
+pub(crate) mod repack;
 pub mod rows;
-mod runs;
+mod sample_sort;
 pub mod segments;
+mod shared_memory;
 mod survey;
-mod topk;
-mod tuning;
+pub(crate) mod tuning;
 
-use ordina_core::{PayloadType, Result, SortJob, SortShape, Span, error};
-
-use crate::runtime::{KernelSource, Stream};
-use crate::scratch::{self, Carver};
-pub use crate::source::Tile;
-pub use call::Observer;
-use call::{Call, Columns, Lines};
-use kernels::{Program, Stage};
+use call::{Call, Lines};
+use ordina_core::{Result, SortShape};
 pub use tuning::Tuning;
+
+use crate::launch::scratch::Carver;
 
 /// The ways to sort.
 #[derive(Clone, Copy)]
 enum Method {
     /// A comparison of every key with every other, for short inputs.
-    Enumerate,
+    Rank,
     /// Sorted runs and one merge, for inputs of middling length.
-    Runs,
+    Merge,
     /// A sample sort, which makes one trip through memory per level and one more to finish.
-    Levels,
+    Sample,
     /// One or two radix passes, for keys with few bits.
-    Digits,
+    Radix,
     /// A count of each bit pattern, for narrow keys alone.
-    Census,
+    Counting,
 }
 
 impl Method {
     fn choose(shape: &SortShape, tuning: &Tuning) -> Self {
-        if shape.len <= tuning.enumerate_up_to {
-            Self::Enumerate
-        } else if shape.order.bits() > digits::DIGIT_BITS && runs::suits(shape.len, 1, tuning) {
-            Self::Runs
-        } else if census::suits(shape, tuning) {
-            Self::Census
-        } else if digits::suits(shape) {
-            Self::Digits
+        if shape.len <= tuning.rank_sort_up_to {
+            Self::Rank
+        } else if shape.order.bits() > radix::DIGIT_BITS && merge::suits(shape.len, 1, tuning) {
+            Self::Merge
+        } else if counting::suits(shape, tuning) {
+            Self::Counting
+        } else if radix::suits(shape) {
+            Self::Radix
         } else {
-            Self::Levels
-        }
-    }
-
-    fn stages(self, shape: &SortShape, tuning: &Tuning) -> Vec<Stage> {
-        match self {
-            Self::Enumerate => enumerate::STAGES.into(),
-            Self::Runs => runs::stages(shape, tuning).into(),
-            Self::Levels => levels::stages(shape.len, tuning).into(),
-            Self::Digits => digits::stages(shape).into(),
-            Self::Census => census::STAGES.into(),
+            Self::Sample
         }
     }
 
     fn plan(self, shape: &SortShape, tuning: &Tuning, carver: &mut Carver) -> Plan {
         match self {
-            Self::Enumerate => Plan::Enumerate(enumerate::Plan::new(shape, tuning, carver)),
-            Self::Runs => Plan::Runs(runs::Plan::new(shape, shape.len, carver)),
-            Self::Levels => Plan::Levels(levels::Plan::for_rows(shape, 1, tuning, carver)),
-            Self::Digits => Plan::Digits(digits::Plan::new(shape, tuning, carver)),
-            Self::Census => Plan::Census(census::Plan::new(shape, tuning, carver)),
+            Self::Rank => Plan::Rank(rank_sort::Plan::new(shape, tuning, carver)),
+            Self::Merge => Plan::Merge(merge::Plan::new(shape, shape.len, carver)),
+            Self::Sample => Plan::Sample(sample_sort::Plan::for_rows(shape, 1, tuning, carver)),
+            Self::Radix => Plan::Radix(radix::Plan::new(shape, tuning, carver)),
+            Self::Counting => Plan::Counting(counting::Plan::new(shape, tuning, carver)),
         }
     }
 
@@ -87,39 +72,39 @@ impl Method {
 
     /// For the shortest sorts an allocation would be a good part of the time, and most of them need none.
     fn needs_scratch(self, is_in_place: bool) -> bool {
-        is_in_place || !matches!(self, Self::Enumerate)
+        is_in_place || !matches!(self, Self::Rank)
     }
 }
 
 /// A method with its scratch laid out.
 enum Plan {
-    Enumerate(enumerate::Plan),
-    Runs(runs::Plan),
-    Levels(levels::Plan),
-    Digits(digits::Plan),
-    Census(census::Plan),
+    Rank(rank_sort::Plan),
+    Merge(merge::Plan),
+    Sample(sample_sort::Plan),
+    Radix(radix::Plan),
+    Counting(counting::Plan),
 }
 
 impl Plan {
     /// # Safety
     ///
     /// The plan must be for the call's shape, and its scratch and the call's arrays the caller's.
-    unsafe fn enqueue(&self, call: &mut Call<'_>) -> Result<()> {
-        // SAFETY: the obligations are the same.
+    unsafe fn enqueue(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: each method's plan has the contract of this one.
         unsafe {
             match self {
-                Self::Enumerate(plan) => plan.enqueue(call),
-                Self::Runs(plan) => plan.enqueue(call, Lines::rows(1, call.shape.len)),
-                Self::Levels(plan) => plan.enqueue_rows(call, 1),
-                Self::Digits(plan) => plan.enqueue(call),
-                Self::Census(plan) => plan.enqueue(call),
+                Self::Rank(plan) => plan.enqueue(call),
+                Self::Merge(plan) => plan.enqueue(call, Lines::rows(1, call.shape.len)),
+                Self::Sample(plan) => plan.enqueue_rows(call, 1),
+                Self::Radix(plan) => plan.enqueue(call),
+                Self::Counting(plan) => plan.enqueue(call),
             }
         }
     }
 }
 
 /// The scratch that a sort of `shape` needs. It is enough for every shorter one too.
-pub fn scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
+pub fn max_scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
     let mut shorter = *shape;
     classes::peak_lengths(shape.len).chain([shape.len]).try_fold(0, |most, len| {
         shorter.len = len;
@@ -127,74 +112,16 @@ pub fn scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
     })
 }
 
-/// The kernels that a sort of `shape` launches, if its values are aligned.
-pub fn kernels(shape: &SortShape, tuning: &Tuning) -> Vec<KernelSource> {
-    Program::new(shape, tuning, 0).sources(&Method::choose(shape, tuning).stages(shape, tuning))
-}
-
 /// The lengths after which a sort of these types launches other kernels, ascending.
 pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let merged = if shape.order.bits() > digits::DIGIT_BITS { tuning.merge_up_to } else { 0 };
-    let shortest = tuning.enumerate_up_to.max(merged);
-    let mut lengths = vec![tuning.enumerate_up_to];
-    if digits::suits(shape) {
-        lengths.extend([shortest, tuning.census_after.max(shortest)]);
+    let merged = if shape.order.bits() > radix::DIGIT_BITS { tuning.merge_up_to } else { 0 };
+    let shortest = tuning.rank_sort_up_to.max(merged);
+    let mut lengths = vec![tuning.rank_sort_up_to];
+    if radix::suits(shape) {
+        lengths.extend([shortest, tuning.counting_after.max(shortest)]);
     } else {
-        lengths.extend(levels::thresholds(shortest, tuning));
+        lengths.extend(sample_sort::thresholds(shortest, tuning));
     }
     lengths.dedup();
     lengths
-}
-
-/// Enqueues `job` on `stream`, with scratch from the pool unless it is given.
-///
-/// # Safety
-///
-/// The arrays of `job`, and `scratch`, must be memory of the stream's device that is the caller's when the stream gets
-/// there. `scratch` must overlap none of them, and `tuning` must have been made for this device and this job.
-pub unsafe fn sort(stream: &Stream, job: &SortJob, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
-    // SAFETY: the obligations are the same.
-    unsafe { sort_observed(stream, job, tuning, scratch, &mut |_| Ok(())) }
-}
-
-/// As [`sort`], with an observer.
-///
-/// # Safety
-///
-/// As for [`sort`].
-pub unsafe fn sort_observed(
-    stream: &Stream,
-    job: &SortJob,
-    tuning: &Tuning,
-    scratch: Option<Span>,
-    launched: Observer<'_>,
-) -> Result<()> {
-    let shape = &job.shape;
-    if shape.len == 0 || (!shape.returns_keys && shape.payload == PayloadType::None) {
-        return Ok(());
-    }
-    let method = Method::choose(shape, tuning);
-    let needed = method.scratch_bytes(shape, tuning)?;
-    if let Some(scratch) = scratch.filter(|scratch| scratch.len < needed) {
-        return Err(error::scratch_too_small(scratch.len, scratch_bytes(shape, tuning)?));
-    }
-
-    let input = Columns { keys: job.keys.addr() as u64, values: job.values.addr() as u64 };
-    let result = Columns { keys: job.sorted_keys.addr() as u64, values: job.sorted_payload.addr() as u64 };
-    let is_in_place = input.keys == result.keys || (input.values != 0 && input.values == result.values);
-    // Enumerating in place would take a second launch.
-    let (method, needed) = if is_in_place && digits::is_one_launch(shape, tuning) {
-        (Method::Digits, 0)
-    } else {
-        (method, if method.needs_scratch(is_in_place) { needed } else { 0 })
-    };
-
-    let queue = stream.enter()?;
-    let program = Program::new(shape, tuning, job.values.addr() | job.sorted_payload.addr());
-    let stages = method.stages(shape, tuning);
-    let mut call = Call::new(&queue, program, &stages, launched)?;
-    (call.input, call.result) = (input, result);
-    let (address, _pooled) = scratch::provide(&queue, scratch, needed)?;
-    // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
-    unsafe { method.plan(shape, tuning, &mut Carver::for_sort(shape, address)?).enqueue(&mut call) }
 }

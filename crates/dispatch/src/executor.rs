@@ -50,7 +50,7 @@ macro_rules! on_backend {
         match &$executor.0 {
             Kind::Cpu(pool) => in_pool(pool.as_deref(), |$cpu| $on_cpu),
             Kind::Cuda { stream, others, waits } => {
-                let $cuda = Cuda { stream, others, waits: *waits };
+                let $cuda = Cuda::new(stream).ordered_with(others, *waits);
                 $on_cuda
             }
         }
@@ -99,7 +99,7 @@ impl Executor {
     fn ask<T>(&self, on_cpu: impl FnOnce(Cpu) -> T, on_cuda: impl FnOnce(Cuda<'_>) -> T) -> T {
         match &self.0 {
             Kind::Cpu(_) => on_cpu(Cpu::default()),
-            Kind::Cuda { stream, others, waits } => on_cuda(Cuda { stream, others, waits: *waits }),
+            Kind::Cuda { stream, others, waits } => on_cuda(Cuda::new(stream).ordered_with(others, *waits)),
         }
     }
 }
@@ -140,7 +140,7 @@ impl Backend for Executor {
                     in_pool(pool.as_deref(), |cpu| cpu.write_groups(*groups, lists))
                 }
                 (Kind::Cuda { stream, others, waits }, GroupsOn::Cuda(groups)) => {
-                    Cuda { stream, others, waits: *waits }.write_groups(*groups, lists)
+                    Cuda::new(stream).ordered_with(others, *waits).write_groups(*groups, lists)
                 }
                 _ => unreachable!("the groups were found on this device"),
             }

@@ -25,7 +25,7 @@ pub struct Address(*const u8);
 
 // SAFETY: this is only a number. The view that holds it is `Send` and `Sync` as a reference to its items would be.
 unsafe impl Send for Address {}
-// SAFETY: as above.
+// SAFETY: a shared number is as harmless as a sent one.
 unsafe impl Sync for Address {}
 
 /// An [`Array`](crate::Array) with its type erased.

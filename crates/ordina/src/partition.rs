@@ -1,6 +1,6 @@
 //! The three-way partition on host memory, and its borrowed arguments for both back ends.
 
-use ordina_core::{Backend, IndexType, Job, KeyType, PartitionArguments, PartitionJob, Parts, Span, Test};
+use ordina_core::{Backend, IndexType, Job, KeyType, PartitionArguments, PartitionJob, Parts, RawPredicate, Span};
 use ordina_cpu::Cpu;
 
 use crate::array::RawArray;
@@ -93,7 +93,7 @@ pub(crate) struct PartitionCall<'a> {
     items: RawArray<'a>,
     item_bytes: usize,
     key: Option<KeyType>,
-    tests: [Test<'a, RawArray<'a>>; 2],
+    tests: [RawPredicate<'a, RawArray<'a>>; 2],
     parts: Parts<RawArray<'a>>,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ordina_core::{Closure, Comparison, Expression, Interval, KeyType, Result, Test};
+use ordina_core::{Closure, Comparison, Expression, Interval, KeyType, RawPredicate, Result};
 
 use crate::array::{KeyArray, RawArray};
 #[cfg(feature = "cuda")]
@@ -57,13 +57,13 @@ impl<'a, T: Copy, M> Predicate<'a, T, M> {
     }
 
     /// The test, with its array borrowed for a call.
-    pub(crate) fn raw_array(&self) -> Result<Test<'_, RawArray<'_>>> {
+    pub(crate) fn raw_array(&self) -> Result<RawPredicate<'_, RawArray<'_>>> {
         Ok(match &self.kind {
-            Kind::Within(interval) => Test::Within(*interval),
-            Kind::Compare(comparison, bound) => Test::Compare(*comparison, bound.raw_array()?),
-            Kind::Mask(mask) => Test::Mask(mask.raw_array()?),
-            Kind::Closure(test) => Test::Closure(Closure(test)),
-            Kind::Expression(expression, bound) => Test::Expression(expression, (&raw const **bound).cast()),
+            Kind::Within(interval) => RawPredicate::Within(*interval),
+            Kind::Compare(comparison, bound) => RawPredicate::Compare(*comparison, bound.raw_array()?),
+            Kind::Mask(mask) => RawPredicate::Mask(mask.raw_array()?),
+            Kind::Closure(test) => RawPredicate::Closure(Closure(test)),
+            Kind::Expression(expression, bound) => RawPredicate::Expression(expression, (&raw const **bound).cast()),
         })
     }
 }

@@ -67,7 +67,7 @@ pub struct Exchange(&'static DLPackExchangeAPI);
 // SAFETY: DLPack has the table stay unchanged for as long as the process lives, and its one pointer to data, which
 // leads to an older table, is never followed.
 unsafe impl Send for Exchange {}
-// SAFETY: as above.
+// SAFETY: the table is never written, so threads may share it.
 unsafe impl Sync for Exchange {}
 
 impl Exchange {

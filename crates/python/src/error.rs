@@ -22,14 +22,14 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
         Error::ShapeMismatch { argument, shape, expected, .. } => {
             format!("`{argument}` has shape {}, but {} is needed", tuple(shape), tuple(expected))
         }
-        Error::Rank { argument, rank, least: 1, most: 1, .. } => {
+        Error::Rank { argument, rank, min: 1, max: 1, .. } => {
             format!("`{argument}` has {rank} axes, but it needs one")
         }
-        Error::Rank { argument, rank, least: 2, most: 2, .. } => {
+        Error::Rank { argument, rank, min: 2, max: 2, .. } => {
             format!("`{argument}` has {rank} axes, but it needs two")
         }
-        Error::Rank { argument, rank, least: 0, most, .. } => {
-            format!("`{argument}` has {rank} axes, but it may have at most {most}")
+        Error::Rank { argument, rank, min: 0, max, .. } => {
+            format!("`{argument}` has {rank} axes, but it may have at most {max}")
         }
         Error::Offset { index, offset, len, .. } => {
             format!("`offsets[{index}]` is {offset}, but offsets must not decrease and must lie within [0, {len}]")
@@ -37,9 +37,9 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
         Error::Positions { start, end, len, .. } => {
             format!("`start` is {start}, `stop` is {end} and `n` is {len}, but they need start <= stop <= n")
         }
-        Error::NarrowType { len, longest, .. } => {
+        Error::NarrowType { len, max_len, .. } => {
             format!(
-                "`n` is {len}, but the result's `dtype` holds the numbers of a permutation only up to n = {longest}"
+                "`n` is {len}, but the result's `dtype` holds the numbers of a permutation only up to n = {max_len}"
             )
         }
         Error::Capturing { argument: Some("offsets"), .. } => format!("{error}; pass `check=False`"),

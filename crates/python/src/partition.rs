@@ -1,7 +1,7 @@
 //! The three-way partition. Its signature, its documentation and the parsing of its predicates are in
 //! `python/ordina/_partition.py`.
 
-use ordina_core::{Comparison, Job, KeyType, PartitionArguments, Parts, Test};
+use ordina_core::{Comparison, Job, KeyType, PartitionArguments, Parts, RawPredicate};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -53,7 +53,7 @@ fn test<'py>(
     (operator, operand, is_weak): Predicate<'py>,
     items: &Array<'py>,
     key: KeyType,
-) -> PyResult<Test<'static, Array<'py>>> {
+) -> PyResult<RawPredicate<'static, Array<'py>>> {
     let name = Name::same(argument);
     let Some(operator) = operator else {
         let mask = Array::opaque(name, &operand)?;
@@ -61,7 +61,7 @@ fn test<'py>(
         if mask.layout.key != Some(KeyType::Bool) && mask.layout.len() > 0 {
             return Err(mask.wrong_dtype("it must be a bool mask, or a pair such as (\"<\", 5)")?);
         }
-        return Ok(Test::Mask(mask));
+        return Ok(RawPredicate::Mask(mask));
     };
     let comparison = match operator.extract::<&str>() {
         Ok("<") => Comparison::Less,
@@ -75,7 +75,7 @@ fn test<'py>(
         }
     };
     if let Some(is_weak) = is_weak {
-        return Ok(Test::Within(
+        return Ok(RawPredicate::Within(
             Scalar::new(&format!("{argument}[1]"), &operand, is_weak, key)?.interval(key, comparison),
         ));
     }
@@ -84,5 +84,5 @@ fn test<'py>(
         return Err(bound.wrong_dtype(&format!("an array that is a bound must have that of `{}`", items.name.python))?);
     }
     bound.check_scalar(&format!("{argument}[1]"))?;
-    Ok(Test::Compare(comparison, bound))
+    Ok(RawPredicate::Compare(comparison, bound))
 }

@@ -74,7 +74,7 @@ impl<'a> Routes<'a> {
         let route = |width, input: Option<&'a Rows>, output: &'a Option<Rows>| Route {
             width,
             input: input.map(array),
-            output: output.as_ref().map(array).map(|it| Array { is_direct: it.is_direct && !job.is_head(), ..it }),
+            output: output.as_ref().map(array).map(|it| Array { is_direct: it.is_direct && !job.is_top_k(), ..it }),
         };
         let pitch = if is_gapless || job.rows == 1 { len } else { len + STAGE_GAP };
         let keys = route(key_bytes, Some(&job.keys), &job.sorted_keys);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ordina_core::{Closure, Interval, KeyType, Result, Rows, Test, error};
+use ordina_core::{Closure, Interval, KeyType, RawPredicate, Result, Rows, error};
 
 use super::{Classes, WORD};
 use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
@@ -26,20 +26,22 @@ pub(super) enum Tester<'a> {
 impl<'a> Tester<'a> {
     /// # Safety
     /// The test's array, if it has one, is valid and contiguous. `key` is the job's.
-    pub unsafe fn new(test: &Test<'a, Rows>, key: Option<KeyType>, isa: InstructionSet) -> Result<Self> {
+    pub unsafe fn new(test: &RawPredicate<'a, Rows>, key: Option<KeyType>, isa: InstructionSet) -> Result<Self> {
         let key = || key.expect("the job's check lets only keys be compared");
         Ok(match *test {
-            Test::Within(interval) => Self::Within { interval, key: key(), mask: None, isa },
-            Test::Compare(comparison, ref bound) => {
+            RawPredicate::Within(interval) => Self::Within { interval, key: key(), mask: None, isa },
+            RawPredicate::Compare(comparison, ref bound) => {
                 // SAFETY: the caller's obligation, and the bound is one key.
                 let bits = with_codec!(key(), C => unsafe { read_bits::<C>(bound.address) });
                 Self::Within { interval: Interval::for_key(key(), comparison, bits), key: key(), mask: None, isa }
             }
-            Test::Mask(ref mask) => {
+            RawPredicate::Mask(ref mask) => {
                 Self::Within { interval: TRUE, key: KeyType::Bool, mask: Some(Column::first_of(mask)), isa }
             }
-            Test::Closure(closure) => Self::Closure(closure),
-            Test::Expression(..) => return Err(error::unsupported("a C++ expression as a predicate on the CPU")),
+            RawPredicate::Closure(closure) => Self::Closure(closure),
+            RawPredicate::Expression(..) => {
+                return Err(error::unsupported("a C++ expression as a predicate on the CPU"));
+            }
         })
     }
 

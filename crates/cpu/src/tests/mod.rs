@@ -87,8 +87,8 @@ pub fn run() -> ExitCode {
         sort_without_threads();
         return ExitCode::SUCCESS;
     }
-    type Test = fn(InstructionSet);
-    let networks: [(&str, Test); 2] =
+    type RawPredicate = fn(InstructionSet);
+    let networks: [(&str, RawPredicate); 2] =
         [("network", network_sorts_every_length), ("narrow_runs", network_sorts_runs_of_narrow_words)];
     let trial = |name: String, test: Box<dyn FnOnce() + Send>| {
         Trial::test(name, move || {

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use ordina_core::{Error, IndexType, Interval, KeyType, PartitionArguments, Parts, Seed, ShuffleJob, Strided, Test};
+use ordina_core::{
+    Error, IndexType, Interval, KeyType, PartitionArguments, Parts, RawPredicate, Seed, ShuffleJob, Strided,
+};
 use ordina_suite::patterns::mix;
 
 use super::slices::{Input, Request, span};
@@ -124,7 +126,10 @@ pub fn partition_and_shuffle() {
             items: view,
             item_bytes: 8,
             key: Some(KeyType::U64),
-            tests: [Test::Within(Interval { least: 0, span: u64::MAX / 3, is_inverted: false }), Test::Mask(view)],
+            tests: [
+                RawPredicate::Within(Interval { least: 0, span: u64::MAX / 3, is_inverted: false }),
+                RawPredicate::Mask(view),
+            ],
             parts: Parts::Joined { values: span(&mut values), indices: Some(span(&mut indices)) },
             counts: span(&mut counts),
             index: IndexType::I64,

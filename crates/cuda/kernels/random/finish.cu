@@ -1,17 +1,16 @@
 // Sorts one bucket of a long permutation in each block, and writes it to the output.
 //
-// The bucket's items come from the last level. Without one, the block *sifts* them out of its whole row.
+// The bucket's items come from the last level. Without one, the block draws its whole row and keeps only them.
 #include "random/arrange.cuh"
 #include "random/numbers.cuh"
 
-constexpr int MOST_LEVELS = 4;
+constexpr int MAX_LEVELS = 4;
 
-// Mirrors `Finish` in `random/argument.rs`.
 struct Finish {
   Seed seed;
   Numbers output;
   // The last level comes first, and those that are left over have a fan of 0.
-  Level levels[MOST_LEVELS];
+  Level levels[MAX_LEVELS];
   // It is null if there are no levels.
   const u32 *has_overflowed;
   u32 first_bucket, buckets_per_row;
@@ -21,9 +20,9 @@ struct Finish {
 
 struct Shared {
   Arrangement arrangement;
-  // The items of the row that go before the bucket, and those that a sift has kept.
+  // The items of the row that go before the bucket, and those that a filter has kept.
   Item before;
-  u32 sifted;
+  u32 filtered;
 };
 
 INLINE void add_before(Shared &shared, Item before) {
@@ -49,7 +48,7 @@ INLINE Item count_elders(const Finish &job, u32 bucket) {
 }
 
 // Collects the items of a row that are in its bucket `wanted`, and returns this thread's count of those before it.
-INLINE Item sift(const Finish &job, const Generator &random, Shared &shared, Item start, u32 wanted) {
+INLINE Item filter(const Finish &job, const Generator &random, Shared &shared, Item start, u32 wanted) {
   const Item len = job.seed.len;
   Item before = 0;
   UNROLL_BY(2)
@@ -58,7 +57,7 @@ INLINE Item sift(const Finish &job, const Generator &random, Shared &shared, Ite
       const u32 bucket = __umulhi(word, job.buckets_per_row);
       before += bucket < wanted;
       if (bucket == wanted)
-        if (const u32 slot = atomicAdd(&shared.sifted, 1); slot < CAPACITY)
+        if (const u32 slot = atomicAdd(&shared.filtered, 1); slot < CAPACITY)
           shared.arrangement.items[slot] = item;
     });
   return before;
@@ -72,27 +71,27 @@ INLINE u32 bin_of(const Finish &job, const Generator &random, Item item) {
     return __umulhi(fraction, BINS);
 }
 
-extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __grid_constant__ Finish job) {
+extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void random_finish(const __grid_constant__ Finish job) {
   auto &shared = shared_memory<Shared>();
   Arrangement &arrangement = shared.arrangement;
   arrangement.clear();
   if (threadIdx.x == 0)
-    shared.before = shared.sifted = 0;
+    shared.before = shared.filtered = 0;
   const u32 bucket = job.first_bucket + blockIdx.x, row = bucket / job.buckets_per_row;
   const u32 within_row = bucket - row * job.buckets_per_row;
   const Item start = row * Item(job.seed.len);
   await_previous_kernel();
-  const bool is_dealt = job.has_overflowed && !*job.has_overflowed;
+  const bool is_scattered = job.has_overflowed && !*job.has_overflowed;
   u32 count = job.has_overflowed ? job.levels[0].counts[bucket] : 0;
   const Generator random(job.seed, Purpose::EXACT);
   __syncthreads();
 
-  if (!is_dealt) {
-    add_before(shared, sift(job, random, shared, start, within_row));
+  if (!is_scattered) {
+    add_before(shared, filter(job, random, shared, start, within_row));
     __syncthreads();
-    count = shared.sifted;
+    count = shared.filtered;
   }
-  const Item *items = is_dealt ? job.levels[0].bucket(bucket) : arrangement.items;
+  const Item *items = is_scattered ? job.levels[0].bucket(bucket) : arrangement.items;
   auto has_item = [&](int row) { return row * THREADS + threadIdx.x < count; };
   // A stand-in differs from lane to lane, so that they do not all wait for one counter.
   auto item_of = [&](int row) { return has_item(row) ? items[row * THREADS + threadIdx.x] : threadIdx.x; };
@@ -100,7 +99,7 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __gri
   UNROLL
   for (int row = 0; row < ITEMS; row++)
     held[row] = item_of(row);
-  if (is_dealt)
+  if (is_scattered)
     add_before(shared, count_elders(job, bucket));
 
   Claim claims[ITEMS];
@@ -112,11 +111,11 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __gri
   }
 
   auto write = [&](Item rank, Item item) {
-    // Another stream may have written the seed since the items were dealt.
+    // Another stream may have written the seed since the items were scattered.
     if (!SEED_IN_ARRAY || rank < Item(job.seed.len))
       job.output.write(row, rank, item - start);
   };
-  // If a sift found more than fit, fewer have made claims, and so this fails too.
+  // If a filter found more than fit, fewer have made claims, and so this fails too.
   if (arrangement.sort(random, claims, count, item_of)) {
     const Item before = shared.before;
     UNROLL_BY(4)
@@ -125,7 +124,7 @@ extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void finish(const __gri
     return;
   }
   rank_slowly(
-      random, is_dealt ? count : job.seed.len, [&](Item at) { return is_dealt ? items[at] : start + at; },
+      random, is_scattered ? count : job.seed.len, [&](Item at) { return is_scattered ? items[at] : start + at; },
       [&](u32 word) { return __umulhi(word, job.buckets_per_row) == within_row; },
-      [&](Item rank, Item item) { write((is_dealt ? shared.before : 0) + rank, item); });
+      [&](Item rank, Item item) { write((is_scattered ? shared.before : 0) + rank, item); });
 }

@@ -2,7 +2,6 @@
 #include "random/numbers.cuh"
 #include "random/philox.cuh"
 
-// Mirrors `Lazy` in `random/argument.rs`.
 struct Lazy {
   Seed seed;
   Numbers output;
@@ -33,7 +32,7 @@ INLINE u64 encipher(const Lazy &job, const u32 (&keys)[ROUNDS], u64 position) {
   return u64(high) << job.low_bits | low >> shift;
 }
 
-extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void lazy(const __grid_constant__ Lazy job) {
+extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void random_lazy(const __grid_constant__ Lazy job) {
   await_previous_kernel();
   const Generator random(job.seed, Purpose::LAZY);
   u32 keys[ROUNDS];

@@ -9,7 +9,7 @@
 // An item's number, counted through all the rows.
 using Item = Unsigned<POSITION_BYTES>;
 
-// Mirrors `Level` in `random/argument.rs`. Buckets are numbered through all the rows too.
+// Buckets are numbered through all the rows too.
 struct Level {
   // Where bucket 0 would be. Only the buckets that are being worked on have memory.
   Item *items;

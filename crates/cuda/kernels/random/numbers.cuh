@@ -18,7 +18,7 @@ template <class T> INLINE Number bits_of(T number) {
     return number ? (__float_as_uint(float(u32(number))) >> 13) - (112 << 10) : 0;
 }
 
-// Mirrors `Numbers` in `random/argument.rs`. Its strides are in items.
+// Its strides are in items.
 struct Numbers {
   Number *first;
   long long row_stride, stride;

@@ -4,7 +4,6 @@
 
 constexpr int PHILOX_ROUNDS = 10;
 
-// Mirrors `Seed` in `random/argument.rs`.
 struct Seed {
   // With SEED_IN_ARRAY, the seed is here.
   const u64 *address;

@@ -2,7 +2,6 @@
 #include "random/arrange.cuh"
 #include "random/numbers.cuh"
 
-// Mirrors `Rows` in `random/argument.rs`.
 struct Rows {
   Seed seed;
   Numbers output;
@@ -13,7 +12,7 @@ struct Rows {
   u32 inverse_len;
 };
 
-extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void rows(const __grid_constant__ Rows job) {
+extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void random_rows(const __grid_constant__ Rows job) {
   auto &arrangement = shared_memory<Arrangement>();
   arrangement.clear();
   await_previous_kernel();

@@ -4,7 +4,7 @@
 using Position = Unsigned<POSITION_BYTES>;
 using Piece = Unsigned<PIECE_BYTES>;
 
-// Mirrors `Take` in `random/argument.rs`. Its strides are in pieces.
+// Its strides are in pieces.
 struct Take {
   const Piece *from;
   long long from_stride;
@@ -15,7 +15,7 @@ struct Take {
   u64 len, pieces_per_item;
 };
 
-extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void take(const __grid_constant__ Take job) {
+extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void random_take(const __grid_constant__ Take job) {
   await_previous_kernel();
   const u64 pieces = IS_WHOLE ? 1 : job.pieces_per_item, first = u64(blockIdx.x) * CAPACITY + threadIdx.x;
   Piece held[ITEMS];

@@ -55,34 +55,34 @@ INLINE bool are_copies(const Slices &slices, bool has_pair, Neighbours rows) {
   return warp_reduce<AnyBit>(copies) >> lane() & 1;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) compare(const Unique unique) {
-  if (!unique.begin())
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) slices_compare(const GroupArgs args) {
+  if (!args.begin())
     return;
-  const Slices &slices = unique.slices;
-  const bool is_sorted = unique.positions != nullptr;
+  const Slices &slices = args.slices;
+  const bool is_sorted = args.positions != nullptr;
   // A NaN may be in any column.
-  const u64 first_column = slices.separates_nans ? 0 : unique.state->first_column;
+  const u64 first_column = slices.separates_nans ? 0 : args.state->first_column;
   const u64 step = u64(gridDim.x) * WARPS * slices.rows_per_warp;
   u32 inversions = 0;
   NO_UNROLL
-  for (u64 first = u64(blockIdx.x * WARPS + warp()) * slices.rows_per_warp; first < unique.len; first += step) {
+  for (u64 first = u64(blockIdx.x * WARPS + warp()) * slices.rows_per_warp; first < args.len; first += step) {
     const u64 at = first + lane();
-    const bool is_own = lane() < slices.rows_per_warp && at < unique.len;
-    const bool ties = is_own && at > 0 && !(is_sorted && unique.groups.counted[at / 32].marks >> at % 32 & 1);
-    const Neighbours rows = ties ? Neighbours{unique.position(at - 1), unique.position(at)} : Neighbours{};
+    const bool is_own = lane() < slices.rows_per_warp && at < args.len;
+    const bool ties = is_own && at > 0 && !(is_sorted && args.groups.counted[at / 32].marks >> at % 32 & 1);
+    const Neighbours rows = ties ? Neighbours{args.position(at - 1), args.position(at)} : Neighbours{};
     const bool is_copy = slices.compares_by_warp && !slices.separates_nans && are_copies(slices, ties, rows);
-    const Verdict verdict = perform(unique, first_column, ties && !is_copy, rows, CompareNeighbours{});
+    const Verdict verdict = perform(args, first_column, ties && !is_copy, rows, CompareNeighbours{});
 
     const bool is_same = verdict == Verdict::EQUAL || (verdict == Verdict::EQUAL_WITH_NAN && !slices.separates_nans);
     const u32 marks = __ballot_sync(ALL_LANES, is_own && !(ties && is_same));
     const u32 inverted = __ballot_sync(ALL_LANES, is_sorted && verdict == Verdict::GREATER);
     inversions += __popc(inverted);
     if (lane() == 0) {
-      replace_bits(unique.groups.marks, first, slices.rows_per_warp, marks);
+      replace_bits(args.groups.marks, first, slices.rows_per_warp, marks);
       if (is_sorted)
         replace_bits(slices.inverted, first, slices.rows_per_warp, inverted);
     }
   }
   if (lane() == 0 && inversions > 0)
-    atomicAdd(&unique.state->inversions, u64(inversions));
+    atomicAdd(&args.state->inversions, u64(inversions));
 }

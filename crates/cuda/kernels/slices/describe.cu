@@ -8,7 +8,7 @@ struct Description {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-    describe(const __grid_constant__ Description description) {
+    slices_describe(const __grid_constant__ Description description) {
   await_previous_kernel();
   if (threadIdx.x < description.count)
     description.table[threadIdx.x] = description.columns[threadIdx.x];

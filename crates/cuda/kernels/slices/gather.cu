@@ -2,7 +2,7 @@
 #include "slices/slices.cuh"
 
 struct Gather {
-  Unique unique;
+  GroupArgs args;
   u8 *values;
   u64 trailing;    // The items behind the axis.
   u32 has_vectors; // Those are contiguous, and whole aligned vectors in the input and in the values.
@@ -15,8 +15,8 @@ template <class Piece, class Index, class PieceOf> INLINE void write_pieces(cons
     bool is_wanted;
   };
   constexpr u32 PIECE_LEN = sizeof(Piece) / sizeof(Key);
-  const Results &results = gather.unique.results;
-  const u64 groups = gather.unique.state->groups;
+  const Results &results = gather.args.results;
+  const u64 groups = gather.args.state->groups;
   const Index size = results.size, line_len = gather.trailing / PIECE_LEN;
   Key fills[PIECE_LEN];
   UNROLL
@@ -31,7 +31,7 @@ template <class Piece, class Index, class PieceOf> INLINE void write_pieces(cons
       return {fill, results.pads != 0};
     return {piece_of(results.sources[rank], u64(leading * line_len + (index - line * line_len)) * PIECE_LEN), true};
   };
-  for_each_in_grid(gather.unique.slices.width / PIECE_LEN * size, load, [&](u64 index, const Loaded &loaded) {
+  for_each_in_grid(gather.args.slices.width / PIECE_LEN * size, load, [&](u64 index, const Loaded &loaded) {
     if (loaded.is_wanted)
       reinterpret_cast<Piece *>(gather.values)[index] = loaded.piece;
   });
@@ -39,14 +39,14 @@ template <class Piece, class Index, class PieceOf> INLINE void write_pieces(cons
 
 template <class Piece, class Index> INLINE void copy_pieces(const Gather &gather) {
   write_pieces<Piece, Index>(gather, [&](long long row, u64 index) {
-    const Column column = column_of(gather.unique, index);
+    const Column column = column_of(gather.args, index);
     return *reinterpret_cast<const Piece *>(column.address + row * column.stride);
   });
 }
 
 template <class Index> INLINE void write_values(const Gather &gather) {
-  const Slices &slices = gather.unique.slices;
-  if (!KEY_IS_FLOAT && gather.unique.unpacks()) {
+  const Slices &slices = gather.args.slices;
+  if (!KEY_IS_FLOAT && gather.args.unpacks()) {
     write_pieces<Key, Index>(
         gather, [&](u64 key, u64 column) { return Key(slices.ranges[column].image_in(key) ^ slices.flip); });
   } else if (gather.has_vectors) {
@@ -56,10 +56,10 @@ template <class Index> INLINE void write_values(const Gather &gather) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) gather(const __grid_constant__ Gather gather) {
-  if (!gather.unique.begin() || (gather.unique.unpacks() && gather.unique.results.unpacked != nullptr))
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) slices_gather(const __grid_constant__ Gather gather) {
+  if (!gather.args.begin() || (gather.args.unpacks() && gather.args.results.unpacked != nullptr))
     return;
-  if (gather.unique.slices.width * gather.unique.results.size >> 32 == 0)
+  if (gather.args.slices.width * gather.args.results.size >> 32 == 0)
     write_values<u32>(gather);
   else
     write_values<u64>(gather);

@@ -13,17 +13,16 @@ struct Layout {
   u32 count, end_bit, first_column;
 
   // Takes up to `room` bits from `first_bit` on, with a thread for each column. Ends with a barrier.
-  INLINE void plan(const Unique &unique, u32 first_bit, u32 room) {
+  INLINE void plan(const GroupArgs &args, u32 first_bit, u32 room) {
     __shared__ BlockScan<u32> scans[2];
-    const Slices &slices = unique.slices;
+    const Slices &slices = args.slices;
     ColumnRange &range = slices.ranges[threadIdx.x];
     const bool varies = threadIdx.x < slices.measured && range.varying != 0;
     const u64 least = varies ? ~range.inverted_least : 0;
     const u32 constant_bits = varies ? lowest_bit(range.varying) : 0;
     const u32 bits = varies ? bit_length((range.greatest - least) >> constant_bits) : 0;
     if (threadIdx.x == 0)
-      first_column =
-          slices.round == 0 && unique.state->whole_columns > 0 ? unique.state->whole_columns : slices.measured;
+      first_column = slices.round == 0 && args.state->whole_columns > 0 ? args.state->whole_columns : slices.measured;
     const Prefix<u32> start = scans[0].sum(bits);
     const u32 end = min(start.total, first_bit + room), own_end = start.before + bits;
     const u32 from = max(start.before, first_bit), to = min(own_end, end);
@@ -31,8 +30,8 @@ struct Layout {
     if (from < to) {
       const u32 radix = ((range.greatest - least) >> constant_bits) + 1;
       const u64 mask = ~0ull >> (64 - (to - from));
-      fields[number.before] = {column_of(unique, threadIdx.x), least, mask, 1ull << (end - to),
-                               constant_bits + own_end - to,   radix};
+      fields[number.before] = {column_of(args, threadIdx.x), least, mask, 1ull << (end - to),
+                               constant_bits + own_end - to, radix};
       if (blockIdx.x == 0) {
         range.mask = mask;
         range.constant_bits = constant_bits;
@@ -77,46 +76,46 @@ struct Layout {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) pack(const Unique unique) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) slices_pack(const GroupArgs args) {
   __shared__ Layout layout;
-  State &state = *unique.state;
-  const Slices &slices = unique.slices;
+  State &state = *args.state;
+  const Slices &slices = args.slices;
   const u32 round = slices.round;
-  if (!unique.begin() || (round > 0 && state.inversions <= slices.most_merged))
+  if (!args.begin() || (round > 0 && state.inversions <= slices.max_merged))
     return;
   const u32 first_bit = round == 0 ? 0 : state.bits_taken[round - 1];
   // One bit is kept for the tie's number even if there is only one, so that shifting it is defined.
-  layout.plan(unique, first_bit, round == 0 ? 64 : 64 - bit_length((state.groups - 1) | 1));
+  layout.plan(args, first_bit, round == 0 ? 64 : 64 - bit_length((state.groups - 1) | 1));
   if (round > 0 && layout.count == 0)
     return;
   if (is_first_thread()) {
     state.bits_taken[round] = layout.end_bit;
     state.first_column = layout.first_column;
     if (round == 0)
-      state.is_rough = layout.first_column < slices.width;
+      state.keys_are_prefixes = layout.first_column < slices.width;
     else
-      state.sorts[round].open(unique.len);
+      state.sorts[round].set(args.len);
   }
 
   NO_UNROLL
-  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < unique.len; tile += u64(gridDim.x) * CAPACITY) {
+  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < args.len; tile += u64(gridDim.x) * CAPACITY) {
     Position rows[ITEMS];
     u64 keys[ITEMS] = {};
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
-      const u64 at = min(tile + threadIdx.x + i * THREADS, unique.len - 1);
+      const u64 at = min(tile + threadIdx.x + i * THREADS, args.len - 1);
       rows[i] = at;
       if (round > 0) {
         // A slice that ties with none can take any bits, and the first slice's are at hand.
-        const bool is_alone = (unique.groups.counted[at / 32].marks >> at % 32 & 3) == 3;
-        rows[i] = is_alone ? 0 : unique.positions[at];
-        keys[i] = u64(unique.groups.around(at)) << (layout.end_bit - first_bit);
+        const bool is_alone = (args.groups.counted[at / 32].marks >> at % 32 & 3) == 3;
+        rows[i] = is_alone ? 0 : args.positions[at];
+        keys[i] = u64(args.groups.around(at)) << (layout.end_bit - first_bit);
       }
     }
     layout.add_fields(keys, rows);
     UNROLL
     for (int i = 0; i < ITEMS; i++)
-      if (const u64 at = tile + threadIdx.x + i * THREADS; at < unique.len)
-        static_cast<u64 *>(unique.keys)[at] = keys[i];
+      if (const u64 at = tile + threadIdx.x + i * THREADS; at < args.len)
+        static_cast<u64 *>(args.keys)[at] = keys[i];
   }
 }

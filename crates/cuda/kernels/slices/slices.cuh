@@ -5,7 +5,7 @@
 // out of order, another round sorts by the tie's number and the next bits. Whatever is left, `untie` sorts by
 // comparison.
 #pragma once
-#include "unique/unique.cuh"
+#include "slices/groups.cuh"
 
 struct ColumnRange {
   u64 inverted_least, greatest;
@@ -60,8 +60,8 @@ private:
   }
 };
 
-INLINE Column column_of(const Unique &unique, u64 index) {
-  const Slices &slices = unique.slices;
+INLINE Column column_of(const GroupArgs &args, u64 index) {
+  const Slices &slices = args.slices;
   if constexpr (IS_MIXED)
     return slices.columns[index];
   return {slices.address + (long long)index * slices.column_stride, slices.row_stride, slices.flip};

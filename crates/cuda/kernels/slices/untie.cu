@@ -10,12 +10,12 @@ struct Merge {
 };
 
 struct FindPlace {
-  const Unique &unique;
+  const GroupArgs &args;
   const Position *from;
 
   template <class Compare> INLINE Position operator()(Compare compare, Merge merge) const {
     // Other blocks wrote these during this kernel, so L1 must not serve them.
-    auto row = [&](Position at) { return unique.clamped(__ldcg(from + at)); };
+    auto row = [&](Position at) { return args.clamped(__ldcg(from + at)); };
     const bool is_left = merge.at < merge.middle;
     Position low = is_left ? merge.middle : merge.start, high = is_left ? merge.end : merge.middle;
     const Position own = row(merge.at);
@@ -34,30 +34,30 @@ struct FindPlace {
 
 INLINE bool bit_at(u32 word, u64 index) { return word >> index % 32 & 1; }
 
-INLINE void note_tie(const Unique &unique, u64 at) {
-  const Position tie = unique.groups.around(at);
-  u32 *word = unique.slices.unsorted_ties + tie / 32;
+INLINE void note_tie(const GroupArgs &args, u64 at) {
+  const Position tie = args.groups.around(at);
+  u32 *word = args.slices.unsorted_ties + tie / 32;
   if (!bit_at(__ldcg(word), tie)) {
     atomicOr(word, 1u << tie % 32);
-    const u64 len = unique.groups.list[tie + 1] - unique.groups.list[tie];
-    if (len > __ldcg(&unique.state->longest_tie))
-      atomicMax(&unique.state->longest_tie, len);
+    const u64 len = args.groups.list[tie + 1] - args.groups.list[tie];
+    if (len > __ldcg(&args.state->max_tie_len))
+      atomicMax(&args.state->max_tie_len, len);
   }
 }
 
 // Merges runs of 2^`pass`. The whole warp calls it.
-INLINE void merge_runs(const Unique &unique, u32 pass, u64 at, bool is_own) {
-  const Position tie = is_own ? unique.groups.around(at) : 0;
-  const bool is_unsorted = is_own && bit_at(__ldcg(unique.slices.unsorted_ties + tie / 32), tie);
+INLINE void merge_runs(const GroupArgs &args, u32 pass, u64 at, bool is_own) {
+  const Position tie = is_own ? args.groups.around(at) : 0;
+  const bool is_unsorted = is_own && bit_at(__ldcg(args.slices.unsorted_ties + tie / 32), tie);
   Merge merge = {};
   if (is_unsorted) {
-    const u64 first = unique.groups.list[tie], end = unique.groups.list[tie + 1], run = u64(1) << pass;
+    const u64 first = args.groups.list[tie], end = args.groups.list[tie + 1], run = u64(1) << pass;
     const u64 start = at - (at - first) % (2 * run);
     merge = {Position(start), Position(min(start + run, end)), Position(min(start + 2 * run, end)), Position(at)};
   }
-  Position *buffers[] = {unique.positions, unique.slices.spare_order};
+  Position *buffers[] = {args.positions, args.slices.spare_order};
   const Position *from = pass % 2 == 0 ? buffers[0] : buffers[1];
-  const Position place = perform(unique, unique.state->first_column, is_unsorted, merge, FindPlace{unique, from});
+  const Position place = perform(args, args.state->first_column, is_unsorted, merge, FindPlace{args, from});
   if (is_unsorted)
     (pass % 2 == 0 ? buffers[1] : buffers[0])[place] = __ldcg(from + at);
 }
@@ -74,38 +74,38 @@ INLINE u32 next_ticket(State &state, u32 tiles) {
   if (phase == 0)
     return ticket;
   await(1);
-  if (phase > (bit_length(__ldcg(&state.longest_tie) - 1) + 1) / 2 * 2)
+  if (phase > (bit_length(__ldcg(&state.max_tie_len) - 1) + 1) / 2 * 2)
     return ~0u;
   await(phase);
   return ticket;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) untie(const Unique unique) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) slices_untie(const GroupArgs args) {
   __shared__ u32 ticket;
-  if (!unique.begin())
+  if (!args.begin())
     return;
   // A tile is every `tiles`th stretch of the array, so that a long tie is spread over all of them.
-  const u32 tiles = gridDim.x, rows_per_warp = unique.slices.rows_per_warp;
+  const u32 tiles = gridDim.x, rows_per_warp = args.slices.rows_per_warp;
   const u64 step = u64(tiles) * WARPS * rows_per_warp;
   while (true) {
     if (threadIdx.x == 0)
-      ticket = next_ticket(*unique.state, tiles);
+      ticket = next_ticket(*args.state, tiles);
     __syncthreads();
     if (ticket == ~0u)
       return;
     const u32 phase = ticket / tiles;
     NO_UNROLL
-    for (u64 first = u64(ticket % tiles * WARPS + warp()) * rows_per_warp; first < unique.len; first += step) {
+    for (u64 first = u64(ticket % tiles * WARPS + warp()) * rows_per_warp; first < args.len; first += step) {
       const u64 at = first + lane();
-      const bool is_own = lane() < rows_per_warp && at < unique.len;
+      const bool is_own = lane() < rows_per_warp && at < args.len;
       if (phase > 0)
-        merge_runs(unique, phase - 1, at, is_own);
-      else if (is_own && bit_at(unique.slices.inverted[at / 32], at))
-        note_tie(unique, at);
+        merge_runs(args, phase - 1, at, is_own);
+      else if (is_own && bit_at(args.slices.inverted[at / 32], at))
+        note_tie(args, at);
     }
     __threadfence();
     __syncthreads();
     if (threadIdx.x == 0)
-      atomicAdd(&unique.state->merges_done, 1);
+      atomicAdd(&args.state->merges_done, 1);
   }
 }

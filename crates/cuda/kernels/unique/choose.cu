@@ -4,34 +4,34 @@
 static_assert(THREADS == SKETCH_LEN, "one thread reads each register");
 
 // Up to this many slots, a hash table stays in L2 even when it is made sparser for shorter probes.
-constexpr u32 SPARSE_SLOTS = 1 << 20, FEWEST_SLOTS = 1024;
+constexpr u32 SPARSE_SLOTS = 1 << 20, MIN_SLOTS = 1024;
 // So few keys are counted in `insert`'s own shared memory.
-constexpr u32 MOST_CACHED_KEYS = 2048;
+constexpr u32 MAX_CACHED_KEYS = 2048;
 
 struct Choice {
   Method method;
   u32 slots;
-  bool is_dealt;
+  bool is_scattered;
 };
 
-INLINE Choice weigh(const Unique &unique, const State &state, KeyRange keys) {
-  const Table &table = unique.table;
-  const bool has_lone_nans = KEY_IS_FLOAT && unique.separates_nans && keys.greatest == unique.order.mask;
-  if (state.is_rough || has_lone_nans)
+INLINE Choice weigh(const GroupArgs &args, const State &state, KeyRange keys) {
+  const Table &table = args.table;
+  const bool has_lone_nans = KEY_IS_FLOAT && args.separates_nans && keys.greatest == args.order.mask;
+  if (state.keys_are_prefixes || has_lone_nans)
     return {Method::SORT};
   const u64 range = keys.extent();
-  if (table.can_deal(keys))
+  if (table.can_scatter(keys))
     return {Method::DIRECT, u32(range + 1), true};
   const u64 distinct = estimate_distinct(max(state.early_sketch[threadIdx.x], state.late_sketch[threadIdx.x]));
-  const bool is_local = are_keys_local(unique);
-  if (range < table.most_direct && (range < table.most_cached || is_local))
+  const bool is_local = are_keys_local(args);
+  if (range < table.max_direct && (range < table.max_cached || is_local))
     return {Method::DIRECT, u32(range + 1)};
-  if (distinct >= table.most_hashed || !is_local)
+  if (distinct >= table.max_hashed || !is_local)
     return {Method::SORT};
-  const u64 wanted = max(2 * distinct, min(4 * distinct, u64(SPARSE_SLOTS))) + FEWEST_SLOTS;
-  const u32 slots = min(wanted, u64(table.most_slots));
-  const bool can_deal = table.dealt != nullptr && !table.only_presence && slots >> table.page_bits < PAGES;
-  return {Method::HASH, slots, can_deal && distinct > MOST_CACHED_KEYS};
+  const u64 wanted = max(2 * distinct, min(4 * distinct, u64(SPARSE_SLOTS))) + MIN_SLOTS;
+  const u32 slots = min(wanted, u64(table.max_slots));
+  const bool can_scatter = table.scattered != nullptr && !table.only_presence && slots >> table.page_bits < PAGES;
+  return {Method::HASH, slots, can_scatter && distinct > MAX_CACHED_KEYS};
 }
 
 // Scratch is aligned, and padded to more than a vector.
@@ -41,22 +41,22 @@ template <class T> INLINE void clear(T *items, u32 count) {
     reinterpret_cast<uint4 *>(items)[at] = {};
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) choose(const Unique unique) {
-  if (!unique.begin())
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_choose(const GroupArgs args) {
+  if (!args.begin())
     return;
-  State &state = *unique.state;
+  State &state = *args.state;
   const KeyRange range = range_after(LATE_SKETCH, state);
-  const Choice choice = weigh(unique, state, range);
+  const Choice choice = weigh(args, state, range);
   if (is_first_thread()) {
     state.inverted_least = choice.method == Method::HASH ? ~0ull : range.inverted_least;
-    state.is_dealt = choice.is_dealt;
+    state.is_scattered = choice.is_scattered;
     state.method = choice.method;
     state.slots = choice.slots;
-    state.sorts[0].open(choice.method == Method::SORT ? unique.len : 0);
+    state.sorts[0].set(choice.method == Method::SORT ? args.len : 0);
   }
-  // Keys may have been dealt in vain.
+  // Keys may have been scattered in vain.
   clear(state.before_page, choice.method == Method::HASH ? PAGES : 0);
-  clear(unique.table.counts, choice.slots);
-  clear(unique.table.inverted_firsts, choice.slots);
-  clear(unique.table.images, choice.method == Method::HASH ? choice.slots : 0);
+  clear(args.table.counts, choice.slots);
+  clear(args.table.inverted_firsts, choice.slots);
+  clear(args.table.images, choice.method == Method::HASH ? choice.slots : 0);
 }

@@ -1,5 +1,5 @@
-// Fills a table's counts from the keys that `deal` has grouped, a page at a time in shared memory.
-#include "unique/unique.cuh"
+// Fills a table's counts from the keys that `scatter` has grouped, a page at a time in shared memory.
+#include "slices/groups.cuh"
 
 static_assert(THREADS > PAGES, "one thread weighs each page");
 
@@ -12,7 +12,7 @@ constexpr u32 STRIPES = 61;
 
 struct Shared {
   // The last takes what a vector holds of other pages, which is cheaper than a branch around it.
-  u32 counts[MOST_PAGE_LEN + 1];
+  u32 counts[MAX_PAGE_LEN + 1];
 };
 
 // A crew of threads counts the places from `start` up to `end` of a tile.
@@ -27,31 +27,31 @@ INLINE void count_run(u32 *counts, const u16 *tile, u32 start, u32 end, u32 crew
     const u32 pairs[] = {loaded.places.x, loaded.places.y, loaded.places.z, loaded.places.w};
     UNROLL
     for (int i = 0; i < VECTOR_LEN; i++)
-      atomicAdd(&counts[loaded.first + i - start < end - start ? u16(pairs[i / 2] >> i % 2 * 16) : MOST_PAGE_LEN], 1);
+      atomicAdd(&counts[loaded.first + i - start < end - start ? u16(pairs[i / 2] >> i % 2 * 16) : MAX_PAGE_LEN], 1);
   });
 }
 
 // Counts a page's runs for some of the turns, where each turn is one tile.
-INLINE void count_turns(const Unique &unique, u32 *counts, u32 page, u64 page_keys, u32 first_turn, u32 end_turn) {
-  const Table &table = unique.table;
-  const u32 tiles = divide_up<u64>(unique.len, DEALT_TILE_LEN), stripe_len = divide_up(tiles, STRIPES);
+INLINE void count_turns(const GroupArgs &args, u32 *counts, u32 page, u64 page_keys, u32 first_turn, u32 end_turn) {
+  const Table &table = args.table;
+  const u32 tiles = divide_up<u64>(args.len, SCATTERED_TILE_LEN), stripe_len = divide_up(tiles, STRIPES);
   const u32 crew_bits = min(bit_length(u32(page_keys / tiles) / (ITEMS * VECTOR_LEN)), 5);
   NO_UNROLL
   for (u32 turn = first_turn + (threadIdx.x >> crew_bits); turn < end_turn; turn += THREADS >> crew_bits) {
-    const u64 tile = turn % STRIPES * stripe_len + turn / STRIPES, first = tile * DEALT_TILE_LEN;
+    const u64 tile = turn % STRIPES * stripe_len + turn / STRIPES, first = tile * SCATTERED_TILE_LEN;
     if (tile >= tiles)
       continue;
     const u16 *starts = table.page_starts + tile * PAGES + page;
-    const u32 start = starts[0], end = page + 1 < PAGES ? starts[1] : min(unique.len - first, u64(DEALT_TILE_LEN));
+    const u32 start = starts[0], end = page + 1 < PAGES ? starts[1] : min(args.len - first, u64(SCATTERED_TILE_LEN));
     if (start < end)
-      count_run(counts, table.dealt + first, start, end, 1 << crew_bits);
+      count_run(counts, table.scattered + first, start, end, 1 << crew_bits);
   }
 }
 
 // Adds a page's counts to the table, and clears them.
-INLINE void flush(const Unique &unique, u32 *counts, u32 page) {
-  const Table &table = unique.table;
-  const u32 least = ~unique.state->inverted_least;
+INLINE void flush(const GroupArgs &args, u32 *counts, u32 page) {
+  const Table &table = args.table;
+  const u32 least = ~args.state->inverted_least;
   const u32 first_slot = ((page - (least >> table.page_bits)) % PAGES << table.page_bits) - least % table.page_len();
   UNROLL_BY(4)
   for (u32 at = threadIdx.x; at < table.page_len(); at += THREADS) {
@@ -61,23 +61,23 @@ INLINE void flush(const Unique &unique, u32 *counts, u32 page) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) count(const Unique unique) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_count(const GroupArgs args) {
   __shared__ u64 cost_before[PAGES + 1];
   __shared__ BlockScan<u64> scan;
-  const State &state = *unique.state;
-  if (!unique.begin() || !state.is_dealt || !state.has_table())
+  const State &state = *args.state;
+  if (!args.begin() || !state.is_scattered || !state.has_table())
     return;
   u32 *counts = shared_memory<Shared>().counts;
-  for (u32 at = threadIdx.x; at < unique.table.page_len(); at += THREADS)
+  for (u32 at = threadIdx.x; at < args.table.page_len(); at += THREADS)
     counts[at] = 0;
 
   // The pages are laid end to end by what they cost, and each block takes an equal stretch.
   auto keys_of = [&](u32 page) {
-    return (page + 1 < PAGES ? state.before_page[page + 1] : unique.len) - state.before_page[page];
+    return (page + 1 < PAGES ? state.before_page[page + 1] : args.len) - state.before_page[page];
   };
-  const u64 turns = divide_up<u64>(unique.len, DEALT_TILE_LEN * STRIPES) * STRIPES;
+  const u64 turns = divide_up<u64>(args.len, SCATTERED_TILE_LEN * STRIPES) * STRIPES;
   const u64 own_keys = threadIdx.x < PAGES ? keys_of(threadIdx.x) : 0;
-  const Prefix<u64> costs = scan.sum(own_keys == 0 ? 0 : own_keys + turns * RUN_COST + unique.table.page_len() / 2);
+  const Prefix<u64> costs = scan.sum(own_keys == 0 ? 0 : own_keys + turns * RUN_COST + args.table.page_len() / 2);
   if (threadIdx.x <= PAGES)
     cost_before[threadIdx.x] = costs.before;
   __syncthreads();
@@ -89,9 +89,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) count(const Unique
     if (cost == 0)
       continue;
     auto turn_at = [&](u64 at) { return u32((min(max(at, before), before + cost) - before) * turns / cost); };
-    count_turns(unique, counts, page, keys_of(page), turn_at(low), turn_at(high));
+    count_turns(args, counts, page, keys_of(page), turn_at(low), turn_at(high));
     __syncthreads();
-    flush(unique, counts, page);
+    flush(args, counts, page);
     __syncthreads();
   }
 }

@@ -8,21 +8,21 @@ struct Entry {
 };
 
 struct Emitter {
-  const Unique &unique;
+  const GroupArgs &args;
   const Results &results;
   Method method;
   Image least;
   bool has_table, unpacks;
 
-  INLINE Emitter(const Unique &unique)
-      : unique(unique), results(unique.results), method(unique.state->method), least(~unique.state->inverted_least),
-        has_table(unique.state->has_table()), unpacks(unique.unpacks()) {}
+  INLINE Emitter(const GroupArgs &args)
+      : args(args), results(args.results), method(args.state->method), least(~args.state->inverted_least),
+        has_table(args.state->has_table()), unpacks(args.unpacks()) {}
 
   // Keys that tie may differ in their bits, and the result has those of the first.
   INLINE Key key_of(Image image) const {
-    const int kind = twin_kind(image);
-    return kind < 0 ? unique.order.key(image)
-                    : static_cast<const Key *>(unique.keys)[unique.clamped(~unique.state->inverted_first_twins[kind])];
+    const int kind = shared_image_of(image);
+    return kind < 0 ? args.order.key(image)
+                    : static_cast<const Key *>(args.keys)[args.clamped(~args.state->inverted_first_sharers[kind])];
   }
 
   // The group at `mark`, before the one at `next`. Sorted hash tables have their images in order elsewhere, by `rank`.
@@ -30,10 +30,10 @@ struct Emitter {
     const bool needs_key = results.values != nullptr || unpacks;
     const bool needs_first = results.index != nullptr || (results.sources != nullptr && !unpacks);
     if (!has_table)
-      return {needs_key ? unique.sorted_key(mark) : Key(0), needs_first ? unique.position(mark) : 0, next - mark};
-    const Table &table = unique.table;
+      return {needs_key ? args.sorted_key(mark) : Key(0), needs_first ? args.position(mark) : 0, next - mark};
+    const Table &table = args.table;
     const Image *hashed =
-        unique.is_first_seen ? table.images + mark : static_cast<const Image *>(unique.reordering.labels) + rank;
+        args.is_first_seen ? table.images + mark : static_cast<const Image *>(args.reordering.labels) + rank;
     return {key_of(method == Method::HASH ? *hashed : least + mark), needs_first ? ~table.inverted_firsts[mark] : 0,
             results.counts != nullptr ? table.counts[mark] : 0};
   }
@@ -51,8 +51,8 @@ struct Emitter {
     const u32 bytes = results.item_bytes, trailing = results.trailing;
     u8 *item = results.unpacked + rank * trailing * bytes;
     NO_UNROLL
-    for (u32 column = 0, left = trailing; column < unique.slices.width; column++, item += bytes) {
-      const u64 bits = unique.slices.ranges[column].image_in(key) ^ unique.slices.flip;
+    for (u32 column = 0, left = trailing; column < args.slices.width; column++, item += bytes) {
+      const u64 bits = args.slices.ranges[column].image_in(key) ^ args.slices.flip;
       if (bytes == 8)
         *reinterpret_cast<u64 *>(item) = bits;
       else if (bytes == 4)
@@ -84,12 +84,12 @@ struct Emitter {
       Entry entry;
       Position *rank;
     };
-    const Reordering &reordering = unique.reordering;
+    const Reordering &reordering = args.reordering;
     // The last load of a short tile is repeated, and may see a rank in place of a count. That copy is not used.
     auto load = [&](u64 rank) {
-      const Position group = reordering.group_of_rank[rank], mark = unique.groups.list[group];
-      const Entry entry = read(mark, has_table ? 0 : unique.groups.list[group + 1], rank);
-      return Loaded{entry, has_table ? &unique.table.counts[mark] : &reordering.rank_of_group[group]};
+      const Position group = reordering.group_of_rank[rank], mark = args.groups.list[group];
+      const Entry entry = read(mark, has_table ? 0 : args.groups.list[group + 1], rank);
+      return Loaded{entry, has_table ? &args.table.counts[mark] : &reordering.rank_of_group[group]};
     };
     for_each_in_grid(groups, load, [&](u64 rank, const Loaded &loaded) {
       if (results.inverse != nullptr)
@@ -101,8 +101,8 @@ struct Emitter {
   // Goes through the marks, which each block lists in shared memory, a word for each of `words_per_block` threads.
   INLINE void emit_in_order(u32 words_per_block) const {
     __shared__ u16 places[32 * THREADS];
-    const u64 words = divide_up<u64>(unique.mark_count(), 32);
-    const CountedMarks *counted = unique.groups.counted;
+    const u64 words = divide_up<u64>(args.mark_count(), 32);
+    const CountedMarks *counted = args.groups.counted;
     NO_UNROLL
     for (u64 first = u64(blockIdx.x) * words_per_block; first < words; first += u64(gridDim.x) * words_per_block) {
       const u64 end = min(first + words_per_block, words);
@@ -111,7 +111,7 @@ struct Emitter {
       const u32 count = after - before;
       if (count == 0 || before >= results.size)
         continue;
-      const Position origin = first * 32, following = unique.groups.list[after];
+      const Position origin = first * 32, following = args.groups.list[after];
       __syncthreads();
       list_marks(own.marks, own.before - before, threadIdx.x * 32, places);
       __syncthreads();
@@ -129,19 +129,19 @@ struct Emitter {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) emit(const __grid_constant__ Unique unique) {
-  if (!unique.begin())
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_emit(const __grid_constant__ GroupArgs args) {
+  if (!args.begin())
     return;
-  const Emitter emitter(unique);
-  const Results &results = unique.results;
-  const u64 groups = unique.state->groups;
-  if (!unique.numbering_emits || emitter.has_table) {
+  const Emitter emitter(args);
+  const Results &results = args.results;
+  const u64 groups = args.state->groups;
+  if (!args.numbering_emits || emitter.has_table) {
     if (is_first_thread())
       results.store_length(groups);
-    if (unique.is_reordered(emitter.method))
+    if (args.is_reordered(emitter.method))
       emitter.emit_reordered(results.inverse != nullptr ? groups : min(groups, results.size));
     else
-      emitter.emit_in_order(unique.mark_count() >= u64(gridDim.x) * THREADS * 32 ? THREADS : 32);
+      emitter.emit_in_order(args.mark_count() >= u64(gridDim.x) * THREADS * 32 ? THREADS : 32);
   }
   if (results.pads)
     for (u64 rank = groups + blockIdx.x * THREADS + threadIdx.x; rank < results.size; rank += gridDim.x * THREADS)

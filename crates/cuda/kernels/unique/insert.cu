@@ -1,9 +1,9 @@
-// Counts every key in its slot of the table, and notes where it first occurs. If the slots are to be dealt, it only
+// Counts every key in its slot of the table, and notes where it first occurs. If the slots are to be scattered, it only
 // finds them.
 #include "unique/survey.cuh"
 
 // In a half-full table of a hundred million slots, the longest search takes about 70.
-constexpr u32 MOST_PROBES = 256;
+constexpr u32 MAX_PROBES = 256;
 constexpr u32 NO_SLOT = ~0u;
 
 // Atomics on one address queue up, so a block first merges the keys of the slots that it meets first, among which the
@@ -75,7 +75,7 @@ INLINE bool find_slots(u32 (&slots)[ITEMS], const Image (&images)[ITEMS], const 
   }
   // All of a thread's searches take their steps together, so that their latencies overlap.
   NO_UNROLL
-  for (u32 probes = 0; probes < MOST_PROBES; probes++) {
+  for (u32 probes = 0; probes < MAX_PROBES; probes++) {
     bool is_done = true;
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
@@ -111,40 +111,40 @@ INLINE void note_presence(const u32 (&slots)[ITEMS], const Image (&images)[ITEMS
       atomicOr(&table.counts[slots[i]], 1);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Unique unique) {
-  State &state = *unique.state;
-  const Table &table = unique.table;
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_insert(const GroupArgs args) {
+  State &state = *args.state;
+  const Table &table = args.table;
   Cache &cache = shared_memory<Cache>();
   // Another block may give up at any moment, so the threads must agree on what they saw.
-  if (!unique.begin() || !__syncthreads_and(state.has_table()))
+  if (!args.begin() || !__syncthreads_and(state.has_table()))
     return;
   const bool is_hashed = state.method != Method::DIRECT;
-  const bool is_dealt = state.is_dealt, counts_keys = !is_dealt && !table.only_presence;
-  if (is_dealt && !is_hashed)
+  const bool is_scattered = state.is_scattered, counts_keys = !is_scattered && !table.only_presence;
+  if (is_scattered && !is_hashed)
     return;
   const Image least = ~state.inverted_least;
   const u32 zero_slot = state.slots - 1;
   cache.clear();
   __syncthreads();
 
-  Twins twins;
+  FirstSharers sharers;
   bool has_failed = false;
   NO_UNROLL
-  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < unique.len; tile += u64(gridDim.x) * CAPACITY) {
-    const u32 last = min(unique.len - tile, u64(CAPACITY)) - 1;
+  for (u64 tile = u64(blockIdx.x) * CAPACITY; tile < args.len; tile += u64(gridDim.x) * CAPACITY) {
+    const u32 last = min(args.len - tile, u64(CAPACITY)) - 1;
     Image images[ITEMS];
     u32 slots[ITEMS];
     UNROLL
     for (int i = 0; i < ITEMS; i++) {
-      const Key key = __ldcs(static_cast<const Key *>(unique.keys) + tile + min(threadIdx.x + i * THREADS, last));
-      images[i] = unique.order.whole().image(key);
+      const Key key = __ldcs(static_cast<const Key *>(args.keys) + tile + min(threadIdx.x + i * THREADS, last));
+      images[i] = args.order.whole().image(key);
       slots[i] = min(u32(images[i] - least), zero_slot);
-      twins.note(images[i], tile + threadIdx.x + i * THREADS);
+      sharers.note(images[i], tile + threadIdx.x + i * THREADS);
     }
     if (KEY_BYTES >= 4 && is_hashed)
       has_failed = has_failed || !find_slots(slots, images, table, zero_slot);
 
-    if (is_hashed && (is_dealt || unique.results.inverse != nullptr)) {
+    if (is_hashed && (is_scattered || args.results.inverse != nullptr)) {
       UNROLL
       for (int i = 0; i < ITEMS; i++)
         if (const u32 at = threadIdx.x + i * THREADS; at <= last)
@@ -168,9 +168,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) insert(const Uniqu
   }
   if (counts_keys)
     cache.flush(table);
-  twins.publish(state);
+  sharers.publish(state);
   if (has_failed) {
     state.method = Method::SORT_AFTER_HASH;
-    state.sorts[0].open(unique.len);
+    state.sorts[0].set(args.len);
   }
 }

@@ -1,5 +1,5 @@
 // Tells a waiting host how many groups there are, or what has been decided. Rust's `unique/report.rs` reads it.
-#include "unique/unique.cuh"
+#include "slices/groups.cuh"
 
 struct Report {
   const State *state;
@@ -7,10 +7,10 @@ struct Report {
   u32 is_of_length;
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) report(const Report report) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_report(const Report report) {
   await_previous_kernel();
   const State &state = *report.state;
-  const u32 progress = u32(state.method) << 2 | (state.inversions != 0) << 1 | (state.is_rough != 0);
+  const u32 progress = u32(state.method) << 2 | (state.inversions != 0) << 1 | (state.keys_are_prefixes != 0);
   if (is_first_thread())
     *report.mailbox = report.is_of_length ? state.groups : progress;
 }

@@ -1,31 +1,31 @@
-// Deals the sorted keys' positions and ranks out to windows of the inverse, or those of each window to smaller ones.
+// Scatters the sorted keys' positions and ranks out to windows of the inverse, or those of each window to smaller ones.
 // A window gets exactly as many as it has positions, in any order, so nothing needs counting first.
-#include "unique/unique.cuh"
+#include "slices/groups.cuh"
 
 // A tile lies within one window of the step before, and so has at most this many of its own.
 constexpr u32 FAN = THREADS;
 static_assert((CAPACITY & (CAPACITY - 1)) == 0, "tiles divide windows");
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Unique unique) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) unique_spread(const GroupArgs args) {
   __shared__ u32 starts[FAN];
   // Added to an item's place in the grouped tile, this gives its place among all.
   __shared__ Position offsets[FAN];
   __shared__ BlockScan<u32> scan;
-  if (!unique.begin() || unique.state->has_table())
+  if (!args.begin() || args.state->has_table())
     return;
   auto &grouped = shared_memory<Ranked[CAPACITY]>();
-  const Windows &windows = unique.windows;
+  const Windows &windows = args.windows;
   auto window_of = [&](const Ranked &item) { return u32(item.position >> windows.bits) % FAN; };
 
   NO_UNROLL
-  for (u64 first = u64(blockIdx.x) * CAPACITY; first < unique.len; first += u64(gridDim.x) * CAPACITY) {
-    const u32 count = min(unique.len - first, u64(CAPACITY));
+  for (u64 first = u64(blockIdx.x) * CAPACITY; first < args.len; first += u64(gridDim.x) * CAPACITY) {
+    const u32 count = min(args.len - first, u64(CAPACITY));
     Ranked items[ITEMS];
     if (windows.from != nullptr)
       load_rows(items, count, [&](u64 at) { return windows.from[first + at]; });
     else
       load_rows(items, count,
-                [&](u64 at) { return Ranked{unique.position(first + at), unique.rank_of_sorted(first + at)}; });
+                [&](u64 at) { return Ranked{args.position(first + at), args.rank_of_sorted(first + at)}; });
     starts[threadIdx.x] = 0;
     __syncthreads();
     UNROLL
@@ -37,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Uniqu
     const u32 len = starts[threadIdx.x], start = scan.sum(len).before;
     const u64 window = (first >> windows.bits) / FAN * FAN + threadIdx.x;
     const Position filled =
-        len == 0 || window << windows.bits >= unique.len ? 0 : atomicAdd(&windows.filled[window], Position(len));
+        len == 0 || window << windows.bits >= args.len ? 0 : atomicAdd(&windows.filled[window], Position(len));
     starts[threadIdx.x] = start;
     __syncthreads();
     UNROLL
@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) spread(const Uniqu
     UNROLL_BY(4)
     for (u32 at = threadIdx.x; at < count; at += THREADS) {
       const Ranked item = grouped[at];
-      windows.to[unique.clamped(offsets[window_of(item)] + at)] = item;
+      windows.to[args.clamped(offsets[window_of(item)] + at)] = item;
     }
   }
 }

@@ -1,9 +1,9 @@
 // What is known of the keys before a method is chosen.
 //
-// An early stretch is sketched first. If its range is narrow, `deal` reads all the keys and finds theirs on the way.
+// An early stretch is sketched first. If its range is narrow, `scatter` reads all the keys and finds theirs on the way.
 // Only if neither settles the choice is the rest sketched too.
 #pragma once
-#include "unique/unique.cuh"
+#include "slices/groups.cuh"
 
 // The keys' range as far as it has been seen by `last` and the readers before it.
 INLINE KeyRange range_after(Reader last, const State &state) {
@@ -51,18 +51,18 @@ INLINE u64 estimate_distinct(u32 own_register) {
 }
 
 // Whether the slots that are in use at one time would stay in L2. Includes barriers.
-INLINE bool are_keys_local(const Unique &unique) {
-  return estimate_distinct(unique.state->early_sketch[threadIdx.x]) < unique.table.most_early;
+INLINE bool are_keys_local(const GroupArgs &args) {
+  return estimate_distinct(args.state->early_sketch[threadIdx.x]) < args.table.max_early;
 }
 
-// The first of a thread's keys of each `twin_kind`.
-struct Twins {
+// The first of a thread's keys of each `shared_image_of`.
+struct FirstSharers {
   Position inverted_firsts[2] = {};
 
   INLINE void note(Image image, Position position) {
     UNROLL
     for (int kind = 0; kind < 2; kind++)
-      if (twin_kind(image) == kind)
+      if (shared_image_of(image) == kind)
         inverted_firsts[kind] = max(inverted_firsts[kind], ~position);
   }
 
@@ -70,6 +70,6 @@ struct Twins {
     UNROLL
     for (int kind = 0; kind < (KEY_IS_FLOAT ? 2 : KEY_IS_BOOL); kind++)
       if (const Position inverted = warp_reduce<Greatest>(inverted_firsts[kind]); lane() == 0 && inverted != 0)
-        atomicMax(&state.inverted_first_twins[kind], ~u64(~inverted));
+        atomicMax(&state.inverted_first_sharers[kind], ~u64(~inverted));
   }
 };

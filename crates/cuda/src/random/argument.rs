@@ -2,14 +2,16 @@
 
 use ordina_core::{self as core, Philox, Purpose};
 
-pub const MOST_LEVELS: usize = 4;
+use crate::launch::argument::mirrored;
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Seed {
-    address: u64,
-    len: u64,
-    round_keys: [[u32; 2]; Philox::ROUNDS],
+pub const MAX_LEVELS: usize = 4;
+
+mirrored! {
+    pub struct Seed {
+        address: u64,
+        len: u64,
+        round_keys: [[u32; 2]; Philox::ROUNDS],
+    }
 }
 
 impl Seed {
@@ -24,12 +26,12 @@ impl Seed {
     }
 }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Numbers {
-    first: u64,
-    row_stride: isize,
-    stride: isize,
+mirrored! {
+    pub struct Numbers {
+        first: u64,
+        row_stride: isize,
+        stride: isize,
+    }
 }
 
 impl From<core::Numbers> for Numbers {
@@ -39,71 +41,62 @@ impl From<core::Numbers> for Numbers {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Level {
-    pub items: u64,
-    pub counts: u64,
-    pub capacity: u32,
-    pub fan: u32,
-}
+mirrored! {
+    #[derive(Default)]
+    pub struct Level {
+        pub items: u64,
+        pub counts: u64,
+        pub capacity: u32,
+        pub fan: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Deal {
-    pub seed: Seed,
-    pub from: Level,
-    pub to: Level,
-    pub has_overflowed: u64,
-    pub first_source: u32,
-    pub scale: u32,
-    pub tiles_per_source: u32,
-    pub tile_len: u32,
-    pub room: u32,
-    pub crew_bits: u32,
-}
+    pub struct Scatter {
+        pub seed: Seed,
+        pub from: Level,
+        pub to: Level,
+        pub has_overflowed: u64,
+        pub first_source: u32,
+        pub scale: u32,
+        pub tiles_per_source: u32,
+        pub tile_len: u32,
+        pub room: u32,
+        pub crew_bits: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Finish {
-    pub seed: Seed,
-    pub output: Numbers,
-    pub levels: [Level; MOST_LEVELS],
-    pub has_overflowed: u64,
-    pub first_bucket: u32,
-    pub buckets_per_row: u32,
-    pub bins_by_two_words: u32,
-}
+    pub struct Finish {
+        pub seed: Seed,
+        pub output: Numbers,
+        pub levels: [Level; MAX_LEVELS],
+        pub has_overflowed: u64,
+        pub first_bucket: u32,
+        pub buckets_per_row: u32,
+        pub bins_by_two_words: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Rows {
-    pub seed: Seed,
-    pub output: Numbers,
-    pub rows: u64,
-    pub rows_per_block: u32,
-    pub inverse_len: u32,
-}
+    pub struct Rows {
+        pub seed: Seed,
+        pub output: Numbers,
+        pub rows: u64,
+        pub rows_per_block: u32,
+        pub inverse_len: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Lazy {
-    pub seed: Seed,
-    pub output: Numbers,
-    pub start: u64,
-    pub count: u64,
-    pub low_bits: u32,
-    pub highs: u32,
-}
+    pub struct Lazy {
+        pub seed: Seed,
+        pub output: Numbers,
+        pub start: u64,
+        pub count: u64,
+        pub low_bits: u32,
+        pub highs: u32,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Take {
-    pub from: u64,
-    pub from_stride: isize,
-    pub to: u64,
-    pub to_stride: isize,
-    pub order: u64,
-    pub len: u64,
-    pub pieces_per_item: u64,
+    pub struct Take {
+        pub from: u64,
+        pub from_stride: isize,
+        pub to: u64,
+        pub to_stride: isize,
+        pub order: u64,
+        pub len: u64,
+        pub pieces_per_item: u64,
+    }
 }

@@ -2,15 +2,21 @@
 
 use std::ops::Range;
 
-use ordina_core::{Purpose, RandpermJob, Result};
+use ordina_core::{KeyType, Purpose, RandpermJob, Result};
 
-use super::argument::{self, Deal, Finish, MOST_LEVELS, Rows, Seed};
-use super::kernels::{Launcher, Program, Stage};
+use super::argument::{self, Finish, MAX_LEVELS, Rows, Scatter, Seed};
+use super::drawing;
 use super::tuning::{Tuning, mean_within};
-use crate::scratch::Carver;
+use crate::launch::kernel::entry;
+use crate::launch::scratch::Carver;
+use crate::launch::{self, Entry, Kernel, Launcher};
+
+static ROWS: Entry<Rows> = entry!("random/rows.cu", "random_rows");
+static SCATTER: Entry<Scatter> = entry!("random/scatter.cu", "random_scatter");
+static FINISH: Entry<Finish> = entry!("random/finish.cu", "random_finish");
 
 /// Shorter tiles would spend more on starting their blocks than on their items.
-const SHORTEST_TILE: usize = 2048;
+const MIN_TILE_LEN: usize = 2048;
 
 /// One cut of the keys' range. Its *sources* are the buckets of the level above, or else the rows.
 #[derive(Clone, Copy)]
@@ -19,17 +25,17 @@ struct Level {
     /// The most items in a source.
     source_len: usize,
     sources_per_row: usize,
-    /// The sources that are dealt out at one time.
+    /// The sources that are scattered at one time.
     slab: usize,
 }
 
-pub struct Plan<'a> {
+pub struct Randperm<'a> {
     job: RandpermJob,
     tuning: &'a Tuning,
     item_bytes: usize,
     /// Those that the finish sorts. There are none if blocks take whole rows.
     buckets_per_row: usize,
-    /// There are none if the finish sifts.
+    /// There are none if each block of the finish filters its bucket out of the whole row.
     levels: Vec<Level>,
     /// The flag for an overflow, then every level's counts.
     zeroed: Range<u64>,
@@ -37,8 +43,8 @@ pub struct Plan<'a> {
 
 /// The fan of each level that cuts a row into at least `buckets`.
 fn fans(mut buckets: usize, tuning: &Tuning) -> impl Iterator<Item = usize> {
-    let several = (2..MOST_LEVELS as u32).find(|&levels| tuning.fan.pow(levels) >= buckets);
-    let levels = if buckets <= tuning.lone_fan { 1 } else { several.unwrap_or(MOST_LEVELS as u32) };
+    let several = (2..MAX_LEVELS as u32).find(|&levels| tuning.fan.pow(levels) >= buckets);
+    let levels = if buckets <= tuning.lone_fan { 1 } else { several.unwrap_or(MAX_LEVELS as u32) };
     (1..=levels).rev().map(move |left| {
         let fan = (buckets as f64).powf(1.0 / f64::from(left)).ceil() as usize;
         buckets = buckets.div_ceil(fan);
@@ -46,15 +52,36 @@ fn fans(mut buckets: usize, tuning: &Tuning) -> impl Iterator<Item = usize> {
     })
 }
 
-impl<'a> Plan<'a> {
+impl launch::Plan for Randperm<'_> {
+    unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
+        let all = 0..self.job.rows;
+        // SAFETY: the counters are in the plan's scratch, and these are all the job's rows, or all their buckets.
+        unsafe {
+            launcher.zero(self.zeroed.start, (self.zeroed.end - self.zeroed.start) as usize)?;
+            match (self.buckets_per_row, self.levels.len()) {
+                (0, _) => self.whole_rows(launcher),
+                (buckets, 0) => self.descend(launcher, 0..all.end * buckets, 0, Default::default()),
+                _ => self.descend(launcher, all, 0, Default::default()),
+            }
+        }
+    }
+}
+
+impl<'a> Randperm<'a> {
+    /// The plan for scratch at this address, and the size of that. Short permutations need none.
+    pub fn at(job: &RandpermJob, tuning: &'a Tuning, scratch: u64) -> Result<(Self, usize)> {
+        let mut carver = Carver::new(job.rows * job.len, size_of::<u64>(), scratch)?;
+        Ok((Self::new(job, tuning, &mut carver), carver.bytes()))
+    }
+
     /// The job's items must be few enough for `carver`.
     pub fn new(job: &RandpermJob, tuning: &'a Tuning, carver: &mut Carver) -> Self {
         let RandpermJob { rows, len, .. } = *job;
-        let item_bytes = if rows * len <= tuning.most_narrow { size_of::<u32>() } else { size_of::<u64>() };
-        let buckets = if len <= tuning.longest_row { 0 } else { len.div_ceil(tuning.bucket_len) };
+        let item_bytes = if rows * len <= tuning.max_narrow { size_of::<u32>() } else { size_of::<u64>() };
+        let buckets = if len <= tuning.max_row_len { 0 } else { len.div_ceil(tuning.bucket_len) };
         let mut plan = Self { job: *job, tuning, item_bytes, buckets_per_row: buckets, levels: vec![], zeroed: 0..0 };
-        let is_small = len <= tuning.longest_sifted && rows * buckets <= tuning.device.multiprocessors as usize;
-        if buckets > tuning.most_sifts_per_row && !is_small {
+        let is_small = len <= tuning.max_filtered_len && rows * buckets <= tuning.device.multiprocessors as usize;
+        if buckets > tuning.max_filters_per_row && !is_small {
             plan.add_levels(carver);
         }
         plan
@@ -83,37 +110,19 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub fn program(&self) -> Program {
-        let deals = [true, false].into_iter().take(self.levels.len()).map(|is_first| Stage::Deal { is_first });
-        let last = if self.buckets_per_row == 0 { Stage::Rows } else { self.finish_stage() };
-        Program::new(deals.chain([last]).collect(), self.job.seed, self.job.output.key, self.item_bytes, self.tuning)
-    }
-
-    fn finish_stage(&self) -> Stage {
-        Stage::Finish { uses_two_words: self.job.len > self.tuning.one_word_len }
+    /// A kernel whose blocks sort numbers by their random keys, and write them.
+    fn sorting<A>(&self, entry: &'static Entry<A>) -> Kernel<A> {
+        let Self { job, tuning, item_bytes, .. } = *self;
+        // `Arrangement` in `arrange.cuh`, and a few sums.
+        let shared_bytes = tuning.finish.capacity() * (8 + item_bytes) + 256;
+        drawing(entry, tuning.finish, job.output.key, job.seed, item_bytes, tuning).with_shared(shared_bytes)
     }
 
     fn seed(&self) -> Seed {
         Seed::new(self.job.seed, self.job.len as u64, Purpose::Exact)
     }
 
-    /// # Safety
-    ///
-    /// The launcher must have this plan's program, and the job's arrays and the scratch be the caller's.
-    pub unsafe fn enqueue(&self, launcher: &mut Launcher<'_>) -> Result<()> {
-        let all = 0..self.job.rows;
-        // SAFETY: the caller's obligation.
-        unsafe {
-            launcher.queue.zero(self.zeroed.start, (self.zeroed.end - self.zeroed.start) as usize)?;
-            match (self.buckets_per_row, self.levels.len()) {
-                (0, _) => self.whole_rows(launcher),
-                (buckets, 0) => self.descend(launcher, 0..all.end * buckets, 0, Default::default()),
-                _ => self.descend(launcher, all, 0, Default::default()),
-            }
-        }
-    }
-
-    unsafe fn whole_rows(&self, launcher: &mut Launcher<'_>) -> Result<()> {
+    unsafe fn whole_rows(&self, launcher: &Launcher<'_>) -> Result<()> {
         let RandpermJob { rows, len, output, .. } = self.job;
         let spread_out = rows.div_ceil(self.tuning.device.multiprocessors as usize);
         let rows_per_block = ((self.tuning.finish.capacity() - 3) / len).min(spread_out);
@@ -124,51 +133,55 @@ impl<'a> Plan<'a> {
             rows_per_block: rows_per_block as u32,
             inverse_len: (1u32 << 31).div_ceil(len as u32),
         };
-        // SAFETY: the caller's obligation.
-        unsafe { launcher.launch(Stage::Rows, rows.div_ceil(rows_per_block), &argument) }
+        // SAFETY: each block writes its own rows of the job's output, which fit its tile.
+        unsafe { launcher.launch(&self.sorting(&ROWS), rows.div_ceil(rows_per_block), &argument) }
     }
 
     /// Takes `sources` through the levels from `depth` on, a slab at a time. `above` has those before, the last first.
     unsafe fn descend(
         &self,
-        launcher: &mut Launcher<'_>,
+        launcher: &Launcher<'_>,
         sources: Range<usize>,
         depth: usize,
-        above: [argument::Level; MOST_LEVELS],
+        above: [argument::Level; MAX_LEVELS],
     ) -> Result<()> {
         let Some(level) = self.levels.get(depth) else {
-            // SAFETY: the caller's obligation.
-            return unsafe { launcher.launch(self.finish_stage(), sources.len(), &self.finish(sources.start, above)) };
+            let kernel =
+                self.sorting(&FINISH).with([("USES_TWO_WORDS", (self.job.len > self.tuning.one_word_len).into())]);
+            // SAFETY: each block reads its bucket of the last level, and writes within its row of the output.
+            return unsafe { launcher.launch(&kernel, sources.len(), &self.finish(sources.start, above)) };
         };
-        let fan = level.device.fan as usize;
+        let (fan, tile) = (level.device.fan as usize, self.tuning.scatter);
+        let kernel = drawing(&SCATTER, tile, KeyType::U32, self.job.seed, self.item_bytes, self.tuning);
+        let kernel = kernel.with([("IS_FIRST", (depth == 0).into())]).with_shared(tile.capacity() * size_of::<u32>());
         for first in sources.clone().step_by(level.slab) {
             let slab = first..sources.end.min(first + level.slab);
             let skipped = first * fan * level.device.capacity as usize * self.item_bytes;
             let mut levels = above;
             levels.rotate_right(1);
             levels[0] = argument::Level { items: level.device.items.wrapping_sub(skipped as u64), ..level.device };
-            let deal = self.deal(level, &slab, above[0], levels[0]);
-            // SAFETY: the caller's obligation. The slab's buckets fit the level's part of the scratch.
+            let scatter = self.scatter(level, &slab, above[0], levels[0]);
+            // SAFETY: the slab's buckets fit the level's part of the scratch.
             unsafe {
-                let blocks = slab.len() * deal.tiles_per_source as usize;
-                launcher.launch(Stage::Deal { is_first: depth == 0 }, blocks, &deal)?;
+                let blocks = slab.len() * scatter.tiles_per_source as usize;
+                launcher.launch(&kernel, blocks, &scatter)?;
                 self.descend(launcher, slab.start * fan..slab.end * fan, depth + 1, levels)?;
             }
         }
         Ok(())
     }
 
-    fn deal(&self, level: &Level, slab: &Range<usize>, from: argument::Level, to: argument::Level) -> Deal {
-        let (Tuning { deal: tile, device, tile_deviations, .. }, fan) = (*self.tuning, to.fan as usize);
+    fn scatter(&self, level: &Level, slab: &Range<usize>, from: argument::Level, to: argument::Level) -> Scatter {
+        let (Tuning { scatter: tile, device, tile_deviations, .. }, fan) = (*self.tuning, to.fan as usize);
         // Each bucket has two words of its own besides its items.
         let room = ((tile.capacity() / fan - 2) * size_of::<u32>() / self.item_bytes - 1) | 1;
         let longest = (mean_within(room, tile_deviations) * fan as f64) as usize;
         // A row need not start with a whole quad.
         let source_len = level.source_len + 3;
         let spread_out = (slab.len() * source_len).div_ceil(device.multiprocessors as usize * tile.blocks);
-        let tiles = source_len.div_ceil(spread_out.max(SHORTEST_TILE).min(longest));
+        let tiles = source_len.div_ceil(spread_out.max(MIN_TILE_LEN).min(longest));
         let tile_len = source_len.div_ceil(tiles).next_multiple_of(32);
-        Deal {
+        Scatter {
             seed: self.seed(),
             from,
             to,
@@ -182,7 +195,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn finish(&self, first_bucket: usize, levels: [argument::Level; MOST_LEVELS]) -> Finish {
+    fn finish(&self, first_bucket: usize, levels: [argument::Level; MAX_LEVELS]) -> Finish {
         let (bins, buckets) = (8 * self.tuning.finish.capacity() as u64, self.buckets_per_row as u64);
         Finish {
             seed: self.seed(),

@@ -1,20 +1,20 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{IndexType, Result, Rows, RowsJob, SegmentsJob, SortShape};
+use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SegmentsJob, SortShape};
 
 use super::Tuning;
-use super::kernels::{Program, Stage};
-pub use crate::order::Order;
-use crate::runtime::{Queue, Start};
-use crate::scratch::Carver;
-use crate::source::Kernels;
+use super::shared_memory::{Phase, shared_bytes};
+use crate::launch::argument::{Mirrored, mirrored};
+use crate::launch::kernel::{address_bits, alignment};
+use crate::launch::scratch::Carver;
+use crate::launch::{Entry, Kernel, Launcher, Tile};
 
-/// Mirrors `Columns` in `kernels/columns.cuh`. As in every kernel argument, pointers are device addresses.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[repr(C)]
-pub struct Columns {
-    pub keys: u64,
-    pub values: u64,
+mirrored! {
+    #[derive(Default, PartialEq, Eq)]
+    pub struct Columns {
+        pub keys: u64,
+        pub values: u64,
+    }
 }
 
 impl Columns {
@@ -25,18 +25,18 @@ impl Columns {
     }
 }
 
-/// Mirrors `Lines` in `kernels/lines.cuh`.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Lines {
-    offsets: u64,
-    offset_stride: i64,
-    segments: u64,
-    /// It is 0 for segments.
-    pub row_len: u64,
-    pub len: u64,
-    offset_bytes: u32,
-    is_unsigned: u32,
+mirrored! {
+    #[derive(Default)]
+    pub struct Lines {
+        offsets: u64,
+        offset_stride: i64,
+        segments: u64,
+        /// It is 0 for segments.
+        pub row_len: u64,
+        pub len: u64,
+        offset_bytes: u32,
+        is_unsigned: u32,
+    }
 }
 
 impl Lines {
@@ -57,9 +57,9 @@ impl Lines {
     }
 }
 
-/// Kernels that are ready to launch, and the arrays that they are to sort.
+/// A sort's launcher, its types and its arrays.
 pub struct Call<'a> {
-    pub queue: &'a Queue<'a>,
+    pub launcher: &'a Launcher<'a>,
     pub shape: SortShape,
     pub tuning: &'a Tuning,
     pub input: Columns,
@@ -67,15 +67,9 @@ pub struct Call<'a> {
     pub result: Columns,
     /// The last items of each sorted row, which are not written.
     pub dropped: usize,
-    program: Program<'a>,
-    stages: &'a [Stage],
-    kernels: Kernels,
-    pub follows_kernel: bool,
-    launched: Observer<'a>,
+    /// The widest access that the caller's values allow.
+    value_alignment: usize,
 }
-
-/// Is told each kernel's name once that is enqueued, so that a benchmark can time it.
-pub type Observer<'a> = &'a mut dyn FnMut(&'static str) -> Result<()>;
 
 /// The address of a row's first item, or null if there is no such array.
 fn address_of(array: Option<&Rows>, row: usize) -> u64 {
@@ -83,21 +77,48 @@ fn address_of(array: Option<&Rows>, row: usize) -> u64 {
 }
 
 impl<'a> Call<'a> {
-    /// Loads the kernels. The arrays are still to be set.
-    pub fn new(
-        queue: &'a Queue<'a>,
-        program: Program<'a>,
-        stages: &'a [Stage],
-        launched: Observer<'a>,
-    ) -> Result<Self> {
-        let (Program { shape, tuning, .. }, kernels) = (program, program.load(queue, stages)?);
-        let (input, result, dropped, follows_kernel) = Default::default();
-        Ok(Self { queue, shape, tuning, input, result, dropped, program, stages, kernels, follows_kernel, launched })
+    /// For a sort whose values, if it has any, are aligned. The arrays are still to be set.
+    pub fn new(launcher: &'a Launcher<'a>, shape: SortShape, tuning: &'a Tuning) -> Self {
+        let (input, result, dropped) = Default::default();
+        Self { launcher, shape, tuning, input, result, dropped, value_alignment: shape.payload.bytes() }
     }
 
-    /// A call with other kernels that goes on from this one.
-    pub fn then<'b>(&'b mut self, program: Program<'b>, stages: &'b [Stage]) -> Result<Call<'b>> {
-        Ok(Call { follows_kernel: self.follows_kernel, ..Call::new(self.queue, program, stages, self.launched)? })
+    /// For `job`'s arrays, from their first row on.
+    pub fn for_rows(launcher: &'a Launcher<'a>, job: &RowsJob, tuning: &'a Tuning) -> Self {
+        let addresses = job.values.iter().chain(&job.sorted_payload).fold(0, |bits, array| bits | address_bits(array));
+        let value_alignment = alignment(addresses, job.shape.payload.bytes().max(1));
+        let mut call = Self { value_alignment, ..Self::new(launcher, job.shape, tuning) };
+        call.start_at(job, 0);
+        call
+    }
+
+    /// A kernel that moves no payload, and so is shared between payloads.
+    pub fn on_keys<A>(&self, entry: &'static Entry<A>, tile: Tile) -> Kernel<A> {
+        self.with_payload(entry.kernel(tile, self.shape.order.key()), PayloadType::None)
+    }
+
+    /// A kernel that moves keys and their payload.
+    pub fn on_items<A>(&self, entry: &'static Entry<A>, tile: Tile) -> Kernel<A> {
+        self.with_payload(entry.kernel(tile, self.shape.order.key()), self.shape.payload)
+    }
+
+    pub fn with_payload<A>(&self, kernel: Kernel<A>, payload: PayloadType) -> Kernel<A> {
+        let (value_bytes, value_alignment, index_bytes) = match payload {
+            PayloadType::None => (0, 0, 0),
+            PayloadType::Values(bytes) => (bytes, self.value_alignment, 0),
+            PayloadType::Indices(index) => (0, 0, index.bytes()),
+        };
+        kernel.with([
+            ("POSITION_BYTES", self.tuning.position_bytes),
+            ("VALUE_BYTES", value_bytes),
+            ("VALUE_ALIGNMENT", value_alignment),
+            ("INDEX_BYTES", index_bytes),
+        ])
+    }
+
+    /// The dynamic shared memory of such a kernel.
+    pub(super) fn shared_bytes(&self, phase: Phase, tile: Tile) -> usize {
+        shared_bytes(phase, tile, &self.shape, self.tuning).dynamic
     }
 
     /// Makes `job`'s arrays the call's, from `row` on.
@@ -106,24 +127,6 @@ impl<'a> Call<'a> {
         self.input = Columns { keys: address_of(Some(&job.keys), row), values: address(&job.values) };
         self.result = Columns { keys: address(&job.sorted_keys), values: address(&job.sorted_payload) };
         self.dropped = job.shape.len - job.kept;
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Queue::zero`].
-    pub unsafe fn zero(&mut self, address: u64, bytes: usize) -> Result<()> {
-        self.follows_kernel = false;
-        // SAFETY: the caller's obligations are the same.
-        unsafe { self.queue.zero(address, bytes) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Queue::copy`].
-    pub unsafe fn copy(&mut self, to: u64, from: u64, bytes: usize) -> Result<()> {
-        self.follows_kernel = false;
-        // SAFETY: the caller's obligations are the same.
-        unsafe { self.queue.copy(to, from, bytes) }
     }
 
     /// The result's columns that are their own input. The others are null.
@@ -144,15 +147,9 @@ impl<'a> Call<'a> {
 
     /// # Safety
     ///
-    /// As for [`Queue::launch`].
-    pub unsafe fn launch<T: Copy>(&mut self, stage: Stage, blocks: usize, argument: &T) -> Result<()> {
-        let threads = self.program.tile(stage).threads;
-        let kernel = &self.kernels[self.stages.iter().position(|&own| own == stage).expect("the stage was loaded")];
-        let start = if self.follows_kernel && self.tuning.feature_level >= 90 { Start::Early } else { Start::InOrder };
-        // SAFETY: the caller's obligations are the same. The kernel was loaded through this queue, and at this feature
-        // level it awaits the one before it.
-        unsafe { self.queue.launch(kernel, blocks, threads, start, argument) }?;
-        self.follows_kernel = true;
-        (self.launched)(stage.name())
+    /// As for [`Launcher::launch`].
+    pub unsafe fn launch<A: Mirrored>(&self, kernel: &Kernel<A>, blocks: usize, argument: &A) -> Result<()> {
+        // SAFETY: this function has the launcher's contract.
+        unsafe { self.launcher.launch(kernel, blocks, argument) }
     }
 }

@@ -1,6 +1,6 @@
 //! Classes of lengths that share a plan, so that the scratch for a length can be made to serve all shorter ones.
 
-use crate::scratch::LONGEST;
+use crate::launch::scratch::MAX_BYTES;
 
 /// Lengths that agree in this many leading bits share a plan.
 const CLASS_BITS: u32 = 4;
@@ -24,5 +24,5 @@ pub fn class_end_below(len: usize) -> usize {
 
 /// The lengths below `len` that end a class. Within one, the scratch only grows.
 pub fn peak_lengths(len: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(1), |&end| Some(planned_len(end + 1))).take_while(move |&end| end < len.min(LONGEST))
+    std::iter::successors(Some(1), |&end| Some(planned_len(end + 1))).take_while(move |&end| end < len.min(MAX_BYTES))
 }

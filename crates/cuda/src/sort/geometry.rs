@@ -7,9 +7,9 @@ use super::classes::class_end_below;
 /// a small sample keeps every bucket within one.
 const BUCKETS_PER_GROUP: usize = 4;
 /// Rather than add a level, make only this many. About one sampled bucket in 400 then overflows a block.
-const FEWEST_BUCKETS_PER_GROUP: f64 = 2.0;
+const MIN_BUCKETS_PER_GROUP: f64 = 2.0;
 /// Behind a lone level even one overflow would show in the time. With this many, one sort in 30 has one.
-const FEWEST_LONE_BUCKETS_PER_GROUP: f64 = 2.5;
+const MIN_LONE_BUCKETS_PER_GROUP: f64 = 2.5;
 /// The share of a block that a group aims to fill. The rest is three standard deviations of an even split.
 const FILL: f64 = 0.965;
 /// With 8 samples per bucket, a bucket is four times too long about once in ten million.
@@ -22,7 +22,7 @@ const SPARE: f64 = 0.8;
 
 /// Bounds on the ranges that are sorted each on its own: one flat array, rows, or segments.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct SegmentBounds {
     pub roots: usize,
     pub longest: usize,
     /// In all of them together.
@@ -38,7 +38,7 @@ pub struct LevelGeometry {
     /// The length to aim for, of `buckets_per_share` buckets together: a group's, or a segment's of the next level.
     pub share_len: usize,
     pub buckets_per_share: usize,
-    pub most_buckets: usize,
+    pub max_buckets: usize,
     /// One item is sampled in every stretch of this length.
     pub sample_stretch: usize,
 }
@@ -48,16 +48,15 @@ pub struct Geometry {
     pub levels: Vec<LevelGeometry>,
     pub tile_len: usize,
     pub group_len: usize,
-    pub most_groups: usize,
-    pub most_overflows: usize,
+    pub max_groups: usize,
+    pub max_overflows: usize,
 }
 
 /// The longest input that takes this many levels.
 pub fn reach(levels: u32, tuning: &Tuning) -> usize {
-    let buckets = (tuning.most_buckets as f64).powi(levels as i32);
-    let fewest_per_group =
-        if levels == 1 { FEWEST_LONE_BUCKETS_PER_GROUP } else { FEWEST_BUCKETS_PER_GROUP / (FILL * SPARE) };
-    class_end_below((buckets / fewest_per_group * tuning.bucket_room as f64) as usize)
+    let buckets = (tuning.max_buckets as f64).powi(levels as i32);
+    let min_per_group = if levels == 1 { MIN_LONE_BUCKETS_PER_GROUP } else { MIN_BUCKETS_PER_GROUP / (FILL * SPARE) };
+    class_end_below((buckets / min_per_group * tuning.bucket_room as f64) as usize)
 }
 
 /// The number of levels that a sort of `len` items takes.
@@ -66,8 +65,8 @@ pub fn depth(len: usize, tuning: &Tuning) -> u32 {
 }
 
 impl Geometry {
-    pub fn new(extent: Extent, tuning: &Tuning) -> Self {
-        let Extent { roots, longest, items: len } = extent;
+    pub fn new(extent: SegmentBounds, tuning: &Tuning) -> Self {
+        let SegmentBounds { roots, longest, items: len } = extent;
         let depth = depth(longest, tuning);
         let mut tile_len = tuning.tile_len(tuning.partition, len);
         if roots > 1 && roots * longest == len {
@@ -78,7 +77,7 @@ impl Geometry {
         // Merged groups are uneven, and fill about two thirds of their limit at worst.
         let spread = tuning.share_of_block(tuning.finish, len) * 3 / 2;
         let mergeable =
-            (longest as f64 / (tuning.most_buckets as f64).powi(depth as i32) * FEWEST_LONE_BUCKETS_PER_GROUP) as usize;
+            (longest as f64 / (tuning.max_buckets as f64).powi(depth as i32) * MIN_LONE_BUCKETS_PER_GROUP) as usize;
         let group_len = spread.max(mergeable).min(tuning.finish_capacity());
         let last_share_len = ((tuning.bucket_room * group_len / tuning.finish_capacity()) as f64 * FILL) as usize;
 
@@ -93,26 +92,19 @@ impl Geometry {
             };
             // Below the first level, segments differ in length, and the long ones need more buckets.
             let buckets = segment_len.div_ceil(share_len) * buckets_per_share;
-            let most_buckets = (buckets * if level == 0 { 1 } else { 2 }).min(tuning.most_buckets);
+            let max_buckets = (buckets * if level == 0 { 1 } else { 2 }).min(tuning.max_buckets);
             // Where groups are shorter than a block, their buckets have that much more room for error.
             let room = if level + 1 == depth { tuning.bucket_room } else { share_len };
             let sample_stretch = (room / buckets_per_share / samples_per_bucket).max(1);
-            let buckets = (segments * most_buckets).min((len / share_len + segments) * buckets_per_share);
-            levels.push(LevelGeometry {
-                segments,
-                buckets,
-                share_len,
-                buckets_per_share,
-                most_buckets,
-                sample_stretch,
-            });
+            let buckets = (segments * max_buckets).min((len / share_len + segments) * buckets_per_share);
+            levels.push(LevelGeometry { segments, buckets, share_len, buckets_per_share, max_buckets, sample_stretch });
             (segments, segment_len) = (buckets, share_len);
         }
 
-        let most_overflows = len.div_ceil(tuning.finish_capacity());
+        let max_overflows = len.div_ceil(tuning.finish_capacity());
         // Two neighbouring groups of a segment are together longer than `group_len`, and a long one comes in pieces.
-        let most_groups = 2 * len.div_ceil(group_len) + levels.last().map_or(0, |last| last.segments) + most_overflows;
-        Self { levels, tile_len, group_len, most_groups, most_overflows }
+        let max_groups = 2 * len.div_ceil(group_len) + levels.last().map_or(0, |last| last.segments) + max_overflows;
+        Self { levels, tile_len, group_len, max_groups, max_overflows }
     }
 
     /// The room for tiles at one level, in a sort of `len` items. Each segment may end in a short one.
@@ -130,7 +122,7 @@ fn upper_fan(groups: usize, depth: u32, tuning: &Tuning) -> usize {
         return 1;
     }
     let even = (groups as f64).powf(1.0 / f64::from(depth));
-    let last_segments = groups as f64 * FEWEST_BUCKETS_PER_GROUP / (SPARE * tuning.most_buckets as f64);
+    let last_segments = groups as f64 * MIN_BUCKETS_PER_GROUP / (SPARE * tuning.max_buckets as f64);
     let needed = last_segments.powf(1.0 / f64::from(depth - 1));
-    (even.max(needed).ceil() as usize).clamp(2, tuning.most_buckets)
+    (even.max(needed).ceil() as usize).clamp(2, tuning.max_buckets)
 }

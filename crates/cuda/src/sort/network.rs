@@ -1,50 +1,55 @@
-//! The sorting network, for rows and segments that fit a block. `kernels/network/network.cu` explains it.
+//! The sorting network, for rows and segments that fit a block. `kernels/sort/network/sort.cu` explains it.
 
 use ordina_core::{Result, Rows, RowsJob, SortShape};
 
-use super::call::{Call, Columns, Lines, Order};
-use super::kernels::Stage;
+use super::Tuning;
+use super::call::{Call, Columns, Lines};
+use super::shared_memory::Phase;
 use super::survey::{CLASSES, Tables};
-use super::{Tile, Tuning};
+use crate::launch::argument::mirrored;
+use crate::launch::kernel::entry;
+use crate::launch::order::Order;
+use crate::launch::{Entry, Kernel, Tile};
+
+static NETWORK: Entry<Batch> = entry!("sort/network/sort.cu", "network_sort");
 
 /// The slots of one warp, which is the smallest block.
 const WARP_SLOTS: usize = 1024;
 /// Four warps each have a scheduler, so they take little longer than one.
 const RUN_SLOTS: usize = 4 * WARP_SLOTS;
 /// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
-const LONGEST_ACROSS: usize = 128;
+const MAX_ACROSS_LEN: usize = 128;
 /// Up to this many items, launches to repack them would cost more than reading and writing them badly.
-const MOST_WALKED_BADLY: usize = 1 << 18;
+const MAX_WALKED_BADLY: usize = 1 << 18;
 
 /// Listed segments are sorted in rounds of blocks, in each of which every class may leave one block spare.
 const ROUND_BLOCKS: usize = 128;
 
-/// Mirrors `Matrix` in `kernels/network/tile.cuh`, as `Batch` does its namesake.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Matrix {
-    address: u64,
-    row_stride: i64,
-    item_stride: i64,
-}
+mirrored! {
+    #[derive(Default)]
+    struct Matrix {
+        address: u64,
+        row_stride: i64,
+        item_stride: i64,
+    }
 
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Batch {
-    order: Order,
-    keys: Matrix,
-    values: Matrix,
-    sorted_keys: Matrix,
-    sorted_values: Matrix,
-    rows: u64,
-    len: u32,
-    span_bits: u32,
-    dropped: u32,
-    is_across: u32,
-    survey: u64,
-    list: u64,
-    lines: Lines,
-    images: Matrix,
+    #[derive(Default)]
+    struct Batch {
+        order: Order,
+        keys: Matrix,
+        values: Matrix,
+        sorted_keys: Matrix,
+        sorted_values: Matrix,
+        rows: u64,
+        len: u32,
+        span_bits: u32,
+        dropped: u32,
+        is_across: u32,
+        survey: u64,
+        list: u64,
+        lines: Lines,
+        images: Matrix,
+    }
 }
 
 impl Matrix {
@@ -82,15 +87,15 @@ impl Batch {
 }
 
 /// What a network kernel is compiled for, besides the types.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Form {
+#[derive(Clone, Copy, Default)]
+pub struct Variant {
     slots: usize,
-    pub is_listed: bool,
-    pub makes_runs: bool,
-    pub is_whole_key: bool,
+    is_listed: bool,
+    makes_runs: bool,
+    is_whole_key: bool,
 }
 
-impl Form {
+impl Variant {
     /// The smallest block that holds a row.
     pub fn for_rows(shape: &SortShape) -> Self {
         let is_whole_key = shape.order.bits() == shape.order.key().bits();
@@ -99,7 +104,7 @@ impl Form {
 
     /// One kernel takes segments of every class, so its blocks are the largest.
     pub fn for_segments(shape: &SortShape, tuning: &Tuning) -> Self {
-        Self { slots: tuning.longest_span().max(WARP_SLOTS), is_listed: true, ..Self::for_rows(shape) }
+        Self { slots: tuning.max_network_len().max(WARP_SLOTS), is_listed: true, ..Self::for_rows(shape) }
     }
 
     pub fn for_runs(shape: &SortShape, tuning: &Tuning) -> Self {
@@ -110,11 +115,16 @@ impl Form {
         self.slots
     }
 
-    /// Smaller blocks than the tuning's come in greater numbers.
-    pub fn tile(self, tuning: &Tuning) -> Tile {
-        let Tile { items, blocks, .. } = tuning.network;
-        let blocks = (blocks * tuning.network.capacity() / self.slots).min(tuning.most_blocks());
-        Tile::new(self.slots / items, items, blocks)
+    fn kernel(self, call: &Call<'_>) -> Kernel<Batch> {
+        let (tuning, Tile { items, blocks, .. }) = (call.tuning, call.tuning.network);
+        // Smaller blocks than the tuning's come in greater numbers.
+        let blocks = (blocks * tuning.network.capacity() / self.slots).min(tuning.max_blocks());
+        let tile = Tile::new(self.slots / items, items, blocks);
+        call.on_items(&NETWORK, tile).with_shared(call.shared_bytes(Phase::Network, tile)).with([
+            ("IS_LISTED", self.is_listed.into()),
+            ("MAKES_RUNS", self.makes_runs.into()),
+            ("IS_WHOLE_KEY", self.is_whole_key.into()),
+        ])
     }
 }
 
@@ -125,23 +135,23 @@ fn span(len: usize) -> usize {
 
 /// Whether the network reads or writes this array of `job` well enough where it lies.
 pub fn walks(job: &RowsJob, array: &Rows) -> bool {
-    let is_cheap = job.shape.len <= LONGEST_ACROSS || job.whole().len <= MOST_WALKED_BADLY;
+    let is_cheap = job.shape.len <= MAX_ACROSS_LEN || job.whole().len <= MAX_WALKED_BADLY;
     Matrix::of(array).is_some_and(|matrix| is_cheap || !matrix.is_across())
 }
 
 /// # Safety
 ///
 /// The call must be for `job`, whose arrays must be the caller's, and whose rows must fit the tuning's longest span.
-pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
-    let (form, span, batch) = (Form::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
-    // Badly laid out reads are partly saved by L1, and writes are not. But a short head has few of those.
+pub unsafe fn enqueue_rows(call: &Call<'_>, job: &RowsJob) -> Result<()> {
+    let (form, span, batch) = (Variant::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
+    // Badly laid out reads are partly saved by L1, and writes are not. But a short top-k has few of those.
     let leaders =
         if 4 * job.kept <= job.shape.len { [batch.keys; 2] } else { [batch.sorted_keys, batch.sorted_values] };
     let is_across = span <= WARP_SLOTS && leaders.into_iter().any(Matrix::is_across);
     let (rows, len, dropped) = (job.rows as u64, job.shape.len as u32, call.dropped as u32);
     let batch = Batch { rows, len, dropped, span_bits: span.ilog2(), is_across: is_across.into(), ..batch };
-    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the job's arrays.
-    unsafe { call.launch(Stage::Network(form), job.rows.div_ceil(form.slots / span), &batch) }
+    // SAFETY: the kernel touches only the job's arrays.
+    unsafe { call.launch(&form.kernel(call), job.rows.div_ceil(form.slots / span), &batch) }
 }
 
 /// Sorts the listed segments but the long ones. They fill at most `blocks` blocks.
@@ -149,11 +159,11 @@ pub unsafe fn enqueue_rows(call: &mut Call<'_>, job: &RowsJob) -> Result<()> {
 /// # Safety
 ///
 /// The call's arrays must be contiguous and the caller's, and hold the segments.
-pub unsafe fn enqueue_listed(call: &mut Call<'_>, tables: Tables, blocks: usize) -> Result<()> {
-    let form = Form::for_segments(&call.shape, call.tuning);
+pub unsafe fn enqueue_listed(call: &Call<'_>, tables: Tables, blocks: usize) -> Result<()> {
+    let form = Variant::for_segments(&call.shape, call.tuning);
     let batch = Batch { survey: tables.survey, list: tables.list, ..Batch::of_ranges(call, call.result) };
-    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only the call's arrays and the tables.
-    unsafe { call.launch(Stage::Network(form), (blocks / (ROUND_BLOCKS - CLASSES) + 1) * ROUND_BLOCKS, &batch) }
+    // SAFETY: the kernel touches only the call's arrays and the tables.
+    unsafe { call.launch(&form.kernel(call), (blocks / (ROUND_BLOCKS - CLASSES) + 1) * ROUND_BLOCKS, &batch) }
 }
 
 /// Sorts the runs of `lines` into `runs`, and writes their images.
@@ -161,8 +171,8 @@ pub unsafe fn enqueue_listed(call: &mut Call<'_>, tables: Tables, blocks: usize)
 /// # Safety
 ///
 /// The call's input, `runs` and `images` must be contiguous and the caller's, and each have the items of `lines`.
-pub unsafe fn enqueue_runs(call: &mut Call<'_>, lines: Lines, runs: Columns, images: u64, blocks: usize) -> Result<()> {
+pub unsafe fn enqueue_runs(call: &Call<'_>, lines: Lines, runs: Columns, images: u64, blocks: usize) -> Result<()> {
     let batch = Batch { lines, images: Matrix::at(images), ..Batch::of_ranges(call, runs) };
-    // SAFETY: `Batch` mirrors the kernel's argument, and it touches only those arrays and the offsets.
-    unsafe { call.launch(Stage::Network(Form::for_runs(&call.shape, call.tuning)), blocks, &batch) }
+    // SAFETY: the kernel touches only those arrays and the offsets.
+    unsafe { call.launch(&Variant::for_runs(&call.shape, call.tuning).kernel(call), blocks, &batch) }
 }

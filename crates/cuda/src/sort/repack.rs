@@ -2,16 +2,14 @@
 
 use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SortShape};
 
-use super::call::Call;
-use super::kernels::Stage;
-use crate::repack::Transfer;
-use crate::scratch::Carver;
+use crate::launch::Launcher;
+use crate::launch::repack::Transfer;
+use crate::launch::scratch::Carver;
 
 /// A job with stand-ins where it needs them, and the copies to and from those.
 pub struct Repacking {
     pub job: RowsJob,
-    /// Each with its number of items.
-    transfers: Vec<(Transfer, usize)>,
+    transfers: Vec<Transfer>,
 }
 
 impl Repacking {
@@ -37,13 +35,13 @@ impl Repacking {
             };
             if !keeps_output {
                 let stand_in = stand_in(item_bytes, written);
-                let whole = output.iter().map(|output| Transfer::new(output, &stand_in, false));
-                transfers.extend(whole.map(|it| (if written > kept { it.of_heads(written) } else { it }, rows * kept)));
+                let whole = output.iter().map(|output| Transfer::new(output, &stand_in, rows * kept, false));
+                transfers.extend(whole.map(|it| if written > kept { it.of_prefixes(written) } else { it }));
                 *output = Some(stand_in);
             }
             if let Some(input) = input {
                 let to = output.clone().filter(|_| is_sorted_in_place).unwrap_or_else(|| stand_in(item_bytes, len));
-                transfers.push((Transfer::new(input, &to, true), rows * len));
+                transfers.push(Transfer::new(input, &to, rows * len, true));
                 *input = to;
             }
         };
@@ -60,13 +58,9 @@ impl Repacking {
     }
 
     /// Takes as much scratch as any job with the items of `whole` can need.
-    pub fn take_most(whole: &SortShape, carver: &mut Carver) {
+    pub fn take_max(whole: &SortShape, carver: &mut Carver) {
         carver.take(whole.len * whole.order.key().bytes());
         carver.take(whole.len * whole.payload.bytes());
-    }
-
-    pub fn stages(&self) -> impl Iterator<Item = Stage> {
-        self.transfers.iter().map(|(transfer, _)| Stage::Repack(transfer.form))
     }
 
     /// Fills the stand-ins, calls `sort`, and writes the outputs from them.
@@ -74,17 +68,14 @@ impl Repacking {
     /// # Safety
     ///
     /// The scratch and the arrays that this was made with must be the caller's.
-    pub unsafe fn around(&self, call: &mut Call<'_>, sort: impl FnOnce(&mut Call<'_>) -> Result<()>) -> Result<()> {
-        let copy = |call: &mut Call<'_>, gathers| {
-            let mut transfers = self.transfers.iter().filter(|(transfer, _)| transfer.form.gathers == gathers);
-            transfers.try_for_each(|(transfer, items)| {
-                let (blocks, argument) = transfer.launch(*items);
-                // SAFETY: the caller's obligation, and the argument is the one that this form's kernel takes.
-                unsafe { call.launch(Stage::Repack(transfer.form), blocks, &argument) }
-            })
+    pub unsafe fn around(&self, launcher: &Launcher<'_>, sort: impl FnOnce() -> Result<()>) -> Result<()> {
+        let copy = |gathers| {
+            let mut transfers = self.transfers.iter().filter(|transfer| transfer.gathers == gathers);
+            // SAFETY: each is between one of the caller's arrays and its stand-in in the scratch.
+            transfers.try_for_each(|transfer| unsafe { transfer.enqueue(launcher) })
         };
-        copy(call, true)?;
-        sort(call)?;
-        copy(call, false)
+        copy(true)?;
+        sort()?;
+        copy(false)
     }
 }

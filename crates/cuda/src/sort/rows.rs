@@ -1,48 +1,164 @@
-//! Sorts along an axis, and their heads for a top-k.
+//! Sorts along an axis. The lengths decide the method, and the arrays' layouts whether they are repacked for it.
 
-mod head;
-mod plan;
+use ordina_core::{Result, Rows, RowsJob, SortShape};
 
-use ordina_core::{Result, RowsJob, SortShape, Span};
-
-use super::call::Call;
+use super::call::{Call, Lines};
 use super::repack::Repacking;
-use super::{Observer, Tile, Tuning, levels};
-use crate::runtime::{KernelSource, Stream};
-use crate::scratch::{self, Carver};
-pub use head::most_head_scratch_bytes;
-use plan::Approach;
-pub(super) use plan::Plan;
+use super::{Method, Tuning, merge, network, radix, sample_sort};
+use crate::launch::scratch::Carver;
+use crate::launch::{self, Launcher, Tile};
 
-/// The scratch that this job needs, which is often none. Every `tuning` here is made for `job.whole()`.
-pub fn scratch_bytes(job: &RowsJob, tuning: &Tuning) -> Result<usize> {
-    Ok(if job.is_idle() { 0 } else { Plan::at(job, tuning, 0)?.1 })
+/// The ways to sort rows.
+enum Approach {
+    /// Each block sorts whole rows, in one trip through memory.
+    Network,
+    /// The same by the sample sort's finish, for longer rows.
+    Finish(Tile),
+    /// A few rows are sorted in runs and merged.
+    Merge(merge::Plan),
+    /// One sample sort takes a batch of this many rows.
+    Batches(sample_sort::Plan, usize),
+    /// Each row is a flat sort.
+    OneByOne(Method, super::Plan),
+}
+
+/// How a job is sorted, and the addresses of its scratch.
+pub(crate) struct Plan {
+    repacking: Repacking,
+    tuning: Tuning,
+    approach: Approach,
+}
+
+fn is_one_by_one(len: usize, rows: usize, tuning: &Tuning) -> bool {
+    rows == 1 || len >= tuning.one_by_one_from
+}
+
+impl Approach {
+    /// For rows that the network does not take.
+    fn for_long_rows(row: &SortShape, rows: usize, is_in_place: bool, tuning: &Tuning, carver: &mut Carver) -> Self {
+        if is_one_by_one(row.len, rows, tuning) {
+            let (method, mut unused) = (Method::choose(row, tuning), carver.clone());
+            let carver = if method.needs_scratch(is_in_place) { carver } else { &mut unused };
+            return Self::OneByOne(method, method.plan(row, tuning, carver));
+        }
+        if merge::suits(row.len, rows, tuning) {
+            return Self::Merge(merge::Plan::new(row, rows * row.len, carver));
+        }
+        let batch = rows.min(tuning.batch_len / row.len);
+        Self::Batches(sample_sort::Plan::for_rows(row, batch, tuning, carver), batch)
+    }
+}
+
+pub(crate) fn is_gapless(array: &Rows, len: usize) -> bool {
+    array.outer.even_stride(0) == Some((len * array.item_bytes) as isize)
+}
+
+impl Plan {
+    /// The plan at this address, and the size of its scratch.
+    pub fn at(job: &RowsJob, tuning: &Tuning, scratch: u64) -> Result<(Self, usize)> {
+        let carver = &mut Carver::for_sort(&job.whole(), scratch)?;
+        Ok((Self::new(job, tuning, carver), carver.bytes()))
+    }
+
+    pub fn new(job: &RowsJob, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let start = carver.clone();
+        let plan = Self::writing(job, job.kept, tuning, carver);
+        if job.kept == job.shape.len || plan.can_truncate() {
+            return plan;
+        }
+        *carver = start;
+        Self::writing(job, job.shape.len, tuning, carver)
+    }
+
+    /// Whether its method can store just the first items of each row. The other sorts need whole rows to work in.
+    pub fn can_truncate(&self) -> bool {
+        match self.approach {
+            Approach::OneByOne(method, _) => matches!(method, Method::Rank | Method::Merge),
+            Approach::Batches(..) => false,
+            _ => true,
+        }
+    }
+
+    /// A sort that writes so many of each row's items. Unless that is all of them, it is of use only if it
+    /// [`Self::can_truncate`].
+    fn writing(job: &RowsJob, written: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
+        let (len, rows) = (job.shape.len, job.rows);
+        // The network would leave a lone row to one block, where a flat sort uses the whole device.
+        let is_flat = rows == 1 && job.arrays().all(Rows::has_contiguous_rows);
+        let suits_network = len <= tuning.max_network_len() && !is_flat;
+        let is_usable = |array: &Rows, items| {
+            if suits_network {
+                network::walks(job, array)
+            } else {
+                array.has_contiguous_rows() && (is_one_by_one(len, rows, tuning) || is_gapless(array, items))
+            }
+        };
+        let repacking = Repacking::new(job, written, is_usable, carver);
+        let (job, tuning) = (&repacking.job, tuning.for_rows(&repacking.job.shape, rows));
+        let is_in_place = job.sorted_keys.as_ref() == Some(&job.keys)
+            || job.values.as_ref().is_some_and(|values| job.sorted_payload.as_ref() == Some(values));
+        let is_dense = |array: &Rows, len| array.has_contiguous_rows() && is_gapless(array, len);
+        // A few long rows are merged sooner, by the whole device.
+        let suits_finish = (suits_network || !(is_one_by_one(len, rows, &tuning) || merge::suits(len, rows, &tuning)))
+            && len * rows <= tuning.batch_len
+            && [Some(&job.keys), job.values.as_ref()].into_iter().flatten().all(|input| is_dense(input, len))
+            && [&job.sorted_keys, &job.sorted_payload].into_iter().flatten().all(|output| is_dense(output, written));
+        let approach = if let Some(tile) = tuning.row_finish(&job.shape).filter(|_| suits_finish) {
+            Approach::Finish(tile)
+        } else if suits_network {
+            Approach::Network
+        } else if rows == 1 && is_in_place && written == len && radix::is_one_launch(&job.shape, &tuning) {
+            // The rank sort would take a second launch in place. This touches none of its scratch.
+            Approach::OneByOne(Method::Radix, Method::Radix.plan(&job.shape, &tuning, &mut carver.clone()))
+        } else {
+            Approach::for_long_rows(&job.shape, rows, is_in_place, &tuning, carver)
+        };
+        Self { repacking, tuning, approach }
+    }
+}
+
+impl launch::Plan for Plan {
+    unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
+        let job = &self.repacking.job;
+        let call = &mut Call::for_rows(launcher, job, &self.tuning);
+        // SAFETY: each approach has had the arrays repacked to a layout that it can use, and one batch or row ends
+        // before the next takes over the scratch.
+        unsafe {
+            self.repacking.around(launcher, || match &self.approach {
+                Approach::Network => network::enqueue_rows(call, job),
+                Approach::Finish(tile) => sample_sort::enqueue_finish(call, *tile, job.rows),
+                Approach::Merge(plan) => plan.enqueue(call, Lines::rows(job.rows, job.shape.len)),
+                Approach::Batches(plan, batch) => (0..job.rows).step_by(*batch).try_for_each(|first| {
+                    call.start_at(job, first);
+                    plan.enqueue_rows(call, (job.rows - first).min(*batch))
+                }),
+                Approach::OneByOne(_, plan) => (0..job.rows).try_for_each(|row| {
+                    call.start_at(job, row);
+                    plan.enqueue(call)
+                }),
+            })
+        }
+    }
 }
 
 /// Enough scratch for any job with `count` rows of `shape`. Unless `is_strided`, every array must be dense and sorted
 /// along its last axis.
-pub fn most_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuning: &Tuning) -> Result<usize> {
+pub fn max_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuning: &Tuning) -> Result<usize> {
     let mut whole = *shape;
     whole.len = shape.len.saturating_mul(count);
     let carver = &mut Carver::for_sort(&whole, 0)?;
     if is_strided {
-        Repacking::take_most(&whole, carver);
+        Repacking::take_max(&whole, carver);
     }
-    if whole.len > 0 && (count == 1 || shape.len > tuning.longest_span()) {
+    if whole.len > 0 && (count == 1 || shape.len > tuning.max_network_len()) {
         Approach::for_long_rows(shape, count, true, &tuning.for_rows(shape, count), carver);
     }
     Ok(carver.bytes())
 }
 
-/// The kernels that this job launches.
-pub fn kernels(job: &RowsJob, tuning: &Tuning) -> Vec<KernelSource> {
-    let plan = Some(job).filter(|job| !job.is_idle()).and_then(|job| Plan::at(job, tuning, 0).ok());
-    plan.map_or_else(Vec::new, |(plan, _)| plan.sources())
-}
-
 /// The lengths after which rows of these types take another path, ascending.
 pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
-    let mut lengths = levels::thresholds(tuning.longest_span(), tuning);
+    let mut lengths = sample_sort::thresholds(tuning.max_network_len(), tuning);
     lengths.retain(|&len| len + 1 < tuning.one_by_one_from);
     lengths.push(tuning.one_by_one_from - 1);
     let mut row = *shape;
@@ -51,39 +167,7 @@ pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
         tuning.row_finish(&row).is_some()
     };
     lengths.extend(tuning.row_finishes.map(Tile::capacity).into_iter().filter(|&len| is_finished(len)));
-    lengths.extend(Some(tuning.shortest_finished_row() - 1).filter(|&len| is_finished(len + 1)));
+    lengths.extend(Some(tuning.min_finished_row_len() - 1).filter(|&len| is_finished(len + 1)));
     lengths.sort_unstable();
     lengths
-}
-
-/// Enqueues `job` on `stream`, with scratch from the pool unless it is given.
-///
-/// # Safety
-///
-/// As for [`super::sort`].
-pub unsafe fn sort(stream: &Stream, job: &RowsJob, tuning: &Tuning, scratch: Option<Span>) -> Result<()> {
-    // SAFETY: the obligations are the same.
-    unsafe { sort_observed(stream, job, tuning, scratch, &mut |_| Ok(())) }
-}
-
-/// As [`sort`], with an observer.
-///
-/// # Safety
-///
-/// As for [`sort`].
-pub unsafe fn sort_observed(
-    stream: &Stream,
-    job: &RowsJob,
-    tuning: &Tuning,
-    scratch: Option<Span>,
-    launched: Observer<'_>,
-) -> Result<()> {
-    if job.is_idle() {
-        return Ok(());
-    }
-    let (queue, (sized, bytes)) = (stream.enter()?, Plan::at(job, tuning, 0)?);
-    let (address, _pooled) = scratch::provide(&queue, scratch, bytes)?;
-    let plan = if bytes == 0 { sized } else { Plan::at(job, tuning, address)?.0 };
-    // SAFETY: the caller vouches for the job's arrays. The scratch has room for the plan, and is freed in stream order.
-    unsafe { plan.enqueue(&mut Call::new(&queue, plan.program(), &plan.stages(), launched)?) }
 }

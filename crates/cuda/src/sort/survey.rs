@@ -1,62 +1,67 @@
 //! Checking a segmented sort's offsets on the device, and listing its segments by length.
-//! `kernels/segments/survey.cuh` documents the structs that are mirrored here.
+//! `kernels/sort/survey.cuh` documents the structs.
 
-use ordina_core::{IndexType, Result, SegmentsJob, SortShape};
+use ordina_core::{IndexType, KeyType, PayloadType, Result, SegmentsJob, SortShape};
 
-use super::call::{Call, Columns, Lines, Order};
-use super::geometry::Extent;
-use super::kernels::Stage;
-use super::{Tile, Tuning, levels, network};
-use crate::scratch::Carver;
+use super::call::{Call, Columns, Lines};
+use super::geometry::SegmentBounds;
+use super::{Tuning, network, sample_sort};
+use crate::launch::argument::mirrored;
+use crate::launch::kernel::entry;
+use crate::launch::order::Order;
+use crate::launch::scratch::Carver;
+use crate::launch::{Entry, Tile};
+
+static SURVEY: Entry<Listing> = entry!("sort/segments/survey.cu", "segments_survey", Survey);
+static ENLIST: Entry<Listing> = entry!("sort/segments/enlist.cu", "segments_enlist");
 
 /// In both, an item is a segment.
-pub const SURVEY: Tile = Tile::new(512, 8, 2);
-pub const ENLIST: Tile = Tile::new(256, 1, 6);
+const SURVEY_TILE: Tile = Tile::new(512, 8, 2);
+const ENLIST_TILE: Tile = Tile::new(256, 1, 6);
 pub const CLASSES: usize = 16;
 const LONG_CLASS: usize = 0;
-const LONGEST_TINY: usize = 16;
+const MAX_TINY_LEN: usize = 16;
 /// The survey and the sample sort's tally, which are zeroed together.
-const COUNTER_BYTES: usize = size_of::<Survey>() + levels::TALLY_BYTES;
+const COUNTER_BYTES: usize = size_of::<Survey>() + sample_sort::TALLY_BYTES;
 
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Survey {
-    counted: [u64; CLASSES],
-    first_bad: u64,
-    longest: u64,
-    long_items: u64,
-    begin: u64,
-    end: u64,
-    listed: [u64; CLASSES],
-    listed_long_items: u64,
-}
+mirrored! {
+    #[derive(Default)]
+    struct Survey {
+        counted: [u64; CLASSES],
+        first_bad: u64,
+        longest: u64,
+        long_items: u64,
+        begin: u64,
+        end: u64,
+        listed: [u64; CLASSES],
+        listed_long_items: u64,
+    }
 
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Listing {
-    order: Order,
-    lines: Lines,
-    from: Columns,
-    to: Columns,
-    survey: u64,
-    list: u64,
-    longest_span: u32,
-    counter_words: u32,
+    struct Listing {
+        order: Order,
+        lines: Lines,
+        from: Columns,
+        to: Columns,
+        survey: u64,
+        list: u64,
+        max_network_len: u32,
+        counter_words: u32,
+    }
 }
 
 /// What there is to sort: at most, or exactly if the host has waited for the survey.
 #[derive(Clone, Copy)]
 pub struct Workload {
-    pub long: Extent,
+    pub long: SegmentBounds,
     pub network_blocks: usize,
     margin_items: usize,
 }
 
 impl Workload {
     pub fn most(shape: &SortShape, segments: usize, tuning: &Tuning) -> Self {
-        let (len, slots) = (shape.len, network::Form::for_segments(shape, tuning).slots());
+        let (len, slots) = (shape.len, network::Variant::for_segments(shape, tuning).slots());
         Self {
-            long: Extent { roots: segments.min(len / (tuning.longest_span() + 1)), longest: len, items: len },
+            long: SegmentBounds { roots: segments.min(len / (tuning.max_network_len() + 1)), longest: len, items: len },
             // A segment takes at most twice its length, and each class may end in a block that is not full.
             network_blocks: (2 * len / slots + CLASSES).min(segments),
             margin_items: len,
@@ -64,14 +69,14 @@ impl Workload {
     }
 
     fn surveyed(survey: &Survey, shape: &SortShape, tuning: &Tuning) -> Self {
-        let slots = network::Form::for_segments(shape, tuning).slots();
+        let slots = network::Variant::for_segments(shape, tuning).slots();
         let [roots, longest, items] =
             [survey.counted[LONG_CLASS], survey.longest, survey.long_items].map(|count| count as usize);
         let blocks = |class: usize| ((survey.counted[class] as usize) << class).div_ceil(slots);
         // Offsets that another stream wrote meanwhile may have seemed to overlap, or to end before they begin.
         Self {
-            long: Extent {
-                roots: roots.min(shape.len / (tuning.longest_span() + 1)),
+            long: SegmentBounds {
+                roots: roots.min(shape.len / (tuning.max_network_len() + 1)),
                 longest,
                 items: items.min(shape.len),
             },
@@ -90,8 +95,8 @@ pub struct Tables {
 
 impl Tables {
     pub fn new(shape: &SortShape, segments: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
-        let most_listed = segments.min(shape.len / (LONGEST_TINY + 1));
-        Self { survey: carver.take(COUNTER_BYTES), list: carver.take(most_listed * 2 * tuning.position_bytes) }
+        let max_listed = segments.min(shape.len / (MAX_TINY_LEN + 1));
+        Self { survey: carver.take(COUNTER_BYTES), list: carver.take(max_listed * 2 * tuning.position_bytes) }
     }
 
     /// The sample sort's counters, which the survey leaves as zeros.
@@ -112,7 +117,7 @@ impl Tables {
             to: call.result,
             survey: self.survey,
             list: self.list,
-            longest_span: call.tuning.longest_span() as u32,
+            max_network_len: call.tuning.max_network_len() as u32,
             counter_words: (COUNTER_BYTES / size_of::<u32>()) as u32,
         }
     }
@@ -122,19 +127,22 @@ impl Tables {
     /// # Safety
     ///
     /// The tables and the call must be for `job`, and the tables and the offsets the caller's.
-    pub unsafe fn survey(self, call: &mut Call<'_>, job: &SegmentsJob) -> Result<Workload> {
-        let (blocks, mut survey) = (job.segments.div_ceil(SURVEY.capacity()).max(1), [Survey::default()]);
-        // SAFETY: the caller's obligation. `Listing` mirrors the kernel's argument, and any bits are a valid survey.
+    pub unsafe fn survey(self, call: &Call<'_>, job: &SegmentsJob) -> Result<Workload> {
+        let (blocks, mut survey) = (job.segments.div_ceil(SURVEY_TILE.capacity()).max(1), [Survey::default()]);
+        // It reads no keys, so one kernel serves every type.
+        let kernel = call.with_payload(SURVEY.kernel(SURVEY_TILE, KeyType::U32), PayloadType::None);
+        // SAFETY: these touch only the offsets and the counters at the start of the tables.
         unsafe {
             if blocks > 1 {
-                call.zero(self.survey, COUNTER_BYTES)?;
+                call.launcher.zero(self.survey, COUNTER_BYTES)?;
             }
-            call.launch(Stage::Survey, blocks, &self.listing(call, job))?;
-            if !job.checks_offsets {
-                return Ok(Workload::most(&call.shape, job.segments, call.tuning));
-            }
-            call.queue.download(&mut survey, self.survey)?;
+            call.launch(&kernel, blocks, &self.listing(call, job))?;
         }
+        let Some(queue) = job.checks_offsets.then(|| call.launcher.transfer()).flatten() else {
+            return Ok(Workload::most(&call.shape, job.segments, call.tuning));
+        };
+        // SAFETY: the survey is in the tables, and any bits are a valid one.
+        unsafe { queue.download(&mut survey, self.survey) }?;
         let [survey] = survey;
         if survey.first_bad == 0 {
             return Ok(Workload::surveyed(&survey, &call.shape, call.tuning));
@@ -145,9 +153,9 @@ impl Tables {
         // SAFETY: that is the address of one of the offsets, read as its own type.
         let offset = unsafe {
             match job.offset_type {
-                IndexType::I32 => call.queue.download(&mut narrow, address).map(|()| narrow[0].into()),
-                IndexType::U32 => call.queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
-                IndexType::I64 => call.queue.download(&mut wide, address).map(|()| wide[0]),
+                IndexType::I32 => queue.download(&mut narrow, address).map(|()| narrow[0].into()),
+                IndexType::U32 => queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
+                IndexType::I64 => queue.download(&mut wide, address).map(|()| wide[0]),
             }
         };
         Err(job.bad_offset(index, offset?))
@@ -159,11 +167,11 @@ impl Tables {
     /// # Safety
     ///
     /// The survey must have been enqueued, and the call's arrays must be contiguous and the caller's.
-    pub unsafe fn enlist(self, call: &mut Call<'_>, job: &SegmentsJob, workload: &Workload) -> Result<()> {
-        let most_copiers = call.tuning.multiprocessors * ENLIST.blocks;
-        let copiers = workload.margin_items.div_ceil(ENLIST.threads).clamp(1, most_copiers);
-        let blocks = job.segments.div_ceil(ENLIST.capacity()).max(copiers);
-        // SAFETY: the caller's obligation, and `Listing` mirrors the kernel's argument.
-        unsafe { call.launch(Stage::Enlist, blocks, &self.listing(call, job)) }
+    pub unsafe fn enlist(self, call: &Call<'_>, job: &SegmentsJob, workload: &Workload) -> Result<()> {
+        let max_copiers = call.tuning.multiprocessors * ENLIST_TILE.blocks;
+        let copiers = workload.margin_items.div_ceil(ENLIST_TILE.threads).clamp(1, max_copiers);
+        let blocks = job.segments.div_ceil(ENLIST_TILE.capacity()).max(copiers);
+        // SAFETY: whatever the offsets, it stays within the call's arrays and the list.
+        unsafe { call.launch(&call.on_items(&ENLIST, ENLIST_TILE), blocks, &self.listing(call, job)) }
     }
 }

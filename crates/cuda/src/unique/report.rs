@@ -1,20 +1,24 @@
 //! Questions to the device, for a host that must wait for the length anyway. With the answers it can leave out the kernels
 //! that would return at once, which take about 2 µs each.
 
-use ordina_core::Result;
+use ordina_core::{KeyType, Result};
 
 use super::Method;
-use super::argument::Unique;
-use super::kernels::{Launcher, Stage};
+use crate::launch::argument::mirrored;
+use crate::launch::kernel::entry;
+use crate::launch::{Entry, Launcher, Tile};
 use crate::runtime::{Mailbox, Queue};
+use crate::slices::Types;
+use crate::slices::argument::GroupArgs;
 
-/// Mirrors `Report` in `kernels/unique/report.cu`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Report {
-    state: u64,
-    mailbox: u64,
-    is_of_length: u32,
+static REPORT: Entry<Report> = entry!("unique/report.cu", "unique_report");
+
+mirrored! {
+    struct Report {
+        state: u64,
+        mailbox: u64,
+        is_of_length: u32,
+    }
 }
 
 /// What the kernels before a question have decided.
@@ -22,53 +26,46 @@ struct Report {
 pub struct Progress {
     pub method: Method,
     /// The keys do not hold whole slices.
-    pub is_rough: bool,
+    pub keys_are_prefixes: bool,
     /// Some slices whose keys tie are out of order.
     pub has_inversions: bool,
 }
 
-/// Work that is enqueued between asking and waiting keeps the device busy meanwhile.
-pub struct Question<Answer> {
-    mailbox: Mailbox,
-    read: fn(usize) -> Answer,
-}
+/// Work that is enqueued between asking and waiting keeps the device busy meanwhile. A rehearsal gets no answer.
+pub struct Question<'a>(Option<(Mailbox, &'a Queue<'a>)>);
 
-impl<Answer> Question<Answer> {
-    pub fn wait(self, queue: &Queue<'_>) -> Result<Answer> {
-        self.mailbox.receive(queue).map(self.read)
+impl<'a> Question<'a> {
+    /// Asks for the number of groups, which must fit a mailbox, or else for the progress.
+    ///
+    /// # Safety
+    ///
+    /// The state of `argument` is the caller's.
+    pub unsafe fn ask(
+        launcher: &Launcher<'a>,
+        types: &Types,
+        argument: &GroupArgs,
+        is_of_length: bool,
+    ) -> Result<Self> {
+        let asked = launcher.queue().map(|queue| Mailbox::new(queue).map(|mailbox| (mailbox, queue))).transpose()?;
+        let mailbox = asked.as_ref().map_or(0, |(mailbox, _)| mailbox.address().addr() as u64);
+        let report = Report { state: argument.state, mailbox, is_of_length: is_of_length.into() };
+        // SAFETY: the kernel reads the state and writes the mailbox, which is not used again until that has arrived.
+        unsafe { launcher.launch(&types.kernel(&REPORT, Tile::new(32, 1, 1), KeyType::U64), 1, &report) }?;
+        Ok(Self(asked))
     }
-}
 
-/// # Safety
-///
-/// The state of `argument` must be the caller's.
-pub unsafe fn ask_progress(launcher: &mut Launcher<'_>, argument: &Unique) -> Result<Question<Progress>> {
-    let read = |bits: usize| Progress {
-        method: Method::ALL[bits >> 2],
-        has_inversions: bits & 2 != 0,
-        is_rough: bits & 1 != 0,
-    };
-    // SAFETY: the caller's obligation.
-    Ok(Question { mailbox: unsafe { ask(launcher, argument, false) }?, read })
-}
+    /// Waits for the answer.
+    pub fn number(self) -> Result<Option<usize>> {
+        self.0.map(|(mailbox, queue)| mailbox.receive(queue)).transpose()
+    }
 
-/// Asks for the number of groups, if it is sure to fit a mailbox.
-///
-/// # Safety
-///
-/// As for [`ask_progress`].
-pub unsafe fn ask_length(launcher: &mut Launcher<'_>, argument: &Unique) -> Result<Option<Question<usize>>> {
-    let fits = argument.len as usize <= Mailbox::GREATEST;
-    // SAFETY: the caller's obligation.
-    let mailbox = fits.then(|| unsafe { ask(launcher, argument, true) }).transpose()?;
-    Ok(mailbox.map(|mailbox| Question { mailbox, read: |length| length }))
-}
-
-unsafe fn ask(launcher: &mut Launcher<'_>, argument: &Unique, is_of_length: bool) -> Result<Mailbox> {
-    let mailbox = Mailbox::new(launcher.queue)?;
-    let report =
-        Report { state: argument.state, mailbox: mailbox.address().addr() as u64, is_of_length: is_of_length.into() };
-    // SAFETY: the caller vouches for the state, and `Report` mirrors the kernel's argument.
-    unsafe { launcher.launch(Stage::Report, 1, &report) }?;
-    Ok(mailbox)
+    /// The same for a question about the progress.
+    pub fn progress(self) -> Result<Option<Progress>> {
+        let read = |bits: usize| Progress {
+            method: Method::ALL[bits >> 2],
+            has_inversions: bits & 2 != 0,
+            keys_are_prefixes: bits & 1 != 0,
+        };
+        Ok(self.number()?.map(read))
+    }
 }

@@ -64,7 +64,7 @@ impl Launch<'_> {
             }
         }
         stream.enter()?.retain_in_graph(uses.filter_map(|(_, gpu)| gpu.allocation))?;
-        let cuda = Cuda { stream, others: &others, waits: false };
+        let cuda = Cuda::new(stream).ordered_with(&others, false);
         // SAFETY: the arrays are on this GPU, and their owners free or reuse them only in the order of their streams,
         // all of which `cuda` has. The scratch is borrowed exclusively, so it overlaps none of them.
         unsafe { cuda.run(job, scratch.as_ref().map(|raw| raw.span)) }

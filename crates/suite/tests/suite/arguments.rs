@@ -6,7 +6,7 @@ use std::ptr;
 use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
 use ordina_core::{AxisArguments, IndexType, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided, error};
-use ordina_core::{Closure, Expression, Interval, PartitionArguments, Parts, Seed, ShuffleJob, Test};
+use ordina_core::{Closure, Expression, Interval, PartitionArguments, Parts, RawPredicate, Seed, ShuffleJob};
 use ordina_core::{UniqueArguments, UniqueLists};
 use ordina_cpu::InstructionSet;
 
@@ -83,7 +83,7 @@ fn untyped_calls_are_checked() -> Outcome {
     let payload =
         Payload::Values { bytes: 16, input: strided(8192, &[100], &[16]), output: strided(16384, &[1], &[16]) };
     assert!(is_unsupported(
-        AxisArguments { payload, ..keys_alone(items, strided(4096, &[1], &[4])) }.check_head(Some(1)).err()
+        AxisArguments { payload, ..keys_alone(items, strided(4096, &[1], &[4])) }.check_top_k(Some(1)).err()
     ));
     assert_eq!(ShuffleJob::new(items, other, 0, Seed::Value(0)).err(), Some(error::item_size("items", 0)));
     assert!(ShuffleJob::new(strided(64, &[100], &[]), other, 4, Seed::Value(0)).is_err());
@@ -92,17 +92,17 @@ fn untyped_calls_are_checked() -> Outcome {
         let (parts, counts) = (Parts::Joined { values: at(4096, 100), indices: None }, at(8192, 3));
         PartitionArguments { items, item_bytes, key, tests: [test; 2], parts, counts, index: IndexType::I64 }.check()
     };
-    let within = Test::Within(Interval { least: 0, span: 0, is_inverted: false });
+    let within = RawPredicate::Within(Interval { least: 0, span: 0, is_inverted: false });
     assert_eq!(partition(0, None, within).err(), Some(error::item_size("items", 0)));
     assert_eq!(partition(4, Some(KeyType::U8), within).err(), Some(error::item_size("items", 4)));
     assert!(is_unsupported(partition(4, None, within).err()));
     let [item_type, bound_type, text] = ["int", "int", "item < bound"].map(String::from);
     let expression = Expression { item_type, bound_type, bound_bytes: 4, text };
-    let job = partition(4, None, Test::Expression(&expression, ptr::null()))?;
+    let job = partition(4, None, RawPredicate::Expression(&expression, ptr::null()))?;
     // SAFETY: the call fails before it touches an array.
     assert!(is_unsupported(unsafe { ordina_cpu::partition3(&job, InstructionSet::best()) }.err()));
-    let job = partition(4, None, Test::Closure(Closure(&|_, _| 0)))?;
-    assert!(is_unsupported(ordina_cuda::partition::scratch_bytes(&job, &H100).err()));
+    let job = partition(4, None, RawPredicate::Closure(Closure(&|_, _| 0)))?;
+    assert!(is_unsupported(ordina_cuda::Planner::Default(H100).scratch_bytes(ordina_core::Job::Partition(&job)).err()));
 
     let (key, options, index, inverse) = (KeyType::U32, FLAT, IndexType::I64, None);
     let job = UniqueArguments {

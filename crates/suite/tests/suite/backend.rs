@@ -24,7 +24,7 @@ pub static POOLS: LazyLock<[ThreadPool; 3]> =
     LazyLock::new(|| [1, 3, 8].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap()));
 
 /// A call with more bytes than this meets only one of [`POOLS`].
-const MOST_BYTES_FOR_EVERY_POOL: usize = 16 << 20;
+const MAX_BYTES_FOR_EVERY_POOL: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Backend {
@@ -106,7 +106,7 @@ impl Backend {
         let bytes = prepared.before.iter().map(|array| array.inside.len()).sum::<usize>();
         let turn = mix(bytes as u64) as usize % POOLS.len();
         let pools =
-            if self.is_slower_set() || bytes > MOST_BYTES_FOR_EVERY_POOL { &POOLS[turn..=turn] } else { &*POOLS };
+            if self.is_slower_set() || bytes > MAX_BYTES_FOR_EVERY_POOL { &POOLS[turn..=turn] } else { &*POOLS };
         let forced = Method::ALL.map(Some).into_iter().zip(pools.iter().cycle().skip(turn));
         let mut runs = pools.iter().map(|pool| (None, pool)).chain(forced.filter(|_| subject.has_methods()));
         runs.try_for_each(|(forced, pool)| prepared.check_on_cpu(set, pool, forced))

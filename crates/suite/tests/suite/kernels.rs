@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
-use ordina_core::{IndexType, KeyType, PayloadType};
+use ordina_core::{IndexType, Job, KeyType, Payload, PayloadType, SortArguments, SortOptions, Span};
+use ordina_cuda::Planner;
 use ordina_cuda::runtime::{KernelSource, Properties, compile_cached};
 use ordina_cuda::sort::{self, Tuning};
 
 use crate::harness::{Need, Outcome, Suite};
 use crate::sorts::case::{Types, label, shape};
 use crate::sorts::flat::PAYLOADS;
+use crate::subject::far_apart;
 
 pub const T4: Properties = gpu(75, 40, 64, 64);
 pub const A100: Properties = gpu(80, 108, 163, 164);
@@ -39,12 +41,12 @@ pub fn register(suite: &mut Suite) {
     };
 
     // The whole product would take hours. Every architecture gets the usual pair, the widest, and narrow keys with and
-    // without values. The other keys and payloads are dealt out among them.
+    // without values. The other keys and payloads are scattered among them.
     let (usual, widest) = ((KeyType::F32, PayloadType::Values(4)), (KeyType::U64, PayloadType::Values(16)));
     let core = [usual, widest, (KeyType::F16, PayloadType::None), (KeyType::F16, PayloadType::Values(4))];
     let everywhere = ARCHITECTURES.into_iter().flat_map(|device| core.map(|types| (device, types)));
-    let dealt = ARCHITECTURES.into_iter().cycle().zip(KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle()));
-    for (device, types) in everywhere.chain(dealt) {
+    let scattered = ARCHITECTURES.into_iter().cycle().zip(KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle()));
+    for (device, types) in everywhere.chain(scattered) {
         add(device, label(types), at_every_depth(types, &Tuning::new(&device, &shape(types, 0))));
     }
 
@@ -74,5 +76,17 @@ pub fn compile(device: &Properties, sources: impl IntoIterator<Item = KernelSour
 fn at_every_depth(types: Types, tuning: &Tuning) -> Vec<KernelSource> {
     let thresholds = sort::thresholds(&shape(types, 0), tuning);
     let lengths = thresholds.into_iter().filter(|&len| len < 1 << 30).flat_map(|len| [len, len + 1]);
-    lengths.flat_map(|len| sort::kernels(&shape(types, len), tuning)).collect()
+    lengths.flat_map(|len| in_place(types, len, tuning)).collect()
+}
+
+/// The kernels of a sort in place, which are those of any other and more.
+fn in_place((key, payload): Types, len: usize, tuning: &Tuning) -> Vec<KernelSource> {
+    let [keys, output] = [0, 1].map(|array| Span { len, ..far_apart(2)[array] });
+    let payload = match payload {
+        PayloadType::None => Payload::None,
+        PayloadType::Values(bytes) => Payload::Values { bytes, input: output, output },
+        PayloadType::Indices(index) => Payload::Indices { index, output },
+    };
+    let job = SortArguments { key, keys, sorted_keys: Some(keys), payload, options: SortOptions::new() }.check();
+    job.and_then(|job| Planner::Sort(*tuning).kernels(Job::Sort(&job))).expect("the job can be planned")
 }

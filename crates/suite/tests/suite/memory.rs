@@ -3,7 +3,7 @@
 use std::fs;
 
 use ordina_core::{IndexType, KeyType, PayloadType, SortShape};
-use ordina_cuda::sort::{Tuning, scratch_bytes};
+use ordina_cuda::sort::{Tuning, max_scratch_bytes};
 use ordina_suite::patterns::Pattern;
 use rlimit::Resource;
 
@@ -40,7 +40,7 @@ fn gpu_scratch_is_limited_and_never_shrinks() -> Outcome {
             let mut before = 0;
             for len in lengths.clone().filter(|&len| payload != PayloadType::Indices(IndexType::I32) || len < 1 << 31) {
                 let shape = SortShape::new(len, key, payload, returns_keys, ASCENDING)?;
-                let bytes = scratch_bytes(&shape, &Tuning::new(device, &shape))?;
+                let bytes = max_scratch_bytes(&shape, &Tuning::new(device, &shape))?;
                 let allowed = before..=limit(key, payload, len, returns_keys);
                 if !allowed.contains(&bytes) {
                     let (types, sm) = (label((key, payload)), device.architecture);

@@ -3,10 +3,11 @@
 use std::fmt::Debug;
 use std::ptr;
 
-use ordina_core::{Error, Result, Span};
+use ordina_core::{Backend, Error, Job, Result, Span};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
 use ordina_cuda::runtime::{KernelSource, Properties, Stream};
+use ordina_cuda::{Cuda, Planner};
 use rayon::ThreadPool;
 
 use crate::guarded::{Arrays, Guarded, Margins, Slot};
@@ -60,6 +61,16 @@ impl Gpu {
     pub fn tuning<T>(self, variants: impl FnOnce(&Properties) -> Vec<(&'static str, T)>) -> T {
         named(self.variant, variants(&self.device))
     }
+}
+
+/// Enqueues `job`, and returns an empty note.
+///
+/// # Safety
+/// As for [`Subject::enqueue`], and the planner must be for this job.
+pub unsafe fn enqueue(job: Job<'_>, stream: &Stream, planner: &Planner, scratch: Option<Span>) -> Outcome<String> {
+    // SAFETY: the arrays and the scratch are separate memory on this stream, and the tuning suits the job.
+    unsafe { Cuda::new(stream).planned_by(planner, None).run(job, scratch) }?;
+    Ok(String::new())
 }
 
 pub fn named<T>(name: &str, variants: Vec<(&'static str, T)>) -> T {

@@ -32,7 +32,7 @@ pub fn register(suite: &mut Suite) {
 type Lists<K, I> = (Vec<K>, [Vec<I>; 3]);
 
 /// `len` is the number of slices.
-fn find<M, K: Key + Default, I: Index>(
+fn find<M, K: Key + Default, I: Index + Into<i64>>(
     machine: &impl Machine<M>,
     (items, shape, len): (&[K], &[usize], usize),
     options: UniqueOptions,

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use ordina_core::{IndexType, KeyType, LexKey, LexsortArguments, LexsortJob, Result, Span, Strided};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
-use ordina_cuda::lexsort;
+use ordina_cuda::Planner;
 use ordina_cuda::runtime::{KernelSource, Stream};
-use ordina_cuda::unique::Tuning;
+use ordina_cuda::slices::Tuning;
 use ordina_suite::oracle;
 
 use super::table::{Cells, Table};
@@ -97,22 +97,28 @@ impl Subject for Case {
     }
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         unsafe { ordina_cpu::lexsort(&self.job(arrays)?, set) }?;
         Ok(String::new())
     }
 
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String> {
-        // SAFETY: the caller's obligation.
-        unsafe { lexsort::lexsort(stream, &self.job(arrays)?, &gpu.tuning(Tuning::variants), scratch) }?;
-        Ok(String::new())
+        // SAFETY: the job is made of the caller's arrays, and the tuning suits any.
+        unsafe {
+            crate::subject::enqueue(
+                ordina_core::Job::Lexsort(&self.job(arrays)?),
+                stream,
+                &Planner::Slices(gpu.tuning(Tuning::variants)),
+                scratch,
+            )
+        }
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
-        lexsort::scratch_bytes(&self.job(arrays)?, &gpu.tuning(Tuning::variants))
+        Planner::Slices(gpu.tuning(Tuning::variants)).scratch_bytes(ordina_core::Job::Lexsort(&self.job(arrays)?))
     }
 
     fn kernels(&self, arrays: &[Span], gpu: Gpu) -> Result<Vec<KernelSource>> {
-        lexsort::kernels(&self.job(arrays)?, &gpu.tuning(Tuning::variants))
+        Planner::Slices(gpu.tuning(Tuning::variants)).kernels(ordina_core::Job::Lexsort(&self.job(arrays)?))
     }
 }

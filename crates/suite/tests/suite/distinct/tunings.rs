@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use ordina_cuda::unique::Tuning;
+use ordina_cuda::slices::Tuning;
 
 use crate::backend::{Backend, this_gpu};
 use crate::harness::{Need, Suite};

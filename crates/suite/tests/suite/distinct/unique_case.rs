@@ -1,11 +1,13 @@
 //! One `unique` or `unique_consecutive` as plain data.
 
 use fastrand::Rng;
+use ordina_core::{Backend, Job};
 use ordina_core::{Grouping, IndexType, KeyType, Result, Span, Strided};
 use ordina_core::{UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
 use ordina_cpu::{InstructionSet, unique as cpu};
 use ordina_cuda::runtime::{KernelSource, Stream};
-use ordina_cuda::unique::{self as cuda, Tuning};
+use ordina_cuda::slices::Tuning;
+use ordina_cuda::{Cuda, Planner, unique as cuda};
 use ordina_suite::oracle;
 
 use super::table::{Cells, Table};
@@ -211,48 +213,54 @@ impl Subject for Case {
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, forced: Option<cpu::Method>) -> Outcome<String> {
         let job = self.job(arrays)?;
         let lists = self.lists(&job, arrays)?;
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         let found = unsafe { cpu::find(&job, set, forced) }?;
         let intended = self.on_cpu.filter(|methods| Some(methods.0) == forced).map(|methods| methods.1);
         let note = self.check_found(&lists, found.length(), found.method(), intended)?;
-        // SAFETY: as above.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         unsafe { found.write(&lists) };
         Ok(note)
     }
 
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String> {
-        let (job, tuning) = (self.job(arrays)?, &gpu.tuning(Tuning::variants));
+        let (job, planner) = (self.job(arrays)?, Planner::Slices(gpu.tuning(Tuning::variants)));
+        // SAFETY: these tunings suit any job.
+        let backend = unsafe { Cuda::new(stream).planned_by(&planner, None) };
         let lists = self.lists(&job, arrays)?;
         // Waiting could hide a race between the two steps, so most cases take them as one.
         if self.size != Size::Exact && self.on_gpu.is_none() {
-            // SAFETY: the caller's obligation.
-            unsafe { cuda::unique(stream, &job, &lists, tuning, scratch) }?;
+            // SAFETY: the job names only `arrays`, which the harness allocated for this case.
+            unsafe { backend.run(Job::Unique(&job, &lists), scratch) }?;
             return Ok(String::new());
         }
         if self.on_gpu.is_none() && lists.length.is_none() && lists.fill.is_none() {
-            // SAFETY: as above.
-            let length = unsafe { cuda::unique_and_wait(stream, &job, &lists, tuning, scratch) }?;
+            // SAFETY: the job names only `arrays`, which the harness allocated for this case.
+            let length = unsafe { backend.count_unique(&job, &lists, scratch) }?;
             return self.check_found(&lists, length, "one step", None);
         }
-        // SAFETY: as above.
-        let found = unsafe { cuda::find(stream, &job, tuning, scratch) }?;
-        let note = self.check_found(&lists, found.length(), found.method(), self.on_gpu)?;
-        // SAFETY: as above.
-        unsafe { found.write(&lists) }?;
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
+        let (found, length) = unsafe { backend.find_groups(&job, scratch) }?;
+        let note = self.check_found(&lists, length, found.method(), self.on_gpu)?;
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
+        unsafe { backend.write_groups(found, &lists) }?;
         Ok(note)
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         let tuning = &gpu.tuning(Tuning::variants);
-        let bytes = cuda::scratch_bytes(&self.job(arrays)?, tuning)?;
+        let bytes = cuda::max_scratch_bytes(&self.job(arrays)?, false, tuning)?;
         let apart = far_apart(arrays.len()).into_iter().zip(arrays).map(|(far, array)| Span { len: array.len, ..far });
         let dense = Self { layout: Layout::Dense, ..self.clone() }.job(&apart.collect::<Vec<_>>())?;
-        let foreseen = cuda::most_scratch_bytes(&dense, tuning)?;
+        let foreseen = cuda::max_scratch_bytes(&dense, true, tuning)?;
         assert!(bytes <= foreseen, "{bytes} bytes of scratch are needed, but {foreseen} were foreseen");
         Ok(bytes)
     }
 
     fn kernels(&self, arrays: &[Span], gpu: Gpu) -> Result<Vec<KernelSource>> {
-        cuda::kernels(&self.job(arrays)?, &gpu.tuning(Tuning::variants))
+        let job = self.job(arrays)?;
+        // Made-up addresses have no length to check the lists by.
+        let (values, size) = (far_apart(1)[0].address, job.len);
+        let lists = UniqueLists { size, values, index: None, counts: None, length: None, fill: Some(0) };
+        Planner::Slices(gpu.tuning(Tuning::variants)).kernels(Job::Unique(&job, &lists))
     }
 }

@@ -81,8 +81,8 @@ pub fn register(suite: &mut Suite) {
                 add("ties", main, ties);
                 add("methods", main, methods);
             }
-            // Keys are dealt only if nothing asks where they first occur.
-            Backend::Gpu("dealt", _) => {
+            // Keys are scattered only if nothing asks where they first occur.
+            Backend::Gpu("scattered", _) => {
                 add("types", &KINDS, types);
                 add("spreads", &[COUNTED_IDS, COUNTED_FLOATS, BYTES, BARE_FLOATS], spreads);
                 add("sizes", &[COUNTED_IDS], sizes);
@@ -109,10 +109,10 @@ pub fn register(suite: &mut Suite) {
         }
     }
 
-    // The whole product would take too long, so the classes of keys are dealt out among the architectures.
+    // The whole product would take too long, so the classes of keys are scattered among the architectures.
     let kinds = [COUNTED_IDS, KINDS[5], FLOATS, KINDS[11], KINDS[3]];
-    let dealt = ARCHITECTURES.into_iter().zip(kinds).map(|pair| (pair, "dealt"));
-    for ((device, kind), variant) in dealt.chain([((H100, COUNTED_IDS), "wide_positions")]) {
+    let scattered = ARCHITECTURES.into_iter().zip(kinds).map(|pair| (pair, "scattered"));
+    for ((device, kind), variant) in scattered.chain([((H100, COUNTED_IDS), "wide_positions")]) {
         add_compiling(suite, Gpu { device, variant }, "unique", move |random| {
             for_the_sanitizer(backends()[0], kind, random)
         });

@@ -35,7 +35,7 @@ pub fn thresholds<M>(machine: &impl Machine<M>, thresholds: Vec<usize>) -> Outco
     lengths.flat_map(|len| [len, len + 1]).try_for_each(|len| check_exact::<M, u32>(machine, len, 4))
 }
 
-/// Short rows, sifted ones and dealt ones.
+/// Short rows, filtered ones and scattered ones.
 pub fn rows<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
     let mut numbers = machine.zeros::<u16>(limit + 70_001)?;
     for len in [201, 9_001, 33_333] {

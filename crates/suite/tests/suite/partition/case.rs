@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use ordina_core::{Comparison, IndexType, Interval, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span};
-use ordina_core::{Strided, Test};
+use ordina_core::{RawPredicate, Strided};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
-use ordina_cuda::partition;
 use ordina_cuda::runtime::{KernelSource, Properties, Stream};
+use ordina_cuda::{Planner, partition};
 use ordina_suite::oracle;
 use ordina_suite::patterns::Pattern;
 
@@ -119,10 +119,10 @@ impl Case {
         let output = |which: usize| Span { address: arrays[which].address, len: self.len() };
         let tests = [0, 1].map(|which| match self.tests[which] {
             Drawn::Compare(comparison, bound, false) => {
-                Test::Within(Interval::for_key(self.key.expect("only keys are compared"), comparison, bound))
+                RawPredicate::Within(Interval::for_key(self.key.expect("only keys are compared"), comparison, bound))
             }
-            Drawn::Compare(comparison, _, true) => Test::Compare(comparison, input(1 + which)),
-            Drawn::Mask(_) => Test::Mask(input(1 + which)),
+            Drawn::Compare(comparison, _, true) => RawPredicate::Compare(comparison, input(1 + which)),
+            Drawn::Mask(_) => RawPredicate::Mask(input(1 + which)),
         });
         let parts = match self.form {
             Form::Apart => Parts::Separate([3, 4, 5].map(output)),
@@ -180,25 +180,32 @@ impl Subject for Case {
     }
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         unsafe { ordina_cpu::partition3(&self.job(arrays)?, set) }?;
         Ok(String::new())
     }
 
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String> {
-        // SAFETY: the caller's obligation.
-        unsafe { partition::partition3(stream, &self.job(arrays)?, &gpu.tuning(variants), scratch) }?;
-        Ok(String::new())
+        // SAFETY: the job is made of the caller's arrays, and the tuning suits any.
+        unsafe {
+            crate::subject::enqueue(
+                ordina_core::Job::Partition(&self.job(arrays)?),
+                stream,
+                &Planner::Default(gpu.tuning(variants)),
+                scratch,
+            )
+        }
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
-        let bytes = partition::scratch_bytes(&self.job(arrays)?, &gpu.tuning(variants))?;
+        let bytes =
+            Planner::Default(gpu.tuning(variants)).scratch_bytes(ordina_core::Job::Partition(&self.job(arrays)?))?;
         let is_strided = self.layouts.iter().any(|layout| !matches!(layout, Layout::Dense));
-        assert!(bytes <= partition::most_scratch_bytes(self.len(), self.item_bytes, is_strided)?, "{self:?}");
+        assert!(bytes <= partition::max_scratch_bytes(self.len(), self.item_bytes, is_strided)?, "{self:?}");
         Ok(bytes)
     }
 
     fn kernels(&self, arrays: &[Span], gpu: Gpu) -> Result<Vec<KernelSource>> {
-        partition::kernels(&self.job(arrays)?, &gpu.tuning(variants))
+        Planner::Default(gpu.tuning(variants)).kernels(ordina_core::Job::Partition(&self.job(arrays)?))
     }
 }

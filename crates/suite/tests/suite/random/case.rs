@@ -5,8 +5,8 @@ use half::{bf16, f16};
 use ordina_core::{KeyType, LazyJob, RandpermJob, Result, Seed, ShuffleJob, Span, Strided};
 use ordina_cpu::unique::Method;
 use ordina_cpu::{InstructionSet, random as cpu};
-use ordina_cuda::random as cuda;
 use ordina_cuda::runtime::{KernelSource, Stream};
+use ordina_cuda::{Planner, random as cuda};
 use ordina_suite::permutation::{Words, lazy};
 
 use crate::guarded::{GUARD, Guarded, Margins, Slot};
@@ -45,6 +45,16 @@ enum Job {
     Exact(RandpermJob),
     Lazy(LazyJob),
     Shuffle(ShuffleJob),
+}
+
+impl Job {
+    fn checked(&self) -> ordina_core::Job<'_> {
+        match self {
+            Self::Exact(job) => ordina_core::Job::Randperm(job),
+            Self::Lazy(job) => ordina_core::Job::LazyRandperm(job),
+            Self::Shuffle(job) => ordina_core::Job::Shuffle(job),
+        }
+    }
 }
 
 const NAMES: [&str; 3] = ["input", "output", "seed"];
@@ -158,7 +168,7 @@ impl Subject for Case {
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
         let tuning = named(self.on_cpu, cpu::Tuning::variants(set)).with_word_bits(self.word_bits);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         unsafe {
             match self.job(arrays)? {
                 Job::Exact(job) => cpu::randperm(&job, &tuning)?,
@@ -170,31 +180,17 @@ impl Subject for Case {
     }
 
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String> {
-        let tuning = self.tuning(gpu);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job is made of the caller's arrays, and the tuning suits any.
         unsafe {
-            match self.job(arrays)? {
-                Job::Exact(job) => cuda::randperm(stream, &job, &tuning, scratch),
-                Job::Lazy(job) => cuda::lazy_randperm(stream, &job, &tuning),
-                Job::Shuffle(job) => cuda::shuffle(stream, &job, &tuning, scratch),
-            }
-        }?;
-        Ok(String::new())
+            crate::subject::enqueue(self.job(arrays)?.checked(), stream, &Planner::Random(self.tuning(gpu)), scratch)
+        }
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
-        match self.job(arrays)? {
-            Job::Exact(job) => cuda::randperm_scratch_bytes(&job, &self.tuning(gpu)),
-            Job::Lazy(_) => Ok(0),
-            Job::Shuffle(job) => cuda::shuffle_scratch_bytes(&job, &self.tuning(gpu)),
-        }
+        Planner::Random(self.tuning(gpu)).scratch_bytes(self.job(arrays)?.checked())
     }
 
     fn kernels(&self, arrays: &[Span], gpu: Gpu) -> Result<Vec<KernelSource>> {
-        match self.job(arrays)? {
-            Job::Exact(job) => cuda::randperm_kernels(&job, &self.tuning(gpu)),
-            Job::Lazy(job) => Ok(cuda::lazy_kernels(&job, &self.tuning(gpu))),
-            Job::Shuffle(job) => cuda::shuffle_kernels(&job, &self.tuning(gpu)),
-        }
+        Planner::Random(self.tuning(gpu)).kernels(self.job(arrays)?.checked())
     }
 }

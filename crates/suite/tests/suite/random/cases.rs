@@ -68,7 +68,7 @@ pub fn register(suite: &mut Suite) {
     register_compilation(suite);
 }
 
-/// Every architecture compiles each kernel, and the types are dealt out among them.
+/// Every architecture compiles each kernel, and the types are scattered among them.
 fn register_compilation(suite: &mut Suite) {
     let keys = [KeyType::F16, KeyType::Bf16, I64, KeyType::F32, KeyType::U8];
     for (device, key) in ARCHITECTURES.into_iter().zip(keys) {
@@ -89,7 +89,7 @@ fn exact(key: KeyType, batch: Option<usize>, len: usize, random: &mut Rng) -> Ca
     Case::new(Work::Exact { key, batch }, len, random)
 }
 
-/// The CPU deals items out in three ways: within a wide output, within a narrow one, and in scratch.
+/// The CPU scatters items in three ways: within a wide output, within a narrow one, and in scratch.
 fn in_each_home(batch: Option<usize>, len: usize, random: &mut Rng) -> [Case; 3] {
     [(I64, Layout::Dense), (I32, Layout::Padded), (I64, Layout::Stepped)]
         .map(|(key, layout)| Case { layouts: [layout; 2], ..exact(key, batch, len, random) })

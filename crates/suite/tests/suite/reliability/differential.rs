@@ -16,7 +16,7 @@ use crate::subject::{Gpu, Subject};
 
 /// compute-sanitizer gets one case in this many, from each operation's first two recipes, and none longer than this.
 const SANITIZED: usize = 12;
-const LONGEST_SANITIZED: usize = 30_000;
+const MAX_SANITIZED_LEN: usize = 30_000;
 
 pub fn register(suite: &mut Suite) {
     let default = if is_set("ORDINA_LARGE") { 100_000 } else { 5_000 };
@@ -32,7 +32,7 @@ pub fn register(suite: &mut Suite) {
                 // There are no guards, so that a stray read leaves its allocation.
                 let recipe = Recipe { guard: 0, ..recipe };
                 let count = total.div_ceil(OPERATIONS.len() * 2 * SANITIZED);
-                let shard = Shard { recipe, count, longest: LONGEST_SANITIZED, ..shard };
+                let shard = Shard { recipe, count, longest: MAX_SANITIZED_LEN, ..shard };
                 shard.register(suite, "gpu/sanitize", &[Need::Gpu]);
             }
         }

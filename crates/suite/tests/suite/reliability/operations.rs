@@ -21,7 +21,7 @@ pub struct Operation {
 }
 
 const SORTS: &[&str] = &["default", "default", "default", "unmerged", "deep", "many_tiles", "overflowing"];
-const TABLES: &[&str] = &["default", "default", "tables", "dealt", "colliding", "sorted", "merged"];
+const TABLES: &[&str] = &["default", "default", "tables", "scattered", "colliding", "sorted", "merged"];
 const PERMUTATIONS: &[&str] = &["default", "default", "deep", "overflowing"];
 
 pub static OPERATIONS: [Operation; 11] = [

@@ -14,7 +14,7 @@ use crate::subject::{Gpu, Prepared, Subject};
 
 const MESSAGE: &str = "out of memory";
 /// Enough for a call's few small allocations, which cannot fail.
-const LEAST_ROOM: usize = 192 << 10;
+const MIN_ROOM: usize = 192 << 10;
 
 pub fn register(suite: &mut Suite) {
     suite.isolated("cpu/reliability/running_out", LINUX, TIGHT_HEAP, on_the_cpu);
@@ -38,11 +38,11 @@ fn hungry_calls(is_hungry: impl Fn(&Prepared<'_>) -> Outcome<bool>) -> Outcome<V
 /// The room grows until the call works, so that each of its allocations in turn can be the one that fails.
 fn on_the_cpu() -> Outcome {
     let starves = |prepared: &Prepared<'_>| {
-        for room in iter::successors(Some(LEAST_ROOM), |room| Some(room * 3 / 2)).take_while(|&room| room < 1 << 30) {
+        for room in iter::successors(Some(MIN_ROOM), |room| Some(room * 3 / 2)).take_while(|&room| room < 1 << 30) {
             let mut arrays = prepared.before.clone();
             let returned = with_room(room, || prepared.run(&mut arrays, InstructionSet::best(), None))?;
             if returned.is_ok() {
-                return prepared.judge(returned, &arrays, "once there is room").map(|()| room > LEAST_ROOM);
+                return prepared.judge(returned, &arrays, "once there is room").map(|()| room > MIN_ROOM);
             }
             prepared.judge_failure(returned, &arrays, MESSAGE)?;
         }

@@ -248,10 +248,10 @@ impl Sort for Batch {
         let arrays = AxisArguments { key: self.case.types.0, keys: strided[0], sorted_keys, payload, options };
         match &self.lines {
             Lines::Axis(axis) => {
-                AxisArguments { options: options.axis(*axis), ..arrays }.check_head(self.k).map(Job::Rows)
+                AxisArguments { options: options.axis(*axis), ..arrays }.check_top_k(self.k).map(Job::Rows)
             }
             Lines::Flattened => {
-                AxisArguments { options: options.flatten(), ..arrays }.check_head(self.k).map(Job::Rows)
+                AxisArguments { options: options.flatten(), ..arrays }.check_top_k(self.k).map(Job::Rows)
             }
             Lines::Segments(given) => {
                 let placed = given.placed();

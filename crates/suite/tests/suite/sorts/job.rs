@@ -2,16 +2,17 @@
 
 use std::fmt::Debug;
 
-use ordina_core::{Result, Rows, RowsJob, SegmentsJob, SortJob, SortShape, Span};
+use ordina_core::{Result, Rows, RowsJob, SegmentsJob, SelectJob, SortJob, SortShape, Span};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
 use ordina_cuda::runtime::{KernelSource, Stream};
 use ordina_cuda::sort::{self, Tuning, rows, segments};
+use ordina_cuda::{Planner, select};
 
 use super::case::Case;
 use crate::guarded::Margins;
 use crate::harness::Outcome;
-use crate::subject::{Gpu, Prepared, Subject};
+use crate::subject::{self, Gpu, Prepared, Subject};
 
 /// A [`Subject`] that makes a [`Job`].
 pub trait Sort: Debug + Send + Sync {
@@ -34,7 +35,7 @@ impl<S: Sort> Subject for S {
     }
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job names only `arrays`, which the harness allocated for this case.
         unsafe {
             match &self.job(arrays)? {
                 Job::Flat(job) => ordina_cpu::sort_with(job, set),
@@ -47,16 +48,10 @@ impl<S: Sort> Subject for S {
 
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String> {
         let job = self.job(arrays)?;
-        let tuning = &job.tuning(gpu);
-        // SAFETY: the caller's obligation.
-        unsafe {
-            match &job {
-                Job::Flat(job) => sort::sort(stream, job, tuning, scratch),
-                Job::Rows(job) => rows::sort(stream, job, tuning, scratch),
-                Job::Segments(job) => segments::sort(stream, job, tuning, scratch),
-            }
-        }?;
-        Ok(String::new())
+        // SAFETY: the job is made of the caller's arrays, and the tuning for it.
+        job.with_checked(|checked| unsafe {
+            subject::enqueue(checked, stream, &Planner::Sort(job.tuning(gpu)), scratch)
+        })
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
@@ -88,34 +83,36 @@ impl Job {
         gpu.tuning(|device| Tuning::variants(device, &self.whole()))
     }
 
-    pub fn kernels(&self, tuning: &Tuning) -> Vec<KernelSource> {
+    /// Calls `then` with the job as a back end takes it.
+    fn with_checked<T>(&self, then: impl FnOnce(ordina_core::Job<'_>) -> T) -> T {
         match self {
-            Self::Flat(job) => sort::kernels(&job.shape, tuning),
-            Self::Rows(job) => rows::kernels(job, tuning),
-            Self::Segments(job) => segments::kernels(job, tuning),
+            Self::Flat(job) => then(ordina_core::Job::Sort(job)),
+            Self::Rows(job) if job.is_top_k() => then(ordina_core::Job::Select(&SelectJob::top_k(job.clone()))),
+            Self::Rows(job) => then(ordina_core::Job::Rows(job)),
+            Self::Segments(job) => then(ordina_core::Job::Segments(job)),
         }
+    }
+
+    pub fn kernels(&self, tuning: &Tuning) -> Vec<KernelSource> {
+        self.with_checked(|job| Planner::Sort(*tuning).kernels(job)).expect("the job can be planned")
     }
 
     /// The GPU scratch that this very job needs.
     pub fn scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
-        match self {
-            Self::Flat(job) => sort::scratch_bytes(&job.shape, tuning),
-            Self::Rows(job) => rows::scratch_bytes(job, tuning),
-            Self::Segments(job) => segments::scratch_bytes(job, tuning),
-        }
+        self.with_checked(|job| Planner::Sort(*tuning).scratch_bytes(job))
     }
 
     /// The GPU scratch that a query promises to be enough, before any array exists.
-    pub fn most_scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
+    pub fn max_scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
         match self {
-            Self::Flat(_) => self.scratch_bytes(tuning),
-            Self::Rows(job) if job.is_head() => {
-                rows::most_head_scratch_bytes(&job.shape, job.rows, job.kept, is_strided(job), tuning)
+            Self::Flat(job) => sort::max_scratch_bytes(&job.shape, tuning),
+            Self::Rows(job) if job.is_top_k() => {
+                select::max_scratch_bytes(&job.shape, job.rows, job.kept, is_strided(job), tuning)
             }
-            Self::Rows(job) => rows::most_scratch_bytes(&job.shape, job.rows, is_strided(job), tuning),
+            Self::Rows(job) => rows::max_scratch_bytes(&job.shape, job.rows, is_strided(job), tuning),
             Self::Segments(job) => {
                 let is_strided = is_strided(&job.arrays) || !job.offsets.has_contiguous_rows();
-                segments::most_scratch_bytes(&job.arrays.shape, job.segments, is_strided, tuning)
+                segments::max_scratch_bytes(&job.arrays.shape, job.segments, is_strided, tuning)
             }
         }
     }

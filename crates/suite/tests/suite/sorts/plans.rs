@@ -53,7 +53,7 @@ fn scratch(make: Make) -> Outcome {
             for (batch, is_dense) in [(batch.clone(), true), (batch.scrambled(random), false)] {
                 let job = batch.planned_job()?;
                 let tuning = Tuning::new(device, &job.whole());
-                let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.most_scratch_bytes(&tuning)?);
+                let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.max_scratch_bytes(&tuning)?);
                 // Segments also take a list.
                 let bins = if matches!(batch.lines, Lines::Segments(_)) { 8 * count } else { 0 };
                 let allowed = limit(types.0, types.1, count * len, batch.case.sorted_keys != Place::Declined) + bins;

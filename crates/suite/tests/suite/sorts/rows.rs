@@ -91,12 +91,12 @@ pub fn add_tests(suite: &mut Suite, backend: Backend, kind: &str, group: &str, t
 
 /// Every key and every payload at least once. The CPU meets each pair of their widths, and its fastest set every pair.
 pub fn other_types(backend: Backend) -> Vec<Types> {
-    let dealt: Vec<_> = KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle().skip(1)).collect();
+    let scattered: Vec<_> = KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle().skip(1)).collect();
     let pairs = KeyType::ALL.into_iter().flat_map(|key| PAYLOADS.map(|payload| (key, payload)));
     match backend {
-        Backend::Gpu(..) => dealt,
+        Backend::Gpu(..) => scattered,
         Backend::Cpu(..) if backend.is_slower_set() => {
-            pairs.filter(|types| matches!(types.0, U8 | U16 | U32 | U64) || dealt.contains(types)).collect()
+            pairs.filter(|types| matches!(types.0, U8 | U16 | U32 | U64) || scattered.contains(types)).collect()
         }
         Backend::Cpu(..) => pairs.collect(),
     }

@@ -132,7 +132,7 @@ fn scratch_is_foreseen() -> Outcome {
             for batch in [batch.clone(), batch.scrambled(random)] {
                 let job = batch.planned_job()?;
                 let tuning = Tuning::new(&device, &job.whole());
-                let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.most_scratch_bytes(&tuning)?);
+                let (bytes, foreseen) = (job.scratch_bytes(&tuning)?, job.max_scratch_bytes(&tuning)?);
                 faults.extend((bytes > foreseen).then(|| format!("{bytes} needed, {foreseen} foreseen: {batch:?}")));
             }
         }

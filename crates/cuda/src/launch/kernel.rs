@@ -1,0 +1,220 @@
+//! What a kernel is compiled from: its file, the shape of its blocks, and its macros.
+
+use std::marker::PhantomData;
+use std::ptr;
+
+use ordina_core::{KeyClass, KeyType, Rows};
+use smallvec::SmallVec;
+
+use super::argument::{Layout, Mirrored, assertions};
+use crate::runtime::KernelSource;
+
+macro_rules! kernel_file {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name))
+    };
+}
+pub(crate) use kernel_file;
+
+macro_rules! headers {
+    ($($name:literal),*) => { &[$(($name, kernel_file!($name))),*] };
+}
+
+const HEADERS: &[(&str, &str)] = headers![
+    "base.cuh",
+    "block_sort.cuh",
+    "columns.cuh",
+    "key.cuh",
+    "lines.cuh",
+    "look_back.cuh",
+    "packs.cuh",
+    "partition/predicate.cuh",
+    "random/arrange.cuh",
+    "random/level.cuh",
+    "random/numbers.cuh",
+    "random/philox.cuh",
+    "rank.cuh",
+    "reduce.cuh",
+    "select/bound.cuh",
+    "select/filter.cuh",
+    "select/finalists.cuh",
+    "slices/comparison.cuh",
+    "slices/groups.cuh",
+    "slices/slices.cuh",
+    "sort/counting/counting.cuh",
+    "sort/merge/runs.cuh",
+    "sort/network/bitonic.cuh",
+    "sort/network/grid.cuh",
+    "sort/network/groups.cuh",
+    "sort/network/prefix.cuh",
+    "sort/network/tile.cuh",
+    "sort/radix/pass.cuh",
+    "sort/rank_sort/move.cuh",
+    "sort/sample_sort/choose.cuh",
+    "sort/sample_sort/gather.cuh",
+    "sort/sample_sort/level.cuh",
+    "sort/sample_sort/split.cuh",
+    "sort/sample_sort/staging.cuh",
+    "sort/segments/tiny.cuh",
+    "sort/survey.cuh",
+    "stage.cuh",
+    "ties.cuh",
+    "unique/survey.cuh"
+];
+
+/// The shape of a kernel's blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    /// Threads in a block.
+    pub threads: usize,
+    /// Items that each thread holds. The sample sort needs an even number.
+    pub items: usize,
+    /// Blocks that share a multiprocessor, which limits each one's registers and shared memory.
+    pub blocks: usize,
+}
+
+impl Tile {
+    /// A tile of `threads` by `items`, with `blocks` of them on each multiprocessor.
+    pub const fn new(threads: usize, items: usize, blocks: usize) -> Self {
+        Self { threads, items, blocks }
+    }
+
+    pub(crate) const fn capacity(self) -> usize {
+        self.threads * self.items
+    }
+
+    /// With no more blocks than a multiprocessor of this architecture has threads for.
+    pub(crate) fn within(self, architecture: u32) -> Self {
+        let max_threads = match architecture {
+            75 => 1024,
+            _ if is_for_data_centres(architecture) => 2048,
+            _ => 1536,
+        };
+        Self { blocks: self.blocks.min(max_threads / self.threads), ..self }
+    }
+}
+
+/// These have more threads and shared memory than their generation's other GPUs.
+pub(crate) fn is_for_data_centres(architecture: u32) -> bool {
+    matches!(architecture, 80 | 90 | 100..110)
+}
+
+/// A kernel's file and entry point. It takes one argument, of type `A`. Declare it as a `static`, with [`entry!`].
+pub struct Entry<A> {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// Structs in device memory whose fields the host addresses, to be checked with the argument.
+    pub others: &'static [Option<&'static Layout>],
+    pub argument: PhantomData<fn(A)>,
+}
+
+/// An [`Entry`], from its file under `kernels/`, its name, and any other structs to check.
+macro_rules! entry {
+    ($file:literal, $name:literal $(, $other:ty)*) => {
+        $crate::launch::Entry {
+            name: $name,
+            text: $crate::launch::kernel::kernel_file!($file),
+            others: &[$(<$other as $crate::launch::argument::Mirrored>::LAYOUT),*],
+            argument: std::marker::PhantomData,
+        }
+    };
+}
+pub(crate) use entry;
+
+impl<A> Entry<A> {
+    /// Its kernel for keys of this type, with no dynamic shared memory and no macros of its own yet.
+    #[inline]
+    pub fn kernel(&'static self, tile: Tile, key: KeyType) -> Kernel<A> {
+        Kernel { entry: self, tile, key, shared_bytes: 0, macros: SmallVec::new(), prelude: String::new() }
+    }
+}
+
+/// All that decides a kernel's code. It is cheap to make, so a plan makes one for each launch.
+pub struct Kernel<A: 'static> {
+    entry: &'static Entry<A>,
+    pub tile: Tile,
+    key: KeyType,
+    shared_bytes: usize,
+    macros: SmallVec<[(&'static str, usize); 8]>,
+    prelude: String,
+}
+
+/// Tells a device's kernels apart, and is far quicker to make and to hash than their sources.
+pub type Key = SmallVec<[usize; 20]>;
+
+impl<A> Kernel<A> {
+    /// Defines more macros. Every kernel of one entry must be given the same names, in the same order.
+    #[inline]
+    pub fn with<const N: usize>(mut self, macros: [(&'static str, usize); N]) -> Self {
+        self.macros.extend_from_slice(&macros);
+        self
+    }
+
+    /// Sets the dynamic shared memory of a block.
+    #[inline]
+    pub fn with_shared(self, shared_bytes: usize) -> Self {
+        Self { shared_bytes, ..self }
+    }
+
+    /// Puts C++ before the file's text.
+    pub fn with_prelude(self, prelude: String) -> Self {
+        Self { prelude, ..self }
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.entry.name
+    }
+
+    #[inline]
+    pub(super) fn key(&self, ordinal: Option<usize>, architecture: u32) -> Key {
+        let (Tile { threads, items, blocks }, entry) = (self.tile, ptr::from_ref(self.entry).addr());
+        let device = [ordinal.unwrap_or(usize::MAX), architecture as usize];
+        let mut key = Key::from_slice(&[device[0], device[1], entry, threads, items, blocks, self.key as usize]);
+        key.push(self.shared_bytes);
+        key.extend(self.macros.iter().map(|&(_, value)| value).chain(self.prelude.bytes().map(usize::from)));
+        key
+    }
+}
+
+impl<A: Mirrored> Kernel<A> {
+    /// With the macros that `base.cuh` and `key.cuh` need too.
+    #[cold]
+    pub(super) fn source(&self, architecture: u32) -> KernelSource {
+        let (&Self { tile, key, shared_bytes, .. }, &Entry { name, text, others, .. }) = (self, self.entry);
+        let common = [
+            ("THREADS", tile.threads),
+            ("ITEMS", tile.items),
+            ("BLOCKS", tile.blocks),
+            ("SHARED_BYTES", shared_bytes),
+            ("FEATURE_LEVEL", architecture as usize),
+            ("KEY_BYTES", key.bytes()),
+            ("KEY_IS_BOOL", (key == KeyType::Bool).into()),
+        ];
+        let defines = common.iter().chain(&self.macros).map(|&(name, value)| (name, value as u64));
+        let defines = defines.chain([("KEY_INFINITY", infinity(key))]).collect();
+        let checks = assertions(name, A::LAYOUT.expect("an argument is a struct"), others.iter().flatten().copied());
+        KernelSource {
+            name,
+            source: [&self.prelude, text, &checks].concat().into(),
+            headers: HEADERS,
+            defines,
+            shared_bytes,
+        }
+    }
+}
+
+/// The bits of a float's infinity, or 0 for other keys.
+pub(crate) fn infinity(key: KeyType) -> u64 {
+    if let KeyClass::Float { infinity } = key.class() { infinity } else { 0 }
+}
+
+/// Has every low bit that is set in the address of any of `array`'s items.
+pub(crate) fn address_bits(array: &Rows) -> usize {
+    let dims = array.outer.as_slice().iter().chain(array.inner.as_slice());
+    dims.fold(array.address.addr(), |bits, dim| bits | dim.stride as usize)
+}
+
+/// The widest access, up to their size, that items at such addresses allow.
+pub(crate) fn alignment(address_bits: usize, item_bytes: usize) -> usize {
+    1 << (address_bits | item_bytes).trailing_zeros()
+}
