@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, overload
 from numpy import ndarray
 
 from . import _native
-from ._backend import common_backend
+from ._routing import common_route
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor
 
 Directions: TypeAlias = bool | Sequence[bool]
@@ -42,5 +42,5 @@ def lexsort(keys: AnyArray | Sequence[AnyArray], *, descending: Directions = Fal
     [2, 1, 0]
     """
     arrays = keys if isinstance(keys, _SEQUENCES) and keys else (keys,)
-    module = _native if type(arrays[0]) is ndarray else common_backend(*arrays)
-    return module.lexsort(keys, descending, index_dtype)
+    target = _native if type(arrays[0]) is ndarray else common_route(*arrays)
+    return target.lexsort(keys, descending, index_dtype)

@@ -6,11 +6,10 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 
 from . import _native
-from ._adapters.numpy import holds_times, is_real, number
-from ._backend import common_backend, is_tensor
 from ._inputs import as_numpy, is_exportable
-from ._inputs.conversion import holds_exactly
 from ._inputs.meaning import has_more_than_numbers
+from ._numbers import holds_exactly, holds_times, is_real, python_number
+from ._routing import common_route, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices, named
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -74,8 +73,8 @@ def partition3(
     array, model = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
     x = x if array is None or model is not None else array
     tests = _parse("first", first, x, model), _parse("second", second, x, model)
-    module = _native if is_numpy else common_backend(x, tests[0][1], tests[1][1])
-    results = module.partition3(x, *tests, return_indices, index_dtype)
+    target = _native if is_numpy else common_route(x, tests[0][1], tests[1][1])
+    results = target.partition3(x, *tests, return_indices, index_dtype)
     return named(ValuesCounts, results[:2]) if results[2] is None else named(ValuesCountsIndices, results)
 
 
@@ -91,7 +90,7 @@ def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, A
         return None, _compare(f"{name}[1]", symbol, x, bound), None
     if isinstance(bound, np.generic):
         if is_real(bound):
-            return symbol, number(bound), False
+            return symbol, python_number(bound), False
     elif is_number:
         return symbol, bound, True
     elif hasattr(bound, "shape") or is_exportable(bound):

@@ -4,7 +4,7 @@ import os
 from typing import Any, SupportsIndex, TypeAlias, overload
 
 from . import _native
-from ._backend import common_backend
+from ._routing import common_route
 from ._types import AnyArray, Array, DeviceArray, DType, NumPyLike, Tensor
 
 Seed: TypeAlias = SupportsIndex | DeviceArray
@@ -58,8 +58,8 @@ def randperm(
     >>> randperm(3, seed=1, batch=2, dtype="int8").shape
     (2, 3)
     """
-    module = _native if like is None and out is None else common_backend(like, out, seed)
-    return (permute if module is _native else module.permute)(n, seed, batch, dtype, like, out)
+    target = _native if like is None and out is None else common_route(like, out, seed)
+    return (permute if target is _native else target.permute)(n, seed, batch, dtype, like, out)
 
 
 def permute(n: object, seed: object, batch: object, dtype: object, like: object, out: object) -> Any:
@@ -108,4 +108,4 @@ def lazy_randperm(
     >>> lazy_randperm(10**12, 500, 503, seed=42).tolist()
     [496579602194, 157268848035, 558763417881]
     """
-    return (_native if like is None else common_backend(like, seed)).lazy_randperm(n, start, stop, seed, dtype, like)
+    return (_native if like is None else common_route(like, seed)).lazy_randperm(n, start, stop, seed, dtype, like)

@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex, overload
 from numpy import ndarray
 
 from . import _native
-from ._backend import backend, common_backend
+from ._routing import common_route, route
 from ._types import AnyArray, Array, DType, KeysValues, NumPyLike, Tensor, ValuesIndices, named
 
 
@@ -27,7 +27,7 @@ def sort(x: AnyArray, axis: int | None = -1, *, descending: bool = False, out: A
     >>> sort([[3, 1, 2], [9, 8, 7]]).tolist()
     [[1, 2, 3], [7, 8, 9]]
     """
-    return (_native if type(x) is ndarray else backend(x)).sort(x, axis, descending, out)
+    return (_native if type(x) is ndarray else route(x)).sort(x, axis, descending, out)
 
 
 @overload
@@ -56,7 +56,7 @@ def argsort(
     >>> argsort([4, 9, 4, 9, 1], descending=True).tolist()
     [1, 3, 0, 2, 4]
     """
-    return (_native if type(x) is ndarray else backend(x)).argsort(x, axis, descending, index_dtype, out)
+    return (_native if type(x) is ndarray else route(x)).argsort(x, axis, descending, index_dtype, out)
 
 
 @overload
@@ -84,8 +84,8 @@ def sort_with_indices(
     >>> values.tolist(), indices.tolist()
     ([10, 20, 30], [1, 2, 0])
     """
-    module = _native if type(x) is ndarray else backend(x)
-    return named(ValuesIndices, module.sort_with_indices(x, axis, descending, index_dtype, out))
+    target = _native if type(x) is ndarray else route(x)
+    return named(ValuesIndices, target.sort_with_indices(x, axis, descending, index_dtype, out))
 
 
 @overload
@@ -116,8 +116,8 @@ def topk(
     >>> values.tolist(), indices.tolist()
     ([8, 8, 3], [1, 4, 0])
     """
-    module = _native if type(x) is ndarray else backend(x)
-    return named(ValuesIndices, module.topk(x, k, axis, largest, index_dtype))
+    target = _native if type(x) is ndarray else route(x)
+    return named(ValuesIndices, target.topk(x, k, axis, largest, index_dtype))
 
 
 def sort_pairs(
@@ -141,8 +141,8 @@ def sort_pairs(
     >>> sort_pairs([2, 0, 1], [0.5, 1.5, 2.5]).values.tolist()
     [1.5, 2.5, 0.5]
     """
-    module = _native if type(keys) is ndarray and type(values) is ndarray else common_backend(keys, values)
-    return named(KeysValues, module.sort_pairs(keys, values, descending, bits, out))
+    target = _native if type(keys) is ndarray and type(values) is ndarray else common_route(keys, values)
+    return named(KeysValues, target.sort_pairs(keys, values, descending, bits, out))
 
 
 @overload
@@ -178,8 +178,8 @@ def segmented_sort(
     [1, 2, 3, 8, 9]
     """
     is_numpy = type(keys) is ndarray and (values is None or type(values) is ndarray)
-    module = _native if is_numpy else common_backend(keys, offsets, values)
-    pair = module.segmented_sort(keys, offsets, values, descending, check)
+    target = _native if is_numpy else common_route(keys, offsets, values)
+    pair = target.segmented_sort(keys, offsets, values, descending, check)
     return pair[0] if values is None else named(KeysValues, pair)
 
 
@@ -207,5 +207,5 @@ def segmented_argsort(
     >>> segmented_argsort([3, 1, 2, 9, 8], [0, 3, 5]).tolist()
     [1, 2, 0, 4, 3]
     """
-    module = _native if type(keys) is ndarray else common_backend(keys, offsets)
-    return module.segmented_argsort(keys, offsets, descending, index_dtype, check)
+    target = _native if type(keys) is ndarray else common_route(keys, offsets)
+    return target.segmented_argsort(keys, offsets, descending, index_dtype, check)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy import ndarray
 
 from . import _native
-from ._adapters.numpy import holds_times
-from ._backend import backend, is_tensor
 from ._inputs import as_numpy, empty_like
+from ._numbers import holds_times
+from ._routing import is_tensor, route
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def unique_consecutive(
 
 
 def _finder(x: object, equal_nan: object) -> Any:
-    return backend(x).unique if equal_nan is True or is_tensor(x) else _with_nan_rule
+    return route(x).unique if equal_nan is True or is_tensor(x) else _with_nan_rule
 
 
 def _with_nan_rule(

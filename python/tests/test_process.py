@@ -48,9 +48,9 @@ def test_a_library_imported_later_is_recognised_and_compiles():
 def test_an_old_pytorch_is_refused_by_name(monkeypatch):
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.7.1+cu126"))
-    monkeypatch.delitem(sys.modules, "ordina._adapters.torch", raising=False)
+    monkeypatch.delitem(sys.modules, "ordina._torch", raising=False)
     with pytest.raises(ImportError, match=r"version 2\.7\.1\+cu126, but Ordina needs 2\.8 or later"):
-        importlib.import_module("ordina._adapters.torch")
+        importlib.import_module("ordina._torch")
 
 
 def test_finds_nvrtc_on_the_import_path(tmp_path):

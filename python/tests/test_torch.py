@@ -2,6 +2,7 @@
 
 import doctest
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -210,8 +211,8 @@ def test_a_graph_replays_on_new_data_with_a_new_permutation(lib):
 
 
 def test_the_docstrings():
-    failed, attempted = doctest.testmod(ordina._torch.functions)
-    assert failed == 0 and attempted > 0
+    results = [doctest.testmod(sys.modules[name]) for name in {getattr(ours, name).__module__ for name in ours.__all__}]
+    assert not any(result.failed for result in results) and any(result.attempted for result in results)
     assert all(getattr(ours, name).__doc__ for name in ours.__all__)
 
 

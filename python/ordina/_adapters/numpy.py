@@ -1,19 +1,15 @@
 """NumPy's rare cases: its scalars, and the arrays that are sorted through a plain stand-in."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._inputs.conversion import holds_exactly
+from .._numbers import holds_exactly, holds_times, is_real, python_number
 from .._types import Array
 
 NAME = "NumPy"
-
-# The least subnormal numbers of the formats that the processor widens for NumPy.
-_LEAST = {"float32": 2.0**-149, "bfloat16": 2.0**-133}
 
 
 def check_writable(name: str, out: Array) -> None:
@@ -27,32 +23,12 @@ def owns_memory(out: Array) -> bool:
     return out.base is None
 
 
-def holds_times(x: object) -> bool:
-    return isinstance(x, np.ndarray) and x.dtype.kind in "Mm"
-
-
-def is_real(scalar: object) -> bool:
-    """Whether this is a NumPy scalar of a key type. NumPy counts bfloat16 as an opaque one."""
-    return isinstance(scalar, np.generic) and (
-        (scalar.dtype.kind in "biuf" and scalar.itemsize <= 8) or scalar.dtype.name == "bfloat16"
-    )
-
-
-def number(scalar: Any) -> Any:
-    """``scalar.item()``, which gives zero for a subnormal number if the thread is set to flush them."""
-    item = scalar.item()
-    if item != 0 or scalar.dtype.name not in _LEAST:
-        return item
-    bits = int(scalar.view(f"i{scalar.itemsize}"))
-    return math.copysign(bits % 2 ** (8 * scalar.itemsize - 1) * _LEAST[scalar.dtype.name], bits)
-
-
 def fill_number(fill_value: Any, x: Any) -> object:
     """The Python number that stands for ``fill_value`` among the items of ``x``, or ``None`` if no time equals it."""
     if not holds_times(x):
         if not is_real(fill_value):
             raise TypeError(f"`fill_value` is {fill_value!r}, but it must be a real number of up to 64 bits")
-        return number(fill_value)
+        return python_number(fill_value)
     if isinstance(fill_value, int | np.integer) and not isinstance(fill_value, np.timedelta64):
         ticks = int(fill_value)
         return ticks - 1 if abs(ticks) < 2**63 else None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._numbers import holds_exactly
 from .._types import Array
 from .meaning import declared_type, parts
 
@@ -54,15 +55,6 @@ def exact_array(name: str, x: Any) -> Array:
     elif array.dtype.kind in "fc" and not is_sequence:
         _check_columns(name, x, array)
     return array
-
-
-def holds_exactly(times: Any, dtype: Any) -> bool:
-    """Whether times keep their values in another unit. NumPy may let them overflow or truncate in silence."""
-    times = np.asarray(times)
-    try:
-        return times.dtype == dtype or np.array_equal(times.astype(dtype).astype(times.dtype), times, equal_nan=True)
-    except OverflowError:
-        return False
 
 
 def _is_buffer(x: Any) -> bool:

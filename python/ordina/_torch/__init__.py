@@ -1,19 +1,24 @@
-"""What PyTorch needs to see of a call. A call that needs neither a gradient nor tracing goes past all of it.
+"""Ordina as PyTorch sees it: operators, gradients, tracing and `ordina.torch`.
+
+`operations` has one module for each operation, which holds all of its rules. The other modules are their shared base,
+and none of them imports `operations`. An eager call without a gradient loads only `state` and `private`.
 
 =============  =========================================================================================================
-``functions``  the functions of `ordina.torch`
-``tracked``    stands in for the extension module when an argument has a gradient. It needs no dispatcher.
-``traced``     stands in for it under torch.compile, vmap and the like, by calling the operators
-``symbolic``   stands in for it under torch.fx.symbolic_trace. Of the three, that with most ``DEMAND`` takes a call.
-``watchers``   shows a call to modes and tensor subclasses as PyTorch's own function
-``jit``        the calls that torch.jit.trace cannot record as they are
 ``private``    every private part of PyTorch that Ordina uses
-``operators``  registers ``torch.ops.ordina``, from the next four
-``kernels``    the extension's functions, with arguments that a schema can hold
-``fakes``      the results' shapes and types
-``gradients``  the rules for autograd
+``state``      whether a call is traced or needs a gradient
+``arguments``  converts the main API's arguments to the types that an operator's schema can hold
+``outputs``    ``out=``, where the extension module does not write it
 ``batching``   the rules for vmap
-``axes``       ``axis``, where the extension does not see it first
-``outputs``    ``out=``, where the extension does not write it
+``jit``        the calls that `torch.jit.trace` cannot record as they are
+``overrides``  presents a call to modes and tensor subclasses as PyTorch's own function
+``operators``  `define`, which registers an operator in ``torch.ops.ordina``
+``gradients``  the rules for autograd
+``routes``     `register`, which says what a function of the main API does with a gradient and under a tracer
+``api``        the argument handling that the functions of `ordina.torch` share
 =============  =========================================================================================================
 """
+
+import torch
+
+if torch.__version__ < "2.8.dev0":
+    raise ImportError(f"PyTorch is at version {torch.__version__}, but Ordina needs 2.8 or later")

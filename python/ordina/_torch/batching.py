@@ -6,21 +6,23 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .axes import resolve_axis
+from .arguments import resolve_axis
 
 Operator = Callable[..., Any]
 
 
-def along_axis(operator: Operator, info: Any, dims: Any, x: Tensor, *rest: Any, axis_at: int = 0) -> tuple[Any, int]:
-    """One call sorts the whole batch, which is one more axis. ``rest[axis_at]`` is the sorted one."""
+def along_axis(operator: Operator, info: Any, dims: Any, x: Tensor, *rest: Any, axis_at: int = 1) -> tuple[Any, int]:
+    """Makes one call, with the batch as one more axis of ``x``. ``axis_at`` is where the schema has ``axis``."""
     x, arguments = x.movedim(dims[0], 0), list(rest)
-    arguments[axis_at] = resolve_axis(rest[axis_at], x.ndim - 1) + 1
+    arguments[axis_at - 1] = resolve_axis(rest[axis_at - 1], x.ndim - 1) + 1
     if x.ndim > 1:
         return operator(x, *arguments), 0
     return _map(lambda result: result.squeeze(1), operator(x[:, None], *arguments)), 0
 
 
 def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tuple[Any, int]:
+    """Makes one call for each member of the batch, and stacks the results."""
+
     def member(number: int) -> Any:
         return operator(*(_select(argument, dim, number) for argument, dim in zip(arguments, dims, strict=True)))
 
@@ -30,7 +32,7 @@ def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tup
 
 
 def _map(function: Callable[..., Tensor], *results: Any) -> Any:
-    """Over the corresponding tensors of several calls' results."""
+    """Applies ``function`` to the corresponding tensors of several calls' results."""
     return function(*results) if isinstance(results[0], Tensor) else type(results[0])(map(function, *results))
 
 
@@ -38,7 +40,3 @@ def _select(argument: Any, dim: Any, number: int) -> Any:
     if isinstance(dim, list):
         return [_select(part, its_dim, number) for part, its_dim in zip(argument, dim, strict=True)]
     return argument if dim is None else argument.select(dim, number)
-
-
-def ragged(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tuple[Any, int]:
-    raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")

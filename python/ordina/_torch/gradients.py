@@ -1,4 +1,4 @@
-"""The rules for autograd. Each is given the call to make, so it serves with the dispatcher and without."""
+"""The rules for autograd. Each is given the call to make, so it works inside an operator and outside one."""
 
 import operator
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from . import private
+from .operators import GradientRule, define
 
 
 class _Rule(private.SingleLevelFunction):  # type: ignore[misc]
@@ -42,7 +43,7 @@ class Selection(_Rule):
         return tangent.gather(ctx.axis, ctx.saved_tensors[0].long()), None
 
 
-class Refusal(_Rule):
+class NoDerivative(_Rule):
     """The first results of ``call`` hold the items of ``sources``, one each, and raise if they are differentiated."""
 
     @staticmethod
@@ -68,10 +69,27 @@ class Refusal(_Rule):
 
     @staticmethod
     def jvp(ctx: Any, *_: object) -> NoReturn:
-        refuse(ctx.name)
+        _refuse(ctx.name)
 
 
-def refuse(name: str) -> NoReturn:
+def selection(axis_at: int) -> GradientRule:
+    """`Selection` for an operator whose ``axis`` is at this position in its schema."""
+    return lambda call, arguments: Selection.apply(call, arguments[0], arguments[axis_at])
+
+
+def no_derivative(name: str, differentiable: int = 1) -> GradientRule:
+    """`NoDerivative` for an operator of the function ``name``, which returns the items of its leading arguments."""
+    return lambda call, arguments: NoDerivative.apply(call, name, *arguments[:differentiable])
+
+
+def _refuse(name: str) -> NoReturn:
     raise NotImplementedError(
         f"the values of Ordina's `{name}` have no derivative; detach its input, or gather the values by their indices"
     )
+
+
+define(
+    "refuse_gradient(Tensor gradient, SymInt[] shape, str name) -> Tensor",
+    kernel=lambda gradient, shape, name: _refuse(name),
+    fake=lambda gradient, shape, name: gradient.new_empty(shape),
+)

@@ -1,4 +1,4 @@
-"""``out=``, where the extension module does not write it."""
+"""``out=``, where the extension module does not write it: under a tracer, and with PyTorch's rules for resizing."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._adapters.torch import has_gradient
+from .state import has_gradient
 
 
 def refuse_out(out: object, **inputs: object) -> None:
@@ -20,13 +20,10 @@ def refuse_out(out: object, **inputs: object) -> None:
 
 
 def named_pair(out: Any) -> list[tuple[str, Any]]:
+    """The two tensors of ``out``, each with its name for errors."""
     if not isinstance(out, (tuple, list)) or len(out) != 2:
         raise TypeError(f"`out` is of type {type(out).__name__}, but it must be a tuple of two tensors")
     return [("out[0]", out[0]), ("out[1]", out[1])]
-
-
-def dtype_for(dtype: torch.dtype | None, out: object) -> torch.dtype | None:
-    return out.dtype if dtype is None and isinstance(out, Tensor) else dtype
 
 
 def _check(name: str, out: object, dtype: torch.dtype, device: torch.device) -> None:
@@ -42,18 +39,18 @@ def _check(name: str, out: object, dtype: torch.dtype, device: torch.device) -> 
 
 
 def prepare(
-    input: Tensor, outs: Sequence[tuple[str, Any]], dtypes: Sequence[torch.dtype], model: Tensor, warns: bool = True
+    input: Tensor, outs: Sequence[tuple[str, Any]], dtypes: Sequence[torch.dtype], prototype: Tensor, warns: bool = True
 ) -> None:
-    """Checks ``outs``, then gives one of the wrong shape the shape and strides of ``model``, as PyTorch does."""
+    """Checks ``outs``, then gives one of the wrong shape the shape and strides of ``prototype``, as PyTorch does."""
     refuse_out(outs, input=input)
     for (name, out), dtype in zip(outs, dtypes, strict=True):
         _check(name, out, dtype, input.device)
     for name, out in outs:
-        if out.shape != model.shape:
+        if out.shape != prototype.shape:
             if warns and out.numel() > 0:
-                shapes = f"shape {tuple(out.shape)}, and was resized to {tuple(model.shape)}"
+                shapes = f"shape {tuple(out.shape)}, and was resized to {tuple(prototype.shape)}"
                 warnings.warn(f"`{name}` had {shapes}; call `resize_(0)` on it first", stacklevel=3)
-            out.resize_(model.shape).as_strided_(model.shape, torch.empty_like(model).stride())
+            out.resize_(prototype.shape).as_strided_(prototype.shape, torch.empty_like(prototype).stride())
 
 
 def deliver(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple[Tensor, ...]:
@@ -68,7 +65,7 @@ def deliver(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple
     try:
         return _copy(results, outs)
     except BaseException:
-        # Ctrl-C between two copies would part the keys of an in-place sort from its values.
+        # Ctrl-C between two copies would separate the keys of an in-place sort from its values.
         _copy(results, outs)
         raise
 

@@ -41,7 +41,7 @@ def _is_context(function: Any, *arguments: object) -> bool:
         return True
 
 
-# What is going on around a call. "Perhaps something" sends it the long way, through the dispatcher.
+# The transforms, tracers and modes that are active. A fallback says that one is, which is slower but always right.
 
 is_transforming = _find("torch._C:_are_functorch_transforms_active", _returns(bool), lambda: True)
 is_jit_tracing = _find("torch._C:_is_tracing", _returns(bool), getattr(torch.jit, "is_tracing", lambda: False))
@@ -58,8 +58,8 @@ forward_mode = _find(
 # Allocation as Inductor's code does it: past the argument parser and the dispatcher, in under half the time.
 
 
-def _empty_strided(device: str, shape: Any, steps: Any, dtype: torch.dtype) -> torch.Tensor:
-    return torch.empty_strided(shape, steps, dtype=dtype, device=device)
+def _empty_strided(device: str, shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty_strided(shape, strides, dtype=dtype, device=device)
 
 
 def _allocates(function: Any) -> bool:
@@ -69,7 +69,7 @@ def _allocates(function: Any) -> bool:
 
 _GUARDS = "torch._C:_dynamo.guards"
 empty_strided_cpu = _find(f"{_GUARDS}._empty_strided_cpu", _allocates, partial(_empty_strided, "cpu"))
-# A trial would start CUDA, so this is trusted as far as its twin is.
+# A trial would start CUDA, so this is used only if the CPU function passed its own.
 empty_strided_cuda = _find(
     f"{_GUARDS}._empty_strided_cuda", lambda _: type(empty_strided_cpu) is not partial, partial(_empty_strided, "cuda")
 )
@@ -82,7 +82,7 @@ SingleLevelFunction = _find(_SINGLE_LEVEL, lambda found: hasattr(found, "apply")
 compiled_autograd_key = _find("torch.autograd:Function._compiled_autograd_key")
 allow_single_level = _find("torch._functorch.utils:enable_single_level_autograd_function", _is_context)
 if SingleLevelFunction is torch.autograd.Function:
-    # That serves eager calls, but not the operators.
+    # The public class works for eager calls, but not inside an operator.
     allow_single_level = partial(_lacking, _SINGLE_LEVEL)
 set_forward_mode = _find("torch.autograd.forward_ad:_set_fwd_grad_enabled", lambda found: _is_context(found, True))
 skip_autograd = _find("torch._C:_AutoDispatchBelowAutograd", _is_context)
@@ -115,8 +115,9 @@ _eval_frame = _find("torch._C:_dynamo.eval_frame", _skip_frames, otherwise=False
 
 
 def never_compiled(function: Function) -> Function:
-    """After a graph break an operator runs eagerly, and the compiler would go on to compile the functions inside it.
+    """Keeps the compiler out of ``function`` and all that it calls.
 
-    The public way imports the compiler, which takes seconds, and slows every call.
+    After a graph break an operator runs eagerly, and the compiler would go on to compile the functions inside it.
+    `torch.compiler.disable` is only the fallback, since it takes seconds to import and slows every call.
     """
     return function if _eval_frame and _skip_frames(_eval_frame, function) else torch.compiler.disable(function)

@@ -1,0 +1,311 @@
+"""The sorts along an axis: `sort`, `argsort`, `sort_with_indices` and `sort_pairs`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, return_types
+
+from ... import _native
+from .. import api, batching, outputs, routes
+from ..arguments import as_dtype, require_tensor, resolve_axis, with_axis
+from ..gradients import NoDerivative, Selection, no_derivative, selection
+from ..operators import Call, Pair, define, empty_indices
+from ..outputs import deliver, named_pair, refuse_out
+from ..overrides import REPLACEMENTS, call_torch, cast_indices
+from ..state import is_traced
+
+_torch_sort, _torch_argsort = torch.sort, torch.argsort
+
+_ALONG = "Tensor x, int axis, bool descending"
+
+# The operators of `ordina.torch`. Their results have the memory layout of `x`, as PyTorch's do. They are always stable:
+# `stable` says whether the program asked for that, which modes and subclasses are told.
+
+
+def _sort_like_kernel(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Pair:
+    out = None if x.is_contiguous() else (torch.empty_like(x), torch.empty_like(x, dtype=torch.int64))
+    return _native.sort_with_indices(x, axis, descending, None, out)
+
+
+def _sort_like_fake(x: Tensor, axis: int, *_: object) -> Pair:
+    return torch.empty_like(x), _argsort_like_fake(x, axis)
+
+
+def _sort_like_via_torch(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Any:
+    options = {"stable": True} if stable else {}
+    return call_torch(REPLACEMENTS, _torch_sort, x, dim=axis, descending=descending, **options)
+
+
+_sort_like = define(
+    f"sort_like({_ALONG}, bool stable=False) -> (Tensor, Tensor)",
+    _sort_like_kernel,
+    _sort_like_fake,
+    vmap=batching.along_axis,
+    gradient=selection(axis_at=1),
+    via_torch=_sort_like_via_torch,
+)
+
+
+def _argsort_like_kernel(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Tensor:
+    out = None if x.is_contiguous() else torch.empty_like(x, dtype=torch.int64)
+    return _native.argsort(x, axis, descending, None, out)
+
+
+def _argsort_like_fake(x: Tensor, axis: int, *_: object) -> Tensor:
+    resolve_axis(axis, x.ndim)
+    return torch.empty_like(x, dtype=torch.int64)
+
+
+def _argsort_like_via_torch(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Any:
+    options = {"stable": True} if stable else {}
+    return call_torch(REPLACEMENTS, _torch_argsort, x, dim=axis, descending=descending, **options)
+
+
+_argsort_like = define(
+    f"argsort_like({_ALONG}, bool stable=False) -> Tensor",
+    _argsort_like_kernel,
+    _argsort_like_fake,
+    vmap=batching.along_axis,
+    via_torch=_argsort_like_via_torch,
+)
+
+
+def _aten_sort(x: Tensor, dim: int = -1, descending: bool = False, stable: object = None) -> Any:
+    return torch.ops.ordina._sort_like.default(x, dim, descending)
+
+
+def _aten_argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: object = None) -> Any:
+    return torch.ops.ordina._argsort_like.default(x, dim, descending)
+
+
+REPLACEMENTS[torch.ops.aten.sort.default] = REPLACEMENTS[torch.ops.aten.sort.stable] = _aten_sort
+REPLACEMENTS[torch.ops.aten.argsort.default] = REPLACEMENTS[torch.ops.aten.argsort.stable] = _aten_argsort
+
+# The operators of the main API, whose results are C-contiguous.
+
+
+def _sort_kernel(x: Tensor, axis: int, descending: bool) -> Tensor:
+    return _native.sort(x, axis, descending, None)
+
+
+def _sort_fake(x: Tensor, axis: int, *_: object) -> Tensor:
+    resolve_axis(axis, x.ndim)
+    return x.new_empty(x.shape)
+
+
+def _sort_gradient(call: Call, arguments: Sequence[Any]) -> Tensor:
+    """The backward pass needs the indices, so this runs the sort that returns them too."""
+    return torch.ops.ordina._sort_with_indices.default(*arguments, None)[0]
+
+
+def _sort_via_torch(x: Tensor, axis: int, descending: bool) -> Any:
+    return _sort_like_via_torch(x, axis, descending, True)[0].contiguous()
+
+
+_sort = define(
+    f"sort({_ALONG}) -> Tensor",
+    _sort_kernel,
+    _sort_fake,
+    vmap=batching.along_axis,
+    gradient=_sort_gradient,
+    via_torch=_sort_via_torch,
+)
+
+
+def _argsort_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Tensor:
+    return _native.argsort(x, axis, descending, index_dtype, None)
+
+
+def _argsort_fake(x: Tensor, axis: int, descending: bool, index_dtype: Any, *_: object) -> Tensor:
+    resolve_axis(axis, x.ndim)
+    return empty_indices(x, x.shape, index_dtype)
+
+
+def _argsort_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Any:
+    return cast_indices(_argsort_like_via_torch(x, axis, descending, True).contiguous(), index_dtype, x, axis)
+
+
+_argsort = define(
+    f"argsort({_ALONG}, ScalarType? index_dtype) -> Tensor",
+    _argsort_kernel,
+    _argsort_fake,
+    vmap=batching.along_axis,
+    via_torch=_argsort_via_torch,
+)
+
+
+def _sort_with_indices_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Pair:
+    return _native.sort_with_indices(x, axis, descending, index_dtype, None)
+
+
+def _sort_with_indices_fake(x: Tensor, *options: Any) -> Pair:
+    return x.new_empty(x.shape), _argsort_fake(x, *options)
+
+
+def _sort_with_indices_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Any:
+    values, indices = _sort_like_via_torch(x, axis, descending, True)
+    return values.contiguous(), cast_indices(indices.contiguous(), index_dtype, x, axis)
+
+
+_sort_with_indices = define(
+    f"sort_with_indices({_ALONG}, ScalarType? index_dtype) -> (Tensor, Tensor)",
+    _sort_with_indices_kernel,
+    _sort_with_indices_fake,
+    vmap=batching.along_axis,
+    gradient=selection(axis_at=1),
+    via_torch=_sort_with_indices_via_torch,
+)
+
+
+def _sort_pairs_kernel(keys: Tensor, values: Tensor, descending: bool, bits: list[int] | None) -> Pair:
+    return _native.sort_pairs(keys, values, descending, bits, None)
+
+
+def _sort_pairs_fake(keys: Tensor, values: Tensor, *_: object) -> Pair:
+    return keys.new_empty(keys.shape), values.new_empty(values.shape)
+
+
+_sort_pairs = define(
+    "sort_pairs(Tensor keys, Tensor values, bool descending, int[]? bits) -> (Tensor, Tensor)",
+    _sort_pairs_kernel,
+    _sort_pairs_fake,
+    gradient=no_derivative("sort_pairs", differentiable=2),
+    differentiable=2,
+)
+
+# The main API.
+
+
+def _traced_sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
+    refuse_out(out, x=x)
+    return deliver([_sort(*with_axis(x, axis), descending)], [("out", out)])[0]
+
+
+def _autograd_sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
+    return _autograd_sort_with_indices(x, axis, descending, None, out)[0]
+
+
+def _traced_argsort(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Tensor:
+    refuse_out(out, x=x)
+    indices = _argsort(*with_axis(x, axis), descending, as_dtype("index_dtype", index_dtype, out))
+    return deliver([indices], [("out", out)])[0]
+
+
+def _autograd_argsort(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Tensor:
+    refuse_out(out, x=x)
+    return _native.argsort(x, axis, descending, index_dtype, None)
+
+
+def _traced_sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Any:
+    refuse_out(out, x=x)
+    outs = named_pair((None, None) if out is None else out)
+    index_dtype = as_dtype("index_dtype", index_dtype, outs[1][1])
+    return deliver(_sort_with_indices(*with_axis(x, axis), descending, index_dtype), outs)
+
+
+def _autograd_sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Any:
+    refuse_out(out, x=x)
+    x, axis = with_axis(x, axis)
+    return Selection.apply(partial(_native.sort_with_indices, x, axis, descending, index_dtype, None), x, axis)
+
+
+def _traced_sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
+    refuse_out(out, keys=keys, values=values)
+    results = _sort_pairs(require_tensor("keys", keys), require_tensor("values", values), descending, bits)
+    return results if out is None else deliver(results, named_pair(out))
+
+
+def _autograd_sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
+    refuse_out(out, keys=keys, values=values)
+    call = partial(_native.sort_pairs, keys, values, descending, bits, None)
+    return NoDerivative.apply(call, "sort_pairs", keys, values)
+
+
+routes.register("sort", traced=_traced_sort, autograd=_autograd_sort)
+routes.register("argsort", traced=_traced_argsort, autograd=_autograd_argsort)
+routes.register(
+    "sort_with_indices",
+    traced=_traced_sort_with_indices,
+    autograd=_autograd_sort_with_indices,
+    unpack=routes.unpack_pair,
+)
+routes.register("sort_pairs", traced=_traced_sort_pairs, autograd=_autograd_sort_pairs, unpack=routes.unpack_pair)
+
+# `ordina.torch`.
+
+
+def sort(
+    input: Tensor,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    stable: bool | None = None,
+    out: tuple[Tensor, Tensor] | None = None,
+    axis: int | None = None,
+) -> return_types.sort:
+    """Sort a tensor along a dimension, as `torch.sort` does. The sort is always stable.
+
+    Args:
+        input: A tensor of bools, integers or floats.
+        dim: The dimension to sort along.
+        descending: If true, put the greatest items first. NaNs count as the greatest.
+        stable: Accepted for PyTorch's sake. Equal items keep their input order whatever it is.
+        out: A tuple of two tensors for the values and the int64 indices. They are resized if their shape is wrong.
+        axis: Another name for ``dim``.
+
+    Returns:
+        The named tuple ``(values, indices)``, whose tensors have the memory layout of ``input``. Gradients flow through
+        the values.
+
+    >>> sort(torch.tensor([4, 9, 4]), descending=True).indices
+    tensor([1, 0, 2])
+    """
+    dim = api.dim_or_axis(dim, axis)
+    if not api.is_supported(input):
+        return api.delegate(sort, _torch_sort, input, dim=dim, descending=descending, stable=stable, out=out)
+    if out is None:
+        results = api.select_along(dim, _sort_like_kernel, _sort_like, input, dim, descending, bool(stable))
+        return return_types.sort(results)
+    resolve_axis(dim, input.ndim, "dim")
+    outputs.prepare(input, named_pair(out), [input.dtype, torch.int64], input)
+    function = _traced_sort_with_indices if is_traced(input) else _native.sort_with_indices
+    return return_types.sort_out(api.call(function, input, dim, descending, None, tuple(out)))
+
+
+def argsort(
+    input: Tensor,
+    dim: int = -1,
+    descending: bool = False,
+    *,
+    stable: bool = False,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """Return the indices that sort a tensor along a dimension, as `torch.argsort` does. The sort is always stable.
+
+    Args:
+        input: A tensor of bools, integers or floats.
+        dim: The dimension to sort along.
+        descending: If true, put the greatest items first. NaNs count as the greatest.
+        stable: Accepted for PyTorch's sake. Equal items keep their input order whatever it is.
+        out: An int64 tensor for the indices. It is resized if its shape is wrong.
+        axis: Another name for ``dim``.
+
+    Returns:
+        An int64 tensor with the shape and memory layout of ``input``.
+
+    >>> argsort(torch.tensor([4, 9, 4]))
+    tensor([0, 2, 1])
+    """
+    dim = api.dim_or_axis(dim, axis)
+    if not api.is_supported(input):
+        return api.delegate(argsort, _torch_argsort, input, dim=dim, descending=descending, stable=stable, out=out)
+    if out is None:
+        return api.call(
+            _argsort_like if is_traced(input) else _argsort_like_kernel, input, dim, descending, bool(stable)
+        )
+    resolve_axis(dim, input.ndim, "dim")
+    outputs.prepare(input, [("out", out)], [torch.int64], input)
+    return api.call(_traced_argsort if is_traced(input) else _native.argsort, input, dim, descending, None, out)
