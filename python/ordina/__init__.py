@@ -16,7 +16,7 @@ from ._dlpack import DLPackArray
 from ._lexsort import lexsort
 from ._native import VERSION as _VERSION
 from ._partition import partition3
-from ._random import lazy_randperm, randperm
+from ._random import lazy_randperm, randperm, shuffle
 from ._sorts import argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk
 from ._threads import get_num_threads, set_num_threads
 from ._types import KeysValues, ValuesCounts, ValuesCountsIndices, ValuesIndices
@@ -40,6 +40,7 @@ __all__ = [
     "segmented_argsort",
     "segmented_sort",
     "set_num_threads",
+    "shuffle",
     "sort",
     "sort_pairs",
     "sort_with_indices",

@@ -53,17 +53,23 @@ def partition3(
 def partition3(
     x: AnyArray, first: Predicate, second: Predicate, *, return_indices: bool = False, index_dtype: DType = None
 ) -> Any:
-    """Return the items of ``x`` that pass ``first``, then those that pass only ``second``, then the rest.
+    """Split an array into the items that pass ``first``, those that pass only ``second``, and the rest.
 
-    Each part keeps the input's order. The three lengths come too, as an array on the same device.
+    Each part keeps the input's order. On a GPU, the call does not wait.
 
     Args:
         x: An array of bools, integers, floats or NumPy times, with any strides. It is flattened in C order.
         first: A bool mask of ``x``'s shape, or a pair such as ``("<", 5)``, which means what ``x < 5`` does in NumPy 2.
-            The bound may be a 0-d array of ``x``'s dtype, which a GPU reads without waiting.
-        second: The same.
+            The comparisons are ``<``, ``<=``, ``>``, ``>=``, ``==`` and ``!=``. The bound may be a 0-d array of ``x``'s
+            dtype, which a GPU reads without waiting.
+        second: The predicate for the second part, in either of the same two forms.
         return_indices: Also return each item's position in the flattened input.
-        index_dtype: int64 or int32, for the lengths and the positions.
+        index_dtype: int64, int32 or uint32, as a name or a dtype. The default is int64, or int32 for JAX without x64.
+
+    Returns:
+        The named tuple ``(values, counts)``, or ``(values, counts, indices)``. The values are the three parts, one
+        after another. The counts are the parts' lengths, and stay on the device. On a PyTorch tensor the values have no
+        derivative, and raise on backward.
 
     >>> values, counts = partition3([7, 1, 5, 9, 5, 0], ("<", 5), ("==", 5))
     >>> values.tolist(), counts.tolist()
@@ -79,7 +85,11 @@ def partition3(
 
 
 def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, Any, bool | None]:
-    """The operator if there is one, the mask or the bound, and whether that is a weak scalar if it is a scalar."""
+    """A predicate as the extension module takes it: ``(comparison, operand, is_weak)``.
+
+    A mask has no comparison. ``is_weak`` is true for a Python number, false for a NumPy scalar, whose dtype takes part
+    in promotion, and ``None`` for an array.
+    """
     if not (isinstance(predicate, (tuple, list)) and predicate and isinstance(predicate[0], str)):
         return None, predicate, None
     if len(predicate) != 2:

@@ -14,7 +14,13 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(n: int) -> None:
-    """Let later calls on the CPU share ``n`` threads. Results do not depend on it, and a forked child inherits it."""
+    """Set the number of threads that later calls on the CPU share.
+
+    Results do not depend on it, and a forked child inherits it.
+
+    Args:
+        n: The number of threads, at least 1.
+    """
     _native.set_num_threads(n)
 
 

@@ -1,4 +1,4 @@
-"""The named tuples that functions return, and the types in their signatures."""
+"""What the public functions' signatures share: their types, and the named tuples that they return."""
 
 from collections import namedtuple
 from collections.abc import Sequence
@@ -35,6 +35,13 @@ DType: TypeAlias = object
 # Makes a named tuple of a plain one, in a third of the time of its own constructor.
 named = tuple.__new__
 
+
+def check_stable(stable: object) -> None:
+    """Checks a ``stable`` argument that is not ``None``. Every sort is stable, so it has no other use."""
+    if not isinstance(stable, (bool, np.bool_)):
+        raise TypeError(f"`stable` is {stable!r}, but it must be None, True or False")
+
+
 # Python 3.10 cannot run a generic NamedTuple.
 if TYPE_CHECKING:
 
@@ -61,11 +68,23 @@ else:
         members = {"__doc__": doc, "__module__": "ordina", "__class_getitem__": classmethod(GenericAlias)}
         return type(name, (namedtuple(name, fields),), {"__slots__": (), **members})
 
-    ValuesIndices = _named_tuple("ValuesIndices", "values indices", "Sorted values, and their positions in the input.")
-    KeysValues = _named_tuple("KeysValues", "keys values", "Sorted keys, and the values that came with them.")
-    ValuesCounts = _named_tuple("ValuesCounts", "values counts", "The items part by part, and each part's length.")
+    ValuesIndices = _named_tuple(
+        "ValuesIndices",
+        "values indices",
+        "The result of `sort_with_indices` and `topk`: sorted ``values``, and their ``indices`` in the input.",
+    )
+    KeysValues = _named_tuple(
+        "KeysValues",
+        "keys values",
+        "The result of `sort_pairs` and `segmented_sort`: sorted ``keys``, and the ``values`` that moved with them.",
+    )
+    ValuesCounts = _named_tuple(
+        "ValuesCounts",
+        "values counts",
+        "The result of `partition3`: the ``values``, one part after another, and the ``counts`` of the three parts.",
+    )
     ValuesCountsIndices = _named_tuple(
         "ValuesCountsIndices",
         "values counts indices",
-        "The same as ValuesCounts, with each item's position in the input.",
+        "The result of `partition3` with ``return_indices``: ``values``, ``counts``, and the ``indices`` in the input.",
     )

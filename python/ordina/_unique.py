@@ -72,22 +72,28 @@ def unique(
 ) -> Any:
     """Return the distinct items of ``x``, or its distinct slices along an axis.
 
-    The values come alone, or in a tuple with what was asked for, in the order index, inverse, counts, length. Each
-    value has the bits of its first occurrence. Without ``size``, a call waits for the GPU to learn how many there are.
+    Each value has the bits of its first occurrence. Without ``size``, a call on a GPU waits to learn their number.
 
     Args:
         x: An array of bools, integers, floats or NumPy times, with any strides.
         axis: Compare the whole slices along this axis, each in C order. ``None`` compares single items.
         return_index: Also return where each value first occurs.
-        return_inverse: Also return the number of each item's value, in the shape of ``x``, or 1-D with ``axis``.
+        return_inverse: Also return each item's position among the values. It has the shape of ``x``, or is 1-D with
+            ``axis``.
         return_counts: Also return how often each value occurs.
         return_length: Also return how many values there are, as a 0-d array. ``size`` does not change it.
         equal_nan: If false, each NaN or NaT, and each slice that holds one, is a value of its own.
-        sorted: Ascending, with slices in lexicographic order. If false, in the order of first appearance.
+        sorted: If true, the values ascend, and slices are in lexicographic order. If false, they are in the order of
+            their first appearance.
         size: Cut or pad the values, the index and the counts to this length, so that nothing waits and the call can be
             captured in a CUDA graph. The inverse still refers to the whole list.
         fill_value: The scalar that pads the values, which their dtype must hold. Zeros pad the index and the counts.
-        index_dtype: int64 or int32, for every result but the values.
+        index_dtype: int64, int32 or uint32, as a name or a dtype. The default is int64, or int32 for JAX without x64.
+            It applies to every result but the values.
+
+    Returns:
+        The values alone, or a tuple of the values and what was asked for, in the order index, inverse, counts, length.
+        On a PyTorch tensor the values have no derivative, and raise on backward.
 
     >>> values, inverse, counts = unique([7, 3, 7, 9, 3], return_inverse=True, return_counts=True)
     >>> values.tolist(), inverse.tolist(), counts.tolist()
@@ -96,7 +102,7 @@ def unique(
     [[2, 1], [0, 5], [-1, -1]]
     """
     flags = return_index, return_inverse, return_counts, return_length, equal_nan, sorted
-    find = _native.unique if type(x) is ndarray and equal_nan is True else _finder(x, equal_nan)
+    find = _native.unique if type(x) is ndarray and equal_nan is True else _function_for(x, equal_nan)
     return find(x, False, axis, flags, size, fill_value, index_dtype)
 
 
@@ -125,19 +131,37 @@ def unique_consecutive(
 ) -> Any:
     """Return the first item or slice of each run of equal neighbours in ``x``.
 
-    The arguments and results are those of `unique`. The index is where each run starts, and the counts are the runs'
-    lengths.
+    Without ``size``, a call on a GPU waits to learn how many runs there are.
+
+    Args:
+        x: An array of bools, integers, floats or NumPy times, with any strides.
+        axis: Compare the whole slices along this axis. ``None`` compares single items, in C order.
+        return_index: Also return where each run starts.
+        return_inverse: Also return the number of the run that each item is in. It has the shape of ``x``, or is 1-D
+            with ``axis``.
+        return_counts: Also return the length of each run.
+        return_length: Also return how many runs there are, as a 0-d array. ``size`` does not change it.
+        equal_nan: If false, each NaN or NaT, and each slice that holds one, is a run of its own.
+        size: Cut or pad the values, the index and the counts to this length, so that nothing waits and the call can be
+            captured in a CUDA graph. The inverse still refers to the whole list.
+        fill_value: The scalar that pads the values, which their dtype must hold. Zeros pad the index and the counts.
+        index_dtype: int64, int32 or uint32, as a name or a dtype. The default is int64, or int32 for JAX without x64.
+            It applies to every result but the values.
+
+    Returns:
+        The values alone, or a tuple of the values and what was asked for, in the order index, inverse, counts, length.
+        On a PyTorch tensor the values have no derivative, and raise on backward.
 
     >>> values, counts = unique_consecutive([6, 6, 2, 6], return_counts=True)
     >>> values.tolist(), counts.tolist()
     ([6, 2, 6], [2, 1, 1])
     """
     flags = return_index, return_inverse, return_counts, return_length, equal_nan, True
-    find = _native.unique if type(x) is ndarray and equal_nan is True else _finder(x, equal_nan)
+    find = _native.unique if type(x) is ndarray and equal_nan is True else _function_for(x, equal_nan)
     return find(x, True, axis, flags, size, fill_value, index_dtype)
 
 
-def _finder(x: object, equal_nan: object) -> Any:
+def _function_for(x: object, equal_nan: object) -> Any:
     return route(x).unique if equal_nan is True or is_tensor(x) else _with_nan_rule
 
 
@@ -150,7 +174,11 @@ def _with_nan_rule(
     fill_value: object,
     index_dtype: object,
 ) -> Any:
-    """The extension sees times as integers, which always equal themselves. Their ranks can be floats, with NaNs."""
+    """Keeps NaTs apart if ``x`` holds times.
+
+    The extension module sees a time as an integer, which always equals itself. So this replaces each time with its rank
+    as a float, and each NaT with a NaN.
+    """
     array, model = as_numpy("x", x)
     if array is None or not holds_times(array):
         x = x if array is None or model is not None else array

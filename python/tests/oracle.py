@@ -6,6 +6,7 @@ import os
 
 import numpy as np
 
+import ordina
 from libraries import dtype_named
 
 SEED = int(os.environ.get("ORDINA_SEED", "0"))
@@ -46,10 +47,15 @@ def argsort(x, axis=-1, descending=False):
     return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
 
 
-def sort(x, axis=-1, descending=False):
+def take_along(x, indices, axis=-1):
+    """The items of `x` at the indices that `argsort` gave for this axis."""
     if x.ndim == 0 and axis is not None:
         return x
-    return np.take_along_axis(x.reshape(-1) if axis is None else x, argsort(x, axis, descending), axis or 0)
+    return np.take_along_axis(x.reshape(-1) if axis is None else x, indices, axis or 0)
+
+
+def sort(x, axis=-1, descending=False):
+    return take_along(x, argsort(x, axis, descending), axis)
 
 
 def topk(x, k, axis=-1, largest=True):
@@ -59,6 +65,11 @@ def topk(x, k, axis=-1, largest=True):
     x, axis = (x.reshape(-1), 0) if axis is None or x.ndim == 0 else (x, axis)
     indices = argsort(x, axis, largest).take(np.arange(k), axis)
     return np.take_along_axis(x, indices, axis), indices
+
+
+def shuffle(x, seed, axis=0):
+    """`test_random` holds `randperm` to its definition."""
+    return x.take(ordina.randperm(x.shape[axis], seed=seed), axis) if x.ndim else x
 
 
 def segmented_argsort(keys, offsets, descending=False):

@@ -47,6 +47,10 @@ CALLS = {
         lambda keys, _: ordina.unique_consecutive(keys, size=LENGTH, **ALL_RESULTS)[3],
         lambda keys, _: oracle.unique(keys, is_consecutive=True, size=LENGTH)[3],
     ),
+    "shuffle": (
+        lambda keys, _: ordina.shuffle(keys.reshape(-1, 300), seed=1, axis=1),
+        lambda keys, _: oracle.shuffle(keys.reshape(-1, 300), 1, 1),
+    ),
     "lexsort": (
         lambda keys, _: ordina.lexsort(keys.reshape(3, -1)),
         lambda keys, _: oracle.lexsort(keys.reshape(3, -1), [False] * 3),
@@ -99,9 +103,7 @@ def test_unique_under_capture_needs_a_size_and_then_follows_the_data(lib):
 
     def work():
         for find in [ordina.unique, ordina.unique_consecutive]:
-            with pytest.raises(
-                RuntimeError, match="captured into a CUDA graph; pass `size=`"
-            ):
+            with pytest.raises(RuntimeError, match="captured into a CUDA graph; pass `size=`"):
                 find(keys, **ALL_RESULTS)
         return ordina.unique(keys, size=1000, **ALL_RESULTS)
 

@@ -53,8 +53,9 @@ def test_no_such_axis(axis):
     [
         ({"axis": 1.0}, TypeError, "`axis` is 1.0"),
         ({"axis": False}, TypeError, "`axis` is False"),
+        ({"bits": (0, 65)}, ValueError, "`bits` is (0, 65)"),
         ({"descending": "no"}, TypeError, "`descending` is 'no'"),
-        ({"index_dtype": "uint32"}, ValueError, "`index_dtype` is 'uint32'"),
+        ({"index_dtype": "uint64"}, ValueError, "`index_dtype` is 'uint64'"),
         ({"index_dtype": "big"}, ValueError, "`index_dtype` is 'big'"),
         ({"out": np.zeros(2)}, TypeError, "`out` is of type ndarray, but it must be a tuple of two"),
         ({"out": (None,)}, TypeError, "`out` is a tuple of 1"),
@@ -83,6 +84,9 @@ def test_bad_options(options, kind, message):
         ({"k": None}, TypeError, "`k` is None"),
         ({"k": 1, "axis": 2}, ordina.AxisError, "`axis` is 2"),
         ({"k": 1, "largest": "no"}, TypeError, "`largest` is 'no'"),
+        ({"k": 1, "out": np.zeros((2, 1))}, TypeError, "`out` is of type ndarray, but it must be a tuple of two"),
+        ({"k": 1, "out": (np.zeros((2, 3)), None)}, ValueError, "`out[0]` has shape (2, 3), but (2, 1) is needed"),
+        ({"k": 1, "out": (None, np.zeros((2, 1)))}, TypeError, "`out[1]` has dtype float64"),
         ({"k": 1, "index_dtype": "int16"}, ValueError, "`index_dtype` is 'int16'"),
     ],
 )
@@ -94,8 +98,7 @@ def test_bad_topk(options, kind, message):
 @pytest.mark.parametrize(
     ("keys", "values", "bits", "kind", "message"),
     [
-        ([[1]], [[1]], None, ValueError, "`keys` has 2 axes, but it needs one"),
-        (1, 1, None, ValueError, "`keys` has 0 axes"),
+        ([[2, 1]], [2, 1], None, ValueError, "`values` has shape (2,), but (1, 2) is needed"),
         ([2, 1], [1], None, ValueError, "`values` has 1 items, but 2 are needed"),
         ([2, 1], [[1], [2]], None, ValueError, "`values` has shape (2, 1), but (2,) is needed"),
         ([1], [b"abc"], None, TypeError, "`values` has items of 3 bytes"),
@@ -114,6 +117,44 @@ def test_bad_pairs(keys, values, bits, kind, message):
         ordina.sort_pairs(keys, values, bits=bits)
 
 
+def test_flattened_pairs_need_one_shape():
+    with raises(ValueError, "`values` has shape (3, 2), but (2, 3) is needed"):
+        ordina.sort_pairs(np.zeros((2, 3)), np.zeros((3, 2)), axis=None)
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f8"])
+def test_a_topk_cannot_write_over_part_of_its_input(dtype):
+    x = np.array([1, 3, 2], dtype)
+    with raises(ValueError, "`out[0]` overlaps `x`"):
+        ordina.topk(x, 2, out=(x[:2], None))
+    assert ordina.topk(x, 3, out=(x, None)).indices.tolist() == [1, 2, 0] and x.tolist() == [3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (ordina.sort, ([0.0, -0.0, -1],)),
+        (ordina.argsort, ([1, 1, 0],)),
+        (ordina.sort_with_indices, ([1, 1, 0],)),
+        (ordina.sort_pairs, ([1, 1, 0], [7, 8, 9])),
+        (ordina.segmented_sort, ([1, 1, 0], [0, 3], [7, 8, 9])),
+        (ordina.segmented_argsort, ([1, 1, 0], [0, 3])),
+        (ordina.lexsort, ([[1, 1, 0]],)),
+    ],
+)
+def test_stable_is_checked_and_changes_nothing(function, arguments):
+    for stable in [None, True, False, np.False_]:
+        assert np.array(function(*arguments, stable=stable)).tobytes() == np.array(function(*arguments)).tobytes()
+    for stable in ["yes", 1]:
+        with raises(TypeError, f"`stable` is {stable!r}, but it must be None, True or False"):
+            function(*arguments, stable=stable)
+
+
+def test_an_axis_too_long_for_uint32():
+    with raises(ValueError, f"`index_dtype` is uint32, which cannot index {2**32} items"):
+        ordina.argsort(np.broadcast_to(1.0, 2**32), index_dtype="uint32")
+
+
 def test_bad_offsets(lib):
     keys = lib.put(np.float32([3, 2, 1]))
     for offsets, kind, message in [
@@ -122,7 +163,7 @@ def test_bad_offsets(lib):
         ([0, 4], ValueError, "`offsets[1]` is 4, but offsets must not decrease and must lie within [0, 3]"),
         (np.int64([]), ValueError, "`offsets` is empty"),
         ([[0, 3]], ValueError, "`offsets` has 2 axes"),
-        ([0.0, 3.0], TypeError, "float64, but it must be int32 or int64"),
+        ([0.0, 3.0], TypeError, "float64, but it must be int64, int32 or uint32"),
     ]:
         with raises(kind, message):
             ordina.segmented_sort(keys, lib.put(offsets))
@@ -136,7 +177,7 @@ def test_bad_out(lib):
         ((other[:3], None), ValueError, "`out[0]` has 3 items, but 4 are needed"),
         ((None, other.reshape(2, 2)), ValueError, "`out[1]` has shape (2, 2), but (4,) is needed"),
         ((lib.put(np.zeros(4, np.int32)), None), TypeError, "int32, but `x` has"),
-        ((None, lib.put(np.zeros(4))), TypeError, "float64, but it must be int32 or int64"),
+        ((None, lib.put(np.zeros(4))), TypeError, "float64, but it must be int64, int32 or uint32"),
         ((cells[1:5], None), ValueError, "`out[0]` overlaps `x`"),
         ((other, x), ValueError, "`out[1]` overlaps `x`"),
         ((other, other), ValueError, "`out[1]` overlaps `out[0]`"),

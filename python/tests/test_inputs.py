@@ -32,6 +32,7 @@ READERS = {
     "unique": lambda x: ordina.unique(x, **ALL_RESULTS),
     "unique with distinct NaNs": lambda x: ordina.unique(x, equal_nan=False),
     "unique_consecutive": ordina.unique_consecutive,
+    "shuffle": lambda x: ordina.shuffle(x, seed=1),
     "in a list": lambda x: ordina.sort([x, x]),
 }
 COLUMNS = {

@@ -47,17 +47,25 @@ def draw_shape_and_axis(data):
     return shape, data.draw(st.none() | st.integers(-rank, rank - 1), label="axis")
 
 
+def draw_bits(data, keys):
+    """A bit range or `None`, and what a sort then compares."""
+    ends = st.lists(st.integers(0, 8 * keys.itemsize), min_size=2, max_size=2)
+    bits = data.draw(st.none() | ends.map(lambda ends: tuple(sorted(ends))), label="bits")
+    return bits, keys if bits is None else np.asarray(oracle.bit_field(keys, *bits))
+
+
 @pytest.mark.parametrize("operation", ["sort", "argsort", "sort_with_indices"])
 def test_sorts_along_an_axis(lib, operation):
     def check(data):
         shape, axis = draw_shape_and_axis(data)
         (x, host), descending = draw_array(data, lib, shape), data.draw(st.booleans())
-        index_dtype = either(data, lib, [None, "int32", "int64"])
+        index_dtype = either(data, lib, [None, "int32", "uint32", "int64"])
         options = {} if operation == "sort" else {"index_dtype": index_dtype}
-        results = getattr(ordina, operation)(x, axis, descending=descending, **options)
+        bits, compared = draw_bits(data, host)
+        results = getattr(ordina, operation)(x, axis, descending=descending, bits=bits, **options)
 
-        values = oracle.sort(host, axis, descending)
-        indices = oracle.argsort(host, axis, descending).astype(index_dtype or "int64")
+        order = oracle.argsort(compared, axis, descending)
+        values, indices = oracle.take_along(host, order, axis), order.astype(index_dtype or "int64")
         expected = {"sort": [values], "argsort": [indices], "sort_with_indices": [values, indices]}[operation]
         for result, right in zip(results if isinstance(results, tuple) else [results], expected, strict=True):
             assert_same(lib.get(result), right)
@@ -73,7 +81,7 @@ def test_topk(lib):
         (x, host), largest = draw_array(data, lib, shape), data.draw(st.booleans())
         length = shape[axis] if shape and axis is not None else host.size
         k = data.draw(st.integers(0, min(length, 9)) | st.integers(0, length) | st.just(length), label="k")
-        index_dtype = either(data, lib, [None, "int32", "int64"])
+        index_dtype = either(data, lib, [None, "int32", "uint32", "int64"])
         result = ordina.topk(x, k, axis, largest=largest, index_dtype=index_dtype)
 
         values, indices = oracle.topk(host, k, axis, largest)
@@ -93,27 +101,70 @@ def test_writes_to_strided_outputs(lib):
         expected = oracle.sort(host, axis), oracle.argsort(host, axis)
         is_in_place = axis is not None and data.draw(st.booleans())
         values = x if is_in_place else draw_array(data, lib, expected[0].shape, [host.dtype.name], False)[0]
-        indices = draw_array(data, lib, expected[0].shape, ["int64"], False)[0]
+        indices = draw_array(data, lib, expected[0].shape, ["int64", "int32", "uint32"], False)[0]
         result = ordina.sort_with_indices(x, axis, out=(values, indices))
         assert result.values is values and result.indices is indices
         assert_same(lib.get(values), expected[0])
-        assert_same(lib.get(indices), expected[1])
+        assert_same(lib.get(indices), expected[1].astype(lib.get(indices).dtype))
+
+    for_all(lib, check)
+
+
+@pytest.mark.on("numpy", "torch-cpu", "torch-cuda", "cupy")
+def test_topk_writes_to_strided_outputs(lib):
+    def check(data):
+        shape, axis = draw_shape_and_axis(data)
+        x, host = draw_array(data, lib, shape, may_broadcast=False)
+        length = shape[axis] if shape and axis is not None else host.size
+        k = data.draw(st.integers(0, min(length, 9)) | st.integers(0, length) | st.just(length), label="k")
+        expected = oracle.topk(host, k, axis)
+        is_in_place = axis is not None and k == length and data.draw(st.booleans())
+        values = x if is_in_place else draw_array(data, lib, expected[0].shape, [host.dtype.name], False)[0]
+        indices = draw_array(data, lib, expected[0].shape, ["int64", "int32", "uint32"], False)[0]
+        result = ordina.topk(x, k, axis, out=(values, indices))
+        assert result.values is values and result.indices is indices
+        assert_same(lib.get(values), expected[0])
+        assert_same(lib.get(indices), expected[1].astype(lib.get(indices).dtype))
 
     for_all(lib, check)
 
 
 def test_sorts_pairs(lib):
     def check(data):
-        shape, descending = [data.draw(LENGTHS)], data.draw(st.booleans())
+        (shape, axis), descending = draw_shape_and_axis(data), data.draw(st.booleans())
         (keys, host_keys), (values, host_values) = draw_array(data, lib, shape), draw_array(data, lib, shape)
-        ends = st.lists(st.integers(0, 8 * host_keys.itemsize), min_size=2, max_size=2)
-        bits = data.draw(st.none() | ends.map(lambda ends: tuple(sorted(ends))))
-        result = ordina.sort_pairs(keys, values, descending=descending, bits=bits)
-        order = oracle.argsort(host_keys if bits is None else oracle.bit_field(host_keys, *bits), 0, descending)
-        assert_same(lib.get(result.keys), host_keys[order])
-        assert_same(lib.get(result.values), host_values[order])
+        bits, compared = draw_bits(data, host_keys)
+        result = ordina.sort_pairs(keys, values, axis=axis, descending=descending, bits=bits)
+        order = oracle.argsort(compared, axis, descending)
+        assert_same(lib.get(result.keys), oracle.take_along(host_keys, order, axis))
+        assert_same(lib.get(result.values), oracle.take_along(host_values, order, axis))
 
     for_all(lib, check)
+
+
+def test_shuffles(lib):
+    def check(data):
+        shape, axis = draw_shape_and_axis(data)
+        (x, host), number = draw_array(data, lib, shape), data.draw(st.integers(0, 2**64 - 1))
+        result = ordina.shuffle(x, seed=number, axis=axis or 0)
+        assert_same(lib.get(result), oracle.shuffle(host, number, axis or 0))
+        assert lib.is_contiguous(result)
+
+    for_all(lib, check)
+
+
+def test_every_index_may_be_uint32(lib):
+    host = oracle.draw("float32", 3000, "small")
+    x, offsets = lib.put(host), lib.put(np.uint32([5, 100, 2900]))
+    for call in [
+        lambda **options: [ordina.argsort(x, **options), ordina.topk(x, 9, **options).indices],
+        lambda **options: [ordina.segmented_argsort(x, offsets, **options), ordina.lexsort([x, x], **options)],
+        lambda **options: ordina.partition3(x, ("<", 5), (">", 9), return_indices=True, **options)[1:],
+        lambda **options: ordina.unique(x, **oracle.ALL_RESULTS, **options)[1:],
+        lambda **options: ordina.unique_consecutive(x, size=9, **oracle.ALL_RESULTS, **options)[1:],
+    ]:
+        for narrow, wide in zip(call(index_dtype="uint32"), call(), strict=True):
+            assert_same(lib.get(narrow), lib.get(wide).astype(np.uint32))
 
 
 @pytest.mark.parametrize("results", ["keys", "pairs", "indices"])
@@ -122,7 +173,7 @@ def test_sorts_segments(lib, results):
         length = data.draw(LENGTHS)
         keys, host = draw_array(data, lib, [length])
         ends = sorted(data.draw(st.lists(st.integers(0, length), min_size=1, max_size=30)))
-        offsets = lib.put(np.array(ends, either(data, lib, ["int64", "int32"])))
+        offsets = lib.put(np.array(ends, either(data, lib, ["int64", "int32", "uint32"])))
         options = {"descending": data.draw(st.booleans()), "check": data.draw(st.booleans())}
         order = oracle.segmented_argsort(host, ends, options["descending"])
         if results == "keys":
@@ -133,7 +184,7 @@ def test_sorts_segments(lib, results):
             assert_same(lib.get(result.keys), host[order])
             assert_same(lib.get(result.values), host_values[order])
         else:
-            index_dtype = either(data, lib, ["int64", "int32"])
+            index_dtype = either(data, lib, ["int64", "int32", "uint32"])
             indices = ordina.segmented_argsort(keys, offsets, index_dtype=index_dtype, **options)
             assert_same(lib.get(indices), order.astype(index_dtype))
 

@@ -142,6 +142,11 @@ def test_a_sort_in_place(lib):
     [
         (lambda x: ours.sort(x.tolist()), TypeError, "`input` is of type list"),
         (lambda x: ours.sort(x.cfloat()), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.argsort(x.to_sparse()), TypeError, "`input` cannot be used"),
+        (lambda x: ours.topk(x.cfloat().requires_grad_(), 1), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.unique(x.cfloat()), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.sort(x[0, :2], out=(x[0, 1:], x[0, :2].long())), ValueError, "overlaps `input`"),
+        (lambda x: ours.topk(x, 1, 0.0), TypeError, "`dim` is 0.0"),
         (lambda x: ours.sort(x, 2), IndexError, "`dim` is 2"),
         (lambda x: ours.unique(x, dim=-3), IndexError, "`dim` is -3"),
         (lambda x: ours.argsort(x, 0, axis=1), TypeError, "`dim` is 0 and `axis` is 1"),

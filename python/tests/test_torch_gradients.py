@@ -24,6 +24,9 @@ DIFFERENTIABLE = {
     "flat topk": (lambda x: ordina.topk(x, 5, None).values, lambda x: x.flatten().topk(5)[0]),
     "no axes": (lambda x: ordina.topk(x[0, 0], 1).values, lambda x: x[0, 0]),
     "none of no axes": (lambda x: ordina.topk(x[0, 0], 0).values, lambda x: x[0, :0]),
+    "shuffle": (lambda x: ordina.shuffle(x, seed=1, axis=1), lambda x: x[:, ordina.randperm(4, seed=1).tolist()]),
+    "shuffle of no axes": (lambda x: ordina.shuffle(x[0, 0], seed=1), lambda x: x[0, 0]),
+    "bits": (lambda x: ordina.sort(x + 0.5, bits=(32, 64), descending=True), lambda x: (x + 0.5).sort(-1, True)[0]),
     "torch.sort": (lambda x: ours.sort(x.T).values, lambda x: x.T.sort()[0]),
     "torch.topk": (lambda x: ours.topk(x, 2, 0).values, lambda x: x.topk(2, 0)[0]),
 }
@@ -75,6 +78,23 @@ def test_a_tie_gives_its_gradient_to_the_item_that_was_taken(lib):
     assert x.grad.tolist() == [3, 1, 0, 0, 2]
 
 
+def test_a_gradient_follows_the_bit_range_and_uint32_indices(lib):
+    x = lib.put(np.float32([2, 1, -1])).requires_grad_()
+    ordina.sort_with_indices(x, bits=(31, 32), index_dtype="uint32").values.backward(x.new_tensor([10, 20, 30]))
+    assert x.grad.tolist() == [20, 30, 10]
+
+
+def test_an_unseeded_shuffle_gives_each_item_its_own_gradient(lib):
+    x = leaf(lib, 2, 50)
+
+    def loss(x):
+        return ordina.shuffle(x, axis=1).square().sum()
+
+    compiled = torch.compile(loss, backend="aot_eager", fullgraph=True)
+    for found in [torch.func.grad(loss)(x), *(torch.autograd.grad(it(x), x)[0] for it in [loss, compiled])]:
+        assert torch.equal(found, 2 * x)
+
+
 def test_indices_are_just_indices(lib):
     x = leaf(lib, 6)
     offsets = lib.put([0, 6])
@@ -116,6 +136,7 @@ def test_out_is_refused_while_gradients_are_on(lib):
         ("x", lambda: ordina.sort(tracked, out=plain)),
         ("x", lambda: ordina.argsort(tracked, out=indices)),
         ("x", lambda: ordina.sort_with_indices(tracked, out=(None, indices))),
+        ("x", lambda: ordina.topk(tracked, 2, out=(plain, None))),
         ("out", lambda: ordina.sort(plain, out=tracked)),
         ("out", lambda: ordina.randperm(2, out=tracked)),
         ("values", lambda: ordina.sort_pairs(plain, tracked, out=(plain, None))),

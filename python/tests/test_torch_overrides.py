@@ -119,11 +119,24 @@ def test_modes_keep_their_order_after_an_error(lib):
         assert torch.utils._python_dispatch._get_current_dispatch_mode_stack() == [outer, inner]
 
 
+@pytest.mark.parametrize("mode", [Operators, Functions])
+def test_a_mode_sees_our_operator_for_what_pytorch_lacks(lib, mode):
+    def work(x):
+        return ordina.sort(x, bits=(30, 32)), ordina.argsort(x, bits=(0, 0)), ordina.shuffle(x, seed=1)
+
+    x = tied(lib)
+    with mode() as active:
+        found = work(x)
+    assert {getattr(torch.ops.ordina, name).default for name in ["_sort", "_argsort", "_shuffle"]} <= set(active.seen)
+    assert_equal(found, work(x))
+
+
 def main_api(x):
     return (
         ordina.sort(x.mT, descending=True),
         ordina.argsort(x.mT, 0, index_dtype="int32"),
         ordina.sort_with_indices(x, None),
+        ordina.sort_with_indices(x, stable=False, index_dtype="uint32").indices.long(),
         ordina.topk(x, 20, largest=False, index_dtype="int32"),
     )
 
@@ -266,6 +279,10 @@ def by_size(x):
         ordina.sort(x, None),
         ordina.sort_with_indices(x).indices,
         ordina.sort_pairs(row, x[1], bits=(3, 32)).values,
+        ordina.sort_pairs(x, x.flip(0), axis=None).values,
+        ordina.sort(x, bits=(30, 32)),
+        ordina.sort_with_indices(x, 0, bits=(30, 32)).indices,
+        ordina.shuffle(x, seed=7, axis=1),
         ordina.segmented_sort(row, offsets, x[1]).values,
         ordina.segmented_sort(row, offsets),
         ordina.segmented_argsort(row, offsets),

@@ -43,12 +43,12 @@ def samples(lib):
     tracked, row, flags = x.clone().requires_grad_(), x[1], [True] * 6
     return {
         "sort": (tracked, 0, True),
-        "argsort": (x.T, -1, False, torch.int32),
+        "argsort": (x.T, -1, False, torch.int32, [20, 32]),
         "sort_with_indices": (tracked, 1, False, torch.int32),
         "sort_like": (x.T.detach().requires_grad_(), 0, True),
         "argsort_like": (x.T[::2], 0, True),
         "topk": (tracked, 2, -1, True, None),
-        "sort_pairs": (row, row.long(), True, [0, 31]),
+        "sort_pairs": (x, x.long(), True, [0, 31], None),
         "lexsort": ([row, x[0]], [True, False], None),
         "partition3": (x, "<", None, 5, True, None, x > 9, None, None, True, None),
         "segmented_sort": (row, x[0], offsets, False, False),
@@ -60,6 +60,8 @@ def samples(lib):
         "randperm": (seed, seed, None, 9, 2, torch.int16),
         # Only one order can be compared with a second run.
         "randperm_unseeded": (seed, None, None, 1, None, None),
+        "shuffle": (tracked, 1, seed, seed, None),
+        "shuffle_unseeded": (x[:1], 0, seed, None, None),
         "lazy_randperm": (seed, None, -1, 90, 3, 8, None),
     }
 
@@ -85,6 +87,10 @@ def along_axes(x):
         ordina.argsort(x, 0, descending=True, index_dtype="int32"),
         ordina.sort_with_indices(x, index_dtype=np.int32).indices,
         ordina.topk(x, k, largest=False),
+        ordina.sort(x, 0, bits=(23, 31), stable=True),
+        ordina.argsort(x, bits=(23, 31), index_dtype="uint32").long(),
+        ordina.sort_with_indices(x, None, bits=(0, 0)),
+        ordina.shuffle(x, seed=2**64 - 1, axis=-1),
         ours.sort(x.mT, 0, True),
         ours.argsort(x.mT),
         ours.topk(x, k).values,
@@ -95,6 +101,9 @@ def of_fixed_size(x):
     row, offsets = x[0], torch.arange(3, device=x.device) * 2
     return (
         ordina.sort_pairs(row, x[1], bits=(3, 32)).values,
+        ordina.sort_pairs(x, x.flip(0), axis=0).values,
+        ordina.sort_pairs(x, x.flip(0), axis=None, stable=False),
+        ordina.shuffle(x, seed=row[0].long()),
         ordina.segmented_sort(row, offsets, check=False),
         ordina.segmented_sort(row, offsets, x[1], descending=True, check=False),
         ordina.segmented_argsort(row, offsets, check=False),
@@ -153,6 +162,7 @@ def test_compiled_out(lib):
     def work(x, values, indices, best):
         ordina.sort(x, out=x)
         ordina.sort_with_indices(x, 0, out=(None, indices[0]))
+        ordina.topk(x, 3, out=(values[0, :, 1:], None))
         ordina.randperm(4, seed=3, out=values[0, 0])
         ours.sort(x, 0, True, out=(values[1], indices[1]))
         return ours.topk(x, 2, out=best).values
@@ -176,7 +186,7 @@ def test_compiled_values_without_a_derivative_raise_only_on_backward(lib):
 def shuffles(x):
     n = x.shape[0]
     orders = [ours.randperm(n, device=x.device) for _ in range(2)] + [ordina.randperm(n, like=x) for _ in range(2)]
-    return x[torch.stack(orders)]
+    return torch.cat([x[torch.stack(orders)], torch.stack([ordina.shuffle(y) for y in [x, x, x.detach(), x.detach()]])])
 
 
 def assert_all_differ(call, x):

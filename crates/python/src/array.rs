@@ -23,6 +23,23 @@ impl Name {
     }
 }
 
+/// What a function calls its keys and its axis, for messages.
+#[derive(Clone, Copy)]
+pub struct Names {
+    pub keys: &'static str,
+    pub axis: &'static str,
+}
+
+impl Names {
+    pub const X: Self = Self { keys: "x", axis: "axis" };
+    pub const KEYS: Self = Self { keys: "keys", axis: "axis" };
+
+    /// Those of a function in `ordina.torch` if `torch_names`, and otherwise [`Self::X`].
+    pub const fn of(torch_names: bool) -> Self {
+        if torch_names { Self { keys: "input", axis: "dim" } } else { Self::X }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
     Input,
@@ -248,7 +265,8 @@ impl<'py> Array<'py> {
         match self.layout.key {
             Some(KeyType::I32) => Ok(IndexType::I32),
             Some(KeyType::I64) if !self.holds_times() => Ok(IndexType::I64),
-            _ => Err(self.wrong_dtype("it must be int32 or int64")?),
+            Some(KeyType::U32) => Ok(IndexType::U32),
+            _ => Err(self.wrong_dtype("it must be int64, int32 or uint32")?),
         }
     }
 }

@@ -18,7 +18,7 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
         arrays.iter().find(|array| array.name.core == core).map_or(otherwise, |array| array.name.python)
     });
     let message = match &error {
-        Error::Axis { axis, rank, .. } => return no_such_axis(py, axis, *rank),
+        Error::Axis { axis, rank, .. } => return no_such_axis(py, "axis", axis, *rank),
         Error::ShapeMismatch { argument, shape, expected, .. } => {
             format!("`{argument}` has shape {}, but {} is needed", tuple(shape), tuple(expected))
         }
@@ -55,8 +55,8 @@ pub fn to_python(py: Python<'_>, error: Error, arrays: &[&Array<'_>]) -> PyErr {
 }
 
 #[cold]
-pub fn no_such_axis(py: Python<'_>, axis: &impl Display, rank: usize) -> PyErr {
-    let message = format!("`axis` is {axis}, which is out of range for an array with {rank} axes");
+pub fn no_such_axis(py: Python<'_>, name: &str, axis: &impl Display, rank: usize) -> PyErr {
+    let message = format!("`{name}` is {axis}, which is out of range for an array with {rank} axes");
     let error = py.import("numpy.exceptions").and_then(|module| module.call_method1("AxisError", (message,)));
     error.map_or_else(|failure| failure, PyErr::from_value)
 }

@@ -17,6 +17,7 @@ mod overlap;
 mod partition;
 mod random;
 mod scalar;
+mod shuffle;
 mod sorts;
 mod threads;
 mod unique;
@@ -35,6 +36,8 @@ mod _native {
     use crate::partition::partition3;
     #[pymodule_export]
     use crate::random::{lazy_randperm, randperm};
+    #[pymodule_export]
+    use crate::shuffle::shuffle;
     #[pymodule_export]
     use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk};
     #[pymodule_export]

@@ -48,9 +48,9 @@ pub fn order(descending: &Object<'_>) -> PyResult<SortOptions> {
 }
 
 /// One of the axes of an array with `rank` of them.
-pub fn axis(axis: &Object<'_>, rank: usize) -> PyResult<usize> {
-    let resolved = integer("axis", axis)?.and_then(|axis| ordina_core::resolve_axis(axis, rank).ok());
-    resolved.ok_or_else(|| error::no_such_axis(axis.py(), axis, rank))
+pub fn axis(name: &str, axis: &Object<'_>, rank: usize) -> PyResult<usize> {
+    let resolved = integer(name, axis)?.and_then(|axis| ordina_core::resolve_axis(axis, rank).ok());
+    resolved.ok_or_else(|| error::no_such_axis(axis.py(), name, axis, rank))
 }
 
 pub fn bits(bits: &Object<'_>, key: KeyType) -> PyResult<std::ops::Range<u32>> {
@@ -89,8 +89,9 @@ pub fn dtype(dtype: &Object<'_>) -> PyResult<Option<KeyType>> {
 pub fn index_type(index_dtype: &Object<'_>) -> PyResult<IndexType> {
     match dtype(index_dtype)? {
         Some(KeyType::I32) => Ok(IndexType::I32),
+        Some(KeyType::U32) => Ok(IndexType::U32),
         Some(KeyType::I64) => Ok(IndexType::I64),
-        _ => Err(PyValueError::new_err(must_be("index_dtype", index_dtype, "int32 or int64"))),
+        _ => Err(PyValueError::new_err(must_be("index_dtype", index_dtype, "int64, int32 or uint32"))),
     }
 }
 

@@ -4,6 +4,7 @@ use ordina_core::{Job, KeyType, LazyJob, RandpermJob, Seed, Strided};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyString};
 
 use crate::array::{Array, Name};
@@ -16,18 +17,16 @@ const OUT: Name = Name { python: "out", core: "output" };
 /// A new result can be at fault only for what it takes from `like`.
 const LIKE: Name = Name { python: "like", core: "output" };
 
-/// `is_drawn` says that the host has just drawn `seed`.
 #[pyfunction]
 pub fn randperm<'py>(
     n: &Object<'py>,
-    seed: &Object<'py>,
-    is_drawn: bool,
+    seed: Option<&Object<'py>>,
     batch: Option<&Object<'py>>,
     dtype: Option<&Object<'py>>,
     like: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
-    let (py, len, seed) = (n.py(), options::count("n", n)?, read_seed(seed)?);
+    let (py, len, seed) = (n.py(), options::count("n", n)?, SeedArgument::read_or_draw(n.py(), seed)?);
     let rows = batch.map(|batch| options::count("batch", batch)).transpose()?;
     let shape = [rows.unwrap_or(1), len];
     let shape = &shape[usize::from(rows.is_none())..];
@@ -36,13 +35,10 @@ pub fn randperm<'py>(
         None => new_output(py, shape, len as u64, dtype, like)?,
     };
     let job = output.strided().check_shape("output", shape);
-    let job = job.and_then(|()| RandpermJob::new(output.strided(), key, erased(&seed)));
-    let call = Call::new(output.layout.len(), [Some(&output), array(&seed)])?;
+    let job = job.and_then(|()| RandpermJob::new(output.strided(), key, seed.strided()));
+    let call = Call::new(output.layout.len(), [Some(&output), seed.array()])?;
     let job = call.checked(job)?;
-    if is_drawn {
-        // Every replay would give the same permutation.
-        call.checked(call.executor.refuse_capture("seed", "drawing a seed for `seed=None`"))?;
-    }
+    seed.check_capture(&call)?;
     // SAFETY: the job is made of these arrays, and writes only the output.
     unsafe { call.run(Job::Randperm(&job)) }?;
     output.result()
@@ -57,41 +53,70 @@ pub fn lazy_randperm<'py>(
     dtype: Option<&Object<'py>>,
     like: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
-    let (py, len, seed) = (n.py(), options::count("n", n)? as u64, read_seed(seed)?);
+    let (py, len, seed) = (n.py(), options::count("n", n)? as u64, SeedArgument::read(seed)?);
     let positions = options::count("start", start)? as u64..options::count("stop", stop)? as u64;
     let count = LazyJob::count(len, &positions).map_err(|error| error::to_python(py, error, &[]))?;
     let (output, key) = new_output(py, &[count], len, dtype, like)?;
-    let job = LazyJob::new(len, positions, output.strided(), key, erased(&seed));
+    let job = LazyJob::new(len, positions, output.strided(), key, seed.strided());
     // SAFETY: the job is made of these arrays, and writes only the new one.
-    unsafe { call::run(job.as_ref().map(Job::LazyRandperm), [Some(&output), array(&seed)]) }?;
+    unsafe { call::run(job.as_ref().map(Job::LazyRandperm), [Some(&output), seed.array()]) }?;
     output.result()
 }
 
-fn read_seed<'py>(seed: &Object<'py>) -> PyResult<Seed<Array<'py>>> {
-    let py = seed.py();
-    // Arrays, unlike NumPy's scalars, can be exported.
-    let is_array = || library::inputs(py)?.call_method1(intern!(py, "is_exportable"), (seed,))?.is_truthy();
-    if seed.is_instance_of::<PyInt>() || !(seed.hasattr(intern!(py, "__dlpack_device__"))? || is_array()?) {
-        let rule = "an integer from 0 to 2**64 - 1, or a 0-d array of int64 or uint64";
-        let value = options::integer_as("seed", seed, rule)?;
-        return value.map(Seed::Value).ok_or_else(|| PyValueError::new_err(must_be("seed", seed, rule)));
-    }
-    let array = Array::opaque(Name::same("seed"), seed)?;
-    if !matches!(array.layout.key, Some(KeyType::I64 | KeyType::U64)) || array.holds_times() {
-        return Err(array.wrong_dtype("it must be int64 or uint64")?);
-    }
-    array.check_scalar("seed")?;
-    array.made_plain().map(Seed::In)
+/// A call's `seed`.
+pub struct SeedArgument<'py> {
+    seed: Seed<Array<'py>>,
+    /// Whether the host has just drawn it, because the caller gave none.
+    is_drawn: bool,
 }
 
-fn array<'a, 'py>(seed: &'a Seed<Array<'py>>) -> Option<&'a Array<'py>> {
-    if let Seed::In(array) = seed { Some(array) } else { None }
-}
+impl<'py> SeedArgument<'py> {
+    fn read(seed: &Object<'py>) -> PyResult<Self> {
+        let py = seed.py();
+        // Arrays, unlike NumPy's scalars, can be exported.
+        let is_array = || library::inputs(py)?.call_method1(intern!(py, "is_exportable"), (seed,))?.is_truthy();
+        if seed.is_instance_of::<PyInt>() || !(seed.hasattr(intern!(py, "__dlpack_device__"))? || is_array()?) {
+            let rule = "an integer from 0 to 2**64 - 1, or a 0-d array of int64 or uint64";
+            let value = options::integer_as("seed", seed, rule)?;
+            let value = value.ok_or_else(|| PyValueError::new_err(must_be("seed", seed, rule)))?;
+            return Ok(Self { seed: Seed::Value(value), is_drawn: false });
+        }
+        let array = Array::opaque(Name::same("seed"), seed)?;
+        if !matches!(array.layout.key, Some(KeyType::I64 | KeyType::U64)) || array.holds_times() {
+            return Err(array.wrong_dtype("it must be int64 or uint64")?);
+        }
+        array.check_scalar("seed")?;
+        Ok(Self { seed: Seed::In(array.made_plain()?), is_drawn: false })
+    }
 
-fn erased<'a>(seed: &'a Seed<Array<'_>>) -> Seed<Strided<'a>> {
-    match seed {
-        Seed::Value(value) => Seed::Value(*value),
-        Seed::In(array) => Seed::In(array.strided()),
+    /// Reads `seed`, or without one draws from the operating system.
+    pub fn read_or_draw(py: Python<'py>, seed: Option<&Object<'py>>) -> PyResult<Self> {
+        static URANDOM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        if let Some(seed) = seed {
+            return Self::read(seed);
+        }
+        let bytes = URANDOM.import(py, "os", "urandom")?.call1((size_of::<u64>(),))?.extract()?;
+        Ok(Self { seed: Seed::Value(u64::from_le_bytes(bytes)), is_drawn: true })
+    }
+
+    /// Refuses a drawn seed under graph capture, where every replay would give the same permutation.
+    pub fn check_capture(&self, call: &Call<'_, '_>) -> PyResult<()> {
+        if !self.is_drawn {
+            return Ok(());
+        }
+        call.checked(call.executor.refuse_capture("seed", "drawing a seed for `seed=None`"))
+    }
+
+    pub fn array(&self) -> Option<&Array<'py>> {
+        if let Seed::In(array) = &self.seed { Some(array) } else { None }
+    }
+
+    /// The seed as a job's arguments take it.
+    pub fn strided(&self) -> Seed<Strided<'_>> {
+        match &self.seed {
+            Seed::Value(value) => Seed::Value(*value),
+            Seed::In(array) => Seed::In(array.strided()),
+        }
     }
 }
 

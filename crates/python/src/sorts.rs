@@ -4,7 +4,7 @@ use ordina_core::{AxisArguments, Error, IndexType, Job, KeyType, Payload, Segmen
 use ordina_core::{TopkArguments, TopkOptions};
 use pyo3::prelude::*;
 
-use crate::array::{Array, Name, Target};
+use crate::array::{Array, Name, Names, Target};
 use crate::call;
 use crate::{Object, error, options, overlap};
 use ordina_dispatch::layout::PerAxis;
@@ -16,52 +16,61 @@ pub fn sort<'py>(
     x: &Object<'py>,
     axis: Option<&Object<'py>>,
     descending: &Object<'py>,
+    bits: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
 ) -> PyResult<Option<Object<'py>>> {
-    let mut sort = Sort::new("x", x, descending)?;
-    sort.along(axis)?.with_keys("out", out)?.run_on_rows()?;
+    let mut sort = Sort::new(Names::X, x, descending)?;
+    sort.along(axis)?.by_bits(bits)?.with_keys("out", out)?.run_on_rows()?;
     Ok(sort.results()?.0)
 }
 
-#[pyfunction]
+#[pyfunction(signature = (x, axis, descending, bits, index_dtype, out, torch_names = false))]
 pub fn argsort<'py>(
     x: &Object<'py>,
     axis: Option<&Object<'py>>,
     descending: &Object<'py>,
+    bits: Option<&Object<'py>>,
     index_dtype: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
+    torch_names: bool,
 ) -> PyResult<Option<Object<'py>>> {
-    let mut sort = Sort::new("x", x, descending)?;
-    sort.along(axis)?.with_indices(index_dtype, "out", out)?.run_on_rows()?;
+    let mut sort = Sort::new(Names::of(torch_names), x, descending)?;
+    sort.along(axis)?.by_bits(bits)?.with_indices(index_dtype, "out", out)?.run_on_rows()?;
     Ok(sort.results()?.1)
 }
 
-#[pyfunction]
+#[pyfunction(signature = (x, axis, descending, bits, index_dtype, out, torch_names = false))]
 pub fn sort_with_indices<'py>(
     x: &Object<'py>,
     axis: Option<&Object<'py>>,
     descending: &Object<'py>,
+    bits: Option<&Object<'py>>,
     index_dtype: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
+    torch_names: bool,
 ) -> PyResult<Pair<'py>> {
     let [values, indices] = options::out_pair(out)?;
-    let mut sort = Sort::new("x", x, descending)?;
-    sort.along(axis)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
+    let mut sort = Sort::new(Names::of(torch_names), x, descending)?;
+    sort.along(axis)?.by_bits(bits)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
     sort.with_keys("out[0]", values.as_ref())?.run_on_rows()?;
     sort.results()
 }
 
-#[pyfunction]
+#[pyfunction(signature = (x, k, axis, largest, index_dtype, out, torch_names = false))]
 pub fn topk<'py>(
     x: &Object<'py>,
     k: &Object<'py>,
     axis: Option<&Object<'py>>,
     largest: &Object<'py>,
     index_dtype: Option<&Object<'py>>,
+    out: Option<&Object<'py>>,
+    torch_names: bool,
 ) -> PyResult<Pair<'py>> {
     let (k, options) = (options::count("k", k)?, TopkOptions::new().largest(options::flag("largest", largest)?));
-    let mut sort = Sort::with_options("x", x, SortOptions::new())?;
-    sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "indices", None)?.with_keys("values", None)?;
+    let [values, indices] = options::out_pair(out)?;
+    let mut sort = Sort::with_options(Names::of(torch_names), x, SortOptions::new())?;
+    sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
+    sort.with_keys("out[0]", values.as_ref())?.check_hidden_overlaps()?;
     let AxisArguments {
         key, keys, sorted_keys: Some(sorted_keys), payload: Payload::Indices { index, output }, ..
     } = sort.arguments()
@@ -78,16 +87,15 @@ pub fn topk<'py>(
 pub fn sort_pairs<'py>(
     keys: &Object<'py>,
     values: &Object<'py>,
+    axis: Option<&Object<'py>>,
     descending: &Object<'py>,
     bits: Option<&Object<'py>>,
     out: Option<&Object<'py>>,
 ) -> PyResult<Pair<'py>> {
     let [sorted_keys, sorted_values] = options::out_pair(out)?;
-    let mut sort = Sort::new("keys", keys, descending)?;
-    sort.by_bits(bits)?.with_keys("out[0]", sorted_keys.as_ref())?;
-    sort.with_values(Some(values), "out[1]", sorted_values.as_ref())?;
-    options::one_axis("keys", sort.shape.len()).map_err(|error| error::to_python(keys.py(), error, &[]))?;
-    sort.run_on_rows()?;
+    let mut sort = Sort::new(Names::KEYS, keys, descending)?;
+    sort.along(axis)?.by_bits(bits)?.with_keys("out[0]", sorted_keys.as_ref())?;
+    sort.with_values(Some(values), "out[1]", sorted_values.as_ref())?.run_on_rows()?;
     sort.results()
 }
 
@@ -99,7 +107,7 @@ pub fn segmented_sort<'py>(
     descending: &Object<'py>,
     check: &Object<'py>,
 ) -> PyResult<Pair<'py>> {
-    let mut sort = Sort::new("keys", keys, descending)?;
+    let mut sort = Sort::new(Names::KEYS, keys, descending)?;
     sort.with_keys("sorted keys", None)?.with_values(values, "sorted values", None)?.run_on_segments(offsets, check)?;
     sort.results()
 }
@@ -112,13 +120,14 @@ pub fn segmented_argsort<'py>(
     index_dtype: Option<&Object<'py>>,
     check: &Object<'py>,
 ) -> PyResult<Option<Object<'py>>> {
-    let mut sort = Sort::new("keys", keys, descending)?;
+    let mut sort = Sort::new(Names::KEYS, keys, descending)?;
     sort.with_indices(index_dtype, "indices", None)?.run_on_segments(offsets, check)?;
     Ok(sort.results()?.1)
 }
 
 /// A sort whose arrays are being gathered.
 struct Sort<'py> {
+    names: Names,
     key: KeyType,
     options: SortOptions,
     /// The shape of the outputs.
@@ -134,14 +143,15 @@ struct Sort<'py> {
 }
 
 impl<'py> Sort<'py> {
-    fn new(python: &'static str, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
-        Self::with_options(python, keys, options::order(descending)?)
+    fn new(names: Names, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
+        Self::with_options(names, keys, options::order(descending)?)
     }
 
-    fn with_options(python: &'static str, keys: &Object<'py>, options: SortOptions) -> PyResult<Self> {
-        let (keys, key) = Array::keys(Name { python, core: "keys" }, keys)?;
+    fn with_options(names: Names, keys: &Object<'py>, options: SortOptions) -> PyResult<Self> {
+        let (keys, key) = Array::keys(Name { python: names.keys, core: "keys" }, keys)?;
         let (shape, len) = (PerAxis::from_slice(&keys.layout.shape), keys.layout.len());
         Ok(Self {
+            names,
             key,
             options,
             shape,
@@ -157,7 +167,7 @@ impl<'py> Sort<'py> {
 
     fn along(&mut self, axis: Option<&Object<'py>>) -> PyResult<&mut Self> {
         if let Some(axis) = axis {
-            self.axis = options::axis(axis, self.shape.len())?;
+            self.axis = options::axis(self.names.axis, axis, self.shape.len())?;
             self.options = self.options.axis(self.axis as isize);
             self.len = self.shape.get(self.axis).copied().unwrap_or(1);
         } else {
@@ -204,7 +214,7 @@ impl<'py> Sort<'py> {
         if let Some(values) = values {
             let values = Array::opaque(Name::same("values"), values)?;
             let target = Target(Name { python, core: "sorted values" }, out);
-            self.sorted_payload = Some(values.opaque_output(target, &values.layout.shape)?);
+            self.sorted_payload = Some(values.opaque_output(target, &self.shape)?);
             self.values = Some(values);
         }
         Ok(self)
@@ -234,14 +244,18 @@ impl<'py> Sort<'py> {
         AxisArguments { key: self.key, keys: self.keys.strided(), sorted_keys, payload, options: self.options }
     }
 
-    fn run_on_rows(&mut self) -> PyResult<()> {
+    fn check_hidden_overlaps(&mut self) -> PyResult<()> {
         overlap::check(
             [&mut self.keys]
                 .into_iter()
                 .chain(&mut self.values)
                 .chain(&mut self.sorted_keys)
                 .chain(&mut self.sorted_payload),
-        )?;
+        )
+    }
+
+    fn run_on_rows(&mut self) -> PyResult<()> {
+        self.check_hidden_overlaps()?;
         self.run(self.arguments().check().as_ref().map(Job::Rows), None)
     }
 
@@ -256,7 +270,7 @@ impl<'py> Sort<'py> {
     fn run(&self, job: Result<Job<'_>, &Error>, offsets: Option<&Array<'py>>) -> PyResult<()> {
         let inputs = [Some(&self.keys), self.values.as_ref(), offsets];
         let outputs = [self.sorted_keys.as_ref(), self.sorted_payload.as_ref()];
-        // SAFETY: every job in this file is made from `self.arguments()` and the offsets.
+        // SAFETY: every job in this file is made from `self.arguments()` and the offsets, whose arrays are these.
         unsafe { call::run(job, inputs.into_iter().chain(outputs)) }
     }
 

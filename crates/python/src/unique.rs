@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
 
-use crate::array::{Array, Name, Target};
+use crate::array::{Array, Name, Names, Target};
 use crate::call::{self, Call};
 use crate::error::{self, must_be};
 use crate::library::Library;
@@ -17,7 +17,8 @@ use crate::{Object, options, scalar};
 use ordina_dispatch::layout::PerAxis;
 
 /// `flags` are `return_index`, `return_inverse`, `return_counts`, `return_length`, `equal_nan` and `sorted`.
-#[pyfunction]
+#[pyfunction(signature = (x, is_consecutive, axis, flags, size, fill_value, index_dtype, torch_names = false))]
+#[allow(clippy::too_many_arguments)]
 pub fn unique<'py>(
     x: &Object<'py>,
     is_consecutive: bool,
@@ -26,7 +27,9 @@ pub fn unique<'py>(
     size: Option<&Object<'py>>,
     fill_value: &Object<'py>,
     index_dtype: Option<&Object<'py>>,
+    torch_names: bool,
 ) -> PyResult<Object<'py>> {
+    let names = Names::of(torch_names);
     let wants = Wants {
         index: options::flag("return_index", &flags[0])?,
         inverse: options::flag("return_inverse", &flags[1])?,
@@ -37,11 +40,11 @@ pub fn unique<'py>(
         .equal_nan(options::flag("equal_nan", &flags[4])?)
         .sorted(options::flag("sorted", &flags[5])?);
     let size = size.map(|size| options::count("size", size)).transpose()?;
-    let (items, key) = Array::keys(Name { python: "x", core: "items" }, x)?;
+    let (items, key) = Array::keys(Name { python: names.keys, core: "items" }, x)?;
     let fill = fill_bits(fill_value, &items, key)?;
 
     let shape = &items.layout.shape[..];
-    let axis = axis.map(|axis| options::axis(axis, shape.len())).transpose()?;
+    let axis = axis.map(|axis| options::axis(names.axis, axis, shape.len())).transpose()?;
     let len = axis.and_then(|axis| shape.get(axis).copied()).unwrap_or(items.layout.len());
     let index = items.index_for(len, index_dtype)?;
     let inverse_shape = if axis.is_some() { &[len] } else { shape };

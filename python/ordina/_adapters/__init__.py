@@ -24,6 +24,9 @@ any library that has no module here. They provide:
     An aligned copy of an array on the CPU. Only a library whose arrays can be unaligned there has it.
 ``shortened(x, length, copy)``
     The start of a new 1-D array on a GPU. Only a library that can share its memory has it.
+``keep_for_replays(temporary, result)``
+    Under graph capture, keeps a temporary array for as long as ``result``. Only a library whose allocator would reuse
+    the temporary's memory while a graph still needs it has this.
 ``has_int64()``
     Whether its arrays can be int64.
 ``stream(gpu)``

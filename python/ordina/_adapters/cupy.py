@@ -1,6 +1,7 @@
 """CuPy. Its attributes are faster than its DLPack export, and describe structured values too."""
 
 import functools
+import weakref
 
 import cupy
 import numpy as np
@@ -49,6 +50,13 @@ def shortened(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
         return x[:length]
     with x.device:
         return x[:length].copy()
+
+
+def keep_for_replays(temporary: cupy.ndarray, result: cupy.ndarray) -> None:
+    with result.device:
+        if cupy.cuda.get_current_stream().is_capturing():
+            # The finalizer holds the temporary until the result is dropped.
+            weakref.finalize(result, lambda _: None, temporary)
 
 
 def has_int64() -> bool:

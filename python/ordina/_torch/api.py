@@ -1,4 +1,8 @@
-"""The argument handling that the functions of `ordina.torch` share."""
+"""The argument handling that the functions of `ordina.torch` share.
+
+Their errors use PyTorch's names for the arguments, ``input`` and ``dim``. An eager call asks the extension module for
+those with ``torch_names``. A traced call checks ``dim`` before it calls an operator, which has its schema's names.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +11,8 @@ from typing import Any
 from torch import Tensor
 from torch.fx import Proxy
 
-from .gradients import Selection
 from .routes import record
-from .state import has_gradient, is_traced, on_supported_device
+from .state import on_supported_device
 
 Call = Callable[..., Any]
 
@@ -35,24 +38,3 @@ def dim_or_axis(dim: int | None, axis: int | None) -> int:
     if dim != -1:
         raise TypeError(f"`dim` is {dim} and `axis` is {axis}, but they are two names for one argument")
     return axis
-
-
-def call(function: Call, *arguments: object) -> Any:
-    """Gives the arguments PyTorch's names in errors."""
-    try:
-        return function(*arguments)
-    except (TypeError, ValueError) as error:
-        message = str(error).replace("`x`", "`input`").replace("`axis`", "`dim`")
-        if message == str(error):
-            raise
-        raise type(error)(message) from None
-
-
-def select_along(dim: int, kernel: Call, operator: Call, *arguments: Any) -> Any:
-    """Values and indices along ``dim`` of the first argument, by the shortest way that PyTorch can follow."""
-    input = arguments[0]
-    if is_traced(input):
-        return call(operator, *arguments)
-    if has_gradient(input):
-        return call(Selection.apply, partial(kernel, *arguments), input, dim)
-    return call(kernel, *arguments)

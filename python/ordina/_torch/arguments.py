@@ -14,6 +14,8 @@ from . import jit, private
 
 def resolve_axis(axis: int, rank: int, name: str = "axis") -> int:
     """``axis`` as a number from 0. A 0-d array counts as having one axis."""
+    if isinstance(axis, bool) or not hasattr(type(axis), "__index__"):
+        raise TypeError(f"`{name}` is {axis!r}, but it must be an integer")
     axis = operator.index(axis)
     if not -max(rank, 1) <= axis < max(rank, 1):
         raise AxisError(f"`{name}` is {axis}, which is out of range for an array with {rank} axes")

@@ -37,6 +37,7 @@ def define(
     gradient: GradientRule | None = None,
     differentiable: int = 1,
     via_torch: Call | None = None,
+    torch_lacks: Callable[[Sequence[Any]], bool] = lambda arguments: False,
     tags: tuple[Any, ...] = (),
 ) -> Any:
     """Registers an operator, and returns the function that calls it.
@@ -50,11 +51,19 @@ def define(
         gradient: The rule for autograd, unless no result holds an input's items.
         differentiable: How many leading arguments have their items in the results.
         via_torch: Does the work through PyTorch's own function, if it has one, for `overrides`.
+        torch_lacks: Whether a call's arguments ask for something that PyTorch's function cannot do.
         tags: PyTorch's tags for the operator.
     """
     name = _LIBRARY.define(f"_{schema}", tags=(torch.Tag.pt2_compliant_tag, *tags))
     operator = getattr(torch.ops.ordina, name).default
-    autograd = partial(_autograd, operator, kernel, via_torch, gradient, differentiable)
+
+    def override_for(arguments: Sequence[Any]) -> Call | None:
+        """``via_torch``, if a mode or a subclass should see this call as PyTorch's function."""
+        if via_torch is None or torch_lacks(arguments):
+            return None
+        return via_torch if overrides.is_overridden(arguments[0]) else None
+
+    autograd = partial(_autograd, operator, kernel, override_for, gradient, differentiable)
     _LIBRARY.impl(name, partial(_kernel, kernel), "CompositeExplicitAutograd")
     _LIBRARY.impl(name, autograd, "Autograd", with_keyset=True)
     torch.library.register_fake(operator, fake, lib=_LIBRARY)
@@ -63,13 +72,13 @@ def define(
 
     def call(*arguments: Any) -> Any:
         if torch.compiler.is_dynamo_compiling():
-            if via_torch is not None and overrides.has_own_torch_function(arguments[0]):
+            if via_torch is not None and overrides.has_own_torch_function(arguments[0]) and not torch_lacks(arguments):
                 # The compiler would hand the subclass Ordina's operator, whose name it does not know.
                 return torch.compiler.disable(via_torch)(*arguments)
             return operator(*arguments)
         if private.is_jit_tracing():
             return jit.record(name, returns_one, arguments)
-        return (via_torch if via_torch is not None and overrides.is_overridden(arguments[0]) else operator)(*arguments)
+        return (override_for(arguments) or operator)(*arguments)
 
     return call
 
@@ -94,7 +103,7 @@ def _kernel(kernel: Call, *arguments: Any) -> Any:
 def _autograd(
     operator: Any,
     kernel: Call,
-    via_torch: Call | None,
+    override_for: Callable[[Sequence[Any]], Call | None],
     gradient: GradientRule | None,
     differentiable: int,
     keys: Any,
@@ -102,7 +111,7 @@ def _autograd(
 ) -> Any:
     # Compiled code comes this way, and a second trip through the dispatcher would double what the operator costs it.
     is_last = (keys.raw_repr() & private.BITS_AFTER_AUTOGRAD) in _DEVICE_ALONE
-    if not is_last and via_torch is not None and overrides.is_overridden(arguments[0]):
+    if not is_last and (via_torch := override_for(arguments)):
         # A graph has the operator, and is being run or compiled under a mode or on a subclass.
         results = via_torch(*arguments)
         return results if isinstance(results, Tensor) else tuple(results)

@@ -20,6 +20,8 @@ Call = Callable[..., Any]
 # subclass may implement one of these operators with another.
 REPLACEMENTS: dict[Any, Call] = {}
 
+# The longest axes that the extension module indexes with these types.
+_MAX_LENGTHS = {torch.int32: 2**31 - 1, torch.uint32: 2**32 - 2**16}
 # The modes and tensors of these modules treat all operators alike.
 _INFRASTRUCTURE = ("torch._", "torch.fx.", DEFAULT_DEVICE)
 
@@ -89,8 +91,11 @@ def cast_indices(indices: Tensor, index_dtype: torch.dtype | None, x: Tensor, ax
     """The int64 ``indices`` that PyTorch's function gave along ``axis`` of ``x``, in the type that was asked for."""
     if index_dtype in (None, torch.int64):
         return indices
-    if index_dtype != torch.int32:
-        raise ValueError(f"`index_dtype` is {index_dtype}, but it must be int32 or int64")
+    if index_dtype not in _MAX_LENGTHS:
+        raise ValueError(f"`index_dtype` is {index_dtype}, but it must be int64, int32 or uint32")
     length = x.shape[axis] if x.ndim else 1
-    torch._check_value(length < 2**31, lambda: f"`index_dtype` is int32, which cannot index {length} items")
+    name = str(index_dtype).removeprefix("torch.")
+    torch._check_value(
+        length <= _MAX_LENGTHS[index_dtype], lambda: f"`index_dtype` is {name}, which cannot index {length} items"
+    )
     return indices.to(index_dtype)

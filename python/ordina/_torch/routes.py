@@ -55,14 +55,6 @@ def unpack_pair(results: Any, *_: object) -> tuple[Any, Any]:
     return results[0], results[1]
 
 
-def select(*arguments: object) -> Any:
-    """The route for a call without proxies, or the extension module if it needs none."""
-    tensors = [x for x in arguments if isinstance(x, Tensor)]
-    if any(is_traced(x) for x in tensors):
-        return Traced
-    return Autograd if any(has_gradient(x) for x in tensors) else _native
-
-
 def record(function: Call, *arguments: Any, **options: Any) -> Any:
     """Adds a node for the call to the graph of the proxies among its arguments."""
     proxy = next(leaf for leaf in _leaves((arguments, options)) if isinstance(leaf, Proxy))
@@ -74,8 +66,9 @@ def run(name: str, *arguments: Any) -> Any:
     leaves = _leaves(arguments)
     if any(isinstance(leaf, Proxy) for leaf in leaves):
         return record(run, name, *arguments)
-    route = select(*leaves)
-    return getattr(Autograd if route is _native and name == "permute" else route, name)(*arguments)
+    tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+    target = Traced if any(map(is_traced, tensors)) else Autograd if any(map(has_gradient, tensors)) else _native
+    return getattr(target, name)(*arguments)
 
 
 def _record_function(name: str, unpack: Call | None, *arguments: Any) -> Any:

@@ -1,9 +1,10 @@
-"""`randperm` and `lazy_randperm`.
+"""`randperm`, `lazy_randperm` and `shuffle`.
 
 An operator takes its seed as a tensor or as a number. With neither, it draws one when it runs, and so it must be kept
 out of CUDA graphs. A tag says that, and cannot depend on an argument, so there is a second operator for that case.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.fx import Proxy
 
-from ... import _native, _random
-from .. import outputs, routes
-from ..arguments import as_dtype, as_number, require_tensor
-from ..operators import WAITS, define, empty_indices
+from ... import _native
+from .. import batching, outputs, routes
+from ..arguments import as_dtype, as_number, require_tensor, resolve_axis
+from ..operators import WAITS, Call, define, empty_indices
 from ..overrides import call_torch, is_overridden
 from ..state import is_traced, on_supported_device
 
@@ -47,7 +48,7 @@ def _empty_like_device(name: str, like: object) -> Tensor:
 
 
 def _randperm_kernel(like: Tensor, seed: Any, number: Any, n: int, batch: int | None, dtype: Any) -> Tensor:
-    return _random.permute(n, _seed_from_schema(seed, number), batch, dtype, like, None)
+    return _native.randperm(n, _seed_from_schema(seed, number), batch, dtype, like, None)
 
 
 def _randperm_fake(like: Tensor, seed: Any, number: Any, n: int, batch: int | None, dtype: Any) -> Tensor:
@@ -80,6 +81,46 @@ _lazy_randperm = define(
 )
 
 
+def _shuffle_kernel(x: Tensor, axis: int, like: Tensor, seed: Any, number: Any) -> Tensor:
+    return _native.shuffle(x, _seed_from_schema(seed, number), axis)
+
+
+def _shuffle_fake(x: Tensor, axis: int, *_: object) -> Tensor:
+    resolve_axis(axis, x.ndim)
+    return x.new_empty(x.shape)
+
+
+def _shuffle_vmap(operator: Call, info: Any, dims: Any, *arguments: Any) -> Any:
+    """One call shuffles the whole batch in one order, unless the seed is batched too."""
+    rule = batching.along_axis if all(dim is None for dim in dims[1:]) else batching.one_by_one
+    return rule(operator, info, dims, *arguments)
+
+
+def _shuffle_gradient(call: Call, arguments: Sequence[Any]) -> Tensor:
+    """The backward pass needs the permutation, so this makes it and lets PyTorch select the slices."""
+    x, axis, like, seed, number = arguments
+    operator = torch.ops.ordina._randperm_unseeded if seed is None and number is None else torch.ops.ordina._randperm
+    return x.index_select(axis, operator.default(like, seed, number, _length(x, axis), None, None)).contiguous()
+
+
+def _length(x: Tensor, axis: int) -> int:
+    axis = resolve_axis(axis, x.ndim)
+    return x.shape[axis] if x.ndim else 1
+
+
+_shuffle, _shuffle_unseeded = (
+    define(
+        f"{name}(Tensor x, int axis, {_SEEDED}) -> Tensor",
+        _shuffle_kernel,
+        _shuffle_fake,
+        vmap=_shuffle_vmap,
+        gradient=_shuffle_gradient,
+        tags=tags,
+    )
+    for name, tags in [("shuffle", ()), ("shuffle_unseeded", _UNSEEDED_TAGS)]
+)
+
+
 def _aten_randperm(
     n: int, *, device: torch.device, generator: torch.Generator | None = None, dtype: Any = None, **_: object
 ) -> Tensor:
@@ -104,7 +145,17 @@ def _traced_lazy_randperm(n: int, start: int, stop: int, seed: object, dtype: ob
     return _lazy_randperm(like, *_seed_to_schema(seed), *numbers, as_dtype("dtype", dtype))
 
 
-routes.register("permute", traced=_traced_randperm, autograd=_random.permute)
+def _traced_shuffle(x: Tensor, seed: object, axis: int) -> Tensor:
+    operator = _shuffle_unseeded if seed is None else _shuffle
+    return operator(x, axis, _empty_like_device("x", x), *_seed_to_schema(seed))
+
+
+def _autograd_shuffle(x: Tensor, seed: object, axis: int) -> Tensor:
+    return x.index_select(axis, _native.randperm(_length(x, axis), seed, None, None, x, None)).contiguous()
+
+
+routes.register("randperm", traced=_traced_randperm)
+routes.register("shuffle", traced=_traced_shuffle, autograd=_autograd_shuffle)
 routes.register("lazy_randperm", traced=_traced_lazy_randperm)
 
 
@@ -149,7 +200,7 @@ def randperm(
         return function(n, generator=generator, out=out, pin_memory=pin_memory, **options)
     dtype = out.dtype if dtype is None and isinstance(out, Tensor) else dtype
     if not is_traced(seed):
-        result = _native.randperm(n, seed.random_(_SEED_BOUND, generator=generator), False, None, dtype, seed, None)
+        result = _native.randperm(n, seed.random_(_SEED_BOUND, generator=generator), None, dtype, seed, None)
     elif is_overridden(seed):
         options = {"dtype": dtype, "device": seed.device} | ({} if generator is None else {"generator": generator})
         result = call_torch(_REPLACEMENTS, _torch_randperm, n, **options)

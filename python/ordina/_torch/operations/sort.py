@@ -14,9 +14,11 @@ from ..gradients import NoDerivative, Selection, no_derivative, selection
 from ..operators import Call, Pair, define, empty_indices
 from ..outputs import deliver, named_pair, refuse_out
 from ..overrides import REPLACEMENTS, call_torch, cast_indices
-from ..state import is_traced
+from ..state import has_gradient, is_traced
 
 _torch_sort, _torch_argsort = torch.sort, torch.argsort
+
+Bits = list[int] | None
 
 _ALONG = "Tensor x, int axis, bool descending"
 
@@ -24,9 +26,9 @@ _ALONG = "Tensor x, int axis, bool descending"
 # `stable` says whether the program asked for that, which modes and subclasses are told.
 
 
-def _sort_like_kernel(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Pair:
+def _sort_like_kernel(x: Tensor, axis: int, descending: bool, stable: bool = False, torch_names: bool = False) -> Pair:
     out = None if x.is_contiguous() else (torch.empty_like(x), torch.empty_like(x, dtype=torch.int64))
-    return _native.sort_with_indices(x, axis, descending, None, out)
+    return _native.sort_with_indices(x, axis, descending, None, None, out, torch_names)
 
 
 def _sort_like_fake(x: Tensor, axis: int, *_: object) -> Pair:
@@ -48,9 +50,11 @@ _sort_like = define(
 )
 
 
-def _argsort_like_kernel(x: Tensor, axis: int, descending: bool, stable: bool = False) -> Tensor:
+def _argsort_like_kernel(
+    x: Tensor, axis: int, descending: bool, stable: bool = False, torch_names: bool = False
+) -> Tensor:
     out = None if x.is_contiguous() else torch.empty_like(x, dtype=torch.int64)
-    return _native.argsort(x, axis, descending, None, out)
+    return _native.argsort(x, axis, descending, None, None, out, torch_names)
 
 
 def _argsort_like_fake(x: Tensor, axis: int, *_: object) -> Tensor:
@@ -86,8 +90,13 @@ REPLACEMENTS[torch.ops.aten.argsort.default] = REPLACEMENTS[torch.ops.aten.argso
 # The operators of the main API, whose results are C-contiguous.
 
 
-def _sort_kernel(x: Tensor, axis: int, descending: bool) -> Tensor:
-    return _native.sort(x, axis, descending, None)
+def _has_bits(arguments: Sequence[Any]) -> bool:
+    """Whether a call has a bit range, which PyTorch's functions lack. It is the last argument and the only list."""
+    return isinstance(arguments[-1], (list, tuple))
+
+
+def _sort_kernel(x: Tensor, axis: int, descending: bool, bits: Bits = None) -> Tensor:
+    return _native.sort(x, axis, descending, bits, None)
 
 
 def _sort_fake(x: Tensor, axis: int, *_: object) -> Tensor:
@@ -97,25 +106,26 @@ def _sort_fake(x: Tensor, axis: int, *_: object) -> Tensor:
 
 def _sort_gradient(call: Call, arguments: Sequence[Any]) -> Tensor:
     """The backward pass needs the indices, so this runs the sort that returns them too."""
-    return torch.ops.ordina._sort_with_indices.default(*arguments, None)[0]
+    return torch.ops.ordina._sort_with_indices.default(*arguments[:3], None, *arguments[3:])[0]
 
 
-def _sort_via_torch(x: Tensor, axis: int, descending: bool) -> Any:
+def _sort_via_torch(x: Tensor, axis: int, descending: bool, bits: None = None) -> Any:
     return _sort_like_via_torch(x, axis, descending, True)[0].contiguous()
 
 
 _sort = define(
-    f"sort({_ALONG}) -> Tensor",
+    f"sort({_ALONG}, int[]? bits=None) -> Tensor",
     _sort_kernel,
     _sort_fake,
     vmap=batching.along_axis,
     gradient=_sort_gradient,
     via_torch=_sort_via_torch,
+    torch_lacks=_has_bits,
 )
 
 
-def _argsort_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Tensor:
-    return _native.argsort(x, axis, descending, index_dtype, None)
+def _argsort_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: Bits = None) -> Tensor:
+    return _native.argsort(x, axis, descending, bits, index_dtype, None)
 
 
 def _argsort_fake(x: Tensor, axis: int, descending: bool, index_dtype: Any, *_: object) -> Tensor:
@@ -123,52 +133,57 @@ def _argsort_fake(x: Tensor, axis: int, descending: bool, index_dtype: Any, *_: 
     return empty_indices(x, x.shape, index_dtype)
 
 
-def _argsort_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Any:
+def _argsort_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: None = None) -> Any:
     return cast_indices(_argsort_like_via_torch(x, axis, descending, True).contiguous(), index_dtype, x, axis)
 
 
 _argsort = define(
-    f"argsort({_ALONG}, ScalarType? index_dtype) -> Tensor",
+    f"argsort({_ALONG}, ScalarType? index_dtype, int[]? bits=None) -> Tensor",
     _argsort_kernel,
     _argsort_fake,
     vmap=batching.along_axis,
     via_torch=_argsort_via_torch,
+    torch_lacks=_has_bits,
 )
 
 
-def _sort_with_indices_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Pair:
-    return _native.sort_with_indices(x, axis, descending, index_dtype, None)
+def _sort_with_indices_kernel(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: Bits = None) -> Pair:
+    return _native.sort_with_indices(x, axis, descending, bits, index_dtype, None)
 
 
 def _sort_with_indices_fake(x: Tensor, *options: Any) -> Pair:
     return x.new_empty(x.shape), _argsort_fake(x, *options)
 
 
-def _sort_with_indices_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any) -> Any:
+def _sort_with_indices_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: None = None) -> Any:
     values, indices = _sort_like_via_torch(x, axis, descending, True)
     return values.contiguous(), cast_indices(indices.contiguous(), index_dtype, x, axis)
 
 
 _sort_with_indices = define(
-    f"sort_with_indices({_ALONG}, ScalarType? index_dtype) -> (Tensor, Tensor)",
+    f"sort_with_indices({_ALONG}, ScalarType? index_dtype, int[]? bits=None) -> (Tensor, Tensor)",
     _sort_with_indices_kernel,
     _sort_with_indices_fake,
     vmap=batching.along_axis,
     gradient=selection(axis_at=1),
     via_torch=_sort_with_indices_via_torch,
+    torch_lacks=_has_bits,
 )
 
 
-def _sort_pairs_kernel(keys: Tensor, values: Tensor, descending: bool, bits: list[int] | None) -> Pair:
-    return _native.sort_pairs(keys, values, descending, bits, None)
+def _sort_pairs_kernel(keys: Tensor, values: Tensor, descending: bool, bits: Bits, axis: int | None = -1) -> Pair:
+    return _native.sort_pairs(keys, values, axis, descending, bits, None)
 
 
-def _sort_pairs_fake(keys: Tensor, values: Tensor, *_: object) -> Pair:
+def _sort_pairs_fake(keys: Tensor, values: Tensor, descending: bool, bits: Bits, axis: int | None = -1) -> Pair:
+    if axis is None:
+        return keys.new_empty([keys.numel()]), values.new_empty([values.numel()])
+    resolve_axis(axis, keys.ndim)
     return keys.new_empty(keys.shape), values.new_empty(values.shape)
 
 
 _sort_pairs = define(
-    "sort_pairs(Tensor keys, Tensor values, bool descending, int[]? bits) -> (Tensor, Tensor)",
+    "sort_pairs(Tensor keys, Tensor values, bool descending, int[]? bits, int? axis=-1) -> (Tensor, Tensor)",
     _sort_pairs_kernel,
     _sort_pairs_fake,
     gradient=no_derivative("sort_pairs", differentiable=2),
@@ -178,48 +193,58 @@ _sort_pairs = define(
 # The main API.
 
 
-def _traced_sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
+def _traced_sort(x: Tensor, axis: int | None, descending: bool, bits: object, out: object) -> Tensor:
     refuse_out(out, x=x)
-    return deliver([_sort(*with_axis(x, axis), descending)], [("out", out)])[0]
+    return deliver([_sort(*with_axis(x, axis), descending, bits)], [("out", out)])[0]
 
 
-def _autograd_sort(x: Tensor, axis: int | None, descending: bool, out: object) -> Tensor:
-    return _autograd_sort_with_indices(x, axis, descending, None, out)[0]
+def _autograd_sort(x: Tensor, axis: int | None, descending: bool, bits: object, out: object) -> Tensor:
+    return _autograd_sort_with_indices(x, axis, descending, bits, None, out)[0]
 
 
-def _traced_argsort(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Tensor:
+def _traced_argsort(
+    x: Tensor, axis: int | None, descending: bool, bits: object, index_dtype: object, out: object
+) -> Tensor:
     refuse_out(out, x=x)
-    indices = _argsort(*with_axis(x, axis), descending, as_dtype("index_dtype", index_dtype, out))
+    indices = _argsort(*with_axis(x, axis), descending, as_dtype("index_dtype", index_dtype, out), bits)
     return deliver([indices], [("out", out)])[0]
 
 
-def _autograd_argsort(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Tensor:
+def _autograd_argsort(
+    x: Tensor, axis: int | None, descending: bool, bits: object, index_dtype: object, out: object
+) -> Tensor:
     refuse_out(out, x=x)
-    return _native.argsort(x, axis, descending, index_dtype, None)
+    return _native.argsort(x, axis, descending, bits, index_dtype, None)
 
 
-def _traced_sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Any:
+def _traced_sort_with_indices(
+    x: Tensor, axis: int | None, descending: bool, bits: object, index_dtype: object, out: object
+) -> Any:
     refuse_out(out, x=x)
     outs = named_pair((None, None) if out is None else out)
     index_dtype = as_dtype("index_dtype", index_dtype, outs[1][1])
-    return deliver(_sort_with_indices(*with_axis(x, axis), descending, index_dtype), outs)
+    return deliver(_sort_with_indices(*with_axis(x, axis), descending, index_dtype, bits), outs)
 
 
-def _autograd_sort_with_indices(x: Tensor, axis: int | None, descending: bool, index_dtype: object, out: object) -> Any:
+def _autograd_sort_with_indices(
+    x: Tensor, axis: int | None, descending: bool, bits: object, index_dtype: object, out: object
+) -> Any:
     refuse_out(out, x=x)
     x, axis = with_axis(x, axis)
-    return Selection.apply(partial(_native.sort_with_indices, x, axis, descending, index_dtype, None), x, axis)
+    return Selection.apply(partial(_native.sort_with_indices, x, axis, descending, bits, index_dtype, None), x, axis)
 
 
-def _traced_sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
+def _traced_sort_pairs(keys: object, values: object, axis: object, descending: bool, bits: object, out: object) -> Any:
     refuse_out(out, keys=keys, values=values)
-    results = _sort_pairs(require_tensor("keys", keys), require_tensor("values", values), descending, bits)
+    results = _sort_pairs(require_tensor("keys", keys), require_tensor("values", values), descending, bits, axis)
     return results if out is None else deliver(results, named_pair(out))
 
 
-def _autograd_sort_pairs(keys: object, values: object, descending: bool, bits: object, out: object) -> Any:
+def _autograd_sort_pairs(
+    keys: object, values: object, axis: object, descending: bool, bits: object, out: object
+) -> Any:
     refuse_out(out, keys=keys, values=values)
-    call = partial(_native.sort_pairs, keys, values, descending, bits, None)
+    call = partial(_native.sort_pairs, keys, values, axis, descending, bits, None)
     return NoDerivative.apply(call, "sort_pairs", keys, values)
 
 
@@ -265,13 +290,20 @@ def sort(
     dim = api.dim_or_axis(dim, axis)
     if not api.is_supported(input):
         return api.delegate(sort, _torch_sort, input, dim=dim, descending=descending, stable=stable, out=out)
-    if out is None:
-        results = api.select_along(dim, _sort_like_kernel, _sort_like, input, dim, descending, bool(stable))
-        return return_types.sort(results)
-    resolve_axis(dim, input.ndim, "dim")
-    outputs.prepare(input, named_pair(out), [input.dtype, torch.int64], input)
-    function = _traced_sort_with_indices if is_traced(input) else _native.sort_with_indices
-    return return_types.sort_out(api.call(function, input, dim, descending, None, tuple(out)))
+    if out is not None:
+        resolve_axis(dim, input.ndim, "dim")
+        outputs.prepare(input, named_pair(out), [input.dtype, torch.int64], input)
+        arguments = input, dim, descending, None, None, tuple(out)
+        if is_traced(input):
+            return return_types.sort_out(_traced_sort_with_indices(*arguments))
+        return return_types.sort_out(_native.sort_with_indices(*arguments, torch_names=True))
+    if is_traced(input):
+        resolve_axis(dim, input.ndim, "dim")
+        return return_types.sort(_sort_like(input, dim, descending, bool(stable)))
+    if has_gradient(input):
+        call = partial(_sort_like_kernel, input, dim, descending, torch_names=True)
+        return return_types.sort(Selection.apply(call, input, dim))
+    return return_types.sort(_sort_like_kernel(input, dim, descending, torch_names=True))
 
 
 def argsort(
@@ -302,10 +334,12 @@ def argsort(
     dim = api.dim_or_axis(dim, axis)
     if not api.is_supported(input):
         return api.delegate(argsort, _torch_argsort, input, dim=dim, descending=descending, stable=stable, out=out)
-    if out is None:
-        return api.call(
-            _argsort_like if is_traced(input) else _argsort_like_kernel, input, dim, descending, bool(stable)
-        )
-    resolve_axis(dim, input.ndim, "dim")
-    outputs.prepare(input, [("out", out)], [torch.int64], input)
-    return api.call(_traced_argsort if is_traced(input) else _native.argsort, input, dim, descending, None, out)
+    if out is not None:
+        resolve_axis(dim, input.ndim, "dim")
+        outputs.prepare(input, [("out", out)], [torch.int64], input)
+        arguments = input, dim, descending, None, None, out
+        return _traced_argsort(*arguments) if is_traced(input) else _native.argsort(*arguments, torch_names=True)
+    if is_traced(input):
+        resolve_axis(dim, input.ndim, "dim")
+        return _argsort_like(input, dim, descending, bool(stable))
+    return _argsort_like_kernel(input, dim, descending, torch_names=True)

@@ -8,12 +8,17 @@ from torch import Tensor, return_types
 
 from ... import _native
 from .. import api, batching, outputs, routes
-from ..arguments import as_dtype, as_number, with_axis
+from ..arguments import as_dtype, as_number, resolve_axis, with_axis
 from ..gradients import Selection, selection
 from ..operators import Pair, define, empty_indices, shape_with
 from ..overrides import REPLACEMENTS, call_torch, cast_indices
+from ..state import has_gradient, is_traced
 
 _torch_topk = torch.topk
+
+
+def _kernel(x: Tensor, k: int, axis: int, largest: bool, index_dtype: torch.dtype | None) -> Pair:
+    return _native.topk(x, k, axis, largest, index_dtype, None)
 
 
 def _fake(x: Tensor, k: int, axis: int, largest: bool, index_dtype: torch.dtype | None) -> Pair:
@@ -31,7 +36,7 @@ def _via_torch(x: Tensor, k: int, axis: int, largest: bool, index_dtype: torch.d
 
 _topk = define(
     "topk(Tensor x, SymInt k, int axis, bool largest, ScalarType? index_dtype) -> (Tensor, Tensor)",
-    _native.topk,
+    _kernel,
     _fake,
     vmap=partial(batching.along_axis, axis_at=2),
     gradient=selection(axis_at=2),
@@ -46,14 +51,18 @@ def _aten_topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: b
 REPLACEMENTS[torch.ops.aten.topk.default] = _aten_topk
 
 
-def _traced(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object) -> Any:
+def _traced(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object, out: object) -> Any:
+    outputs.refuse_out(out, x=x)
     x, axis = with_axis(x, axis)
-    return _topk(x, as_number(k), axis, largest, as_dtype("index_dtype", index_dtype))
+    outs = outputs.named_pair((None, None) if out is None else out)
+    index_dtype = as_dtype("index_dtype", index_dtype, outs[1][1])
+    return outputs.deliver(_topk(x, as_number(k), axis, largest, index_dtype), outs)
 
 
-def _autograd(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object) -> Any:
+def _autograd(x: Tensor, k: int, axis: int | None, largest: bool, index_dtype: object, out: object) -> Any:
+    outputs.refuse_out(out, x=x)
     x, axis = with_axis(x, axis)
-    return Selection.apply(partial(_native.topk, x, k, axis, largest, index_dtype), x, axis)
+    return Selection.apply(partial(_native.topk, x, k, axis, largest, index_dtype, None), x, axis)
 
 
 routes.register("topk", traced=_traced, autograd=_autograd, unpack=routes.unpack_pair)
@@ -89,7 +98,15 @@ def topk(
     dim = api.dim_or_axis(dim, axis)
     if not api.is_supported(input):
         return api.delegate(topk, _torch_topk, input, k, dim, largest, sorted, out=out)
-    results = api.select_along(dim, _native.topk, _traced, input, k, dim, largest, None)
+    if is_traced(input):
+        resolve_axis(dim, input.ndim, "dim")
+        results = _topk(input, as_number(k), dim, largest, None)
+    elif has_gradient(input):
+        results = Selection.apply(
+            partial(_native.topk, input, k, dim, largest, None, None, torch_names=True), input, dim
+        )
+    else:
+        results = _native.topk(input, k, dim, largest, None, None, torch_names=True)
     if out is None:
         return return_types.topk(results)
     outs = outputs.named_pair(out)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from .. import api, batching, routes
+from .. import api, routes
 from ..arguments import as_dtype, as_number, resolve_axis
 from ..gradients import NoDerivative
 from ..operators import WAITS, Call, define, empty_indices, shape_with
@@ -52,12 +52,14 @@ def _refuse_vmap(*_: object) -> NoReturn:
     raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")
 
 
-_unique_sized, _unique = (
-    define(f"{name}({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, vmap=vmap, gradient=_gradient, tags=tags)
-    for name, vmap, tags in [
-        ("unique_sized", batching.one_by_one, ()),
-        ("unique", _refuse_vmap, (*WAITS, torch.Tag.dynamic_output_shape)),
-    ]
+_unique_sized = define(f"unique_sized({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, gradient=_gradient)
+_unique = define(
+    f"unique({_ARGUMENTS}) -> Tensor[]",
+    _kernel,
+    _fake,
+    vmap=_refuse_vmap,
+    gradient=_gradient,
+    tags=(*WAITS, torch.Tag.dynamic_output_shape),
 )
 
 
@@ -128,8 +130,8 @@ def unique(
     if not api.is_supported(input):
         return api.delegate(unique, _torch_unique, input, sorted, return_inverse, return_counts, dim)
     if is_traced(input) and is_overridden(input):
-        return api.call(call_torch, REPLACEMENTS, _torch_unique, input, sorted, return_inverse, return_counts, dim)
-    return api.call(_with_torch_rules, _function_for(input), input, False, return_inverse, return_counts, dim)
+        return call_torch(REPLACEMENTS, _torch_unique, input, sorted, return_inverse, return_counts, dim)
+    return _with_torch_rules(_function_for(input), input, False, return_inverse, return_counts, dim)
 
 
 def unique_consecutive(
@@ -157,8 +159,8 @@ def unique_consecutive(
     if is_traced(input) and is_overridden(input):
         # Without the counts, PyTorch's function loses the inverse if it is asked for by position.
         options = {"return_inverse": return_inverse, "return_counts": return_counts, "dim": dim}
-        return api.call(partial(call_torch, REPLACEMENTS, _torch_unique_consecutive, input, **options))
-    return api.call(_with_torch_rules, _function_for(input), input, True, return_inverse, return_counts, dim)
+        return call_torch(REPLACEMENTS, _torch_unique_consecutive, input, **options)
+    return _with_torch_rules(_function_for(input), input, True, return_inverse, return_counts, dim)
 
 
 def _function_for(input: Tensor) -> Call:
@@ -166,10 +168,11 @@ def _function_for(input: Tensor) -> Call:
 
 
 def _with_torch_rules(find: Call, x: Tensor, is_consecutive: bool, inverse: bool, counts: bool, dim: int | None) -> Any:
-    """Calls ``find`` with PyTorch's rule for NaNs, and gives the values PyTorch's memory layout."""
+    """Calls ``find`` so as to get PyTorch's rule for NaNs, its memory layout and its names in errors."""
     flags = False, inverse, counts, False, False, True
-    if dim is None or x.is_cuda or resolve_axis(dim, x.ndim, "dim") == 0:
-        return find(x, is_consecutive, dim, flags, None, 0, None)
+    options = (flags, None, 0, None) if find is _traced else (flags, None, 0, None, True)
+    if dim is None or resolve_axis(dim, x.ndim, "dim") == 0 or x.is_cuda:
+        return find(x, is_consecutive, dim, *options)
     # On the CPU, PyTorch keeps each slice together in memory.
-    found = find(x.movedim(dim, 0), is_consecutive, 0, flags, None, 0, None)
+    found = find(x.movedim(dim, 0), is_consecutive, 0, *options)
     return (found[0].movedim(0, dim), *found[1:]) if inverse or counts else found.movedim(0, dim)
