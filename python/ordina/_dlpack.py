@@ -20,7 +20,7 @@ DATA_TYPES: dict[str, DataType] = {
 }
 _NAMES = {data_type: name for name, data_type in DATA_TYPES.items()}
 
-# DLPack's numbers for devices. The second GPU is managed memory.
+# DLPack's numbers for devices. 13 is CUDA's managed memory.
 _CPU, _CUDA = 1, 2
 CUDA_DEVICES = (_CUDA, 13)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 # The least subnormal numbers of the formats that the processor widens for NumPy.
-_LEAST = {"float32": 2.0**-149, "bfloat16": 2.0**-133}
+_MIN_SUBNORMAL = {"float32": 2.0**-149, "bfloat16": 2.0**-133}
 
 
 def holds_times(x: object) -> bool:
@@ -23,10 +23,10 @@ def is_real(scalar: object) -> bool:
 def python_number(scalar: Any) -> Any:
     """``scalar.item()``, which gives zero for a subnormal number if the thread is set to flush them."""
     item = scalar.item()
-    if item != 0 or scalar.dtype.name not in _LEAST:
+    if item != 0 or scalar.dtype.name not in _MIN_SUBNORMAL:
         return item
     bits = int(scalar.view(f"i{scalar.itemsize}"))
-    return math.copysign(bits % 2 ** (8 * scalar.itemsize - 1) * _LEAST[scalar.dtype.name], bits)
+    return math.copysign(bits % 2 ** (8 * scalar.itemsize - 1) * _MIN_SUBNORMAL[scalar.dtype.name], bits)
 
 
 def holds_exactly(times: Any, dtype: Any) -> bool:

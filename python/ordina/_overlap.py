@@ -1,4 +1,4 @@
-"""The rule for ``out`` where addresses alone do not show an overlap: behind a stand-in, or through two maps of a file."""
+"""The overlaps of ``out`` that the addresses in a job hide: those of staged arrays, and of two maps of one file."""
 
 import contextlib
 import mmap
@@ -19,7 +19,7 @@ class _Argument(NamedTuple):
     strides: list[int]
     itemsize: int
 
-    def steps(self) -> list[tuple[int, int]]:
+    def merged_axes(self) -> list[tuple[int, int]]:
         """The length and the stride of each axis that has several items, with neighbours merged where they can be."""
         merged: list[tuple[int, int]] = []
         for length, stride in zip(self.shape, self.strides, strict=True):
@@ -30,7 +30,7 @@ class _Argument(NamedTuple):
         return merged
 
     def bytes(self) -> range:
-        reaches = [(length - 1) * stride for length, stride in self.steps()]
+        reaches = [(length - 1) * stride for length, stride in self.merged_axes()]
         before, after = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
         return range(self.address + before, self.address + after + self.itemsize)
 
@@ -56,7 +56,7 @@ def check(described: list[tuple[object, ...]]) -> list[tuple[int, int]]:
         _check_items_apart(out)
         for at, other in arguments.items():
             distance = None if at == out_at else _distance(out, other, maps)
-            if distance == 0 and other.name == out.own_input and other.steps() == out.steps():
+            if distance == 0 and other.name == out.own_input and other.merged_axes() == out.merged_axes():
                 in_place.append((at, out_at))
             elif distance is not None:
                 way = "" if _intersect(out.bytes(), other.bytes()) else ", since they map the same part of a file"
@@ -68,14 +68,14 @@ def check(described: list[tuple[object, ...]]) -> list[tuple[int, int]]:
 
 def _check_items_apart(out: _Argument) -> None:
     covered = out.itemsize
-    for stride, length in sorted((abs(stride), length) for length, stride in out.steps()):
+    for stride, length in sorted((abs(stride), length) for length, stride in out.merged_axes()):
         if stride < covered:
             raise ValueError(f"`{out.name}` cannot be written: a stride of {stride} bytes lets its items overlap")
         covered += stride * (length - 1)
 
 
 def _distance(out: _Argument, other: _Argument, maps: list[_Map]) -> float | None:
-    """From the first item of ``out`` to that of ``other``, if writing the one may change the other."""
+    """The bytes from the start of ``out`` to that of ``other``, or ``None`` if writing one cannot change the other."""
     if _intersect(out.bytes(), other.bytes()):
         return other.address - out.address
     for written in (it for it in maps if it.is_shared and _intersect(it.addresses, out.bytes())):
@@ -100,7 +100,7 @@ def _is_private(address: int) -> bool:
 
 
 def _file_maps() -> list[_Map]:
-    """Linux lists them whichever library made them, and whatever has become of the files' names."""
+    """This process's maps of files. Linux lists them whichever library made them, even if a file was renamed."""
     with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as lines:
         return [
             _Map(range(*(int(end, 16) for end in ends.split("-"))), (device, inode), int(offset, 16), mode[3] == "s")

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._inputs import as_numpy, is_exportable
-from ._inputs.meaning import has_more_than_numbers
+from ._inputs.metadata import has_metadata
 from ._numbers import holds_exactly, holds_times, is_real, python_number
 from ._routing import common_route, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices, named
@@ -76,15 +76,15 @@ def partition3(
     ([1, 0, 5, 5, 7, 9], [2, 2, 2])
     """
     is_numpy = type(x) is np.ndarray
-    array, model = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
-    x = x if array is None or model is not None else array
-    tests = _parse("first", first, x, model), _parse("second", second, x, model)
+    array, prototype = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
+    x = x if array is None or prototype is not None else array
+    tests = _parse("first", first, x, prototype), _parse("second", second, x, prototype)
     target = _native if is_numpy else common_route(x, tests[0][1], tests[1][1])
     results = target.partition3(x, *tests, return_indices, index_dtype)
     return named(ValuesCounts, results[:2]) if results[2] is None else named(ValuesCountsIndices, results)
 
 
-def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, Any, bool | None]:
+def _parse(name: str, predicate: Any, x: Any, prototype: Any) -> tuple[str | None, Any, bool | None]:
     """A predicate as the extension module takes it: ``(comparison, operand, is_weak)``.
 
     A mask has no comparison. ``is_weak`` is true for a Python number, false for a NumPy scalar, whose dtype takes part
@@ -96,7 +96,7 @@ def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, A
         raise ValueError(f"`{name}` is {predicate!r}, but a comparison must be an operator and a bound")
     symbol, bound = predicate
     is_number = isinstance(bound, (int, float, np.generic))
-    if symbol in _OPERATORS and (model is not None or holds_times(x) or (not is_number and _has_unit(bound))):
+    if symbol in _OPERATORS and (prototype is not None or holds_times(x) or (not is_number and _has_unit(bound))):
         return None, _compare(f"{name}[1]", symbol, x, bound), None
     if isinstance(bound, np.generic):
         if is_real(bound):
@@ -109,7 +109,7 @@ def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, A
 
 
 def _has_unit(bound: Any) -> bool:
-    return type(bound) is not np.ndarray and not is_tensor(bound) and has_more_than_numbers(bound)
+    return type(bound) is not np.ndarray and not is_tensor(bound) and has_metadata(bound)
 
 
 def _compare(name: str, symbol: str, x: Any, bound: Any) -> Any:

@@ -179,9 +179,9 @@ def _with_nan_rule(
     The extension module sees a time as an integer, which always equals itself. So this replaces each time with its rank
     as a float, and each NaT with a NaN.
     """
-    array, model = as_numpy("x", x)
+    array, prototype = as_numpy("x", x)
     if array is None or not holds_times(array):
-        x = x if array is None or model is not None else array
+        x = x if array is None or prototype is not None else array
         return _native.unique(x, is_consecutive, axis, flags, size, fill_value, index_dtype)
     x = array
     fill = unique(np.empty(0, x.dtype), size=1, fill_value=fill_value)
@@ -191,7 +191,7 @@ def _with_nan_rule(
     ranks, *rest = found if isinstance(found, tuple) else (found,)
     # NaT has the last rank, and the padding the one after it.
     values = np.concatenate([times, fill], dtype=x.dtype)[np.nan_to_num(ranks, nan=len(times) - 1).astype(np.intp)]
-    if model is not None:
-        plain, values = values, empty_like("x", model, list(values.shape))
+    if prototype is not None:
+        plain, values = values, empty_like("x", prototype, list(values.shape))
         np.asarray(values)[...] = plain
     return (values, *rest) if rest else values

@@ -130,7 +130,7 @@ def test_both_steps_of_unique_follow_the_current_stream(lib):
 
 @pytest.mark.parametrize("index_dtype", ["int32", "int64"])
 @pytest.mark.parametrize("distinct", [1, 1000, 10**6, 3 * 10**6])
-def test_results_that_were_made_for_every_item_are_shortened(lib, distinct, index_dtype):
+def test_results_that_were_made_for_every_item_are_truncated(lib, distinct, index_dtype):
     host = np.arange(3 * 10**6) * distinct // (3 * 10**6) * 10**9
     for find in [ordina.unique, ordina.unique_consecutive]:
         alone = find(lib.put(host), index_dtype=index_dtype)

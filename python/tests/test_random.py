@@ -12,7 +12,7 @@ import ordina
 from libraries import dtype_named
 from oracle import assert_same
 
-LONGEST = {"bool": 2, "int8": 128, "uint8": 256, "bfloat16": 257, "float16": 2049, "int16": 1 << 15, "uint16": 1 << 16}
+MAX_N = {"bool": 2, "int8": 128, "uint8": 256, "bfloat16": 257, "float16": 2049, "int16": 1 << 15, "uint16": 1 << 16}
 
 
 def philox(key, counter):
@@ -47,18 +47,18 @@ def test_follows_the_definition(lib, like, n, batch):
 
 @pytest.mark.parametrize("dtype", oracle.DTYPES)
 def test_every_dtype_has_the_same_order(lib, like, dtype):
-    n = LONGEST.get(dtype, 3000)
+    n = MAX_N.get(dtype, 3000)
     found = ordina.randperm(n, seed=3, dtype=dtype, like=like)
     assert_same(lib.get(found), expected(n, 3).astype(dtype_named(dtype)))
     lazy = ordina.lazy_randperm(n, 1, n, seed=3, dtype=found.dtype, like=like)
     assert_same(lib.get(lazy), ordina.lazy_randperm(n, 0, n, seed=3)[1:].astype(dtype_named(dtype)))
 
 
-@pytest.mark.parametrize(("dtype", "longest"), [*LONGEST.items(), ("float32", 2**24 + 1), ("int32", 2**31)])
-def test_a_dtype_must_hold_every_number(dtype, longest):
+@pytest.mark.parametrize(("dtype", "max_n"), [*MAX_N.items(), ("float32", 2**24 + 1), ("int32", 2**31)])
+def test_a_dtype_must_hold_every_number(dtype, max_n):
     for call in [ordina.randperm, lambda n, **options: ordina.lazy_randperm(n, 0, 1, **options)]:
-        with pytest.raises(ValueError, match=f"`n` is {longest + 1}, .* `dtype` .* only up to n = {longest}$"):
-            call(longest + 1, seed=0, dtype=dtype)
+        with pytest.raises(ValueError, match=f"`n` is {max_n + 1}, .* `dtype` .* only up to n = {max_n}$"):
+            call(max_n + 1, seed=0, dtype=dtype)
 
 
 def test_a_seed_may_be_an_array(lib, like):

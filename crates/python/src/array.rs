@@ -2,13 +2,13 @@
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::{IndexType, KeyType, Span, Strided};
+use ordina_dispatch::layout::{Layout, Place};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::library::{self, Library, Reading};
 use crate::{Object, error, ndarray, options};
-use ordina_dispatch::layout::{Layout, Place};
 
 /// An array's name in Python's messages, and the one that it has in `ordina_core`'s.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub enum Use {
     },
 }
 
-/// Where an output goes: its name, and the caller's array unless that is left to us.
+/// Where an output goes: its name, and the caller's array if there is one.
 pub struct Target<'a, 'py>(pub Name, pub Option<&'a Object<'py>>);
 
 pub struct Array<'py> {
@@ -59,28 +59,28 @@ pub struct Array<'py> {
     pub library: Library<'py>,
     /// The array, in the form that its library's adapter takes.
     pub object: Object<'py>,
-    /// Of an input, [`Reading::model`]. Of an `out`, the object that the caller gave.
+    /// For an input, its [`Reading::prototype`]. For an `out`, the object that the caller gave.
     given: Option<Object<'py>>,
-    pub stand_in: Option<Box<StandIn<'py>>>,
-    /// What the back end uses.
+    pub staging: Option<Box<Staging<'py>>>,
+    /// The memory that the back end uses, which is the staging buffer's if there is one.
     pub layout: Layout,
     _owner: Option<Object<'py>>,
 }
 
-/// A plain array that the back end uses instead, for times and for byte-swapped and unaligned numbers.
-pub struct StandIn<'py> {
+/// Aligned, native numbers that the back end uses in place of times, or of byte-swapped or unaligned numbers.
+pub struct Staging<'py> {
     _array: Object<'py>,
-    /// The layout of the array that it stands in for.
+    /// The layout of the array that it replaces.
     pub original: Layout,
-    /// Of an output: a callable that copies it back, and runs no Python code.
+    /// For an output, a callable that copies it back, and runs no Python code.
     copy_back: Option<Object<'py>>,
 }
 
 impl<'py> Array<'py> {
     /// An input whose items are only moved.
     pub fn opaque(name: Name, object: &Object<'py>) -> PyResult<Self> {
-        let Reading { library, array, model } = Library::read(name.python, object)?;
-        Ok(Self { given: model, ..Self::new(name, Use::Input, library, array)? })
+        let Reading { library, array, prototype } = Library::read(name.python, object)?;
+        Ok(Self { given: prototype, ..Self::new(name, Use::Input, library, array)? })
     }
 
     /// An input whose items are compared.
@@ -89,17 +89,17 @@ impl<'py> Array<'py> {
         let Some(key) = array.layout.key else {
             return Err(array.wrong_dtype("only bools, integers and floats of up to 64 bits can be sorted")?);
         };
-        Ok((array.made_plain()?, key))
+        Ok((array.staged_if_needed()?, key))
     }
 
     /// An input of positions.
     pub fn positions(name: Name, object: &Object<'py>) -> PyResult<(Self, IndexType)> {
         let array = Self::opaque(name, object)?;
         let index = array.index_type()?;
-        Ok((array.made_plain()?, index))
+        Ok((array.staged_if_needed()?, index))
     }
 
-    /// A new NumPy output, in a call that has no array to take after.
+    /// A new NumPy output, for a call that has no array to take a library from.
     pub fn on_host(py: Python<'py>, name: Name, shape: &[usize], key: KeyType) -> PyResult<Self> {
         check_size(shape, key.bytes())?;
         Self::new(name, Use::NewOutput, Library::NumPy(py), ndarray::empty(shape, ndarray::dtype_of(py, key)?)?)
@@ -111,7 +111,7 @@ impl<'py> Array<'py> {
         Ok(Self { given: Some(out.clone()), ..Self::new(name, Use::Out { own_input: None }, library, array)? })
     }
 
-    /// An output for this input's items, as they are.
+    /// An output for items that are only moved, of this input's dtype.
     pub fn opaque_output(&self, Target(name, out): Target<'_, 'py>, shape: &[usize]) -> PyResult<Self> {
         let Some(out) = out else { return self.allocate(name, shape, None) };
         let output = self.adopt(name, out, Some(self.name.python))?;
@@ -122,9 +122,9 @@ impl<'py> Array<'py> {
         Ok(output)
     }
 
-    /// An output for this input's items, which were compared.
+    /// An output for items that are compared, and so may need a staging buffer.
     pub fn keys_output(&self, target: Target<'_, 'py>, shape: &[usize]) -> PyResult<Self> {
-        self.opaque_output(target, shape)?.made_plain()
+        self.opaque_output(target, shape)?.staged_if_needed()
     }
 
     /// An output for indices into `len` of this input's items, of the type asked for, else that of `out`.
@@ -145,7 +145,7 @@ impl<'py> Array<'py> {
         if let Some(dtype) = index_dtype.filter(|_| asked != Some(index)) {
             return Err(output.wrong_dtype(&format!("`index_dtype` is {}", dtype.repr()?))?);
         }
-        Ok((output.made_plain()?, index))
+        Ok((output.staged_if_needed()?, index))
     }
 
     /// The type of new indices into `len` of this input's items: the one asked for, else the widest there is.
@@ -162,7 +162,7 @@ impl<'py> Array<'py> {
         Ok(index)
     }
 
-    /// A new output beside this input.
+    /// A new array of indices, of this input's library and device.
     pub fn new_indices(&self, name: Name, shape: &[usize], index: IndexType) -> PyResult<Self> {
         self.allocate(name, shape, Some(index.key()))
     }
@@ -172,7 +172,9 @@ impl<'py> Array<'py> {
         check_size(shape, key.map_or(self.layout.item_bytes, KeyType::bytes))?;
         let object = match self.given.as_ref().filter(|_| key.is_none()) {
             None => self.library.empty(&self.object, self.layout.place, shape, key)?,
-            Some(model) => library::inputs(model.py())?.call_method1("empty_like", (self.name.python, model, shape))?,
+            Some(prototype) => {
+                library::inputs(prototype.py())?.call_method1("empty_like", (self.name.python, prototype, shape))?
+            }
         };
         Self::new(name, Use::NewOutput, self.library.clone(), object)
     }
@@ -207,7 +209,7 @@ impl<'py> Array<'py> {
     ///
     /// It runs no Python code, so a signal's handler cannot raise between one output and the next.
     pub fn deliver(&self) -> PyResult<()> {
-        match self.stand_in.as_ref().and_then(|stand_in| stand_in.copy_back.as_ref()) {
+        match self.staging.as_ref().and_then(|staging| staging.copy_back.as_ref()) {
             Some(copy_back) => copy_back.call0().map(drop),
             None => Ok(()),
         }
@@ -223,7 +225,7 @@ impl<'py> Array<'py> {
         if layout.address.is_null() && layout.len() > 0 {
             return Err(error::unusable(name, &object, PyTypeError::new_err("it has no memory of its own")));
         }
-        Ok(Self { name, usage, library, object, given: None, stand_in: None, layout, _owner })
+        Ok(Self { name, usage, library, object, given: None, staging: None, layout, _owner })
     }
 
     /// The caller's `out`, which must be of this array's library. With an `own_input`, it takes this array's items.
@@ -236,23 +238,23 @@ impl<'py> Array<'py> {
         Ok(Self { given: Some(out.clone()), ..Self::new(name, Use::Out { own_input }, library, array)? })
     }
 
-    /// The same array, with a stand-in if the back end cannot use its numbers where they are.
-    pub fn made_plain(mut self) -> PyResult<Self> {
+    /// The same array, with a staging buffer if the back end cannot use its numbers where they are.
+    pub fn staged_if_needed(mut self) -> PyResult<Self> {
         let (is_input, Layout { address, item_bytes, place, .. }) = (self.usage == Use::Input, &self.layout);
-        let needs_stand_in = match self.library {
+        let needs_staging = match self.library {
             Library::NumPy(_) => !ndarray::is_plain(self.object.cast()?),
             Library::Other { .. } => is_input && *place == Place::Cpu && !address.addr().is_multiple_of(*item_bytes),
         };
-        if needs_stand_in {
+        if needs_staging {
             let adapter = self.library.adapter()?;
             let (array, copy_back) = match is_input {
-                true => (adapter.call_method1("encode", (&self.object,))?, None),
-                false => adapter.call_method1("stand_in_for_output", (&self.object,))?.extract()?,
+                true => (adapter.call_method1("stage_input", (&self.object,))?, None),
+                false => adapter.call_method1("stage_output", (&self.object,))?.extract()?,
             };
             let layout;
             (layout, self._owner) = self.library.layout(&array)?;
             let original = std::mem::replace(&mut self.layout, layout);
-            self.stand_in = Some(Box::new(StandIn { _array: array, original, copy_back }));
+            self.staging = Some(Box::new(Staging { _array: array, original, copy_back }));
         }
         Ok(self)
     }

@@ -26,7 +26,7 @@ pub unsafe fn run<'a, 'py: 'a>(
     arrays: impl IntoIterator<Item = Option<&'a Array<'py>>>,
 ) -> PyResult<()> {
     let call = Call::new(job.map_or(0, Job::items), arrays)?;
-    // SAFETY: the job is made of the call's arrays, as the caller has promised.
+    // SAFETY: the job is made of `arrays`, which are the call's, and writes only outputs.
     unsafe { call.run(call.checked(job.map_err(Error::clone))?) }
 }
 
@@ -53,12 +53,15 @@ impl<'a, 'py> Call<'a, 'py> {
         result.map_err(|error| error::to_python(self.arrays[0].object.py(), error, &self.arrays))
     }
 
+    /// Runs `job` without the GIL, and completes its outputs.
+    ///
     /// # Safety
     ///
-    /// As for [`run`].
+    /// The job refers to no memory but that of the call's arrays, and writes only those that are outputs.
     pub unsafe fn run(&self, job: Job<'_>) -> PyResult<()> {
         let bytes = self.executor.scratch_bytes(job);
-        // SAFETY: the job is made of the call's arrays, for which `step` vouches.
+        // SAFETY: the job is made of the call's arrays, which `new` found on the executor's device. Their objects, and
+        // the scratch that `step` allocates there, stay alive until the job has run or been enqueued.
         self.step(bytes, |executor, scratch| unsafe { executor.run(job, scratch) })?;
         self.deliver()
     }

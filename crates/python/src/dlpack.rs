@@ -10,25 +10,25 @@ use dlpark::ffi::{
     DLTensor,
 };
 use ordina_dispatch::dlpack::describe;
+use ordina_dispatch::layout::{Layout, Place};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::Object;
-use ordina_dispatch::layout::{Layout, Place};
 
 /// The names of capsules that nobody has consumed.
 pub const VERSIONED: &CStr = c"dltensor_versioned";
 pub const UNVERSIONED: &CStr = c"dltensor";
 
-/// Writing a copy would not reach the array.
+/// The flags of an export that cannot be written. Writing a copy would not change the array.
 const NOT_WRITABLE: u32 = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
 
 /// # Safety
 ///
 /// As for [`ordina_dispatch::dlpack::layout`].
 unsafe fn layout(tensor: &DLTensor) -> PyResult<Layout> {
-    // SAFETY: the caller has the tensor from its producer, unchanged.
+    // SAFETY: the tensor is as its producer made it, so its shape and strides point to `ndim` numbers each.
     unsafe { ordina_dispatch::dlpack::layout(tensor) }.map_err(PyValueError::new_err)
 }
 
@@ -67,7 +67,7 @@ pub struct Exchange(&'static DLPackExchangeAPI);
 // SAFETY: DLPack has the table stay unchanged for as long as the process lives, and its one pointer to data, which
 // leads to an older table, is never followed.
 unsafe impl Send for Exchange {}
-// SAFETY: as above.
+// SAFETY: the table is never written, so threads may read it at the same time.
 unsafe impl Sync for Exchange {}
 
 impl Exchange {
@@ -121,7 +121,7 @@ impl Exchange {
         NonNull::new(tensor).filter(|_| status == 0).map(Memory)
     }
 
-    /// The same as one of the library's arrays.
+    /// As [`Self::allocate`], but returns one of the library's arrays.
     pub fn empty<'py>(
         self,
         py: Python<'py>,

@@ -7,13 +7,13 @@ use dlpark::DlpackFlags;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLManagedTensor, DLManagedTensorVersioned, DLPackVersion, DLTensor};
 use ordina_dispatch::dlpack::describe;
 use ordina_dispatch::gpu;
+use ordina_dispatch::layout::{Place, c_strides};
 use pyo3::ffi::{PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::dlpack::{Exchange, Exported, UNVERSIONED, VERSIONED};
 use crate::{Object, error};
-use ordina_dispatch::layout::{Place, c_strides};
 
 /// DLPack's code, bits and lanes.
 type DataType = (u8, u8, u16);
@@ -77,7 +77,7 @@ unsafe extern "C" fn delete<M>(managed: *mut M) {
 ///
 /// `capsule` came from `export`, and is being destroyed.
 unsafe extern "C" fn delete_unless_consumed<M: Managed>(capsule: *mut PyObject) {
-    // SAFETY: a consumer renames the capsule when it takes the tensor, so under its first name the tensor is still ours.
+    // SAFETY: a consumer renames the capsule when it takes the tensor, so under its first name that is still ours.
     unsafe {
         if PyCapsule_IsValid(capsule, M::NAME.as_ptr()) == 1 {
             delete(PyCapsule_GetPointer(capsule, M::NAME.as_ptr()).cast::<M>());

@@ -21,8 +21,8 @@ pub fn lexsort<'py>(
     index_dtype: Option<&Object<'py>>,
 ) -> PyResult<Object<'py>> {
     let is_array = keys.hasattr(pyo3::intern!(keys.py(), "ndim"))? || keys.cast::<PySequence>().is_err();
-    let arrays = if is_array { vec![Array::keys(Name::same("keys"), keys)?] } else { each_array(keys)? };
-    let columns = if is_array { rows(&arrays[0]) } else { wholes(&arrays) };
+    let arrays = if is_array { vec![Array::keys(Name::same("keys"), keys)?] } else { read_sequence(keys)? };
+    let columns = if is_array { keys_of_rows(&arrays[0]) } else { keys_of_arrays(&arrays) };
     let mut columns = columns.map_err(|error| error::to_python(keys.py(), error, &[]))?;
     set_directions(&mut columns, descending)?;
 
@@ -37,15 +37,15 @@ pub fn lexsort<'py>(
     indices.result()
 }
 
-fn each_array<'py>(keys: &Object<'py>) -> PyResult<Vec<(Array<'py>, KeyType)>> {
+fn read_sequence<'py>(keys: &Object<'py>) -> PyResult<Vec<(Array<'py>, KeyType)>> {
     let name = |number: usize| Name::same(NAMES[number.min(NAMES.len() - 1)]);
     keys.try_iter()?.enumerate().map(|(number, key)| Array::keys(name(number), &key?)).collect()
 }
 
 /// A key for each array. There is at least one, and they have one axis and one length.
-fn wholes<'a>(arrays: &'a [(Array<'_>, KeyType)]) -> Result<Vec<LexKey<'a>>> {
+fn keys_of_arrays<'a>(arrays: &'a [(Array<'_>, KeyType)]) -> Result<Vec<LexKey<'a>>> {
     let expected = arrays.first().ok_or(ordina_core::error::no_keys())?.0.layout.len();
-    let whole = |(array, key): &'a (Array<'_>, KeyType)| {
+    let key_of = |(array, key): &'a (Array<'_>, KeyType)| {
         let (argument, len) = (array.name.python, array.layout.len());
         options::one_axis(argument, array.layout.shape.len())?;
         if len != expected {
@@ -53,11 +53,11 @@ fn wholes<'a>(arrays: &'a [(Array<'_>, KeyType)]) -> Result<Vec<LexKey<'a>>> {
         }
         Ok(LexKey { key: *key, items: array.strided(), descending: false })
     };
-    arrays.iter().map(whole).collect()
+    arrays.iter().map(key_of).collect()
 }
 
 /// A key for each row. There is at least one.
-fn rows<'a>((array, key): &'a (Array<'_>, KeyType)) -> Result<Vec<LexKey<'a>>> {
+fn keys_of_rows<'a>((array, key): &'a (Array<'_>, KeyType)) -> Result<Vec<LexKey<'a>>> {
     let Strided { address, shape, strides } = array.strided();
     let count = match *shape {
         [0, _] => return Err(ordina_core::error::no_keys()),

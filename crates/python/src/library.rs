@@ -3,6 +3,7 @@
 use dlpark::ffi::{DLDataType, DLDataTypeCode};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
+use ordina_dispatch::layout::{Layout, Place, c_strides, dtype_name, key_named};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -11,7 +12,6 @@ use pyo3::types::{PyCapsule, PyString, PyTuple};
 use crate::Object;
 use crate::dlpack::{Exchange, Exported, Memory};
 use crate::ndarray;
-use ordina_dispatch::layout::{Layout, Place, c_strides, dtype_name, key_named};
 
 #[derive(Clone)]
 pub enum Library<'py> {
@@ -28,7 +28,7 @@ pub struct Reading<'py> {
     pub library: Library<'py>,
     pub array: Object<'py>,
     /// The argument, if it has a meaning besides its numbers that the values returned must keep, such as a unit.
-    pub model: Option<Object<'py>>,
+    pub prototype: Option<Object<'py>>,
 }
 
 const BYTE: DLDataType = DLDataType { code: DLDataTypeCode::UINT, bits: 8, lanes: 1 };
@@ -39,7 +39,7 @@ fn own_adapter<'py>(object: &Object<'py>) -> PyResult<Option<Object<'py>>> {
     Ok(FIND.import(object.py(), "ordina._adapters", "find")?.call1((object.get_type(),))?.extract()?)
 }
 
-/// The rule for all other arguments.
+/// The module `ordina._inputs`, which reads the arguments that have no such adapter.
 pub fn inputs(py: Python<'_>) -> PyResult<&Object<'_>> {
     static INPUTS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     INPUTS.import(py, "ordina", "_inputs")
@@ -65,21 +65,21 @@ impl<'py> Library<'py> {
     pub fn read(name: &str, object: &Object<'py>) -> PyResult<Reading<'py>> {
         let py = object.py();
         if object.is_exact_instance_of::<PyUntypedArray>() {
-            return Ok(Reading { library: Self::NumPy(py), array: object.clone(), model: None });
+            return Ok(Reading { library: Self::NumPy(py), array: object.clone(), prototype: None });
         } else if let Some(adapter) = own_adapter(object)? {
             let array = adapter.call_method1(intern!(py, "readable"), (name, object))?;
-            return Ok(Reading { library: Self::with(py, Some(adapter))?, array, model: None });
+            return Ok(Reading { library: Self::with(py, Some(adapter))?, array, prototype: None });
         }
-        let (adapter, array, model) = inputs(py)?.call_method1(intern!(py, "read"), (name, object))?.extract()?;
-        Ok(Reading { library: Self::with(py, adapter)?, array, model })
+        let (adapter, array, prototype) = inputs(py)?.call_method1(intern!(py, "read"), (name, object))?.extract()?;
+        Ok(Reading { library: Self::with(py, adapter)?, array, prototype })
     }
 
-    /// The library of the caller's `out` and the array to write, if it may take the items of an input with this `model`.
-    pub fn open(name: &str, out: &Object<'py>, model: Option<&Object<'py>>) -> PyResult<(Self, Object<'py>)> {
+    /// The library of the caller's `out`, and the array to write. It must have the unit of the input's `prototype`.
+    pub fn open(name: &str, out: &Object<'py>, prototype: Option<&Object<'py>>) -> PyResult<(Self, Object<'py>)> {
         let py = out.py();
         let (adapter, array) = match own_adapter(out)? {
-            None if model.is_some() || !out.is_exact_instance_of::<PyUntypedArray>() => {
-                inputs(py)?.call_method1(intern!(py, "open_out"), (name, out, model))?.extract()?
+            None if prototype.is_some() || !out.is_exact_instance_of::<PyUntypedArray>() => {
+                inputs(py)?.call_method1(intern!(py, "open_out"), (name, out, prototype))?.extract()?
             }
             adapter => (adapter, out.clone()),
         };
@@ -127,7 +127,7 @@ impl<'py> Library<'py> {
     /// What the caller gets for a new array that has been filled.
     pub fn finish(&self, array: &Object<'py>) -> PyResult<Object<'py>> {
         match self {
-            // A library with a table makes its results itself, and a short call would notice the question.
+            // A library with a table makes its results itself, and asking would slow a short call.
             Self::NumPy(_) | Self::Other { exchange: Some(_), .. } => Ok(array.clone()),
             Self::Other { adapter, .. } => adapter.call_method1(intern!(array.py(), "finish"), (array,)),
         }
@@ -137,7 +137,7 @@ impl<'py> Library<'py> {
     pub fn layout(&self, array: &Object<'py>) -> PyResult<(Layout, Option<Object<'py>>)> {
         let adapter = match self {
             Self::NumPy(_) => return Ok((ndarray::layout(array.cast()?)?, None)),
-            // SAFETY: the adapter was chosen by the array's type, or made the array.
+            // SAFETY: the table is that of the array's type, since that type chose the adapter, or the adapter made it.
             Self::Other { exchange: Some(exchange), .. } => return Ok((unsafe { exchange.layout(array) }?, None)),
             Self::Other { adapter, .. } => adapter,
         };
@@ -158,7 +158,7 @@ impl<'py> Library<'py> {
         Ok((layout, None))
     }
 
-    /// A new C-contiguous array beside `like`, which is on `place`. It holds `key`, or else items like those of `like`.
+    /// A new C-contiguous array on `place`, the device of `like`. It holds `key`, or else items like those of `like`.
     pub fn empty(
         &self,
         like: &Object<'py>,
@@ -171,8 +171,8 @@ impl<'py> Library<'py> {
             let like = like.cast::<PyUntypedArray>()?;
             return ndarray::empty(shape, key.map_or_else(|| Ok(like.dtype()), |key| ndarray::dtype_of(py, key))?);
         };
-        let (lens, steps) = (PyTuple::new(py, shape)?, PyTuple::new(py, c_strides(shape, 1))?);
-        adapter.call_method1(intern!(py, "empty"), (like, place.gpu(), lens, steps, key.map(dtype_name)))
+        let (lens, strides) = (PyTuple::new(py, shape)?, PyTuple::new(py, c_strides(shape, 1))?);
+        adapter.call_method1(intern!(py, "empty"), (like, place.gpu(), lens, strides, key.map(dtype_name)))
     }
 
     pub fn has_int64(&self) -> PyResult<bool> {

@@ -5,13 +5,13 @@ use std::ffi::c_int;
 use numpy::npyffi::{NPY_TYPES, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
+use ordina_dispatch::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::Object;
-use ordina_dispatch::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
 
 pub fn layout(array: &Bound<'_, PyUntypedArray>) -> PyResult<Layout> {
     let dtype = array.dtype();

@@ -2,6 +2,7 @@
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use ordina_core::{Error, IndexType, KeyType, SortOptions};
+use ordina_dispatch::layout::key_named;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyTuple};
@@ -9,7 +10,6 @@ use pyo3::types::{PyBool, PyTuple};
 use crate::Object;
 use crate::error::{self, must_be};
 use crate::ndarray;
-use ordina_dispatch::layout::key_named;
 
 pub fn flag(name: &str, value: &Object<'_>) -> PyResult<bool> {
     value.extract().map_err(|_| PyTypeError::new_err(must_be(name, value, "True or False")))

@@ -1,6 +1,7 @@
 //! `randperm` and `lazy_randperm`. Their signatures and documentation are in `python/ordina/_random.py`.
 
 use ordina_core::{Job, KeyType, LazyJob, RandpermJob, Seed, Strided};
+use ordina_dispatch::layout::dtype_name;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -11,10 +12,9 @@ use crate::array::{Array, Name};
 use crate::call::{self, Call};
 use crate::error::{self, must_be};
 use crate::{Object, library, options};
-use ordina_dispatch::layout::dtype_name;
 
 const OUT: Name = Name { python: "out", core: "output" };
-/// A new result can be at fault only for what it takes from `like`.
+/// Errors about a new result name `like`, since its library and its device come from there.
 const LIKE: Name = Name { python: "like", core: "output" };
 
 #[pyfunction]
@@ -86,7 +86,7 @@ impl<'py> SeedArgument<'py> {
             return Err(array.wrong_dtype("it must be int64 or uint64")?);
         }
         array.check_scalar("seed")?;
-        Ok(Self { seed: Seed::In(array.made_plain()?), is_drawn: false })
+        Ok(Self { seed: Seed::In(array.staged_if_needed()?), is_drawn: false })
     }
 
     /// Reads `seed`, or without one draws from the operating system.
@@ -126,7 +126,7 @@ fn number_type(dtype: &Object<'_>) -> PyResult<KeyType> {
 }
 
 /// The array whose library and device a result takes.
-fn model<'py>(like: &Object<'py>) -> PyResult<Array<'py>> {
+fn read_like<'py>(like: &Object<'py>) -> PyResult<Array<'py>> {
     // NumPy would make an array of the name of a device too.
     if like.is_instance_of::<PyString>() {
         return Err(PyTypeError::new_err(must_be("like", like, "an array")));
@@ -134,7 +134,7 @@ fn model<'py>(like: &Object<'py>) -> PyResult<Array<'py>> {
     Array::opaque(LIKE, like)
 }
 
-/// A new array beside `like`, for numbers below `len`.
+/// A new array of the library and device of `like`, for numbers below `len`.
 fn new_output<'py>(
     py: Python<'py>,
     shape: &[usize],
@@ -142,7 +142,7 @@ fn new_output<'py>(
     dtype: Option<&Object<'py>>,
     like: Option<&Object<'py>>,
 ) -> PyResult<(Array<'py>, KeyType)> {
-    let like = like.map(model).transpose()?;
+    let like = like.map(read_like).transpose()?;
     let has_int64 = like.as_ref().map_or(Ok(true), |like| like.library.has_int64())?;
     let key = match (dtype.map(number_type).transpose()?, has_int64) {
         (Some(key), false) if key.bits() == 64 => {
@@ -166,9 +166,9 @@ fn given_output<'py>(
     let output = match like {
         None => Array::out(OUT, out)?,
         Some(like) => {
-            let model = model(like)?;
-            let output = model.adopt(OUT, out, None)?;
-            call::common_place(&[&model, &output])?;
+            let like = read_like(like)?;
+            let output = like.adopt(OUT, out, None)?;
+            call::common_place(&[&like, &output])?;
             output
         }
     };
@@ -180,5 +180,5 @@ fn given_output<'py>(
     {
         return Err(output.wrong_dtype(&format!("`dtype` is {}", dtype.repr()?))?);
     }
-    Ok((output.made_plain()?, key))
+    Ok((output.staged_if_needed()?, key))
 }

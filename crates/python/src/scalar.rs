@@ -69,7 +69,7 @@ impl Scalar {
     }
 }
 
-/// As `partial_cmp`.
+/// `partial_cmp` without float instructions.
 fn compare(a: f64, b: f64) -> Option<std::cmp::Ordering> {
     let [a, b] = [a, b].map(|number| Interval::order(KeyType::F64).image(number.to_bits()));
     (a.max(b) != u64::MAX).then(|| a.cmp(&b))

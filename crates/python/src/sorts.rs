@@ -2,12 +2,12 @@
 
 use ordina_core::{AxisArguments, Error, IndexType, Job, KeyType, Payload, SegmentArguments, SortOptions};
 use ordina_core::{TopkArguments, TopkOptions};
+use ordina_dispatch::layout::PerAxis;
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name, Names, Target};
 use crate::call;
 use crate::{Object, error, options, overlap};
-use ordina_dispatch::layout::PerAxis;
 
 type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::error::must_be;
 use crate::{Object, options};
 
-/// Asking for the GIL's token means that no other thread holds this lock when Python forks.
+/// The setting and its pool. Taking the GIL's token ensures that no other thread holds this lock when Python forks.
 pub fn threads(_py: Python<'_>) -> MutexGuard<'static, Threads> {
     static THREADS: Mutex<Threads> = Mutex::new(Threads::new());
     THREADS.lock().unwrap_or_else(PoisonError::into_inner)

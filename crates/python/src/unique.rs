@@ -3,6 +3,7 @@
 use std::ptr;
 
 use ordina_core::{Backend, IndexType, Job, KeyType, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
+use ordina_dispatch::layout::PerAxis;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -14,7 +15,6 @@ use crate::call::{self, Call};
 use crate::error::{self, must_be};
 use crate::library::Library;
 use crate::{Object, options, scalar};
-use ordina_dispatch::layout::PerAxis;
 
 /// `flags` are `return_index`, `return_inverse`, `return_counts`, `return_length`, `equal_nan` and `sorted`.
 #[pyfunction(signature = (x, is_consecutive, axis, flags, size, fill_value, index_dtype, torch_names = false))]
@@ -61,7 +61,7 @@ pub fn unique<'py>(
     };
     let job = &arguments.check().map_err(|error| error::to_python(x.py(), error, &[&items]))?;
 
-    let Some(size) = size else { return of_their_own_size(job, &items, axis, wants, inverse.as_ref()) };
+    let Some(size) = size else { return with_exact_size(job, &items, axis, wants, inverse.as_ref()) };
     let lists = Lists::new(&items, axis, size, wants, index)?;
     let (checked, results) = (job.check_lists(lists.spans(size, Some(fill))), lists.results(inverse.as_ref()));
     // SAFETY: the job and its lists are made of these arrays, and write only the results.
@@ -71,8 +71,8 @@ pub fn unique<'py>(
     alone_or_tuple(results.into_iter().flatten().map(Array::result).collect::<PyResult<_>>()?)
 }
 
-/// Finds the groups, and makes lists with room for just those.
-fn of_their_own_size<'py>(
+/// Finds the groups, waits for their number, and allocates results of that size.
+fn with_exact_size<'py>(
     job: &UniqueJob,
     items: &Array<'py>,
     axis: Option<usize>,
@@ -80,9 +80,9 @@ fn of_their_own_size<'py>(
     inverse: Option<&Array<'py>>,
 ) -> PyResult<Object<'py>> {
     let call = Call::new(job.items(0), [Some(items), inverse])?;
-    let may_shorten = || items.library.adapter()?.hasattr(intern!(items.object.py(), "shortened"));
-    if axis.is_none() && !wants.length && call.executor.prefers_full_lists(job) && may_shorten()? {
-        return shortened_afterwards(&call, job, items, wants, inverse);
+    let may_truncate = || items.library.adapter()?.hasattr(intern!(items.object.py(), "truncate"));
+    if axis.is_none() && !wants.length && call.executor.prefers_full_lists(job) && may_truncate()? {
+        return with_full_capacity(&call, job, items, wants, inverse);
     }
     let bytes = call.executor.groups_scratch_bytes(job);
     // SAFETY: the job is made of the call's arrays. They and `_scratch` last until the groups have been written.
@@ -103,11 +103,11 @@ fn alone_or_tuple<'py>(results: SmallVec<[Object<'py>; 5]>) -> PyResult<Object<'
     }
 }
 
-/// A result that would leave most of its room unused, and more than this, is copied.
+/// A truncated result is copied if it would waste more than this, and more than seven eighths of its memory.
 const MAX_WASTED_BYTES: usize = 8 << 20;
 
-/// Makes lists with room for every item, which spares a wait between the two steps.
-fn shortened_afterwards<'py>(
+/// Allocates results with room for every item and truncates them afterwards, which saves a wait between the two steps.
+fn with_full_capacity<'py>(
     call: &Call<'_, 'py>,
     job: &UniqueJob,
     items: &Array<'py>,
@@ -127,7 +127,7 @@ fn shortened_afterwards<'py>(
         items
             .library
             .adapter()?
-            .call_method1(intern!(items.object.py(), "shortened"), (&array.object, length, is_wasteful))
+            .call_method1(intern!(items.object.py(), "truncate"), (&array.object, length, is_wasteful))
     };
     alone_or_tuple(lists.results(inverse).into_iter().flatten().map(finish).collect::<PyResult<_>>()?)
 }

@@ -1,7 +1,7 @@
 """One module per array library, imported when the first of its arrays arrives. The extension module calls them.
 
 NumPy's has only the rare cases, since the extension reads and makes NumPy arrays itself. `foreign` makes an adapter for
-any library that has no module here. They provide:
+any library that has no module here. An adapter provides:
 
 ``NAME``
     The library's name, for messages.
@@ -12,18 +12,18 @@ any library that has no module here. They provide:
 ``check_writable(name, out)`` and ``will_write(out)``
     The first raises unless ``out`` may be written. The second is called once the call has passed its checks.
 ``owns_memory(out)``
-    Whether an ``out`` on the CPU is known not to be a map of a file.
+    Whether an ``out`` on the CPU is known not to be a memory-mapped file.
 ``describe(x)``
     A `Description`, or a DLPack capsule.
-``empty(like, gpu, shape, steps, dtype)``
-    A C-contiguous array beside ``like``, which is on that GPU unless it is ``None``. ``steps`` are the strides in
+``empty(like, gpu, shape, strides, dtype)``
+    A C-contiguous array on the device of ``like``, which is that GPU, or the CPU for ``None``. ``strides`` count
     items. ``dtype`` is a name, or ``None`` for that of ``like``.
 ``finish(x)``
-    What the caller gets for such an array, once it is filled. A library with a table must return ``x``.
-``encode(x)``
+    What the caller gets for such an array, once it is filled. A library with an exchange table must return ``x``.
+``stage_input(x)``
     An aligned copy of an array on the CPU. Only a library whose arrays can be unaligned there has it.
-``shortened(x, length, copy)``
-    The start of a new 1-D array on a GPU. Only a library that can share its memory has it.
+``truncate(x, length, copy)``
+    The first ``length`` items of a new 1-D array on a GPU, as a view or a copy. Only a library with views has it.
 ``keep_for_replays(temporary, result)``
     Under graph capture, keeps a temporary array for as long as ``result``. Only a library whose allocator would reuse
     the temporary's memory while a graph still needs it has this.
@@ -32,7 +32,7 @@ any library that has no module here. They provide:
 ``stream(gpu)``
     The handle of the current stream. ``None`` makes the call wait for its own work.
 ``scratch(gpu, size)``
-    An owner of bytes for that stream and their address, or ``None`` for Ordina's pool.
+    ``size`` bytes for that stream, as their owner and their address, or ``None`` to use Ordina's pool.
 """
 
 import functools

@@ -36,7 +36,7 @@ def _name(dtype: np.dtype[np.generic]) -> str:
     return dtype.name if dtype.isnative else dtype.str
 
 
-def empty(like: cupy.ndarray, gpu: int, shape: Shape, steps: Shape, dtype: str | None) -> cupy.ndarray:
+def empty(like: cupy.ndarray, gpu: int, shape: Shape, strides: Shape, dtype: str | None) -> cupy.ndarray:
     with like.device:
         return cupy.ndarray(shape, dtype or like.dtype)
 
@@ -45,7 +45,7 @@ def finish(x: cupy.ndarray) -> cupy.ndarray:
     return x
 
 
-def shortened(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
+def truncate(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
     if not copy:
         return x[:length]
     with x.device:

@@ -1,8 +1,8 @@
 """Any other library whose arrays offer DLPack or the CUDA array interface.
 
 If its arrays have DLPack's C exchange table, that gives its current stream and allocates, as for PyTorch. Otherwise its
-streams are hidden. A call then waits for the GPU before and after its own work, and its results are a `DLPackArray` that
-the library's ``from_dlpack`` takes over, if it has one.
+streams are hidden. A call then waits for the GPU before and after its own work, and each result is a `DLPackArray`,
+which the library's ``from_dlpack`` takes over if it has one.
 """
 
 import functools
@@ -22,7 +22,7 @@ _LEGACY_STREAM = 1
 
 
 class Adapter:
-    """`ordina._adapters` says what it provides. Its arrays are `DLPackArray`s."""
+    """The adapter for one such library, with the members that `ordina._adapters` lists. It works on `DLPackArray`s."""
 
     EXCHANGE = None
 
@@ -42,7 +42,7 @@ class Adapter:
     def describe(self, x: DLPackArray) -> Description:
         return x.address, x.shape, x.strides, x.dtype, x.itemsize, x.gpu
 
-    def empty(self, like: DLPackArray, gpu: int | None, shape: Shape, steps: Shape, dtype: str | None) -> DLPackArray:
+    def empty(self, like: DLPackArray, gpu: int | None, shape: Shape, strides: Shape, dtype: str | None) -> DLPackArray:
         name, itemsize = (like.dtype, like.itemsize) if dtype is None else (dtype, DATA_TYPES[dtype][1] // 8)
         data_type = like.data_type if dtype is None else DATA_TYPES[dtype]
         if self._table is not None and data_type is not None:
@@ -51,15 +51,15 @@ class Adapter:
         size = itemsize * math.prod(shape)
         memory = np.empty(size // 8 + 1, np.int64) if gpu is None else _native.GpuMemory(gpu, size)
         address = memory.ctypes.data if isinstance(memory, np.ndarray) else memory.address
-        strides = tuple(step * itemsize for step in steps)
-        return DLPackArray(memory, address, shape, strides, name, data_type, itemsize, gpu)
+        byte_strides = tuple(stride * itemsize for stride in strides)
+        return DLPackArray(memory, address, shape, byte_strides, name, data_type, itemsize, gpu)
 
     def finish(self, x: DLPackArray) -> Any:
         if x.source is not None:
             return x.source
         return x if self._from_dlpack is None or x.data_type is None else self._from_dlpack(x)
 
-    def encode(self, x: DLPackArray) -> DLPackArray:
+    def stage_input(self, x: DLPackArray) -> DLPackArray:
         copy = np.array(x.as_bytes(), order="C")
         return DLPackArray(copy, copy.ctypes.data, x.shape, copy.strides, x.dtype, x.data_type, x.itemsize, None)
 
@@ -95,7 +95,7 @@ class Adapter:
             return x.__dlpack__(**options)
 
 
-_ANY = Adapter("DLPack", None, None)
+_UNKNOWN_LIBRARY = Adapter("DLPack", None, None)
 
 
 def offers(x: object) -> bool:
@@ -117,11 +117,11 @@ def read(name: str, x: Any) -> tuple[Adapter | None, DLPackArray | Array] | None
     except MemoryError:
         raise
     except Exception as error:
-        if adapter is _ANY and hasattr(x, "__array__") and not hasattr(x, "__cuda_array_interface__"):
+        if adapter is _UNKNOWN_LIBRARY and hasattr(x, "__array__") and not hasattr(x, "__cuda_array_interface__"):
             return None
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"`{name}` cannot be used: {str(error).partition(chr(10))[0]}") from error
-    if adapter is _ANY and array.gpu is None and array.has_numpy_dtype():
+    if adapter is _UNKNOWN_LIBRARY and array.gpu is None and array.has_numpy_dtype():
         return None, array.on_host(name)
     return adapter, array
 
@@ -135,7 +135,7 @@ def _adapter_of(x: Any) -> Adapter:
 
 def _adapter(kind: type, library: Any) -> Adapter:
     if not hasattr(library, "from_dlpack"):
-        return _ANY
+        return _UNKNOWN_LIBRARY
     return _library_adapter(library.__name__, library.from_dlpack, getattr(kind, "__dlpack_c_exchange_api__", None))
 
 

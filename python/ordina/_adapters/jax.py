@@ -32,7 +32,7 @@ def _uninitialised(like: jax.Array, shape: Shape, dtype: object) -> jax.Array:
 _fresh = jax.jit(_uninitialised, static_argnums=(1, 2), keep_unused=True)
 
 
-def empty(like: jax.Array, gpu: int | None, shape: Shape, steps: Shape, dtype: str | None) -> jax.Array:
+def empty(like: jax.Array, gpu: int | None, shape: Shape, strides: Shape, dtype: str | None) -> jax.Array:
     if dtype is None and jax.dtypes.canonicalize_dtype(like.dtype) != like.dtype:
         raise ValueError(f"an argument has dtype {like.dtype}, which needs `jax_enable_x64`")
     (device,) = like.devices()

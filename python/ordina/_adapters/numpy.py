@@ -1,4 +1,4 @@
-"""NumPy's rare cases: its scalars, and the arrays that are sorted through a plain stand-in."""
+"""NumPy's rare cases: fill values, and the staging buffers for times and for byte-swapped or unaligned arrays."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,29 +38,29 @@ def fill_number(fill_value: Any, x: Any) -> object:
         return None
     except (TypeError, ValueError) as error:
         raise TypeError(f"`fill_value` is {fill_value!r}, but it must be a time or a whole number of units") from error
-    return encode(np.array(given).astype(x.dtype)).item() if holds_exactly(given, x.dtype) else None
+    return stage_input(np.array(given).astype(x.dtype)).item() if holds_exactly(given, x.dtype) else None
 
 
-def encode(x: Array) -> Array:
-    """A stand-in that sorts as ``x`` does."""
-    stand_in = _empty_stand_in(x)
+def stage_input(x: Array) -> Array:
+    """A copy of ``x`` as aligned, native numbers that sort as its items do."""
+    staging = _staging_buffer(x)
     if holds_times(x):
         # NaT is the least int64, so this wraps it round to the greatest, and keeps the order of the others.
-        np.subtract(_ticks(x), 1, out=stand_in)
+        np.subtract(_ticks(x), 1, out=staging)
     else:
-        np.copyto(stand_in, x, casting="equiv")
-    return stand_in
+        np.copyto(staging, x, casting="equiv")
+    return staging
 
 
-def stand_in_for_output(out: Array) -> tuple[Array, Callable[[], object]]:
-    """A stand-in, and the call that copies it to ``out``. That runs no Python code, where Ctrl-C could stop it."""
-    stand_in, out = _empty_stand_in(out), np.asarray(out)
+def stage_output(out: Array) -> tuple[Array, Callable[[], object]]:
+    """A staging buffer, and the call that copies it to ``out``. That runs no Python code, so Ctrl-C cannot stop it."""
+    staging, out = _staging_buffer(out), np.asarray(out)
     if holds_times(out):
-        return stand_in, partial(np.add, stand_in, 1, out=_ticks(out))
-    return stand_in, partial(out.__setitem__, ..., stand_in)
+        return staging, partial(np.add, staging, 1, out=_ticks(out))
+    return staging, partial(out.__setitem__, ..., staging)
 
 
-def _empty_stand_in(x: Array) -> Array:
+def _staging_buffer(x: Array) -> Array:
     """An aligned array of native numbers, to hold the items of ``x``."""
     return np.empty(x.shape, np.int64 if holds_times(x) else x.dtype.newbyteorder("="))
 

@@ -55,13 +55,13 @@ def describe(x: torch.Tensor) -> Description:
     )
 
 
-def empty(like: torch.Tensor, gpu: int | None, shape: Shape, steps: Shape, dtype: str | None) -> torch.Tensor:
-    """The exchange table's allocator is no use: its tensors cannot be resized, and ignore `record_stream`."""
+def empty(like: torch.Tensor, gpu: int | None, shape: Shape, strides: Shape, dtype: str | None) -> torch.Tensor:
+    """This avoids the exchange table's allocator, whose tensors cannot be resized, and ignore `record_stream`."""
     kind = _DTYPES[dtype] if dtype else like.dtype
     if gpu is None:
-        return _empty_strided_cpu(shape, steps, kind)
+        return _empty_strided_cpu(shape, strides, kind)
     if gpu == private.current_gpu():
-        return _empty_strided_cuda(shape, steps, kind)
+        return _empty_strided_cuda(shape, strides, kind)
     return like.new_empty(shape, dtype=kind)
 
 
@@ -69,11 +69,11 @@ def finish(x: torch.Tensor) -> torch.Tensor:
     return x
 
 
-def encode(x: torch.Tensor) -> torch.Tensor:
+def stage_input(x: torch.Tensor) -> torch.Tensor:
     return x.clone()
 
 
-def shortened(x: torch.Tensor, length: int, copy: bool) -> torch.Tensor:
+def truncate(x: torch.Tensor, length: int, copy: bool) -> torch.Tensor:
     return x.resize_(length).clone() if copy else x.resize_(length)
 
 

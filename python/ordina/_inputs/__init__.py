@@ -2,12 +2,12 @@
 
 It is read with its whole meaning, or refused. What it offers decides how, in this order:
 
-1. A mask, missing values or categories: it is refused (`meaning`).
+1. A mask, missing values or categories: it is refused (`metadata`).
 2. DLPack or the CUDA array interface: its memory is read where it is (`_adapters.foreign`).
 3. Otherwise NumPy converts it, and it is refused if that changes a number (`conversion`).
 
-A unit, or whatever else a subclass of `numpy.ndarray` adds, makes the argument a *model*. The values that a call returns
-are made like the model, or else refused. Indices need none.
+An argument with a unit, or with whatever else a subclass of `numpy.ndarray` adds, is kept as the *prototype* of the
+values that a call returns, as in `numpy.empty_like`. If they cannot be made like it, it is refused. Indices need none.
 """
 
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ import numpy as np
 
 from .._adapters import find, foreign
 from .._types import Array
-from . import conversion, meaning
-from .meaning import empty_like
+from . import conversion, metadata
+from .metadata import empty_like
 
 __all__ = ["as_numpy", "empty_like", "is_exportable", "open_out", "read"]
 
@@ -31,21 +31,21 @@ def is_exportable(x: object) -> bool:
 
 
 def read(name: str, x: Any) -> tuple[foreign.Adapter | None, Any, Any]:
-    """The adapter or ``None`` for NumPy's, the array that it takes, and the model if there is one."""
+    """Returns the adapter (``None`` for NumPy), the array in the form that it takes, and the prototype if any."""
     if type(x) in (list, tuple, range) or isinstance(x, _SCALARS):
         return None, _converted(name, x), None
-    meaning.refuse_unreadable(name, x)
-    model = x if meaning.has_more_than_numbers(x) else None
+    metadata.refuse_unreadable(name, x)
+    prototype = x if metadata.has_metadata(x) else None
     if isinstance(x, np.ndarray):
-        return None, np.asarray(x), model
-    imported = foreign.read(name, x) if model is None and foreign.offers(x) else None
-    return (*imported, None) if imported else (None, _converted(name, x), model)
+        return None, np.asarray(x), prototype
+    imported = foreign.read(name, x) if prototype is None and foreign.offers(x) else None
+    return (*imported, None) if imported else (None, _converted(name, x), prototype)
 
 
-def open_out(name: str, out: Any, model: Any) -> tuple[foreign.Adapter | None, Any]:
-    """The same for an array to write, which takes numbers alone or the items of ``model``."""
-    meaning.refuse_unreadable(name, out)
-    meaning.check_same_unit(name, out, model)
+def open_out(name: str, out: Any, prototype: Any) -> tuple[foreign.Adapter | None, Any]:
+    """Returns the adapter and the array for an ``out``, which must have the unit of ``prototype`` if there is one."""
+    metadata.refuse_unreadable(name, out)
+    metadata.check_same_unit(name, out, prototype)
     if isinstance(out, np.ndarray):
         return None, np.asarray(out)
     imported = foreign.read(name, out) if foreign.offers(out) else None
@@ -55,10 +55,10 @@ def open_out(name: str, out: Any, model: Any) -> tuple[foreign.Adapter | None, A
 
 
 def as_numpy(name: str, x: Any) -> tuple[Array | None, Any]:
-    """The NumPy array that ``x`` is read as, if it is, and its model."""
+    """Returns the NumPy array that ``x`` is read as, or ``None`` if another library reads it, and its prototype."""
     kind: type = type(x)
-    adapter, array, model = (None, x, None) if kind is np.ndarray else (x, x, None) if find(kind) else read(name, x)
-    return array if adapter is None else None, model
+    adapter, array, prototype = (None, x, None) if kind is np.ndarray else (x, x, None) if find(kind) else read(name, x)
+    return array if adapter is None else None, prototype
 
 
 def _converted(name: str, x: Any) -> Array:
@@ -72,7 +72,7 @@ def _item(name: str, item: Any) -> Any:
     kind: type = type(item)
     if item is None or isinstance(item, (*_SCALARS, str, bytes)) or find(kind):
         return item
-    adapter, array, model = read(name, item)
-    if model is not None:
+    adapter, array, prototype = read(name, item)
+    if prototype is not None:
         raise TypeError(f"`{name}` is a {kind.__name__}, whose meaning a list cannot keep; stack the items into one")
     return array if adapter is None else array.on_host(name)

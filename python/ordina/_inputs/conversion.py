@@ -9,7 +9,7 @@ import numpy as np
 
 from .._numbers import holds_exactly
 from .._types import Array
-from .meaning import declared_type, parts
+from .metadata import declared_type, parts
 
 _LISTS = {list, tuple}
 _PLAIN = (int, float, complex, str, bytes, np.generic, range, type(None))
@@ -95,7 +95,7 @@ def _rounding(name: str, number: object, array: Array) -> TypeError:
 
 
 def _check_columns(name: str, x: Any, array: Array) -> None:
-    """Raises if floats came of integers that they round, or of missing values inside nested items."""
+    """Raises if the floats of ``array`` rounded a column's integers, or hide missing values inside nested items."""
     columns = list(parts(name, x))
     for column_name, column in columns:
         own = exact_array(column_name, column)
@@ -110,7 +110,7 @@ def _check_columns(name: str, x: Any, array: Array) -> None:
 
 
 def _check_times(name: str, x: Any, dtype: Any) -> None:
-    """NumPy gives times of several units the finest of them."""
+    """Raises if a time changed when NumPy converted all of them to the finest of their units."""
     if isinstance(x, (np.generic, np.ndarray)):
         if not holds_exactly(x, dtype):
             raise TypeError(f"`{name}` cannot be used, since {dtype} does not hold {x!r}; convert it to one unit first")

@@ -1,4 +1,4 @@
-"""What an argument means besides its numbers."""
+"""What an argument carries besides its numbers: masks, missing values, categories, units and a subclass's state."""
 
 import inspect
 import re
@@ -48,10 +48,10 @@ def parts(name: str, x: Any) -> Iterator[tuple[str, Any]]:
         yield from ((name, inner) for inner in inners if hasattr(inner, "__array__") and inner is not x)
 
 
-def has_more_than_numbers(x: Any) -> bool:
+def has_metadata(x: Any) -> bool:
     """Whether it has a unit, or is of another package's subclass of `numpy.ndarray` that adds state or rules."""
     if not isinstance(x, np.ndarray):
-        return _unit(x) is not None or any(has_more_than_numbers(part) for _, part in parts("", x))
+        return _unit(x) is not None or any(has_metadata(part) for _, part in parts("", x))
     if type(x).__module__.partition(".")[0] == "numpy":
         return False
     hooks = "__array_finalize__", "__array_ufunc__", "__array_function__"
@@ -60,28 +60,28 @@ def has_more_than_numbers(x: Any) -> bool:
     )
 
 
-def empty_like(name: str, model: Any, shape: list[int]) -> Array:
-    """A new array for the items of ``model``, with their meaning."""
-    kind = type(model)
-    if not isinstance(model, np.ndarray):
+def empty_like(name: str, prototype: Any, shape: list[int]) -> Array:
+    """A new array for the items of ``prototype``, with its class and its metadata."""
+    kind = type(prototype)
+    if not isinstance(prototype, np.ndarray):
         advice = "pass its plain numbers, or index it with the result of `argsort`"
         raise TypeError(f"`{name}` is a {kind.__name__} whose unit or time zone the values would lose; {advice}")
-    for field, value in getattr(model, "__dict__", {}).items():
-        if model.ndim > 0 and isinstance(value, np.ndarray) and value.shape == model.shape:
+    for field, value in getattr(prototype, "__dict__", {}).items():
+        if prototype.ndim > 0 and isinstance(value, np.ndarray) and value.shape == prototype.shape:
             advice = f"pass `numpy.asarray({name})`, or index it with the result of `argsort`"
             raise TypeError(f"`{name}` is a {kind.__name__} whose `{field}` would not move with its items; {advice}")
-    result: Array = np.ndarray.__new__(kind, shape, model.dtype)
+    result: Array = np.ndarray.__new__(kind, shape, prototype.dtype)
     if result.__array_finalize__ is not None:
-        result.__array_finalize__(model)
-    if lost := [field for field in getattr(model, "__dict__", ()) if not hasattr(result, field)]:
+        result.__array_finalize__(prototype)
+    if lost := [field for field in getattr(prototype, "__dict__", ()) if not hasattr(result, field)]:
         # Its class does not say how to pass these on.
-        vars(result).update({field: vars(model)[field] for field in lost})
+        vars(result).update({field: vars(prototype)[field] for field in lost})
     return result
 
 
-def check_same_unit(name: str, out: Any, model: Any) -> None:
-    """Raises unless the numbers of ``model``, or plain ones, mean the same in ``out``."""
-    own, needed = _unit(out), _unit(model)
+def check_same_unit(name: str, out: Any, prototype: Any) -> None:
+    """Raises unless the numbers of ``prototype``, or plain ones, mean the same in ``out``."""
+    own, needed = _unit(out), _unit(prototype)
     if (own is None) != (needed is None) or (own is not None and own != needed):
         units = ["no unit" if unit is None else f"the unit {unit}" for unit in (own, needed)]
         raise TypeError(f"`{name}` has {units[0]}, but the result has {units[1]}")
