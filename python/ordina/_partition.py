@@ -6,11 +6,10 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 
 from . import _native
-from ._adapters.numpy import holds_times, is_real, number
-from ._backend import common_backend, is_tensor
 from ._inputs import as_numpy, is_exportable
-from ._inputs.conversion import holds_exactly
-from ._inputs.meaning import has_more_than_numbers
+from ._inputs.metadata import has_metadata
+from ._numbers import holds_exactly, holds_times, is_real, python_number
+from ._routing import common_route, is_tensor
 from ._types import AnyArray, Array, DType, NumPyLike, Tensor, ValuesCounts, ValuesCountsIndices, named
 
 Operator: TypeAlias = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -54,44 +53,54 @@ def partition3(
 def partition3(
     x: AnyArray, first: Predicate, second: Predicate, *, return_indices: bool = False, index_dtype: DType = None
 ) -> Any:
-    """Return the items of ``x`` that pass ``first``, then those that pass only ``second``, then the rest.
+    """Split an array into the items that pass ``first``, those that pass only ``second``, and the rest.
 
-    Each part keeps the input's order. The three lengths come too, as an array on the same device.
+    Each part keeps the input's order. On a GPU, the call does not wait.
 
     Args:
         x: An array of bools, integers, floats or NumPy times, with any strides. It is flattened in C order.
         first: A bool mask of ``x``'s shape, or a pair such as ``("<", 5)``, which means what ``x < 5`` does in NumPy 2.
-            The bound may be a 0-d array of ``x``'s dtype, which a GPU reads without waiting.
-        second: The same.
+            The comparisons are ``<``, ``<=``, ``>``, ``>=``, ``==`` and ``!=``. The bound may be a 0-d array of ``x``'s
+            dtype, which a GPU reads without waiting.
+        second: The predicate for the second part, in either of the same two forms.
         return_indices: Also return each item's position in the flattened input.
-        index_dtype: int64 or int32, for the lengths and the positions.
+        index_dtype: int64, int32 or uint32, as a name or a dtype. The default is int64, or int32 for JAX without x64.
+
+    Returns:
+        The named tuple ``(values, counts)``, or ``(values, counts, indices)``. The values are the three parts, one
+        after another. The counts are the parts' lengths, and stay on the device. On a PyTorch tensor the values have no
+        derivative, and raise on backward.
 
     >>> values, counts = partition3([7, 1, 5, 9, 5, 0], ("<", 5), ("==", 5))
     >>> values.tolist(), counts.tolist()
     ([1, 0, 5, 5, 7, 9], [2, 2, 2])
     """
     is_numpy = type(x) is np.ndarray
-    array, model = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
-    x = x if array is None or model is not None else array
-    tests = _parse("first", first, x, model), _parse("second", second, x, model)
-    module = _native if is_numpy else common_backend(x, tests[0][1], tests[1][1])
-    results = module.partition3(x, *tests, return_indices, index_dtype)
+    array, prototype = (x, None) if is_numpy or is_tensor(x) else as_numpy("x", x)
+    x = x if array is None or prototype is not None else array
+    tests = _parse("first", first, x, prototype), _parse("second", second, x, prototype)
+    target = _native if is_numpy else common_route(x, tests[0][1], tests[1][1])
+    results = target.partition3(x, *tests, return_indices, index_dtype)
     return named(ValuesCounts, results[:2]) if results[2] is None else named(ValuesCountsIndices, results)
 
 
-def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, Any, bool | None]:
-    """The operator if there is one, the mask or the bound, and whether that is a weak scalar if it is a scalar."""
+def _parse(name: str, predicate: Any, x: Any, prototype: Any) -> tuple[str | None, Any, bool | None]:
+    """A predicate as the extension module takes it: ``(comparison, operand, is_weak)``.
+
+    A mask has no comparison. ``is_weak`` is true for a Python number, false for a NumPy scalar, whose dtype takes part
+    in promotion, and ``None`` for an array.
+    """
     if not (isinstance(predicate, (tuple, list)) and predicate and isinstance(predicate[0], str)):
         return None, predicate, None
     if len(predicate) != 2:
         raise ValueError(f"`{name}` is {predicate!r}, but a comparison must be an operator and a bound")
     symbol, bound = predicate
     is_number = isinstance(bound, (int, float, np.generic))
-    if symbol in _OPERATORS and (model is not None or holds_times(x) or (not is_number and _has_unit(bound))):
+    if symbol in _OPERATORS and (prototype is not None or holds_times(x) or (not is_number and _has_unit(bound))):
         return None, _compare(f"{name}[1]", symbol, x, bound), None
     if isinstance(bound, np.generic):
         if is_real(bound):
-            return symbol, number(bound), False
+            return symbol, python_number(bound), False
     elif is_number:
         return symbol, bound, True
     elif hasattr(bound, "shape") or is_exportable(bound):
@@ -100,7 +109,7 @@ def _parse(name: str, predicate: Any, x: Any, model: Any) -> tuple[str | None, A
 
 
 def _has_unit(bound: Any) -> bool:
-    return type(bound) is not np.ndarray and not is_tensor(bound) and has_more_than_numbers(bound)
+    return type(bound) is not np.ndarray and not is_tensor(bound) and has_metadata(bound)
 
 
 def _compare(name: str, symbol: str, x: Any, bound: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import doctest
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -141,6 +142,11 @@ def test_a_sort_in_place(lib):
     [
         (lambda x: ours.sort(x.tolist()), TypeError, "`input` is of type list"),
         (lambda x: ours.sort(x.cfloat()), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.argsort(x.to_sparse()), TypeError, "`input` cannot be used"),
+        (lambda x: ours.topk(x.cfloat().requires_grad_(), 1), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.unique(x.cfloat()), TypeError, "`input` has dtype torch.complex64"),
+        (lambda x: ours.sort(x[0, :2], out=(x[0, 1:], x[0, :2].long())), ValueError, "overlaps `input`"),
+        (lambda x: ours.topk(x, 1, 0.0), TypeError, "`dim` is 0.0"),
         (lambda x: ours.sort(x, 2), IndexError, "`dim` is 2"),
         (lambda x: ours.unique(x, dim=-3), IndexError, "`dim` is -3"),
         (lambda x: ours.argsort(x, 0, axis=1), TypeError, "`dim` is 0 and `axis` is 1"),
@@ -210,8 +216,8 @@ def test_a_graph_replays_on_new_data_with_a_new_permutation(lib):
 
 
 def test_the_docstrings():
-    failed, attempted = doctest.testmod(ordina._torch.functions)
-    assert failed == 0 and attempted > 0
+    results = [doctest.testmod(sys.modules[name]) for name in {getattr(ours, name).__module__ for name in ours.__all__}]
+    assert not any(result.failed for result in results) and any(result.attempted for result in results)
     assert all(getattr(ours, name).__doc__ for name in ours.__all__)
 
 

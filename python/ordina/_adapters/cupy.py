@@ -1,6 +1,7 @@
 """CuPy. Its attributes are faster than its DLPack export, and describe structured values too."""
 
 import functools
+import weakref
 
 import cupy
 import numpy as np
@@ -35,7 +36,7 @@ def _name(dtype: np.dtype[np.generic]) -> str:
     return dtype.name if dtype.isnative else dtype.str
 
 
-def empty(like: cupy.ndarray, gpu: int, shape: Shape, steps: Shape, dtype: str | None) -> cupy.ndarray:
+def empty(like: cupy.ndarray, gpu: int, shape: Shape, strides: Shape, dtype: str | None) -> cupy.ndarray:
     with like.device:
         return cupy.ndarray(shape, dtype or like.dtype)
 
@@ -44,11 +45,18 @@ def finish(x: cupy.ndarray) -> cupy.ndarray:
     return x
 
 
-def shortened(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
+def truncate(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
     if not copy:
         return x[:length]
     with x.device:
         return x[:length].copy()
+
+
+def keep_for_replays(temporary: cupy.ndarray, result: cupy.ndarray) -> None:
+    with result.device:
+        if cupy.cuda.get_current_stream().is_capturing():
+            # The finalizer holds the temporary until the result is dropped.
+            weakref.finalize(result, lambda _: None, temporary)
 
 
 def has_int64() -> bool:

@@ -154,12 +154,12 @@ impl Plan {
     }
 
     unsafe fn gather(&self, launcher: &Launcher<'_>) -> Result<()> {
-        let (unique, values, item_bytes) = (self.argument, self.slice_values, self.item_bytes());
-        let (slices, trailing) = (unique.slices, self.trailing as u64);
+        let (args, values, item_bytes) = (self.argument, self.slice_values, self.item_bytes());
+        let (slices, trailing) = (args.slices, self.trailing as u64);
         let address_bits = slices.address | slices.row_stride as u64 | values | (trailing * item_bytes as u64);
         let has_vectors = slices.column_stride == item_bytes as i64 && address_bits.is_multiple_of(16);
-        let gather = Gather { unique, values, trailing, has_vectors: has_vectors.into() };
-        let items = (slices.width * unique.results.size) as usize;
+        let gather = Gather { args, values, trailing, has_vectors: has_vectors.into() };
+        let items = (slices.width * args.results.size) as usize;
         // SAFETY: as in `write_lists`. It moves whole vectors only if every address is a multiple of their size.
         unsafe { launcher.launch_over(&self.header.types.on_items(&GATHER, TILE), items, &gather) }
     }
