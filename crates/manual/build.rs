@@ -8,8 +8,12 @@ use std::path::Path;
 use std::{env, fs};
 
 /// Where examples are, and how their fences start.
-const SOURCES: [(&str, &str); 3] =
-    [("../../README.md", "rust"), ("../../docs/*.md", "rust"), ("../ordina/src/**/*.rs", "no_run")];
+const SOURCES: [(&str, &str); 4] = [
+    ("../../README.md", "rust"),
+    ("../../docs/**/*.md", "rust"),
+    ("released_examples.md", "rust"),
+    ("../ordina/src/**/*.rs", "no_run"),
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut examples = String::new();

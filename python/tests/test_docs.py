@@ -10,13 +10,15 @@ import libraries
 import ordina
 
 ROOT = Path(__file__).parents[2]
+RELEASED = Path(__file__).with_name("released_examples.md")
 
 
 def examples():
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), RELEASED]:
+        name = page.relative_to(ROOT).with_suffix("").as_posix()
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         for number, code in enumerate(blocks):
-            yield pytest.param(code, id=f"{page.stem}-{number}", marks=[pytest.mark.gpu] * ('"cuda"' in code))
+            yield pytest.param(code, id=f"{name}-{number}", marks=[pytest.mark.gpu] * ('"cuda"' in code))
 
 
 @pytest.mark.parametrize("code", list(examples()))
