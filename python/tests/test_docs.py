@@ -1,7 +1,8 @@
-"""The examples in the manual and in the docstrings."""
+"""The examples in the manual and in the docstrings, and the API reference."""
 
 import doctest
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,13 @@ def test_the_docstrings():
         failed, attempted = doctest.testmod(module)
         assert failed == 0 and attempted > 0
     assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)
+
+
+def test_the_api_reference_is_up_to_date():
+    script = ROOT / "scripts" / "api-reference.py"
+    if not script.exists():
+        pytest.skip("the bundle has no scripts")
+    libraries.load("torch-cpu")
+    reference = runpy.run_path(str(script))
+    written = reference["PAGE"].read_text(encoding="utf-8")
+    assert written == reference["render_page"](), "run `python scripts/api-reference.py` to update the page"
