@@ -57,7 +57,7 @@ fn unique<K: Key>(keys: &mut [K], wants_both: bool, forced: Option<Method>) -> (
     let (mut values, mut counts) = (new_array(size), numbers(size));
     let counts = counts.as_deref_mut().map(span);
     let lists = UniqueLists { size, values: span(&mut values), index: None, counts, length: None, fill: None };
-    // SAFETY: as above.
+    // SAFETY: the lists have passed the job's check, and are new arrays that nothing else uses.
     unsafe { found.write(&job.check_lists(lists).expect("the lists are valid")) };
     (values, method)
 }

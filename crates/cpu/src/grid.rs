@@ -184,7 +184,7 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
     let long = usize::from(len >= lines);
     let is_compact = [from, to].iter().all(|patch| patch.strides[long].unsigned_abs() <= 2 * CACHE_LINE);
     let is_narrow = lines.min(len) <= CACHE_WAYS || (is_compact && from.is_transposed() != to.is_transposed());
-    // SAFETY: the caller's obligation. The square is written before it is read.
+    // SAFETY: every copy is of a part of both patches, or of the square, which is written before it is read.
     unsafe {
         if lines == 1 || len == 1 || !is_narrow && from.is_transposed() == to.is_transposed() {
             let turns = lines > 1 && (len == 1 || from.is_transposed());
@@ -225,7 +225,7 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
 /// [`copy_lines`], but by vectors where they can transpose the items.
 #[inline(always)]
 unsafe fn copy_crosswise<T: Copy>(from: Patch, to: Patch, lens: [usize; 2]) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: both patches have `lens` items, and each branch's tile has items of `T`'s size.
     unsafe {
         let is_done = match size_of::<T>() {
             #[cfg(target_arch = "x86_64")]
@@ -262,7 +262,7 @@ unsafe fn copy_tiles<const SIDE: usize>(from: Patch, to: Patch, lens: [usize; 2]
                 let (corner, pitch) = (patch.at([line, item]).corner, patch.strides[across]);
                 move |line: usize| corner.wrapping_offset(line as isize * pitch)
             });
-            // SAFETY: the caller's obligation, and the tile is within both patches.
+            // SAFETY: `starts` keeps each tile within both patches, whose lines were just found to be contiguous.
             unsafe { transpose::<SIDE>(|line| from(line), to) };
         }
     }
@@ -277,7 +277,7 @@ unsafe fn copy_lines<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
     let is_contiguous = [from.strides[1], to.strides[1]] == [size_of::<T>() as isize; 2];
     for line in 0..lines {
         let item = |patch: Patch, item| patch.at([line, item]).corner.cast::<T>();
-        // SAFETY: the caller's obligation.
+        // SAFETY: `line` and `at` are within both patches, which are disjoint.
         unsafe {
             if is_contiguous {
                 item(to, 0).copy_from_nonoverlapping(item(from, 0), len);

@@ -40,7 +40,7 @@ impl InstructionSet {
             // SAFETY: holding `self` proves that the CPU has its features.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { with_avx2(kernel) },
-            // SAFETY: as above.
+            // SAFETY: holding `self` proves that the CPU has its features.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { with_avx512(kernel) },
             _ => with_baseline(kernel),

@@ -57,7 +57,7 @@ impl Eq for Bounds {}
 
 // SAFETY: a column is only an address; every access is unsafe and must show that it does not race.
 unsafe impl Send for Column {}
-// SAFETY: as above.
+// SAFETY: no method changes a column through a shared reference.
 unsafe impl Sync for Column {}
 
 /// An item of `T`'s size that may be unaligned and may hold padding.

@@ -59,9 +59,9 @@ impl<C: Codec> Engine<C> {
         len: usize,
         row: usize,
     ) {
-        // SAFETY: the caller's obligation. The keys are not read once `to.keys` may have replaced them.
+        // SAFETY: `from` has `len` keys, which are not read once `to.keys` may have replaced them.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
-        // SAFETY: the caller's obligation, and the words are wide enough. Sorting them does not use the stage.
+        // SAFETY: each branch's words are wide enough for the span. Sorting them does not use the stage.
         unsafe {
             if let Some(shared) = self.shared_in_words(extent).filter(|_| !from.has_payload()) {
                 let sort = || {
@@ -75,7 +75,7 @@ impl<C: Codec> Engine<C> {
             }
         }
 
-        // SAFETY: the caller's obligation.
+        // SAFETY: the branch above has not run, so nothing else borrows the worker's words.
         let [unsorted, sorted, run] = unsafe { worker.words() };
         let position_mask = (len.next_power_of_two() - 1) as u32;
         let is_exact = self.pack(extent, position_mask, keys, None, unsorted);
@@ -124,8 +124,8 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_wide_leaf(self, worker: Team, from: Items, to: Items, len: usize) {
         let word = move |key, at| (self.codec.image(key).into() << u32::BITS | u64::from(at)) ^ u64::FLIPPED;
-        // SAFETY: the caller's obligation. The worker has room for a word for each key, which holds a position below
-        // `len`. The stage holds one column at a time.
+        // SAFETY: the worker has room for a word for each key, which holds a position below `len`. The stage holds one
+        // column at a time.
         unsafe {
             let [unsorted, sorted, spare] = worker.words();
             let (keys, room, ahead) = (from.keys.slice::<C::Bits>(len), &mut *unsorted, Ahead::of_leaf(from, to, len));
@@ -151,7 +151,7 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::sort_leaf`].
     pub unsafe fn sort_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) {
-        // SAFETY: the caller's obligation. The keys are not read once they may have been replaced.
+        // SAFETY: `from` has `len` keys, which fit a leaf, and are not read once they may have been replaced.
         unsafe {
             if !self.sort_whole_rows(worker, from, to, len, row) {
                 let (codec, extent) = self.codec.trimmed(self.extent(worker, from.keys.slice(len)));
@@ -171,7 +171,7 @@ impl<C: Codec> Engine<C> {
         row: usize,
     ) {
         let (codec, shift) = (self.codec, extent.shift());
-        // SAFETY: the caller's obligation, and there is a word for each key by the time that they are sorted.
+        // SAFETY: `len` keys fit the worker's words, and there is a word for each by the time that they are sorted.
         unsafe {
             let [unsorted, sorted, spare] = worker.words::<W>();
             let (keys, words) = (from.keys.slice::<C::Bits>(len), &mut *unsorted);
@@ -191,7 +191,7 @@ impl<C: Codec> Engine<C> {
     /// `to` has room for a key for each word, which nothing else touches.
     #[inline(never)]
     unsafe fn rebuild<W: Word>(self, extent: Extent<C::Bits>, words: &[W], position_bits: u32, to: Column) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `to` has room for a key for each word, and does not overlap the words.
         let (codec, shift, to) = (self.codec, extent.shift(), unsafe { to.room(words.len()) });
         vectorized!(self.isa, {
             map_into(words, to, |word, _| codec.key(extent.image(word.into() as u32 >> position_bits, shift)));
@@ -230,7 +230,7 @@ impl<C: Codec> Engine<C> {
 #[inline(never)]
 unsafe fn write_indices(isa: InstructionSet, words: &[u32], position_mask: u32, row: usize, to: Column) {
     let (index, indices) = (Runs::of(words.len(), row).place_in_run(), Column::indices(to.width()));
-    // SAFETY: the caller's obligation.
+    // SAFETY: indices are generated and not read, and `to` has room for one for each word.
     vectorized!(isa, unsafe { indices.gather(words.iter().map(|word| index(word & position_mask) as usize), to) });
 }
 
@@ -249,6 +249,6 @@ fn landing(worker: Team, from: Column, to: Column) -> Column {
 /// As for [`Column::gather`], with the positions in the words' masked bits.
 #[inline(never)]
 unsafe fn gather<W: Word>(words: &[W], position_mask: u32, from: Column, to: Column) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: the masked bits of each word are a position in `from`, and `to` has room for an item for each word.
     unsafe { from.gather(words.iter().map(|&word| (word.into() as u32 & position_mask) as usize), to) }
 }

@@ -66,7 +66,7 @@ use tuning::{COUNTED_KEYS, MAX_TALLY, SCAN_BYTES, Tuning};
 /// The job's arrays are in host memory and stay valid, and nothing else uses an output that is not also an input. If
 /// another thread writes an input, the call gives unspecified values or `InputChanged`, and touches no other memory.
 pub unsafe fn sort(job: &SortJob) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays are valid host memory, and `best` gives an instruction set that this CPU has.
     unsafe { sort_with(job, InstructionSet::best()) }
 }
 
@@ -75,7 +75,7 @@ pub unsafe fn sort(job: &SortJob) -> Result<()> {
 /// # Safety
 /// As for [`sort`].
 pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays are valid host memory, and the tuning is for its widths.
     unsafe { plan::run(job, isa, tuning(&job.shape)) }
 }
 
@@ -88,13 +88,13 @@ pub unsafe fn sort_with(job: &SortJob, isa: InstructionSet) -> Result<()> {
 /// # Safety
 /// As for [`sort`].
 pub unsafe fn sort_rows(job: &RowsJob, isa: InstructionSet) -> Result<()> {
-    // SAFETY: it has this function's contract.
+    // SAFETY: the job's arrays are valid host memory, and the tuning is for its widths.
     unsafe { sort_rows_tuned(job, isa, tuning(&job.shape)) }
 }
 
 unsafe fn sort_rows_tuned(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
     let run = if select::suits(job.shape.len, job.kept) { select::run } else { batch::sort_rows };
-    // SAFETY: both have the contract of `sort_rows`, and `select` gets only the jobs that it suits.
+    // SAFETY: the job's arrays are valid host memory, and `select` gets only the jobs that it suits.
     unsafe { run(job, isa, tuning) }
 }
 
@@ -104,7 +104,7 @@ unsafe fn sort_rows_tuned(job: &RowsJob, isa: InstructionSet, tuning: Tuning) ->
 /// # Safety
 /// As for [`sort`].
 pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays and offsets are valid host memory, and the tuning is for its widths.
     unsafe { batch::sort_segments(job, isa, tuning(&job.arrays.shape)) }
 }
 
@@ -115,7 +115,7 @@ pub unsafe fn sort_segments(job: &SegmentsJob, isa: InstructionSet) -> Result<()
 /// # Safety
 /// As for [`sort`]. A closure must be sound to call on the job's items.
 pub unsafe fn partition3(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays are valid host memory, and its closures can be called on its items.
     unsafe { split::run(job, isa) }
 }
 
@@ -126,7 +126,7 @@ pub unsafe fn partition3(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
 /// # Safety
 /// As for [`sort`].
 pub unsafe fn lexsort(job: &LexsortJob, isa: InstructionSet) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's columns and its output are valid host memory.
     unsafe { slices::lexsort(job, slices::Setup::new(isa)) }
 }
 

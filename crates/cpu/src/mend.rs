@@ -89,7 +89,7 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// The leaf has an unsorted word for each of `words`.
     unsafe fn rank_again(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits]) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the first `words.len()` unsorted words are initialised.
         words.copy_from_slice(unsafe { network::sort(self.isa, leaf.unsorted, words.len(), leaf.run) });
         let (keys, mask) = (leaf.keys, leaf.position_mask);
         ranked.iter_mut().zip(&*words).for_each(|(key, word)| *key = keys[(word & mask) as usize]);

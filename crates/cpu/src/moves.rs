@@ -12,7 +12,7 @@ use crate::team::Team;
 /// As for [`Items::copy`].
 pub(crate) unsafe fn copy(team: Team, from: Items, to: Items, len: usize) {
     if from != to {
-        // SAFETY: the caller's obligation; the ranges are disjoint.
+        // SAFETY: both have `len` items, and each task copies its own range of them.
         team.for_each_chunk(len, |_, _, range| unsafe {
             from.skip(range.start).copy(to.skip(range.start), range.len())
         });
@@ -26,7 +26,7 @@ pub(crate) unsafe fn copy(team: Team, from: Items, to: Items, len: usize) {
 pub(crate) unsafe fn copy_rows(isa: InstructionSet, from: Items, to: Items, len: usize, row: usize) {
     /// From this length, a call takes up to 9% less if it writes each row's indices than if it copies the first's.
     const NUMBERED_ROW: usize = 16;
-    // SAFETY: the caller's obligation.
+    // SAFETY: both have `len` items, and every row lies within those. Indices are generated, so they overlap nothing.
     unsafe {
         from.keys.copy(to.keys, len);
         if from.payload.has_memory() || !to.payload.has_memory() {
@@ -50,7 +50,7 @@ pub(crate) unsafe fn copy_rows(isa: InstructionSet, from: Items, to: Items, len:
 /// As for [`Items::copy`].
 pub(crate) unsafe fn reverse_rows(isa: InstructionSet, from: Items, to: Items, len: usize, row: usize) {
     for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)].into_iter().filter(|(_, to)| to.has_memory()) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `to` has memory for `len` items in whole rows, and is `from` or disjoint from it.
         unsafe {
             if from.has_memory() {
                 swap_in_rows(isa, from, to, [len, row], 0..row.div_ceil(2));
@@ -68,7 +68,7 @@ pub(crate) unsafe fn reverse_rows(isa: InstructionSet, from: Items, to: Items, l
 /// The column has room for them, which nothing else touches.
 unsafe fn repeat(column: Column, mut done: usize, len: usize) {
     while done < len {
-        // SAFETY: the caller's obligation, and the copy starts where its source ends.
+        // SAFETY: the copy starts where its source ends, and is cut to the `len` items that the column has.
         unsafe { column.copy(column.skip(done), done.min(len - done)) };
         done *= 2;
     }
@@ -82,7 +82,7 @@ pub(crate) unsafe fn reverse(isa: InstructionSet, from: Column, to: Column, len:
     if !to.has_memory() {
         return;
     }
-    // SAFETY: the caller's obligation. The two ranges share at most the middle item, which both give one value.
+    // SAFETY: the range and its mirror lie within `len`. They share at most the middle item, which both give one value.
     unsafe {
         if from.has_memory() {
             return swap_in_rows(isa, from, to, [len, len], start..start + count);
@@ -99,7 +99,7 @@ pub(crate) unsafe fn reverse(isa: InstructionSet, from: Column, to: Column, len:
 /// As for [`reverse`] of each row, and `from` has memory.
 unsafe fn swap_in_rows(isa: InstructionSet, from: Column, to: Column, [len, row]: [usize; 2], places: Range<usize>) {
     // The compiler turns the reversal of a fixed-size block into a shuffle.
-    // SAFETY: the caller's obligation.
+    // SAFETY: `places` lie in the first half of a row, so they and their mirror images are in the row.
     with_item!(to.width(), Item => vectorized!(isa, unsafe {
         const LANES: usize = 32 / size_of::<Item>();
         let blocked = places.end - places.len() % LANES;
@@ -121,7 +121,7 @@ unsafe fn swap_in_rows(isa: InstructionSet, from: Column, to: Column, [len, row]
 /// Both ranges are in both arrays.
 #[inline(always)]
 unsafe fn swap_ends<T: Copy, const N: usize>(from: *const T, to: *mut T, front: usize, back: usize) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: both ranges are in both arrays, and are read before either is written.
     unsafe {
         let (first, last) = (*from.add(front).cast::<[T; N]>(), *from.add(back).cast::<[T; N]>());
         for at in 0..N {

@@ -18,7 +18,7 @@ pub(crate) const TILE_BYTES: usize = size_of::<__m128i>();
 #[target_feature(enable = "avx2")]
 pub(crate) unsafe fn load<const BYTES: usize>(from: *const u8) -> __m256i {
     let vector;
-    // SAFETY: the caller's obligation. Each instruction reads just those bytes, at any alignment.
+    // SAFETY: each instruction reads just the `BYTES` readable bytes, at any alignment.
     unsafe {
         match BYTES {
             8 => asm!("vmovq {:x}, [{}]", out(ymm_reg) vector, in(reg) from, options(pure, readonly, nostack)),
@@ -49,7 +49,7 @@ pub(crate) unsafe fn restore_provenance(from: *const u8, to: *mut u8) {
 /// Each line has [`TILE_BYTES`] that can be read, or else written.
 #[inline(always)]
 pub(crate) unsafe fn transpose<const SIDE: usize>(from: impl Fn(usize) -> *const u8, to: impl Fn(usize) -> *mut u8) {
-    // SAFETY: the caller's obligation, and SSE2 is part of x86-64.
+    // SAFETY: each load and store covers one line's `TILE_BYTES`, and SSE2 is part of x86-64.
     unsafe {
         let mut lines: [__m128i; SIDE] = from_fn(|line| {
             let vector;

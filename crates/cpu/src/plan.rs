@@ -80,7 +80,8 @@ pub(crate) unsafe fn run(job: &SortJob, isa: InstructionSet, tuning: Tuning) -> 
 
         let spare = Items { keys: scratch.column(spare_keys), payload: scratch.column(spare_payload) };
         let home = if returns_keys { to } else { Items { keys: scratch.column(declined_keys), ..to } };
-        // SAFETY: the outputs are disjoint as above, and the scratch was sized for the team and the spare columns.
+        // SAFETY: each output is its own input or disjoint from every array, and the scratch was sized for the team and
+        // the spare columns.
         unsafe {
             let team = Team::new(scratch.column(team), &layout, workers);
             sorter.sort_unordered(team, Piece { len, from, home, returns_keys }, spare);

@@ -107,7 +107,7 @@ pub(crate) struct Buffer {
 
 // SAFETY: it owns its memory, which is reached only through the column.
 unsafe impl Send for Buffer {}
-// SAFETY: as above.
+// SAFETY: a shared buffer gives out only its column, whose accesses must each show that they do not race.
 unsafe impl Sync for Buffer {}
 
 impl Buffer {

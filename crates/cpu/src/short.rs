@@ -42,7 +42,7 @@ impl<C: Codec> Engine<C> {
     /// of `to` is `from`'s or overlaps none.
     pub unsafe fn sort_short(self, rows: &ShortRows, from: Items, to: Items) {
         let (mut keys, mut images, mut ranks) = (Tile::<C::Bits>::new(), Tile::new(), Tile::new());
-        // SAFETY: the caller's obligation, and the ranks of a row are below its length.
+        // SAFETY: the rows are in both `from` and `to`, and the ranks of a row are below its length.
         unsafe {
             let (codec, keys, room) = (self.codec, load(rows, from.keys, &mut keys), &mut images.0);
             // With their top bits flipped, images compare as signed numbers.
@@ -103,7 +103,7 @@ fn for_each_item<T>(rows: &ShortRows, column: Column, mut visit: impl FnMut(usiz
 #[inline(never)]
 unsafe fn load<'a, T: Copy>(rows: &ShortRows, from: Column, tile: &'a mut Tile<T>) -> &'a [T] {
     let items = tile.0[..rows.len * LANES].as_mut_ptr().cast::<T>();
-    // SAFETY: the caller's obligation, and every item of the slice is written.
+    // SAFETY: each row has `rows.len` items, the tile has just been cut to them all, and every one is written.
     unsafe {
         for_each_item::<T>(rows, from, |at, lane, row| items.add(at * LANES + lane).write(*row.add(at)));
         std::slice::from_raw_parts(items, rows.len * LANES)
@@ -129,7 +129,7 @@ unsafe fn store<B: Bits, T>(rows: &ShortRows, ranks: &[[B; LANES]], to: Column, 
 #[inline(never)]
 unsafe fn move_payload<B: Bits>(rows: &ShortRows, ranks: &[[B; LANES]], from: Column, to: Column) {
     let firsts = if rows.are_segments { &rows.starts } else { &[0; LANES] };
-    // SAFETY: the caller's obligation. All values are read before any is written.
+    // SAFETY: each branch names the payload's type by its width. All values are read before any is written.
     unsafe {
         match (from.has_memory(), from.width()) {
             (false, 4) => store(rows, ranks, to, |at, lane| (firsts[lane] + at) as u32),

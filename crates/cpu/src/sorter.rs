@@ -77,7 +77,7 @@ impl<C: Codec> Sorter for Engine<C> {
     #[inline(never)]
     unsafe fn sort_if_ordered(&self, team: Team, from: Items, to: Items, len: usize) -> bool {
         let scanners = team.at_most(self.tuning.scanners(len * (from.keys.width() + from.payload.width())));
-        // SAFETY: the trait's method has this one's contract.
+        // SAFETY: `from` and `to` are passed on as they came, with `len` items, and the scan uses no worker's memory.
         unsafe { Engine::sort_if_ordered(*self, scanners, from, to, len) }
     }
 
@@ -91,12 +91,12 @@ impl<C: Codec> Sorter for Engine<C> {
         let all = Bucket { len, from, next, after, to, may_sample: true, is_local: false, measured_passes: 0 };
         let (tuning, chunks) =
             if team.size() > 1 { self.tuning.shared(len, len / team.size()) } else { (self.tuning, 1) };
-        // SAFETY: the caller's obligation.
+        // SAFETY: `unless` keeps `next` apart from `from` and `after`, and each has room for the piece.
         unsafe { Self { tuning, ..*self }.sort_bucket(team.with_chunks(chunks), all) }
     }
 
     unsafe fn sort(&self, team: Team, piece: Piece, spare: Items) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the piece is not empty, and is still in place if the first method declines it.
         unsafe {
             if !Sorter::sort_if_ordered(self, team, piece.from, piece.to(), piece.len) {
                 self.sort_unordered(team, piece, spare);
@@ -105,18 +105,18 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn add_candidates(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
-        // SAFETY: the trait's method has this one's contract.
+        // SAFETY: the arguments are passed on unchanged, to the method whose contract this one has.
         unsafe { Engine::add_candidates(*self, team, from, len, candidates) }
     }
 
     unsafe fn sort_candidates(&self, team: Team, candidates: &mut Candidates, output: Option<Items>) {
-        // SAFETY: the trait's method has this one's contract.
+        // SAFETY: the arguments are passed on unchanged, to the method whose contract this one has.
         unsafe { Engine::sort_candidates(*self, team, candidates, output) }
     }
 
     unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize {
         let Piece { len, from, .. } = piece;
-        // SAFETY: the caller's obligation.
+        // SAFETY: the piece fits a leaf, and each row is a part of it that is not empty.
         unsafe {
             if self.sort_rows_if_ordered(from, piece.to(), len, row) {
                 return len;
@@ -130,12 +130,12 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
-        // SAFETY: the trait's method has this one's contract.
+        // SAFETY: the piece fits a leaf, and each column of `to` is `from`'s or overlaps nothing in use.
         unsafe { Engine::sort_rows(*self, worker, piece.from, piece.to(), piece.len, row) }
     }
 
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items) {
-        // SAFETY: the trait's method has this one's contract.
+        // SAFETY: the rows are in both `from` and `to`, and no other thread is using them.
         unsafe { Engine::sort_short(*self, rows, from, to) }
     }
 }

@@ -81,13 +81,13 @@ impl Batch<'_> {
         let others = pieces.clone().count();
         let share = (piece.len as u128 * team.size() as u128 / total as u128) as usize;
         let (own, rest) = team.split(share.clamp(1, team.size() - others));
-        // SAFETY: the caller's obligation, and the other pieces get other workers and spare items.
+        // SAFETY: this piece has `own` and the first spare items to itself.
         let sort = || unsafe { self.sorter.sort(own, piece, self.spare) };
         if others == 0 {
             return sort();
         }
         let later = Self { spare: self.spare.skip(piece.len), ..self };
-        // SAFETY: as above.
+        // SAFETY: the other pieces get the other workers, at least one each, and the spare items after this piece's.
         rayon::join(sort, || unsafe { later.sort_together(rest, pieces, total - piece.len) });
     }
 }

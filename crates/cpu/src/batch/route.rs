@@ -118,7 +118,7 @@ impl<'a> Routes<'a> {
             let Some(Array { grid, line_len, is_direct: false }) = input else {
                 return input.map_or(Grid::dense(Column::indices(width), 0, 0), |input| input.grid);
             };
-            // SAFETY: the caller's obligation. An output that is direct is not this input, so they are disjoint.
+            // SAFETY: both grids have `rows`. An output that is direct is not this input, so they are disjoint.
             unsafe {
                 if line_len == len {
                     grid.copy(copiers, &home, rows.clone(), len);
@@ -131,7 +131,8 @@ impl<'a> Routes<'a> {
         sort(&Block { from, home, returns_keys: self.routes[0].output.is_some(), len });
         for (route, home) in self.routes.iter().zip(home) {
             if let Some(Array { grid, is_direct: false, .. }) = route.output {
-                // SAFETY: the caller's obligation.
+                // SAFETY: the home is the stage, which no output overlaps, and the output has `kept` items in each of
+                // `rows`.
                 unsafe { home.copy(copiers, &grid, rows.clone(), self.kept) };
             }
         }

@@ -25,7 +25,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     if job.is_idle() {
         return Ok(());
     } else if let Some(flat) = job.flat(0).filter(|_| rows == 1) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the flat job is this job's only row, in the same arrays.
         return unsafe { plan::run(&flat, isa, tuning) };
     }
     let is_short = len <= tuning.max_joint_row;
@@ -46,12 +46,12 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
             let (spare, stage) = (batch.spare.skip(slot * len), batch.stage.skip(slot * block * routes.pitch()));
             let own = Batch { spare, stage, ..batch };
             for first in (blocks * task / tasks..blocks * (task + 1) / tasks).map(|index| index * block) {
-                // SAFETY: the caller's obligation. Blocks are disjoint, and so are the workers' slots.
+                // SAFETY: the blocks are disjoint ranges of the job's rows, and each worker has its own slot.
                 unsafe { own.sort_block(worker, &routes, first..alone.min(first + block)) };
             }
         });
         if alone < rows {
-            // SAFETY: the caller's obligation, and these rows are fewer than a round.
+            // SAFETY: the tasks above have ended, and these rows are fewer than a round, which the stage holds.
             unsafe { batch.sort_block(team, &routes, alone..rows) };
         }
     };
@@ -65,7 +65,8 @@ impl Batch<'_> {
     unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
         let (Range { start, end }, len) = (rows, routes.len());
         let spare = |worker: Team| self.spare.skip((worker.index() - team.index()) * len);
-        // SAFETY: the caller's obligation. Short rows have no gaps between them, and workers have their own spare rows.
+        // SAFETY: each row goes to one task. Short rows have no gaps between them, and workers have their own spare
+        // rows.
         let sort = |block: &Block| unsafe {
             if len <= self.tuning.max_joint_row {
                 let (first, joint) = (block.row(start), self.tuning.joint_rows(len));
@@ -84,7 +85,7 @@ impl Batch<'_> {
             self.sort_together(team, others, (end - start - alone) * len);
         };
         let copiers = team.at_most(self.tuning.counters((end - start) * len));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job has these rows, which are no more than the stage was sized for.
         unsafe { routes.with_block(copiers, start..end, self.stage, sort) }
     }
 
@@ -93,7 +94,7 @@ impl Batch<'_> {
     /// # Safety
     /// As for [`super::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
     unsafe fn sort_short_rows(self, worker: Team, piece: Piece, len: usize) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the piece is whole rows that together fit a leaf, and each method gets only rows of it.
         unsafe {
             let piece = piece.row(self.sorter.sort_ordered_rows(piece, len)..piece.len);
             let rows = piece.len / len;

@@ -70,7 +70,7 @@ pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning)
             team.input_changed();
         }
     };
-    // SAFETY: the caller's obligation, and the stage has room for the only row.
+    // SAFETY: segmented arrays are one row, for which the stage has room.
     let work = |batch: Batch, team: Team| unsafe {
         let copiers = team.at_most(tuning.counters(len));
         routes.with_block(copiers, 0..1, batch.stage, |block| sort(batch, team, block.row(0)));
@@ -88,9 +88,9 @@ impl Batch<'_> {
         let mut queues: [_; MAX_SHORT + 1] =
             std::array::from_fn(|len| (0, ShortRows { len, starts: [0; LANES], are_segments: true }));
         let to = whole.to();
-        // SAFETY: the caller's obligation.
+        // SAFETY: the segment is within `whole` and not empty, and this worker's spare items have room for it.
         let sort = |segment| unsafe { self.sorter.sort(worker, whole.part(segment), self.spare) };
-        // SAFETY: the caller's obligation.
+        // SAFETY: the queued segments are within `whole`, and no other worker has them.
         let sort_short = |rows: &ShortRows| unsafe { self.sorter.sort_short(rows, whole.from, to) };
         for segment in segments {
             let Some((count, rows)) = queues[..=self.tuning.max_short].get_mut(segment.len()) else {

@@ -55,7 +55,7 @@ macro_rules! impl_word {
                 isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self, ahead: &mut Ahead,
             ) {
                 match isa.level() {
-                    // SAFETY: the caller's obligation, and `isa` proves the features.
+                    // SAFETY: `isa` proves the vector's features, and `sort_runs` has asserted the buffers' room.
                     $($(#[$only])? $level $(if runs.$suits())? => unsafe {
                         isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to, ahead))
                     },)*
@@ -139,7 +139,7 @@ pub(crate) unsafe fn sort<'a, W: Word>(
     len: usize,
     sorted: &'a mut [MaybeUninit<W>],
 ) -> &'a mut [W] {
-    // SAFETY: the caller's obligation.
+    // SAFETY: the words of the one run are the first `len`, which are initialised.
     unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted, Ahead::default()) }
 }
 
@@ -223,7 +223,7 @@ unsafe fn sort_padded<V: Vector>(
 /// `to` has room for them.
 #[inline(always)]
 unsafe fn pad<W: Word>(to: *mut W, len: usize) {
-    // SAFETY: the caller's obligation.
+    // SAFETY: `to` has room for `len` words, and a `MaybeUninit` needs no initialising.
     unsafe { std::slice::from_raw_parts_mut(to.cast(), len) }.fill(MaybeUninit::new(!W::FLIPPED));
 }
 
@@ -443,7 +443,7 @@ unsafe fn transpose<V: Vector>(r: &mut [V; MAX_LANES]) {
     unroll!(bit in [8, 4, 2, 1] {
         each_lane!(i, {
             if bit < V::LANES && i & bit == 0 {
-                // SAFETY: the caller's obligation is the same.
+                // SAFETY: the CPU has `V`, and only registers are touched.
                 (r[i], r[i | bit]) = unsafe { exchange(r[i], r[i | bit], bit) };
             }
         });
@@ -456,6 +456,6 @@ unsafe fn transpose<V: Vector>(r: &mut [V; MAX_LANES]) {
 /// The CPU has `V`.
 #[inline(always)]
 unsafe fn exchange<V: Vector>(a: V, b: V, bit: usize) -> (V, V) {
-    // SAFETY: the caller's obligation is the same.
+    // SAFETY: the CPU has `V`, and only registers are touched.
     unsafe { (a.blend(b.swap_lanes(bit), bit), a.swap_lanes(bit).blend(b, bit)) }
 }

@@ -213,7 +213,7 @@ pub(super) mod x86 {
     /// The CPU has AVX-512F.
     #[inline(always)]
     unsafe fn greater(a: __m512i, b: __m512i, lesser: __m512i) -> __m512i {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the CPU has AVX-512F, and the instruction touches no memory.
         unsafe { _mm512_ternarylogic_epi32::<0x96>(a, b, lesser) }
     }
 
@@ -238,13 +238,13 @@ pub(super) mod x86 {
 
                 #[inline(always)]
                 unsafe fn swap_lanes(self, distance: usize) -> Self {
-                    // SAFETY: the caller's obligation is the same.
+                    // SAFETY: this vector needs the same instruction set as the one that it wraps.
                     unsafe { Self(self.0.swap_lanes(2 * distance)) }
                 }
 
                 #[inline(always)]
                 unsafe fn blend(self, other: Self, bit: usize) -> Self {
-                    // SAFETY: the caller's obligation is the same.
+                    // SAFETY: this vector needs the same instruction set as the one that it wraps.
                     unsafe { Self(self.0.blend(other.0, 2 * bit)) }
                 }
             }

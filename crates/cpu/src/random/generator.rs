@@ -34,7 +34,7 @@ impl Generator {
     pub unsafe fn new(seed: Seed, len: u64, purpose: Purpose, tuning: &Tuning) -> Self {
         let seed = match seed {
             Seed::Value(value) => value,
-            // SAFETY: the caller's obligation.
+            // SAFETY: the address is that of a readable seed, which the job's check found aligned.
             Seed::In(address) => unsafe { *address },
         };
         Self { key: Philox::new(seed, len, purpose), word_mask: tuning.word_mask, isa: tuning.isa }

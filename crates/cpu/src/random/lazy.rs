@@ -76,7 +76,7 @@ impl Cipher {
 /// As for [`super::randperm`].
 pub(super) unsafe fn run(job: &LazyJob, tuning: &Tuning) {
     let (LazyJob { len, start, count, .. }, output) = (*job, Output::new(job.output, [1, job.count], tuning.isa));
-    // SAFETY: the caller's obligation.
+    // SAFETY: a seed in an array is one of the job's arrays, which stay valid.
     let (random, (low_bits, highs)) = (unsafe { Generator::new(job.seed, len, Purpose::Lazy, tuning) }, job.halves());
     let keys = std::array::from_fn(|pair| [0, 1].map(|which| random.word(2 * pair as u64 + which, 0) as u32));
     let cipher = Cipher { keys, low_bits, highs, isa: tuning.isa };
@@ -85,7 +85,7 @@ pub(super) unsafe fn run(job: &LazyJob, tuning: &Tuning) {
             let positions = &mut [0; BLOCK][..block.len()];
             positions.iter_mut().zip(start + block.start as u64..).for_each(|(position, own)| *position = own);
             cipher.walk(positions, len);
-            // SAFETY: the caller's obligation, and the chunks are disjoint.
+            // SAFETY: the output has `count` places, and each task writes only its own chunk of them.
             unsafe { output.skip(0, block.start).write(positions, u64::MAX) };
         }
     });

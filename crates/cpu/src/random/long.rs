@@ -152,7 +152,7 @@ impl Row<'_> {
         if home.width() == size_of::<u32>() {
             let [from, to] =
                 [Column::indices(home.width()).skip(start), home].map(|payload| Items { keys: Column::NONE, payload });
-            // SAFETY: the caller's obligation.
+            // SAFETY: each digit has a cursor, and the home has room for the row, in items as wide as these indices.
             return unsafe { scatter::<()>(digits, cursors, from, to, self.form.row_len) };
         }
         let (shift, mask) = (32 + self.tuning.fan_bits(self.form.row_len), self.form.number_mask());
@@ -162,14 +162,14 @@ impl Row<'_> {
             map_into(words, records, |word, at| u64::from(word) << shift & !mask | (start as u64 + u64::from(at)))
         );
         let from = Items::alone(Column::of(records));
-        // SAFETY: the caller's obligation.
+        // SAFETY: there is a record and a cursor for each digit, and the home has room for the row's records.
         unsafe { scatter::<u64>(digits, cursors, from, Items::alone(home), self.form.row_len) };
     }
 
     /// Finishes the bucket at `places`, whose keys share their first `fan_bits`.
     unsafe fn finish(self, worker: Team, home: Column, places: Range<usize>, fan_bits: u32) {
         let (buffers, len, mut records) = ((self.buffers)(worker), places.len(), home.skip(places.start));
-        // SAFETY: the caller's obligation, and the buffers have room for a bucket that passes the test.
+        // SAFETY: the home has the bucket's `len` items, and the buffers have room for a bucket that passes the test.
         unsafe {
             if len > self.longest_bucket {
                 return self.finish_slowly(records, places);
@@ -192,7 +192,8 @@ impl Row<'_> {
     /// Finishes records that share their top `used` bits. `spare` has room for as many.
     unsafe fn split(self, worker: Team, [records, spare]: [Column; 2], places: Range<usize>, used: u32) {
         let (len, mask) = (places.len(), self.form.number_mask());
-        // SAFETY: the caller's obligation. A leaf has been read by the time that its part of the output is written.
+        // SAFETY: both columns have `len` records, and each digit is below `ends.len()`. A leaf has been read by the
+        // time that its part of the output is written.
         unsafe {
             if len <= self.tuning.longest_leaf {
                 let Buffers { sorted, words, .. } = (self.buffers)(worker);
@@ -229,7 +230,8 @@ impl Row<'_> {
     /// The way out for a bucket that is improbably long, or whose records are all alike. It needs no other memory.
     #[cold]
     unsafe fn finish_slowly(self, records: Column, places: Range<usize>) {
-        // SAFETY: the caller's obligation. Each block is copied before its part of the output is written.
+        // SAFETY: there is a record for each of `places`. Each block is copied before its part of the output is
+        // written.
         unsafe {
             with_bits!(records.width(), T => {
                 self.form.sort_slowly(records.slice_mut::<T>(places.len()))

@@ -106,7 +106,7 @@ pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
     if job.rows == 0 || job.len == 0 {
         return Ok(());
     }
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's seed and output are valid, and each method gets the lengths that it plans for.
     unsafe {
         let random = Generator::new(job.seed, job.len as u64, Purpose::Exact, tuning);
         if job.len <= tuning.longest_leaf { short::run(job, random, tuning) } else { long::run(job, random, tuning) }
@@ -118,7 +118,7 @@ pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
 /// # Safety
 /// As for [`crate::sort`].
 pub unsafe fn lazy_randperm(job: &LazyJob, tuning: &Tuning) {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's seed and output are valid host memory for the whole call.
     unsafe { lazy::run(job, tuning) }
 }
 
@@ -127,6 +127,6 @@ pub unsafe fn lazy_randperm(job: &LazyJob, tuning: &Tuning) {
 /// # Safety
 /// As for [`crate::sort`].
 pub unsafe fn shuffle(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's seed and arrays are valid host memory for the whole call.
     unsafe { shuffle::run(job, tuning) }
 }

@@ -44,14 +44,14 @@ impl Output {
         let number = move |record: R| Into::<u64>::into(record) & mask;
         with_bits!(self.key.bytes(), T => match self.column().filter(|_| !self.key.is_float()) {
             Some(column) => {
-                // SAFETY: the caller's obligation.
+                // SAFETY: the row has a place for each record, and `column` shows that they are contiguous.
                 let to = unsafe { column.room::<T>(records.len()) };
                 vectorized!(self.isa, _ = map_into(records, to, |record, _| T::truncate(number(record))));
             }
             None => {
                 for (at, &record) in records.iter().enumerate() {
                     let bits = T::truncate(self.key.bits_of(number(record)));
-                    // SAFETY: the caller's obligation.
+                    // SAFETY: `at` is a record's position, for which the row has a place.
                     unsafe { self.first.offset(at as isize * self.stride).ptr::<T>(1).write(bits) };
                 }
             }
@@ -64,7 +64,7 @@ impl Output {
     /// As for [`Self::write`], in each of those rows.
     pub unsafe fn write_rows(self, records: &[u32], len: usize, mask: u64) {
         let together = if self.stride.checked_mul(len as isize) == Some(self.row_stride) { records.len() } else { len };
-        // SAFETY: the caller's obligation.
+        // SAFETY: each chunk is one row, or all of them if they have no gaps, and the output has those rows.
         records
             .chunks(together)
             .enumerate()

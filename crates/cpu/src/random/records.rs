@@ -52,7 +52,7 @@ impl Records {
         let place_mask = len.next_power_of_two() as u32 - 1;
         let word =
             move |record: u64, place| ((record & !number_mask) << used >> u32::BITS) as u32 & !place_mask | place;
-        // SAFETY: the caller's obligation. There is a word for each record, which holds its place.
+        // SAFETY: both columns have the network's room. There is a word for each record, which holds its place.
         let (words, sorted) = unsafe {
             let [unsorted, words] = words.map(|column| column.room::<u32>(network::room(len)));
             let room = &mut *unsorted;

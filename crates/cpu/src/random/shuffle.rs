@@ -17,7 +17,7 @@ pub(super) unsafe fn run(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
     let ShuffleJob { len, item_bytes, items, shuffled, .. } = *job;
     let order = Buffer::new(len, Numbers::positions(ptr::null_mut(), len).key.bytes())?;
     let copy = (items == shuffled).then(|| Buffer::new(len, item_bytes)).transpose()?;
-    // SAFETY: the caller's obligation, and the buffers are as long as the job. `order` becomes a permutation of it.
+    // SAFETY: both buffers are as long as the job's arrays, and `order` becomes a permutation of that length.
     unsafe {
         super::randperm(&job.order(order.column.address()), tuning)?;
         let source =
@@ -42,7 +42,7 @@ unsafe fn take(job: &ShuffleJob, from: Line, to: Line, order: Option<Column>, tu
         move |at: u64| first.offset(at as isize * stride).ptr::<u8>(item_bytes)
     });
     let team = Team::without_memory(tuning.threads(len.saturating_mul(item_bytes.div_ceil(size_of::<u128>()))));
-    // SAFETY: the caller's obligation, and the chunks are disjoint.
+    // SAFETY: every place is below the length of all three arrays, and each task writes only its own chunk of `to`.
     for_each_chunk(team, len, &|chunk| unsafe {
         if is_plain_copy {
             return to(chunk.start as u64).copy_from_nonoverlapping(from(chunk.start as u64), chunk.len() * item_bytes);

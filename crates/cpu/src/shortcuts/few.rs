@@ -98,7 +98,7 @@ impl<C: Codec> Engine<C> {
     /// As for [`Self::sort_bucket`].
     pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket, variety: usize) -> bool {
         let &Bucket { len, from, next, to, .. } = bucket;
-        // SAFETY: the caller's obligation. The keys are not read once their output is being written.
+        // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         let most = match from.has_payload() {
             // Each value costs a payload another scan, so a short leaf and then a pass soon draw level.
@@ -112,7 +112,7 @@ impl<C: Codec> Engine<C> {
         if variety > most {
             return false;
         }
-        // SAFETY: the caller's obligation.
+        // SAFETY: this call has the team to itself, so no pass is using its cursors.
         let Some(few) = (unsafe { self.count_few(team, keys) }) else { return false };
         // Different keys that tie must keep their input order, which counts do not record.
         let has_ties = few.entries().windows(2).any(|pair| self.codec.image(pair[0].0) == self.codec.image(pair[1].0));
@@ -122,7 +122,7 @@ impl<C: Codec> Engine<C> {
             (true, true) => None,
         };
         let Some(shared) = shared else { return false };
-        // SAFETY: the caller's obligation. `count_few` has left the chunks' counts, which add up to `len`.
+        // SAFETY: `count_few` has left the chunks' counts, which add up to `len`. `moved` has no column of `from`'s.
         unsafe {
             if few.len == 1 {
                 copy(team, from, to, len);

@@ -46,7 +46,7 @@ impl<C: Codec> Engine<C> {
         if !worker.may_guess(Guess::EvenBins) {
             return false;
         }
-        // SAFETY: the caller's obligation, and the bins are in the worker's local buffer, which is free.
+        // SAFETY: the bins were planned for this bucket, in the worker's local buffer, which the bucket is not using.
         unsafe {
             let fits = self.fill_bins(worker, extent, bucket, bins);
             if fits {

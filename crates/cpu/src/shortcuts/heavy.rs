@@ -29,7 +29,7 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_heavy(self, team: Team, bucket: &Bucket) -> bool {
         let Bucket { len, from, to, .. } = *bucket;
-        // SAFETY: the caller's obligation. The keys are not read once their output is being written.
+        // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         // Bytes take a single pass anyway.
         if size_of::<C::Bits>() == 1 {
@@ -37,7 +37,7 @@ impl<C: Codec> Engine<C> {
         }
         let Some(heavy) = vectorized!(self.isa, heavy_key(keys)) else { return false };
         let mut ends = [0; BINS + 1];
-        // SAFETY: the caller's obligation, and `count_around` initialises the counts.
+        // SAFETY: no pass is using the team's cursors, and `count_around` initialises a count for each of `ends`.
         unsafe {
             self.count_around(team, keys, heavy);
             counts_to_cursors(team, &mut ends);
@@ -52,7 +52,7 @@ impl<C: Codec> Engine<C> {
         if are_alike || !to.keys.has_memory() {
             tied.keys = tied.keys.declined();
         }
-        // SAFETY: the caller's obligation, and the cursors are as `count_around` found. The three parts are disjoint.
+        // SAFETY: the cursors are as `count_around` found, no bin's output is `from`, and the three parts are disjoint.
         unsafe {
             let others = if ties.start == 0 { Some(2) } else { (ties.end == len).then_some(0) };
             self.move_around(team, (heavy, others.filter(|_| are_alike)), from, [bucket.next, tied, bucket.next], len);

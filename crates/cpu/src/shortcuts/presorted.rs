@@ -25,13 +25,13 @@ impl<C: Codec> Engine<C> {
     /// Both have `len` items, at least one, and each column of `to` is `from`'s or overlaps nothing in use.
     pub unsafe fn sort_if_ordered(self, team: Team, from: Items, to: Items, len: usize) -> bool {
         let codec = self.codec;
-        // SAFETY: the caller's obligation. The keys are not read once the items start to move.
+        // SAFETY: `from` has `len` keys, which are not read once the items start to move.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         if codec.image(keys[0]) <= codec.image(keys[len - 1]) {
             let ascends = move |a, b| codec.image(a) <= codec.image(b);
             let is_sorted = self.all_neighbours::<false>(team, keys, ascends);
             if is_sorted {
-                // SAFETY: the caller's obligation.
+                // SAFETY: both have `len` items, and each column of `to` is `from`'s or disjoint from it.
                 unsafe { copy(team, from, to, len) };
             }
             return is_sorted;
@@ -46,13 +46,13 @@ impl<C: Codec> Engine<C> {
         if !is_exact && !self.all_neighbours::<false>(team, keys, move |a, b| !descends(b, a)) {
             return false;
         }
-        // SAFETY: the caller's obligation; each task has its range and the mirror of it to itself.
+        // SAFETY: each task has its range of the first half, and the mirror of it, to itself.
         team.for_each_chunk(len.div_ceil(2), |_, _, range| unsafe {
             reverse(self.isa, from.keys, to.keys, len, range.start, range.len());
             reverse(self.isa, from.payload, to.payload, len, range.start, range.len());
         });
         if !is_exact {
-            // SAFETY: the caller's obligation.
+            // SAFETY: the tasks above have ended, and have left the reverse of `from` in `to`.
             unsafe { self.reverse_ties(from, to, len) };
         }
         true
@@ -67,7 +67,7 @@ impl<C: Codec> Engine<C> {
         let (codec, is_mirrored) = (self.codec, !to.keys.has_memory());
         // The run that ends at `end` starts at `start`.
         let (mut start, mut end) = (0, 0);
-        // SAFETY: the caller's obligation. No key is borrowed while a run is reversed, which changes no image.
+        // SAFETY: a run lies within the `len` items of `to`. No key is borrowed while it is reversed.
         let finish = |start: usize, end: usize| unsafe {
             let run = to.skip(if is_mirrored { len - 1 - end } else { start });
             for column in [run.keys, run.payload].into_iter().filter(|column| column.has_memory()) {
@@ -76,7 +76,7 @@ impl<C: Codec> Engine<C> {
         };
         for first in (0..len - 1).step_by(64) {
             let count = 64.min(len - 1 - first);
-            // SAFETY: as above.
+            // SAFETY: `first + count` is below `len`, and the keys are not borrowed once `ties` is known.
             let keys = unsafe { if is_mirrored { from } else { to }.keys.skip(first).slice::<C::Bits>(count + 1) };
             let mut ties =
                 vectorized!(self.isa, bit_mask(count, |at| codec.image(keys[at]) == codec.image(keys[at + 1])));
@@ -99,7 +99,7 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::sort_if_ordered`], and the items fit a leaf.
     pub unsafe fn sort_rows_if_ordered(self, from: Items, to: Items, len: usize, row: usize) -> bool {
-        // SAFETY: the caller's obligation. The keys are not read once the items start to move.
+        // SAFETY: `from` has `len` keys, which are not read once the items start to move.
         let (codec, keys) = (self.codec, unsafe { from.keys.slice::<C::Bits>(len) });
         let descends = move |a, b| codec.image(a) > codec.image(b);
         let are_reversed = row > 1 && descends(keys[0], keys[1]);
@@ -118,7 +118,7 @@ impl<C: Codec> Engine<C> {
         if !(is_alike(&keys[..len.min(2 * PROBE + 1)]) && is_alike(keys)) {
             return false;
         }
-        // SAFETY: the caller's obligation.
+        // SAFETY: both have `len` items in whole rows, and each column of `to` is `from`'s or disjoint from it.
         unsafe {
             if are_reversed {
                 reverse_rows(self.isa, from, to, len, row)

@@ -136,7 +136,8 @@ impl<'a> Table<'a> {
     /// The workers' counts are not in use.
     unsafe fn of_all<B: Bits>(team: Team<'a>, keys: &[B], size: usize) -> Option<Self> {
         let bound = (keys.len() / LEAST_COPIES).min(size / SLOTS_PER_ENTRY).max(LEAST_BOUND);
-        // SAFETY: the caller's obligation, and each worker's memory holds one table at a time.
+        // SAFETY: task `index` alone uses that worker's counts, and the first trial table is dropped before any task
+        // runs.
         let of = |index, keys| Self::of(keys, bound, unsafe { &mut team.worker(index).counts()[..size] });
         if team.size() == 1 {
             return of(0, keys);
@@ -190,7 +191,7 @@ impl<C: Codec> Engine<C> {
         if !bucket.suits_table() || (len <= self.tuning.always_leaf() && variety > MAX_VARIETY) {
             return false;
         }
-        // SAFETY: the caller's obligation. The keys are not read once their output is being written.
+        // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         // A narrow range is tallied faster, and keys that tie in many ways cannot be written from their counts.
         let (glance, counters) = (Extent::of(codec, &keys[..GLANCE], codec.image(keys[0])), len.min(MAX_TALLY));
@@ -203,7 +204,7 @@ impl<C: Codec> Engine<C> {
         let size = 1 << counters.ilog2();
         // Tables are merged one at a time, so each must be worth that.
         let counters = team.at_most(len / size).at_most(self.tuning.counters(len));
-        // SAFETY: the caller's obligation. A worker of a sort of keys alone has that many counters.
+        // SAFETY: no other method is using the team's counts. A worker of a sort of keys alone has that many counters.
         let Some(mut table) = (unsafe { Table::of_all(counters, keys, size) }) else {
             team.guessed_wrong(Guess::Repeats);
             return false;
@@ -213,7 +214,7 @@ impl<C: Codec> Engine<C> {
         entries.iter_mut().for_each(|entry| entry.key = codec.image(key(entry)).into());
         sort_entries(entries);
         let runs = entries.iter().map(move |entry| (codec.key(key(entry)), entry.count));
-        // SAFETY: the caller's obligation, and the counts add up to `len`.
+        // SAFETY: the counts add up to the `len` keys that `to` has room for, and writing them leaves `next` alone.
         unsafe { self.keeping_ties(shared, bucket, &|| self.write_runs(team, runs.clone(), to.keys, len)) };
         true
     }

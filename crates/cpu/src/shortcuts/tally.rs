@@ -63,7 +63,8 @@ impl<C: Codec> Engine<C> {
         if !is_whole || from.has_payload() || len < counters {
             return false;
         }
-        // SAFETY: the caller's obligation. A worker of a sort this long has that many counters.
+        // SAFETY: the bucket has `len` keys of the width that is tested. A worker of a sort this long has that many
+        // counters.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             // A narrow range is counted faster in several histograms, which only bytes or a measured one have room for.
@@ -156,7 +157,7 @@ impl<C: Codec> Engine<C> {
         let (codec, shift) = (self.codec, extent.shift());
         let runs =
             counts.enumerate().map(move |(offset, count)| (codec.key(extent.image(offset as u32, shift)), count));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the runs keep their `counts`, which add up to the `len` keys that `to` has room for.
         unsafe { self.write_runs(team, runs, to, len) }
     }
 
@@ -175,7 +176,7 @@ impl<C: Codec> Engine<C> {
             return;
         }
         team.at_most(self.tuning.scanners(len * to.width())).for_each_chunk(len, |_, _, range| {
-            // SAFETY: the caller's obligation; the ranges are disjoint.
+            // SAFETY: `to` has room for `len` keys, and each task has its own range of them.
             let room = unsafe { to.skip(range.start).room(range.len()) };
             let runs = runs.clone();
             vectorized!(self.isa, expand(runs, range.start, room));

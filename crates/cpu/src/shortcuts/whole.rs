@@ -43,7 +43,7 @@ impl<C: Codec> Engine<C> {
         if splitter.is_none() && (is_wide || len > self.longest_whole()) {
             return false;
         }
-        // SAFETY: the caller's obligation, and the words are as wide as the keys.
+        // SAFETY: the bucket has `len` keys, the words are as wide, and `sort_words` gets no more than a worker holds.
         unsafe {
             // Other wide keys spread over their top bits, and so are quicker in narrow words beside their positions.
             let Some(first) = self.glance(from, len).filter(|first| !is_wide || first.has_floats_of_both_signs())
@@ -66,7 +66,7 @@ impl<C: Codec> Engine<C> {
     /// As for [`Self::sort_leaf`].
     #[inline(never)]
     pub unsafe fn sort_whole_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) -> bool {
-        // SAFETY: the caller's obligation, and the words are as wide as the keys.
+        // SAFETY: the words are as wide as the keys, and the first test keeps them within the worker's buffers.
         unsafe {
             len <= self.longest_whole()
                 && self.glance(from, len).is_some()
@@ -88,7 +88,7 @@ impl<C: Codec> Engine<C> {
         if from.has_payload() || bits < u32::BITS || (bits > u32::BITS && !network::has_wide_words(self.isa)) {
             return None;
         }
-        // SAFETY: the caller's obligation.
+        // SAFETY: `from` has `len` keys, and no more than that are borrowed.
         let keys = unsafe { from.keys.slice::<C::Bits>(len.min(MAX_LANES)) };
         let (_, extent) = self.codec.trimmed(self.extent_of(keys, self.codec.image(keys[0])));
         (extent.span() >> (bits / 2) != 0).then_some(extent)
@@ -99,8 +99,8 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::sort_leaf`], and the worker has room for `len` words.
     unsafe fn sort_words<W: Word>(self, worker: Team, [from, to]: [Column; 2], len: usize, row: usize) -> bool {
-        // SAFETY: the caller's obligation. The keys are not read once `to` is being written, and the words' buffers are
-        // borrowed once at a time.
+        // SAFETY: the worker has room for `len` words. The keys are not read once `to` is being written, and the words'
+        // buffers are borrowed once at a time.
         unsafe {
             let [words, ..] = worker.words::<W>();
             let Some(shared) = self.to_words(from.slice(len), words) else { return false };
@@ -121,7 +121,7 @@ impl<C: Codec> Engine<C> {
     unsafe fn sort_by_pivots<W: Word>(self, team: Team, splitter: Splitter, bucket: &Bucket) -> bool {
         let &Bucket { len, from, next, after, to, .. } = bucket;
         let keeps_input = from.keys != to.keys && from.keys != after.keys;
-        // SAFETY: the caller's obligation. Without shared images, or with the input kept, `next` holds no ties.
+        // SAFETY: `next` has room for `len` words. If every key is canonical or the input is kept, no ties wait there.
         unsafe {
             let shared = self.to_words::<W>(from.keys.slice(len), next.keys.room(len));
             let Some(shared) = shared.filter(|&shared| keeps_input || shared == [None; 2]) else { return false };
@@ -137,8 +137,8 @@ impl<C: Codec> Engine<C> {
     /// As for [`Self::sort_by_pivots`], but the bucket may be empty, and its `from` may be overwritten.
     unsafe fn sort_part<W: Word>(self, team: Team, splitter: Splitter, bucket: Bucket, patience: u32) {
         let Bucket { len, from, next, to, .. } = bucket;
-        // SAFETY: the caller's obligation. The words are not read once they have been split or copied. The two sides are
-        // disjoint, and so are the workers that sort them at once.
+        // SAFETY: the bucket's columns have `len` words, which are not read once they have been split or copied. The
+        // two sides are disjoint, and so are the workers that sort them at once.
         unsafe {
             let words = from.keys.slice::<W>(len);
             if len <= self.longest_whole() {
@@ -190,7 +190,7 @@ impl<C: Codec> Engine<C> {
     /// `to` has room for a key for each word, which nothing else touches.
     #[inline(never)]
     unsafe fn to_keys<W: Word>(self, words: &[W], to: Column) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `to` has room for a key for each word, and does not overlap the words.
         let keys = unsafe { to.room(words.len()) };
         vectorized!(self.isa, _ = map_into(words, keys, |word, _| self.key_of(word)));
     }

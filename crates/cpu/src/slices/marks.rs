@@ -168,7 +168,7 @@ impl Marks {
             }
             table
         };
-        // SAFETY: the caller's obligation.
+        // SAFETY: `to` has room for each of the block's words, and a `MaybeUninit` needs no initialising.
         let words: &mut [[MaybeUninit<T>; WORD]] =
             unsafe { std::slice::from_raw_parts_mut(to.cast(), block.len().div_ceil(WORD)) };
         vectorized!(self.isa, {

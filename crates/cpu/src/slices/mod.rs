@@ -77,7 +77,7 @@ impl Setup {
         };
         let job = arguments.check()?;
         let (key_bytes, payload_bytes) = plan::widths(&job.shape);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the job has passed its checks, and its arrays are the columns that the caller keeps valid.
         unsafe { plan::run(&job, self.isa, (self.tuning)(key_bytes, payload_bytes)) }
     }
 
@@ -87,7 +87,7 @@ impl Setup {
     /// The table is valid.
     pub unsafe fn pack(self, table: &Table, packing: &Packing) -> Result<Buffer> {
         let keys = Buffer::new(table.len, packing.key_bytes())?;
-        // SAFETY: the caller's obligation, and the buffer has room.
+        // SAFETY: the picks are the table's rows, and the new buffer has a key for each.
         unsafe { packing.pack_all(self.team_for(table), table, Picks::range(0..table.len), keys.column) };
         Ok(keys)
     }
@@ -97,7 +97,7 @@ impl Setup {
     /// # Safety
     /// The table is valid, and has a row.
     pub unsafe fn measure(self, table: &Table) -> Packing {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are the table's rows, of which there is at least one.
         unsafe { Packing::measure(self.isa, self.team_for(table), table, 0, Picks::range(0..table.len)) }
     }
 }
@@ -120,7 +120,7 @@ pub(crate) unsafe fn lexsort(job: &LexsortJob, setup: Setup) -> Result<()> {
     }
     let table = Table::listed(job.len, &job.columns);
     let to = Items { keys: Column::NONE, payload: Column::new(job.indices, job.index.bytes(), job.len) };
-    // SAFETY: the caller's obligation. Each sort allocates before it writes.
+    // SAFETY: the table is the job's columns, which have `len` rows, and `to` is its output for as many positions.
     unsafe {
         if let Some(keys) = table.flat() {
             return setup.sort(keys.order, keys.column(), to, job.len);

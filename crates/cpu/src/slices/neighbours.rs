@@ -31,7 +31,7 @@ pub(crate) unsafe fn mark_keys(
     for_each_chunk(team, range.len(), &|part| {
         let (start, end) = (range.start + part.start.max(1), range.start + part.end);
         with_codec!(order.key(), C => {
-            // SAFETY: the caller's obligation.
+            // SAFETY: `end` is at most the end of `range`, which `keys` has, and the codec has their width.
             let items = unsafe { keys.slice(end) };
             mark_changes::<C>(heads, order, &items[start - 1..], start, equal_nan)
         });
@@ -45,10 +45,10 @@ pub(crate) unsafe fn mark_keys(
 /// The table is valid and ascending.
 pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_nan: bool) {
     if let Some(keys) = table.flat() {
-        // SAFETY: the caller's obligation.
+        // SAFETY: a flat table is one contiguous column of `len` keys, in ascending order.
         return unsafe { mark_keys(heads, team, keys.column(), keys.order, equal_nan, 0..table.len) };
     }
-    // SAFETY: the caller's obligation.
+    // SAFETY: each chunk is a range of the table's rows, and row 0 is never compared with an earlier one.
     for_each_chunk(team, table.len, &|chunk| unsafe {
         if table.width > MAX_NARROW && table.has_contiguous_pieces(table.width) {
             let differs = |row: usize| table.difference(row - 1, row, 0..table.width).is_some();
@@ -69,7 +69,7 @@ pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_n
     });
     heads.set_all(0..table.len.min(1));
     if !equal_nan {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are exactly the table's rows.
         unsafe { separate_nans(heads, team, table, Picks::range(0..table.len)) };
     }
 }
@@ -83,7 +83,7 @@ pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, pic
         let mut tie = heads.next_clear(start..end);
         while tie < end {
             let head = heads.next(tie..end);
-            // SAFETY: the caller's obligation.
+            // SAFETY: `tie` is below `end`, so it is a pick, and every pick is a row of the table.
             if unsafe { table.holds_nan(picks.row(tie)) } {
                 heads.set_all(tie..head);
             }

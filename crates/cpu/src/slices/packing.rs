@@ -57,7 +57,7 @@ impl Extents {
             let mut bits = 0;
             for field in 0..this.count {
                 let (keys, picks) = (table.column(first + field), picks.part(block.clone()));
-                // SAFETY: the caller's obligation.
+                // SAFETY: the picks are at most a block of the table's rows, and the codec is the column's.
                 let more = with_codec!(keys.order.key(), C => unsafe { measure::<C>(isa, keys, picks) });
                 this.all[field] = if block.start == 0 { more } else { this.all[field].join(more) };
                 bits += bits_of(this.all[field]);
@@ -82,7 +82,7 @@ impl Extents {
 
 unsafe fn measure<C: Codec>(isa: InstructionSet, keys: Keys, picks: Picks) -> Extent<u64> {
     let (codec, mut buffer) = (C::new(keys.order), [MaybeUninit::uninit(); BLOCK]);
-    // SAFETY: the caller's obligation.
+    // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
     let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
     read_ahead(items);
     vectorized!(isa, Extent::of(codec, items, codec.image(items[0]))).widened()
@@ -95,12 +95,12 @@ impl Packing {
     /// The table is valid and has the picks, of which there is one at least.
     pub unsafe fn measure(isa: InstructionSet, team: Team, table: &Table, first: usize, picks: Picks) -> Self {
         if team.size() == 1 {
-            // SAFETY: the caller's obligation.
+            // SAFETY: the table has the picks, and there is at least one.
             return Self::new(isa, table, first, unsafe { Extents::of(isa, table, first, picks) }.known());
         }
         let whole = Mutex::new(None::<Extents>);
         for_each_chunk(team, picks.len, &|chunk| {
-            // SAFETY: the caller's obligation.
+            // SAFETY: a chunk is a part of the picks, and is never empty.
             let part = unsafe { Extents::of(isa, table, first, picks.part(chunk)) };
             match &mut *whole.lock().expect("no task panics") {
                 Some(whole) => whole.join(&part),
@@ -160,7 +160,7 @@ impl Packing {
         to.fill(0);
         for (column, &field) in (self.first..).zip(&self.fields[..self.count]).filter(|(_, field)| field.bits > 0) {
             let keys = table.column(column);
-            // SAFETY: the caller's obligation.
+            // SAFETY: the picks are at most a block of rows, and the codec is the column's.
             with_codec!(keys.order.key(), C => unsafe { field.add::<C>(self.isa, keys, picks, to) });
         }
         to
@@ -174,7 +174,7 @@ impl Packing {
         for_each_chunk(team, picks.len, &|chunk| {
             let mut buffer = [0; BLOCK];
             for block in blocks(chunk) {
-                // SAFETY: the caller's obligation; the blocks are disjoint.
+                // SAFETY: each block is a part of the picks, and has its own places in `to`.
                 unsafe {
                     store(self.isa, self.pack(table, picks.part(block.clone()), &mut buffer), to.skip(block.start))
                 };
@@ -188,7 +188,7 @@ impl Packing {
     /// There is room for them, which nothing else touches.
     pub unsafe fn unpack(&self, table: &Table, column: usize, keys: &[u64], to: Column, step: usize) {
         let (field, order) = (self.fields[column - self.first], table.column(column).order);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the codec has the column's width, and `to` has a place `step` apart for each key.
         with_codec!(order.key(), C => unsafe { field.extract(self.isa, C::new(order), keys, to, step) });
     }
 }
@@ -197,7 +197,7 @@ impl Field {
     unsafe fn add<C: Codec>(self, isa: InstructionSet, keys: Keys, picks: Picks, to: &mut [u64]) {
         let (codec, least, mut buffer) =
             (C::new(keys.order), C::Bits::truncate(self.least), [MaybeUninit::uninit(); BLOCK]);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
         let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
         read_ahead(items);
         vectorized!(
@@ -215,7 +215,7 @@ impl Field {
                 codec.key(C::Bits::truncate(self.least.wrapping_add((key >> self.place & mask) << self.shift)))
             })
         });
-        // SAFETY: the caller's obligation.
+        // SAFETY: there is an item for each key, and `to` has a place `step` apart for each.
         unsafe { spread(items, to, step) };
     }
 }

@@ -52,7 +52,7 @@ pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positi
     let spare_positions = Buffer::new(len, widths.1)?;
     let items = Items { keys: keys.column, payload: positions };
     let spare = Items { keys: spare_keys.column, payload: spare_positions.column };
-    // SAFETY: the caller's obligation, and the buffers were sized for the team and the rows.
+    // SAFETY: each buffer has an item for each row, and `memory` a layout for each worker. They outlive the refiner.
     with_sorter(order, setup.isa, tuning, |sorter| unsafe {
         let refiner = Refiner { setup, table, sorter, order, items, spare, heads: &heads };
         let team = Team::new(memory.column, &layout, workers);
@@ -74,7 +74,7 @@ impl Refiner<'_> {
         let (len, home) = (range.len(), self.items.skip(range.start));
         let from = Items { payload: positions.skip(range.start), ..home };
         let scanners = self.setup.at_most(team, len);
-        // SAFETY: the caller's obligation.
+        // SAFETY: `range` is within the items and the spare items, and only this call uses it. The positions are rows.
         unsafe {
             packing.pack_all(scanners, self.table, Picks { positions: from.payload, len }, home.keys);
             self.sorter.sort(team, Piece { len, from, home, returns_keys: true }, self.spare.skip(range.start));
@@ -85,7 +85,7 @@ impl Refiner<'_> {
     /// Finishes all the runs in `range`.
     unsafe fn refine(&self, team: Team, mut range: Range<usize>, mut column: usize) {
         // Only runs of up to half the range recurse, which bounds the depth.
-        // SAFETY: the caller's obligation.
+        // SAFETY: `longest` is a run within `range`, which only this call uses, and `column` is below the width.
         unsafe {
             while column < self.table.width
                 && let Some(longest) = self.refine_lesser(team, range, column)
@@ -98,7 +98,7 @@ impl Refiner<'_> {
     /// Finishes the runs in `range`, but for one that is more than half of it, which it returns.
     unsafe fn refine_lesser(&self, team: Team, range: Range<usize>, column: usize) -> Option<Range<usize>> {
         let team = self.setup.at_most(team, range.len().saturating_mul(self.table.width - column));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the team and the range are handed on whole, and `cuts` has one more entry than there are pieces.
         unsafe {
             match team.size() {
                 1 => self.refine_pieces(team, range, column, &mut [[0; 2]; 3]),
@@ -129,7 +129,7 @@ impl Refiner<'_> {
             let last = if end > start { self.heads.previous(end) } else { end };
             cuts[piece] = [if end - last > step { last } else { end }, end];
         }
-        // SAFETY: the caller's obligation; the pieces are disjoint.
+        // SAFETY: the pieces are disjoint parts of `range`. The long runs are refined once those tasks have ended.
         unsafe {
             team.run(pieces, |worker, piece| self.refine_each(worker, cuts[piece][1]..cuts[piece + 1][0], column));
             let mut longest = None;
@@ -155,7 +155,7 @@ impl Refiner<'_> {
             }
             let run = second - 1..heads.next(second..end);
             start = run.end;
-            // SAFETY: the caller's obligation.
+            // SAFETY: `at` and the run are below `end`, so they are in this worker's range, whose positions are rows.
             unsafe {
                 for at in fetched.max(run.end)..end.min(run.end + AHEAD) {
                     if !heads.has(at) || at + 1 < end && !heads.has(at + 1) {
@@ -172,7 +172,7 @@ impl Refiner<'_> {
     #[inline(never)]
     unsafe fn split(&self, team: Team, run: Range<usize>, column: usize) -> usize {
         let (table, picks) = (self.table, self.picks(run.clone()));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are this run's rows, which only this call uses. `short_run` gets at most its `MAX_LEN`.
         unsafe {
             if run.len() <= short_run::MAX_LEN {
                 let heads = short_run::sort(self.setup.isa, table, picks, column);
@@ -200,7 +200,7 @@ impl Refiner<'_> {
         while column < self.table.width {
             let end = self.table.width.min(column + window);
             let least = AtomicUsize::new(end);
-            // SAFETY: the caller's obligation.
+            // SAFETY: each pick that is read is below `picks.len`, and the columns end at the table's width at most.
             for_each_chunk(self.setup.at_most(team, picks.len * (end - column)), picks.len, &|chunk| unsafe {
                 for at in chunk.take_while(|_| least.load(Relaxed) > column) {
                     if at + AHEAD < picks.len && !self.table.is_cached() {

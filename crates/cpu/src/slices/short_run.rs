@@ -19,7 +19,7 @@ const LANES: usize = 8;
 /// The table is valid and has the picks, which nothing else touches. They are equal before `column`.
 pub(super) unsafe fn sort(isa: InstructionSet, table: &Table, picks: Picks, column: usize) -> u64 {
     let rows = &mut [0; MAX_LEN][..picks.len];
-    // SAFETY: the caller's obligation.
+    // SAFETY: there is a position for each of `rows`, which only this call uses, and each is a row of the table.
     unsafe {
         load(isa, picks.positions, rows);
         let heads = sort_rows(isa, table, rows, column);
@@ -32,7 +32,7 @@ pub(super) unsafe fn sort(isa: InstructionSet, table: &Table, picks: Picks, colu
 
 /// Each level of the recursion has fewer rows than the last.
 unsafe fn sort_rows(isa: InstructionSet, table: &Table, rows: &mut [u64], column: usize) -> u64 {
-    // SAFETY: the caller's obligation.
+    // SAFETY: `rows` are only ever reordered, so they stay rows of the table. Every column is below its width.
     unsafe {
         // The first column that varies.
         let (mut end, mut order) = (table.width, None);
@@ -70,7 +70,7 @@ unsafe fn sort_rows(isa: InstructionSet, table: &Table, rows: &mut [u64], column
 #[inline(never)]
 unsafe fn rank(isa: InstructionSet, keys: Keys, rows: &mut [u64]) -> u64 {
     let (len, mut images, mut unsorted) = (rows.len(), [0; MAX_LEN], [0; MAX_LEN]);
-    // SAFETY: the caller's obligation.
+    // SAFETY: `rows` are rows of the table, and the codec is the column's.
     with_codec!(keys.order.key(), C => unsafe { read_images::<C>(keys, rows, &mut images) });
     unsorted[..len].copy_from_slice(rows);
     vectorized!(isa, {

@@ -121,7 +121,7 @@ pub(crate) struct Table<'a> {
 
 // SAFETY: it holds only addresses; every access is unsafe, and only reads.
 unsafe impl Send for Table<'_> {}
-// SAFETY: as above.
+// SAFETY: no method writes through those addresses, so threads cannot race on them.
 unsafe impl Sync for Table<'_> {}
 
 impl<'a> Table<'a> {
@@ -184,7 +184,7 @@ impl<'a> Table<'a> {
     #[inline]
     pub unsafe fn difference(&self, a: usize, b: usize, columns: Range<usize>) -> Option<(usize, Ordering)> {
         let Range { start: mut column, end } = columns;
-        // SAFETY: the caller's obligation.
+        // SAFETY: both rows are in the table, and `column` is below `end`. A dense row has all its bytes up to `end`.
         unsafe {
             while column < end {
                 let keys = self.column(column);
@@ -210,7 +210,7 @@ impl<'a> Table<'a> {
     /// Whether a row of ascending floats has a NaN.
     pub unsafe fn holds_nan(&self, row: usize) -> bool {
         (0..self.width).map(|column| self.column(column)).any(|keys| {
-            // SAFETY: the caller's obligation.
+            // SAFETY: `row` is in the table, and so is each column below its width.
             keys.order.image(unsafe { keys.bits(row) }) == keys.order.mask()
         })
     }
@@ -223,7 +223,7 @@ impl<'a> Table<'a> {
 #[inline(always)]
 unsafe fn common_bytes(a: *const u8, b: *const u8, len: usize) -> usize {
     const WORD: usize = size_of::<u64>();
-    // SAFETY: the caller's obligation, and the loops stay within `len`.
+    // SAFETY: both have `len` bytes, and the loops below ask only for words that end within those.
     let changes = |at: usize| unsafe {
         u64::from_le(a.add(at).cast::<u64>().read_unaligned() ^ b.add(at).cast::<u64>().read_unaligned())
     };

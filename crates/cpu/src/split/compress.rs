@@ -37,7 +37,7 @@ impl Compressor {
     pub(super) unsafe fn compress(self, from: Column, chunk: Chunk<'_>, parts: [Column; 3], counts: Counts) {
         let from = from.ptr::<u8>(chunk.len * self.item_bytes).cast_const();
         let rooms = std::array::from_fn(|part| self.room(parts[part], counts[part]));
-        // SAFETY: the caller's obligation. Naming the size lets the compiler copy an item without a call.
+        // SAFETY: each branch names the items' size, or 0 for any, and each room is just enough for its part's count.
         unsafe {
             match self.item_bytes {
                 1 => self.compress_as::<1>(from, chunk, rooms),
@@ -63,7 +63,7 @@ impl Compressor {
     unsafe fn compress_as<const BYTES: usize>(self, from: *const u8, chunk: Chunk<'_>, rooms: [Range<*mut u8>; 3]) {
         let bytes = if BYTES == 0 { self.item_bytes } else { BYTES };
         let [mut first, mut second, mut third] = rooms;
-        // SAFETY: the caller's obligation.
+        // SAFETY: `from` has the chunk, `members` picks only its items, and each room has a place for each member.
         vectorized!(self.isa, unsafe {
             for word in 0..chunk.classes.len() {
                 let (from, members) = (from.add(word * WORD * bytes), chunk.members(word));
@@ -113,7 +113,7 @@ impl Compressor {
         word: impl Fn(usize) -> u64,
         mut room: Range<*mut u8>,
     ) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: each word is cut to `range`, which `from` has, and the room has a place for each bit.
         vectorized!(self.isa, unsafe {
             let mut start = range.start;
             while start < range.end {
@@ -143,7 +143,7 @@ impl Compressor {
     #[inline(always)]
     unsafe fn take<const BYTES: usize>(self, from: *const u8, is_whole: bool, members: u64, room: &mut Range<*mut u8>) {
         let bytes = if BYTES == 0 { self.item_bytes } else { BYTES };
-        // SAFETY: the caller's obligation.
+        // SAFETY: each bit is an item of `from`, and has a place in the room. Vectors read only a whole word.
         unsafe {
             if !(is_whole && self.take_vectors::<BYTES, 1>(from, [members], [room])) {
                 for bit in set_bits(members) {
@@ -172,7 +172,8 @@ impl Compressor {
                 fits &= ends[part].wrapping_add(avx2::LANES * BYTES) <= rooms[part].end;
             }
             if fits {
-                // SAFETY: the caller's obligation, and all that a vector writes past the members is in the room.
+                // SAFETY: `suits` proves AVX2, `from` has a whole word, and `fits` that a vector's surplus stays in the
+                // room.
                 unsafe { avx2::compress_word::<BYTES, PARTS>(from, members, starts) };
                 (0..PARTS).for_each(|part| rooms[part].start = ends[part]);
                 return true;
@@ -229,7 +230,8 @@ mod avx2 {
         /// This many vectors stay in registers for all the parts. Loading them for each takes half as long again.
         const KEPT: usize = 8;
         let lanes = if BYTES == 8 { LANES / 2 } else { LANES };
-        // SAFETY: the caller's obligation.
+        // SAFETY: the loads cover one word of items. Each store starts among a part's members, with `LANES` items to
+        // spare.
         unsafe {
             for first in (0..WORD).step_by(KEPT * lanes) {
                 let mut vectors = [_mm256_setzero_si256(); KEPT];
@@ -255,7 +257,7 @@ mod avx2 {
     /// Writes a whole vector, with the `taken` items first.
     #[inline(always)]
     unsafe fn store_taken<const BYTES: usize>(items: __m256i, taken: usize, to: *mut u8) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the CPU has AVX2, the tables are aligned to a vector, and `to` has room for `LANES` items.
         unsafe {
             if BYTES >= 4 {
                 let order = if BYTES == 4 { &OF_EIGHT.0[taken] } else { &OF_FOUR.0[taken] };

@@ -70,7 +70,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     let copies: Vec<_> = strided.map(|array| (regions.add(len, array.item_bytes), array)).collect();
     let scratch = Scratch::new(regions.bytes)?;
     for (region, array) in copies {
-        // SAFETY: the caller vouches for the array, and the scratch has room for it.
+        // SAFETY: the array is one of the job's, with `len` items, and the region was sized for them.
         *array = unsafe { flatten(team, array, len, scratch.column(region)) };
     }
     // SAFETY: the job's arrays are valid, and the masks are now contiguous.
@@ -91,7 +91,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
         counts: scratch.column(counts),
     };
     let mut totals = [0; 3];
-    // SAFETY: the caller's obligation. The scratch has room for a round, and joined parts take only one.
+    // SAFETY: the scratch has room for a round, and joined parts take only one. The job's counts are three indices.
     unsafe {
         for start in (0..len).step_by(round_len.max(1)) {
             splitter.split_round(team, start..len.min(start + round_len), is_joined, &mut totals);
@@ -128,7 +128,7 @@ impl Splitter<'_> {
             (start..round.end.min(start + self.chunk_len), self.classes.skip(index * self.chunk_len / WORD))
         };
         let counts = |index: usize| self.counts.skip(index).ptr::<Counts>(1);
-        // SAFETY: the caller's obligation. Each task has its own chunk's classes and counts to itself.
+        // SAFETY: each chunk lies within the round, and each task has its chunk's classes and counts to itself.
         team.run(chunks, |_, index| unsafe {
             let (range, classes) = chunk(index);
             counts(index).write(self.classify(range, classes));
@@ -162,13 +162,13 @@ impl Splitter<'_> {
     /// The items and the masks have this range, and `classes` has room for its words.
     unsafe fn classify(&self, range: Range<usize>, classes: Column) -> Counts {
         let words = range.len().div_ceil(WORD);
-        // SAFETY: the caller's obligation, and the words are initialised before they are borrowed.
+        // SAFETY: `classes` has room for these words, which are initialised before they are borrowed.
         let classes = unsafe {
             classes.ptr::<Classes>(words).write_bytes(0, words);
             classes.slice_mut::<Classes>(words)
         };
         for (which, test) in self.tests.iter().enumerate() {
-            // SAFETY: the caller's obligation.
+            // SAFETY: the items and the test's mask have `range`.
             unsafe { test.apply(self.items, range.clone(), classes, which) };
         }
         let [first, second] = self.compressor.settle(classes);

@@ -31,7 +31,7 @@ impl<'a> Tester<'a> {
         Ok(match *test {
             Test::Within(interval) => Self::Within { interval, key: key(), mask: None, isa },
             Test::Compare(comparison, ref bound) => {
-                // SAFETY: the caller's obligation, and the bound is one key.
+                // SAFETY: the job's check makes the bound one key, of the codec's width.
                 let bits = with_codec!(key(), C => unsafe { read_bits::<C>(bound.address) });
                 Self::Within { interval: Interval::for_key(key(), comparison, bits), key: key(), mask: None, isa }
             }
@@ -50,7 +50,7 @@ impl<'a> Tester<'a> {
     pub unsafe fn apply(&self, items: Column, range: Range<usize>, classes: &mut [Classes], which: usize) {
         match *self {
             Self::Within { interval, key, mask, isa } => with_codec!(key, C => {
-                // SAFETY: the caller's obligation, and the codec has the width of the keys.
+                // SAFETY: the mask or the items have `range`, and the codec has their width.
                 let keys = unsafe { mask.unwrap_or(items).skip(range.start).slice(range.len()) };
                 mark_within(C::new(Interval::order(key)), keys, interval, classes, which, isa)
             }),
@@ -67,7 +67,7 @@ impl<'a> Tester<'a> {
 /// # Safety
 /// `key` is the address of one.
 unsafe fn read_bits<C: Codec>(key: *const u8) -> u64 {
-    // SAFETY: the caller's obligation.
+    // SAFETY: `key` points to one aligned key, and `C::Bits` has its width.
     unsafe { *key.cast::<C::Bits>() }.into()
 }
 

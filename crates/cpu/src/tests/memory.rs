@@ -28,12 +28,12 @@ struct Limited;
 unsafe impl GlobalAlloc for Limited {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let is_spent = layout.size() >= COUNTED_BYTES && ALLOCATIONS.replace(ALLOCATIONS.get().saturating_sub(1)) == 0;
-        // SAFETY: the caller's obligations are the same.
+        // SAFETY: the layout is passed on unchanged, so its size is not zero.
         if is_spent || layout.size() > LIMIT.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
     }
 
     unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        // SAFETY: as above.
+        // SAFETY: every block that this allocator hands out came from `System`, with this layout.
         unsafe { System.dealloc(address, layout) }
     }
 }
@@ -80,7 +80,7 @@ pub fn scratch_is_limited_and_comes_first() {
         let mut ends: Vec<i64> = (0..=rows.min(1000)).map(|row| (row * len) as i64).collect();
         let offsets = Strided { address: ends.as_mut_ptr().cast(), shape: &[ends.len()], strides: &[8] };
         let arguments = SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true };
-        // SAFETY: as above, and the offsets are real.
+        // SAFETY: the offsets are real, and the sort fails before it touches another array.
         wanted(|| unsafe { crate::sort_segments(&arguments.check()?, InstructionSet::best()) })
     };
     for threads in [1, 2, 5, 16] {

@@ -56,7 +56,8 @@ pub(super) unsafe fn group(
     forced: Option<Method>,
 ) -> Result<(Groups, bool)> {
     let (len, flat) = (table.len, table.flat());
-    // SAFETY: the caller's obligation. Each method is given only the tables that it takes.
+    // SAFETY: the table is valid, and has a row once the first test is passed. Tables get only a packing that holds all
+    // of every row, and `Ranked` only keys that fit 32 bits.
     unsafe {
         let is_ordered = || forced.is_none() && flat.is_some_and(|keys| ascends(setup, keys, len));
         if job.grouping == Grouping::Consecutive || len == 0 || table.width == 0 || is_ordered() {
@@ -135,7 +136,7 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
         None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { otherwise }),
         None => {}
     }
-    // SAFETY: the caller's obligation.
+    // SAFETY: the table has at least `MIN_SAMPLED` rows, and the packing is for all of them.
     let expected = unsafe { estimate(setup.isa, table, packing, share_len) }?;
     let suits_hash = expected <= share_len / ROWS_PER_KEY[usize::from(!wants.positions())];
     Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
@@ -157,7 +158,7 @@ unsafe fn ascends(setup: Setup, keys: Keys, len: usize) -> bool {
     let (order, bytes) = (keys.order, keys.order.key().bytes());
     let from = Items::alone(keys.column());
     let nowhere = Items { keys: from.keys.declined(), ..from };
-    // SAFETY: the caller's obligation. With its keys declined and no payload, the sort writes nothing.
+    // SAFETY: there are `len` keys, and at least one. With its keys declined and no payload, the sort writes nothing.
     unsafe {
         order.image(keys.bits(0)) <= order.image(keys.bits(len - 1))
             && with_sorter(order, setup.isa, (setup.tuning)(bytes, 0), |sorter| {

@@ -92,7 +92,7 @@ impl Direct {
     /// The table is valid, and `packing` is for all its rows.
     pub unsafe fn new(setup: Setup, table: &Table, packing: &Packing, shares: usize, wants: Wants) -> Result<Self> {
         let used = Marks::new(packing.greatest as usize + 1, setup.isa)?;
-        // SAFETY: the caller's obligation.
+        // SAFETY: `count` asks only for blocks of the table's rows.
         let slots_of: SlotsOf = &|rows, buffer| unsafe { packing.pack(table, Picks::range(rows), buffer) };
         let slots = Self::narrowest(setup, table, wants)(setup, table, slots_of, [shares, used.len()], Some(&used))?;
         Ok(Self { used: used.numbered(), slots: Some(slots), ranks: None })
@@ -109,7 +109,7 @@ impl Direct {
         most_slots: usize,
         wants: Wants,
     ) -> Result<Self> {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the packing is for all the table's rows, and its keys fit 32 bits.
         let (used, ranks) = unsafe { ranks::mark(setup, table, packing) }?;
         if wants.counts || wants.positions() {
             // SAFETY: both were just made.
@@ -174,7 +174,7 @@ impl Direct {
                 let sums = unsafe { copy(0).skip(block.start).slice_mut::<S>(block.len()) };
                 vectorized!(setup.isa, {
                     for number in 1..shares * ways {
-                        // SAFETY: as above.
+                        // SAFETY: this is another of those tables, which nothing writes any more.
                         let more = unsafe { copy(number).skip(block.start).slice::<S>(block.len()) };
                         sums.iter_mut().zip(more).for_each(|(sum, &more)| *sum = sum.merge(more));
                     }
@@ -248,7 +248,7 @@ impl Direct {
         first_seen: Option<&Marks>,
         inverse: Column,
     ) {
-        // SAFETY: the caller's obligation. Keys are kept within the table, and the blocks are disjoint.
+        // SAFETY: each key is clamped to the table, and each task writes its own chunk of `inverse`.
         for_each_chunk(setup.team_for(table), table.len, &|chunk| unsafe {
             let [mut keys, mut numbers] = [[0; BLOCK]; 2];
             for block in blocks(chunk) {

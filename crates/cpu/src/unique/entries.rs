@@ -51,7 +51,7 @@ impl Entries {
                 if has_stopped.load(Relaxed) {
                     return Err(Stop::GaveUp);
                 }
-                // SAFETY: the caller's obligation; the blocks are disjoint.
+                // SAFETY: the block is a range of the table's rows, and only this share writes that range of `of_rows`.
                 unsafe {
                     let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
                     let entries = hashed.add(setup.isa, keys, block.start - share * share_len, &mut entries)?;
@@ -134,7 +134,8 @@ impl Entries {
     /// # Safety
     /// Members were wanted. `inverse` has room for the table's `len` rows, which nothing else touches.
     pub unsafe fn write_inverse(&self, setup: Setup, len: usize, inverse: Column) {
-        // SAFETY: the caller's obligation; the chunks are disjoint.
+        // SAFETY: each row's entry is one of its share's, which has a number. Each task writes its own chunk of
+        // `inverse`.
         for_each_chunk(setup.team(len), len, &|chunk| unsafe {
             let [mut entries, mut numbers] = [[0; BLOCK]; 2];
             for share in chunk.start / self.share_len..chunk.end.div_ceil(self.share_len) {

@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
         if len == 0 {
             return;
         }
-        // SAFETY: the caller's obligation, and the results are cut to the size.
+        // SAFETY: `len` is cut to the lists' size, and the groups' first rows are rows of the table.
         unsafe {
             match source {
                 Source::Firsts => self.copy_rows(number, firsts),
@@ -73,7 +73,8 @@ impl<'a> Writer<'a> {
 
     unsafe fn copy_rows(&self, number: usize, rows: &[u64]) {
         let (table, piece_bytes) = (self.table, self.trailing * self.values.width());
-        // SAFETY: the caller's obligation.
+        // SAFETY: `rows` are at most a block of the table's rows, and the values have a result for each from `number`
+        // on.
         unsafe {
             if piece_bytes >= MIN_PIECE_BYTES && table.has_contiguous_pieces(self.trailing) {
                 // A block of results is the unit of work, and a few long slices make only one.
@@ -102,7 +103,7 @@ impl<'a> Writer<'a> {
     pub unsafe fn write_counts(&self, batch: &Batch) {
         let len = batch.len.min(self.size.saturating_sub(batch.number));
         if let Some(counts) = self.counts.filter(|_| len > 0) {
-            // SAFETY: the caller's obligation, and the results are cut to the size.
+            // SAFETY: `len` is cut to the list's size, and no other batch has these numbers.
             unsafe { store(self.setup.isa, &batch.counts[..len], counts.skip(batch.number)) };
         }
     }
@@ -115,13 +116,13 @@ impl<'a> Writer<'a> {
             (kept[len], places[len]) = (count, number);
             len += usize::from(number < self.size as u64);
         }
-        // SAFETY: the caller's obligation, and only places below the size are kept.
+        // SAFETY: only places below the list's size are kept, and no other batch has these numbers.
         unsafe { scatter(&kept[..len], &places[..len], counts) };
     }
 
     /// Fills the values of `results` with `fill`, and their other lists with zeros.
     pub unsafe fn pad(&self, results: Range<usize>, fill: u64) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `results` end at the lists' size, and follow all that the batches have written.
         unsafe {
             for column in (0..self.table.width).step_by(self.trailing.max(1)) {
                 let (to, len) = (self.value(results.start, column), results.len() * self.trailing);

@@ -78,14 +78,14 @@ pub struct Found {
 /// The job's arrays are in host memory. Until the result is written or dropped they stay valid, and nothing else
 /// uses the inverse. Items that change give unspecified results or `InputChanged`.
 pub unsafe fn find(job: &UniqueJob, isa: InstructionSet, forced: Option<Method>) -> Result<Found> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays are valid host memory, and stay so while the result is in use.
     unsafe { find_with(job, Setup::new(isa), forced) }
 }
 
 pub(crate) unsafe fn find_with(job: &UniqueJob, setup: Setup, forced: Option<Method>) -> Result<Found> {
-    // SAFETY: the caller's obligation.
+    // SAFETY: the job's items are valid host memory.
     let (table, copy) = unsafe { table_of(job, setup) }?;
-    // SAFETY: as above.
+    // SAFETY: the table is the job's items, or a copy of them that is kept as long as it is.
     let (groups, is_in_place) = unsafe { choice::group(setup, job, &table, forced) }?;
     let bytes = [job.key.bytes(), job.index.bytes()];
     let inverse = job.inverse.map(|inverse| Column::new(inverse, bytes[1], job.len));
@@ -110,7 +110,7 @@ unsafe fn table_of(job: &UniqueJob, setup: Setup) -> Result<(Table<'static>, Opt
     }
     let copy = Buffer::new(job.len, item_bytes)?;
     let items = Rows { address, item_bytes, outer: Dims::default(), inner: outer };
-    // SAFETY: the caller's obligation, and the buffer has room.
+    // SAFETY: `items` are the job's `len` single items, and the new buffer has room for them.
     let address = unsafe { flatten(setup.team(job.len), &items, job.len, copy.column) }.address;
     let first = Keys { address, stride: item_bytes as isize, order, len: job.len };
     Ok((Table::spaced(job.len, 1, first, inner), Some(copy)))
@@ -147,7 +147,8 @@ impl Found {
         let (isa, length) = (self.setup.isa, self.length());
         let writer = Writer::new(self.setup, &self.table, self.trailing, lists, self.bytes);
         let asked = Wants { counts: lists.counts.is_some(), members: self.inverse.is_some(), ..Wants::default() };
-        // SAFETY: the caller's obligation, and that of `find`'s. Each result is in one batch.
+        // SAFETY: the lists have passed the job's check, the groups were made for them, and each result is in one
+        // batch.
         unsafe {
             if let Some(firsts) = &self.first_seen {
                 for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|mut chunk| {
@@ -200,7 +201,7 @@ impl Found {
         let most = setup.team(table.len.saturating_mul(table.width));
         let team = setup.at_most(most, self.marks().len().max(self.length().saturating_mul(table.width)));
         let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };
-        // SAFETY: the caller's obligation.
+        // SAFETY: the groups were made for `wants`, and `inverse` has room for each of the table's rows.
         unsafe {
             match &self.groups {
                 Groups::Runs(runs, _) => runs.visit(&visit, None, inverse),

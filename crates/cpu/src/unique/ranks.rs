@@ -20,7 +20,7 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
     let words = len.div_ceil(WORD);
     let (bitmaps, used) = (Buffer::new(team.size() * words, size_of::<u64>())?, Marks::new(len, setup.isa)?);
     let bitmap = |share: usize| bitmaps.column.skip(share * words).ptr::<u64>(words);
-    // SAFETY: the caller's obligation.
+    // SAFETY: the table is valid, and the packing was measured on all its rows.
     let keys = unsafe { setup.pack(table, packing) }?;
 
     // SAFETY: each task has its own bitmap. A key is only too great if the input has changed since it was measured.
@@ -46,7 +46,7 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
 /// # Safety
 /// Both came from [`mark`], for that many rows.
 pub(super) unsafe fn replace_keys(setup: Setup, used: &Marks, keys: &Buffer, len: usize) {
-    // SAFETY: the caller's obligation; the chunks are disjoint.
+    // SAFETY: `mark` has written a 32-bit key for each row, and each task has its own chunk of them.
     for_each_chunk(setup.team(len), len, &|chunk| unsafe {
         let (keys, greatest) = (keys.column.skip(chunk.start).ptr::<u32>(chunk.len()), used.len() - 1);
         vectorized!(setup.isa, {

@@ -33,7 +33,7 @@ impl Runs {
     /// The runs of the table as it is.
     pub unsafe fn in_place(setup: Setup, table: &Table, equal_nan: bool) -> Result<Self> {
         let heads = Marks::new(table.len, setup.isa)?;
-        // SAFETY: the caller's obligation.
+        // SAFETY: the table is valid, and its keys have the ascending order that `unique` gives them.
         unsafe { mark_rows(&heads, setup.team_for(table), table, equal_nan) };
         let keys = table.flat().map_or(Column::NONE, Keys::column);
         Ok(Self { heads: heads.numbered(), positions: None, keys, _sorted_keys: None })
@@ -42,14 +42,14 @@ impl Runs {
     /// The runs of contiguous keys, once they are sorted as they are.
     pub unsafe fn of_items(setup: Setup, keys: Keys, len: usize, equal_nan: bool, wants: Wants) -> Result<Self> {
         let sorted = Buffer::new(len, keys.order.key().bytes())?;
-        // SAFETY: the caller's obligation.
+        // SAFETY: there are `len` contiguous keys, and the new buffer has room for them.
         unsafe { Self::sort(setup, (keys.order, keys.column()), sorted, len, equal_nan, wants.positions()) }
     }
 
     /// The runs of `len` packed keys, which are sorted in place.
     pub unsafe fn of_packed(setup: Setup, keys: Buffer, len: usize, wants_positions: bool) -> Result<Self> {
         let from = (unsigned(keys.column.width()), keys.column);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the buffer holds `len` keys, and a sort may write over its own input.
         unsafe { Self::sort(setup, from, keys, len, true, wants_positions) }
     }
 
@@ -63,7 +63,7 @@ impl Runs {
     ) -> Result<Self> {
         let positions = wants_positions.then(|| setup.positions(len)).transpose()?;
         let (heads, keys) = (Marks::new(len, setup.isa)?, sorted.column);
-        // SAFETY: the caller's obligation, and the buffers have room.
+        // SAFETY: each buffer has room for `len` items, and the sort has written the keys before they are compared.
         unsafe {
             setup.sort(order, from, Items { keys, payload: Buffer::column_of(&positions) }, len)?;
             mark_keys(&heads, setup.team(len), keys, order, equal_nan, 0..len);
@@ -74,11 +74,11 @@ impl Runs {
     /// The runs of any table, once it is sorted. They have no keys.
     pub unsafe fn of_rows(setup: Setup, table: &Table, packing: &Packing, equal_nan: bool) -> Result<Self> {
         let positions = setup.positions(table.len)?;
-        // SAFETY: the caller's obligation, and the buffer has room.
+        // SAFETY: the packing was measured on all the table's rows, and the new buffer has a position for each.
         let heads = unsafe { refine::sort(setup, table, packing, positions.column) }?;
         if !equal_nan {
             let picks = Picks { positions: positions.column, len: table.len };
-            // SAFETY: the caller's obligation, and the sort has written the positions.
+            // SAFETY: the sort has written a row of the table to every position.
             unsafe { separate_nans(&heads, setup.team_for(table), table, picks) };
         }
         let keys = Column::NONE;
@@ -94,10 +94,10 @@ impl Runs {
         let (len, positions) = (self.heads.len(), Buffer::column_of(&self.positions));
         if let Some(inverse) = inverse.filter(|_| positions.has_memory() && visit.team.size() > 1) {
             // Otherwise all threads would fault on the same pages at once.
-            // SAFETY: the caller's obligation; the chunks are disjoint.
+            // SAFETY: each task touches its own chunk of `inverse`, none of which has been written yet.
             for_each_chunk(visit.team, len, &|chunk| unsafe { inverse.touch(chunk) });
         }
-        // SAFETY: the caller's obligation. Each row is at one place only.
+        // SAFETY: the positions are a permutation of the rows, so each item of `inverse` is written by one task.
         for_each_chunk(visit.team, len, &|chunk| unsafe {
             let (mut batch, [mut starts, mut numbers, mut rows]) = (Batch::new(), [[0; BLOCK]; 3]);
             // In the order of first appearance: the number of the run that reaches into the block, and then those of
@@ -145,7 +145,7 @@ impl Runs {
     unsafe fn describe(&self, visit: &Visit, entries: Option<&Entries>, starts: &[u64], end: usize, batch: &mut Batch) {
         let (len, positions) = (starts.len(), Buffer::column_of(&self.positions));
         (batch.number, batch.len) = (self.heads.rank(starts[0] as usize), len);
-        // SAFETY: the caller's obligation, and the starts are places.
+        // SAFETY: the starts are places, and the runs have the keys and the positions that the visit wants.
         unsafe {
             if visit.wants.keys {
                 gather(self.keys, starts, &mut batch.keys[..len]);

@@ -34,7 +34,7 @@ pub(super) unsafe fn estimate(
     let hashed = HashTable::new(len / 2, len, true).and_then(|mut hashed| {
         for block in blocks(0..len) {
             rows.iter_mut().zip(&mut sampled).for_each(|(to, row)| *to = row);
-            // SAFETY: the caller's obligation, and the rows are in the table.
+            // SAFETY: the picks are a block of sampled rows, each of which is below the table's length.
             let keys = unsafe { packing.pack(table, Picks::listed(&rows[..block.len()]), &mut keys) };
             hashed.add(isa, keys, 0, &mut [0; BLOCK])?;
         }
