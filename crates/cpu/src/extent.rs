@@ -117,7 +117,8 @@ impl<B: Bits> Extent<B> {
     }
 
     /// If offsets need more than `bits` bits: the lowest run of constant bits between varying ones, and the extent of
-    /// the images once it is closed. Keys packed from two fields, such as the ends of an edge, have such a hole.
+    /// the images once it is closed. Keys packed from two fields, such as the ends of an edge, have such a hole. On Ice
+    /// Lake, 1.5 million edges take 7.1 ns each with it closed, and 9.6 without.
     pub fn fitted(self, bits: u32) -> (Self, Hole<B>) {
         let varying = self.varying.into();
         let start = self.shift() + (varying >> self.shift()).trailing_ones();

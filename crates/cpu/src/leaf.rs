@@ -16,7 +16,8 @@ use crate::mend::Leaf;
 use crate::network::{self, Ahead, Runs, Word};
 use crate::team::{Guess, Team};
 
-/// With fewer values of a word's top bits than this for each key, mending costs more than a partition.
+/// With fewer values of a word's top bits than this for each key, mending costs more than a radix pass. On Ice Lake, an
+/// argsort of 5,000 normal f64 takes 6.6 ns an item by a pass, and 15.6 if mended.
 const MIN_ROOM: usize = 2;
 
 /// Partitioning a leaf lets its words hold about this many more bits of each key.
@@ -108,8 +109,8 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Whether a crowded leaf with a payload is quicker in 64-bit words than partitioned. With AVX-512 that takes up to
-    /// 40% off, and with AVX2 it adds up to 25%.
+    /// Whether a crowded leaf with a payload is quicker in 64-bit words than after another pass. On Ice Lake, an
+    /// argsort of 5,000 normal f32 takes 4.2 ns an item so, and 5.7 by a pass. With AVX2, such words add up to 25%.
     #[inline]
     pub fn suits_wide_leaf(self, len: usize) -> bool {
         size_of::<C::Bits>() == size_of::<u32>()
@@ -160,7 +161,8 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// [`Self::sort_leaf`] for keys alone, whose offsets fit `W`. They all come out canonical.
+    /// [`Self::sort_leaf`] for keys alone, whose offsets fit `W`. They all come out canonical. On Ice Lake, 5,000 i64
+    /// in a narrow range take 2.4 ns each so, and 4.6 beside their positions.
     #[inline(always)]
     unsafe fn sort_offsets<W: Word>(
         self,

@@ -105,7 +105,8 @@ fn count(matches: &Matches) -> usize {
     matches.iter().map(|word| word.count_ones() as usize).sum()
 }
 
-/// Whether [`compress_to_bins`] beats [`move_to_bins`]. Vectors read all of a strip for each bin.
+/// Whether [`compress_to_bins`] beats [`move_to_bins`]. Vectors read all of a strip for each bin. On Ice Lake, they
+/// take a quarter off a sort of bools with 32-bit values.
 pub(crate) fn suits_compression(from: Column, bins: usize) -> bool {
     from.has_memory() && from.width() <= size_of::<u64>() && bins * from.width().max(size_of::<u32>()) <= 32
 }

@@ -23,20 +23,12 @@ pub(crate) unsafe fn copy(team: Team, from: Items, to: Items, len: usize) {
 ///
 /// # Safety
 /// As for [`Items::copy`].
-pub(crate) unsafe fn copy_rows(isa: InstructionSet, from: Items, to: Items, len: usize, row: usize) {
-    /// From this length, a call takes up to 9% less if it writes each row's indices than if it copies the first's.
-    const NUMBERED_ROW: usize = 16;
+pub(crate) unsafe fn copy_rows(from: Items, to: Items, len: usize, row: usize) {
     // SAFETY: both have `len` items, and every row lies within those. Indices are generated, so they overlap nothing.
     unsafe {
         from.keys.copy(to.keys, len);
         if from.payload.has_memory() || !to.payload.has_memory() {
             from.payload.copy(to.payload, len);
-        } else if row >= NUMBERED_ROW {
-            vectorized!(isa, {
-                for first in (0..len).step_by(row) {
-                    from.payload.gather(0..row, to.payload.skip(first));
-                }
-            });
         } else {
             from.payload.copy(to.payload, row);
             repeat(to.payload, row, len);

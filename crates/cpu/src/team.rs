@@ -19,14 +19,16 @@ use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
 const CHUNKS_PER_WORKER: usize = 4;
 
-/// What a method assumes of a bucket. The buckets of one call tend to be alike, so a wrong guess is made less often.
+/// What a method assumes of a bucket. The buckets of one call tend to be alike, so the workers back off from a guess
+/// that keeps failing. The figures are from Ice Lake.
 #[derive(Clone, Copy)]
 pub(crate) enum Guess {
-    /// Bins of a fixed size will not overflow. Clumps make them, which wastes a fifth of the bucket's time.
+    /// Bins of a fixed size will not overflow. Backing off takes a sixth off 10^7 clustered u32.
     EvenBins,
-    /// A hash table can count the keys. With a long tail of rare ones, it gives up late.
+    /// A hash table can count the keys. Backing off takes up to an eighth off 10^7 i64 with Zipf's distribution.
     Repeats,
-    /// The top bits that a leaf's words hold tell most keys apart. Tight clusters need a second sort.
+    /// The top bits in a leaf's words tell most keys apart. Backing off takes a quarter off an argsort of clustered
+    /// u32.
     TopBits,
 }
 

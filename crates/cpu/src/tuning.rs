@@ -1,6 +1,6 @@
 //! The sizes at which the engine changes its method.
 //!
-//! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon or Zen 5, which have AVX-512.
+//! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon, Ice Lake or Zen 5, which have AVX-512.
 
 use crate::network::MAX_LANES;
 use crate::short::LANES;
@@ -71,20 +71,16 @@ impl Tuning {
     pub fn new(key_bytes: usize, payload_bytes: usize) -> Self {
         let item_bytes = key_bytes + payload_bytes;
         Self {
-            // Keys that do not fit a word beside their positions must be gathered and mended: rows of 8 f64 then take
-            // 2.7, and 2.2 ranked. Longer rows of them alone are quicker as their own words. Other keys are quicker in
-            // a leaf: rows of 8 i16 take 0.7, and 1.7 ranked.
-            max_ranked_row: match (key_bytes, payload_bytes) {
-                (8, 0) => 8,
-                (8, _) | (4, 1..) => 16,
-                _ => 1,
-            },
-            // A leaf costs about 110 nanoseconds before it sorts anything, which ranking loses by 48 items.
+            // Wide keys with a payload need gathering and mending in a leaf: on Ice Lake with AVX2, rows of 8 f64 with
+            // indices take 3.5 there, and 2.5 ranked. Other keys are quicker in a leaf: rows of 8 i16 take 0.7 and 1.7.
+            max_ranked_row: if key_bytes >= 4 && payload_bytes > 0 { 16 } else { 1 },
+            // On Ice Lake, f32 segments of up to 32 take 2.5 ranked and 20 in a leaf each, which draws level by 48.
             max_short: 32,
-            // Rows of 128 i16 take 1.1 in a shared leaf and 2.0 in their own. On Xeon, rows of 300 f32 take 3.7 and
-            // 6.3. At 256, wider items gain nothing.
+            // On Ice Lake, rows of 128 f32 take 0.9 in a shared leaf and 3.0 in their own. On Xeon, rows of 300 take
+            // 3.7 and 6.3. At 256, wider items gain nothing.
             max_joint_row: if payload_bytes == 0 && key_bytes <= 4 { 512 } else { 256 },
-            // A check costs about 90 nanoseconds a row, and a shared leaf 1 to 3 for each item.
+            // A check costs about 90 nanoseconds a row. On Ice Lake, descending rows of 512 bf16 with ties take 0.6
+            // with it and 1.1 without.
             max_unchecked_row: if item_bytes <= 4 { 128 } else { 48 },
             // Larger leaves spread their fixed cost, but leave fewer bits of a word to the key.
             joint_leaf: 1024,
@@ -94,14 +90,15 @@ impl Tuning {
             block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
-            // On Zen 5, 16,384 normal f32 take 1.6 so and 2.4 by a pass, which draws level at 200,000. For f64 it does
-            // at about 30,000.
+            // On Ice Lake, 30,000 normal f32 take 2.6 by quicksort and 3.3 by a radix pass, which draws level at
+            // 190,000. For f64 on Zen 5 it does at about 30,000.
             max_pivoted: if key_bytes == 8 { 3 << 13 } else { 3 << 16 },
             // By chance, about one pivot in a thousand is that bad.
             patience: 3,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
             leaf: 512,
-            // Smaller bins slow the scatter and larger ones the network. Half or twice this is within 5%.
+            // On Ice Lake with AVX2, 10^7 u32 take 5.2 by halves and 6.4 by a second radix pass. Half or twice this
+            // size is within 5%.
             half_bin: 96,
             // Fewer bins in the pass through memory outweigh leaving L2: an argsort takes a fifth less than at 256 KiB.
             bucket: (768 << 10) / item_bytes,

@@ -14,7 +14,8 @@ use crate::key::{Bits, Codec};
 use crate::short::LANES;
 use crate::team::Team;
 
-/// About this many keys can be read into columns in the time that one more candidate takes.
+/// About this many keys can be read into columns in the time that one more candidate takes. On Ice Lake, the top 6 of
+/// rows of 384 f32 take 1.1 ns an item with a bound, and 4.8 without.
 pub(super) const KEYS_PER_CANDIDATE: usize = 50;
 
 /// The length of a stretch.

@@ -24,7 +24,8 @@ const SLACK: usize = 3;
 /// A short sort cannot afford to try a table in vain, so its keys must have this variety at most.
 const MAX_VARIETY: usize = 14;
 
-/// A new key costs about as much as sorting this many in other ways.
+/// A new key costs about as much as sorting this many in other ways. On Ice Lake with AVX2, 1.5 million i64 with 1,000
+/// values take 2.3 ns each in a table, and 8.6 by radix passes.
 const LEAST_COPIES: usize = 16;
 
 /// Even a short sort may have a few dozen distinct keys, if its table has the entries.

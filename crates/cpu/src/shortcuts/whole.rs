@@ -32,7 +32,8 @@ macro_rules! with_word {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket` by whole images if that suits it, and says whether it did.
+    /// Sorts `bucket` by whole images if that suits it, and says whether it did. On Ice Lake, rows of 1,024 f32 take
+    /// 1.56 ns an item so, and 1.71 if they are measured first.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
@@ -60,7 +61,8 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// [`Self::sort_leaf`] by whole images, if that suits the keys. Says whether it did.
+    /// [`Self::sort_leaf`] by whole images, if that suits the keys. Says whether it did. On Ice Lake, rows of 32 f64
+    /// take 1.3 ns an item so, and 2.5 in 32-bit words.
     ///
     /// # Safety
     /// As for [`Self::sort_leaf`].

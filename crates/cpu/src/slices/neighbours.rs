@@ -8,7 +8,7 @@ use ordina_core::{KeyClass, Order};
 use super::marks::{Marks, WORD};
 use super::table::{Picks, Table};
 use crate::block::{BLOCK, for_each_chunk};
-use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
+use crate::isa::{bit_mask, read_ahead, vectorized};
 use crate::items::Column;
 use crate::key::{Bits, Codec, with_codec};
 use crate::team::Team;
@@ -107,7 +107,7 @@ fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: 
                     read_ahead(&word[1..]);
                     let lost = |lost, &item| lost | codec.lost_bits(item);
                     if is_integer || word[..WORD].iter().fold(codec.lost_bits(word[WORD]), lost) == C::Bits::ZERO {
-                        return !equal_bits(heads.isa, word);
+                        return bit_mask(WORD, |at| word[at] != word[at + 1]);
                     }
                 }
                 bit_mask(count, |at| {
@@ -117,29 +117,4 @@ fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: 
             },
         );
     });
-}
-
-/// Bit `i` says whether item `i` has the same bits as the next. Left to itself, the compiler takes wide lanes apart.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn equal_bits<B: Bits>(isa: InstructionSet, items: &[B; WORD + 1]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if size_of::<B>() >= size_of::<u32>() && isa.level() != crate::isa::Level::Portable {
-        use std::arch::x86_64::*;
-        let (lanes, mut bits) = (size_of::<__m256i>() / size_of::<B>(), 0);
-        for at in (0..WORD).step_by(lanes) {
-            // SAFETY: `isa` proves AVX2, and `at` is at most `WORD - lanes`.
-            let equal = unsafe {
-                let a = _mm256_loadu_si256(items.as_ptr().add(at).cast());
-                let b = _mm256_loadu_si256(items.as_ptr().add(at + 1).cast());
-                match size_of::<B>() {
-                    4 => _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))),
-                    _ => _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(a, b))),
-                }
-            };
-            bits |= (equal as u64) << at;
-        }
-        return bits;
-    }
-    bit_mask(WORD, |at| items[at] == items[at + 1])
 }

@@ -7,7 +7,8 @@ use crate::block::{load, store};
 use crate::isa::{InstructionSet, vectorized};
 use crate::key::{Codec, with_codec};
 
-/// Ranking takes quadratic time, but up to here less than measuring, packing and starting a sort.
+/// Ranking takes quadratic time, but up to here less than measuring, packing and starting a sort. On Ice Lake, it takes
+/// a third off `unique` of 50,000 rows of 16 f64 with 30 values each.
 pub(super) const MAX_LEN: usize = u64::BITS as usize;
 
 /// Rows are ranked this many at a time.

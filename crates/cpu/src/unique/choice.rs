@@ -15,11 +15,13 @@ use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Picks, Table};
 use crate::sorter::with_sorter;
 
-/// All direct tables together have at most this many slots for each row.
+/// All direct tables together have at most this many slots for each row. On Ice Lake, 10^7 ids below a million, with
+/// the inverse and counts, take 7.5 ns each in one, and 21 otherwise.
 const SLOTS_PER_ROW: usize = 2;
 
 /// Bitmaps of the keys that occur have at most this many bits for each row together, and each at most `MOST_BITS`.
-/// Beyond that they leave the cache, and a sort is quicker.
+/// Beyond that they leave the cache, and a sort is quicker. On Ice Lake, a million ids below 10^7 take 6.5 ns each so,
+/// and 7.8 by sorting.
 const BITS_PER_ROW: usize = 32;
 const MOST_BITS: usize = 1 << 25;
 
@@ -29,11 +31,12 @@ const DENSE: usize = 8;
 /// Hashing beats a sparser direct table if fewer than one in this many of its slots would be used.
 const SPARSE: usize = 32;
 
-/// A thread hashes its share if it expects this many rows for each key. A sort that need not track positions is
-/// quicker, and is then beaten only at the second number.
+/// A thread hashes its share if it expects this many rows for each key: the first number if positions are wanted, and
+/// else the second. On Ice Lake, a million i64 with 20,000 values take 4.2 ns each hashed, and 7.9 sorted.
 const ROWS_PER_KEY: [usize; 2] = [5, 24];
 
-/// The sort counts up to this many distinct items itself, sooner than a table that can also number them.
+/// Up to this many distinct items are left to the sort, which only counts them. On Ice Lake, a million i64 with 1,000
+/// values take 2.4 ns each so, and 3.1 in a table that also numbers them.
 const MOST_COUNTED_BY_SORT: usize = 1024;
 
 /// A hash table gives up at one key for this many rows.
@@ -150,7 +153,7 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     })
 }
 
-/// Whether `len` contiguous keys are in order.
+/// Whether `len` contiguous keys are in order. On Ice Lake, a million sorted i64 then take 1.4 ns each, and not 3.0.
 ///
 /// # Safety
 /// They are valid, and there is one at least.
