@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use crate::isa::{InstructionSet, prefetch, read_ahead, vectorized};
+use crate::isa::{InstructionSet, WORD, prefetch, read_ahead, vectorized};
 use crate::items::{Column, map_into};
 use crate::key::{Bits, with_bits};
 use crate::team::Team;
 
-/// A few blocks fit the L1 cache together. It is a whole number of words of marks.
+/// The items that a vector loop takes at a time. A few blocks fit the L1 cache together, and each is whole [`WORD`]s.
 pub(crate) const BLOCK: usize = 256;
 
 /// Memory is asked for this many items before a loop reaches it.
@@ -21,7 +21,6 @@ pub(crate) fn blocks(range: Range<usize>) -> impl Iterator<Item = Range<usize>> 
 
 /// Shares out `0..len` in chunks that are not empty and start at multiples of 64.
 pub(crate) fn for_each_chunk(team: Team, len: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
-    const WORD: usize = u64::BITS as usize;
     team.for_each_chunk(len.div_ceil(WORD), |_, _, words| {
         if !words.is_empty() {
             task(words.start * WORD..len.min(words.end * WORD));

@@ -3,6 +3,8 @@
 //! A pass first leaves each chunk's count of every bin in [`Team::cursors`]. [`counts_to_cursors`] then gives each chunk
 //! its own piece of every bin. The keys are read again to be moved, so a piece's limit shows whether they changed.
 
+use std::ops::Range;
+
 use crate::team::Team;
 
 /// One chunk's pieces of the bins.
@@ -56,4 +58,10 @@ pub(crate) unsafe fn counts_to_cursors(team: Team, ends: &mut [usize]) {
         // SAFETY: a chunk has a limit for each of its cursors.
         unsafe { team.limits(chunk).ptr::<usize>(bins).copy_from_nonoverlapping(ends.as_ptr(), bins) };
     }
+}
+
+/// The items of `bin`, given where each bin ends.
+#[inline]
+pub(crate) fn bin_range(ends: &[usize], bin: usize) -> Range<usize> {
+    bin.checked_sub(1).map_or(0, |before| ends[before])..ends[bin]
 }

@@ -11,6 +11,9 @@
 //! [`Team::input_changed`] and stops. Unless one does, every output is written, and a flat sort's payload is a
 //! permutation of the input's.
 
+use std::ops::Range;
+
+use crate::cursors::bin_range;
 use crate::digit::{Digit, Sample};
 use crate::extent::Extent;
 use crate::isa::InstructionSet;
@@ -164,7 +167,7 @@ impl<C: Codec> Engine<C> {
                 self.sort_bucket(team, if has_records { records::unpack(self.isa, team, part) } else { part });
             };
             let ends = merge_short_bins(ends, self.tuning.leaf);
-            let part = |index: usize| self.part(&bucket, if index == 0 { 0 } else { ends[index - 1] }, ends[index]);
+            let part = |index: usize| self.part(&bucket, bin_range(ends, index));
             if team.size() == 1 {
                 return (0..ends.len()).for_each(|index| sort(team, part(index)));
             }
@@ -208,7 +211,7 @@ impl<C: Codec> Engine<C> {
             }
             copy(team, moved, copied, len);
             if skips_keys {
-                let counts = (0..ends.len()).map(|bin| ends[bin] - if bin == 0 { 0 } else { ends[bin - 1] });
+                let counts = (0..ends.len()).map(|bin| bin_range(ends, bin).len());
                 self.write_images(team, extent, counts, to.keys, len);
             }
         }
@@ -221,7 +224,7 @@ impl<C: Codec> Engine<C> {
     }
 
     /// The items `start..end` of `whole`, once it has been partitioned.
-    pub fn part(self, whole: &Bucket, start: usize, end: usize) -> Bucket {
+    pub fn part(self, whole: &Bucket, Range { start, end }: Range<usize>) -> Bucket {
         let (len, from) = (end - start, whole.next.skip(start));
         let may_sample = len > self.tuning.cached && len <= whole.len / 2;
         Bucket { len, from, next: whole.after.skip(start), after: from, to: whole.to.skip(start), may_sample, ..*whole }

@@ -2,6 +2,9 @@
 
 use crate::scratch::CACHE_LINE;
 
+/// The items that one [`bit_mask`] has bits for.
+pub(crate) const WORD: usize = u64::BITS as usize;
+
 /// An instruction set. Holding one proves that this CPU has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InstructionSet(Level);

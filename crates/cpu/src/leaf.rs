@@ -147,20 +147,6 @@ impl<C: Codec> Engine<C> {
         self.codec.shared_images(extent.lost).filter(|_| extent.span() <= u32::MAX.into())
     }
 
-    /// [`Self::sort_leaf`] for rows whose keys have not been measured.
-    ///
-    /// # Safety
-    /// As for [`Self::sort_leaf`].
-    pub unsafe fn sort_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) {
-        // SAFETY: `from` has `len` keys, which fit a leaf, and are not read once they may have been replaced.
-        unsafe {
-            if !self.sort_whole_rows(worker, from, to, len, row) {
-                let (codec, extent) = self.codec.trimmed(self.extent(worker, from.keys.slice(len)));
-                Self { codec, ..self }.sort_leaf(worker, extent, from, to, len, row);
-            }
-        }
-    }
-
     /// [`Self::sort_leaf`] for keys alone, whose offsets fit `W`. They all come out canonical. On Ice Lake, 5,000 i64
     /// in a narrow range take 2.4 ns each so, and 4.6 beside their positions.
     #[inline(always)]

@@ -6,16 +6,13 @@
 use std::mem::MaybeUninit;
 
 use crate::engine::Engine;
-use crate::isa::{bit_mask, vectorized};
+use crate::isa::{WORD, bit_mask, vectorized};
 use crate::items::map_into;
 use crate::key::{Bits, Codec};
 use crate::network;
 
 /// A key is put right by insertion unless its run reaches this far from it. Such a run goes through the network again.
 const REACH: usize = 8;
-
-/// Descents are found for this many keys at a time, one bit each.
-const GROUP: usize = u64::BITS as usize;
 
 /// Once one key in this many sorts after the next, one more trip through the network beats mending each run. On Ice
 /// Lake, an argsort of 150,000 clustered u32 takes 8.8 ns an item so, and 21 run by run.
@@ -121,7 +118,7 @@ impl<C: Codec> Engine<C> {
                     next = insert_from(codec, words, ranked, at);
                 }
             }
-            next = next.max(first + skipped + GROUP);
+            next = next.max(first + skipped + WORD);
         }
     }
 
@@ -141,8 +138,8 @@ impl<C: Codec> Engine<C> {
 #[inline(always)]
 fn survey<C: Codec>(codec: C, position_mask: u32, words: &[u32], keys: &[C::Bits]) -> Option<(u32, C::Bits)> {
     // One group stands for the leaf at first, so that a leaf with few descents pays next to nothing.
-    let group = keys[keys.len() / 3..].first_chunk::<{ GROUP + 1 }>()?;
-    if (descents(codec, group).count_ones() as usize) < GROUP / DENSE_DESCENTS {
+    let group = keys[keys.len() / 3..].first_chunk::<{ WORD + 1 }>()?;
+    if (descents(codec, group).count_ones() as usize) < WORD / DENSE_DESCENTS {
         return None;
     }
     let (mut runs, mut descents, mut varying) = (1, 0, C::Bits::ZERO);
@@ -157,22 +154,22 @@ fn survey<C: Codec>(codec: C, position_mask: u32, words: &[u32], keys: &[C::Bits
     (descents as usize >= keys.len() / DENSE_DESCENTS && varying != C::Bits::ZERO).then_some((runs, varying))
 }
 
-/// A bit for each of `keys`, at most a [`GROUP`] and one, that sorts after the next.
+/// A bit for each of `keys`, at most a [`WORD`] and one, that sorts after the next.
 #[inline(always)]
 fn descents<C: Codec>(codec: C, keys: &[C::Bits]) -> u64 {
     bit_mask(keys.len() - 1, |at| codec.image(keys[at]) > codec.image(keys[at + 1]))
 }
 
-/// Finds the first [`GROUP`] of keys in which one sorts after the next. Returns its start and its [`descents`].
+/// Finds the first [`WORD`] of keys in which one sorts after the next. Returns its start and its [`descents`].
 #[inline(always)]
 fn find_descents<C: Codec>(codec: C, keys: &[C::Bits]) -> (usize, u64) {
     let mut start = 0;
-    while let Some(group) = keys[start..].first_chunk::<{ GROUP + 1 }>() {
+    while let Some(group) = keys[start..].first_chunk::<{ WORD + 1 }>() {
         let found = descents(codec, group);
         if found != 0 {
             return (start, found);
         }
-        start += GROUP;
+        start += WORD;
     }
     (start, descents(codec, &keys[start..]))
 }
@@ -182,14 +179,14 @@ fn find_descents<C: Codec>(codec: C, keys: &[C::Bits]) -> (usize, u64) {
 fn find_mixed_run<B: Bits>(position_mask: u32, words: &[u32], keys: &[B]) -> Option<usize> {
     let mut start = 0;
     while start + 1 < words.len() {
-        let count = GROUP.min(words.len() - start - 1);
+        let count = WORD.min(words.len() - start - 1);
         let (words, keys) = (&words[start..][..=count], &keys[start..][..=count]);
         let is_mixed = |at: usize| ((words[at] ^ words[at + 1]) <= position_mask) & (keys[at] != keys[at + 1]);
-        let found = if count == GROUP { bit_mask(GROUP, is_mixed) } else { bit_mask(count, is_mixed) };
+        let found = if count == WORD { bit_mask(WORD, is_mixed) } else { bit_mask(count, is_mixed) };
         if found != 0 {
             return Some(start + found.trailing_zeros() as usize);
         }
-        start += GROUP;
+        start += WORD;
     }
     None
 }

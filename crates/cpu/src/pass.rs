@@ -5,6 +5,7 @@
 
 use std::mem::MaybeUninit;
 
+use crate::block::BLOCK;
 use crate::cursors::{Cursors, counts_to_cursors};
 use crate::digit::Digit;
 use crate::engine::Engine;
@@ -15,9 +16,6 @@ use crate::records;
 use crate::scratch::CACHE_LINE;
 use crate::team::Team;
 use crate::tuning::MAX_BINS;
-
-/// Keys are turned into digits this many at a time, which leaves most of the L1 cache to the bins.
-pub(crate) const BLOCK: usize = 256;
 
 /// Consecutive keys use different copies of a small histogram, so that equal digits do not wait for each other.
 const WAYS: usize = 4;

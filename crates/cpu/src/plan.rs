@@ -1,6 +1,6 @@
 //! The decisions that do not depend on the data: how many workers a job gets, and where its items travel.
 
-use ordina_core::{PayloadType, Result, SortJob, SortShape};
+use ordina_core::{Result, SortJob, SortShape};
 
 use crate::isa::InstructionSet;
 use crate::items::{Column, Items};
@@ -18,12 +18,7 @@ const LARGE_BUCKET_SHARE: usize = 16;
 
 /// The sizes of a key and of its payload.
 pub(crate) fn widths(shape: &SortShape) -> (usize, usize) {
-    let payload = match shape.payload {
-        PayloadType::None => 0,
-        PayloadType::Values(bytes) => bytes,
-        PayloadType::Indices(index) => index.bytes(),
-    };
-    (shape.order.key().bytes(), payload)
+    (shape.order.key().bytes(), shape.payload.bytes())
 }
 
 /// The number of workers and the memory of each, for sorts of up to `longest` items that have `total` in all.

@@ -66,7 +66,7 @@ pub(crate) trait Sorter: Sync {
     /// has `row` items. Returns the number of items that are done. Its obligations are [`Engine::sort_if_ordered`]'s.
     unsafe fn sort_ordered_rows(&self, piece: Piece, row: usize) -> usize;
 
-    /// [`Engine::sort_rows`].
+    /// [`Engine::sort_leaf`] for rows of `row` items whose keys have not been measured.
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize);
 
     /// [`Engine::sort_short`].
@@ -130,8 +130,14 @@ impl<C: Codec> Sorter for Engine<C> {
     }
 
     unsafe fn sort_rows(&self, worker: Team, piece: Piece, row: usize) {
-        // SAFETY: the piece fits a leaf, and each column of `to` is `from`'s or overlaps nothing in use.
-        unsafe { Engine::sort_rows(*self, worker, piece.from, piece.to(), piece.len, row) }
+        let (Piece { len, from, .. }, to) = (piece, piece.to());
+        // SAFETY: `from` has `len` keys, which fit a leaf, and are not read once they may have been replaced.
+        unsafe {
+            if !self.sort_whole_rows(worker, from, to, len, row) {
+                let (codec, extent) = self.codec.trimmed(self.extent(worker, from.keys.slice(len)));
+                Self { codec, ..*self }.sort_leaf(worker, extent, from, to, len, row);
+            }
+        }
     }
 
     unsafe fn sort_short(&self, rows: &ShortRows, from: Items, to: Items) {

@@ -10,9 +10,9 @@ use ordina_core::{Result, error};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
+use crate::block::BLOCK;
 use crate::items::{Column, Items};
 use crate::network::{self, Word};
-use crate::pass::BLOCK;
 use crate::scratch::{CACHE_LINE, Region, Regions};
 use crate::tuning::{MAX_BINS, MAX_TALLY, Tuning};
 

@@ -72,9 +72,11 @@ impl Cipher {
     }
 }
 
+/// Writes the job's positions, on the caller's rayon pool. It allocates nothing.
+///
 /// # Safety
-/// As for [`super::randperm`].
-pub(super) unsafe fn run(job: &LazyJob, tuning: &Tuning) {
+/// As for [`crate::sort()`].
+pub unsafe fn lazy_randperm(job: &LazyJob, tuning: &Tuning) {
     let (LazyJob { len, start, count, .. }, output) = (*job, Output::new(job.output, [1, job.count], tuning.isa));
     // SAFETY: a seed in an array is one of the job's arrays, which stay valid.
     let (random, (low_bits, highs)) = (unsafe { Generator::new(job.seed, len, Purpose::Lazy, tuning) }, job.halves());

@@ -15,7 +15,7 @@ use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
 use super::records::Records;
 use crate::block::{BLOCK, blocks, load};
-use crate::cursors::counts_to_cursors;
+use crate::cursors::{bin_range, counts_to_cursors};
 use crate::isa::vectorized;
 use crate::items::{Column, Items, map_into};
 use crate::key::with_bits;
@@ -104,11 +104,6 @@ unsafe fn count(digits: &[u16], counts: &mut [usize]) {
     digits.iter().for_each(|&digit| unsafe { *counts.get_unchecked_mut(usize::from(digit)) += 1 });
 }
 
-/// The range of bucket `index`, given where each ends.
-fn bucket(ends: &[usize], index: usize) -> Range<usize> {
-    index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]
-}
-
 /// Every method needs the row's part of the output, and the memory that it is given, to itself.
 impl Row<'_> {
     unsafe fn permute(self, team: Team, home: Column) {
@@ -133,7 +128,7 @@ impl Row<'_> {
             });
         }
         // SAFETY: the buckets are disjoint, in the home and in the output.
-        team.run(ends.len(), |worker, index| unsafe { self.finish(worker, home, bucket(ends, index), fan_bits) });
+        team.run(ends.len(), |worker, index| unsafe { self.finish(worker, home, bin_range(ends, index), fan_bits) });
     }
 
     /// Calls `task` with the start of each block of `places`, its first words, and their top `fan_bits`.
@@ -220,7 +215,7 @@ impl Row<'_> {
             for_each_block(&mut |start, digits| {
                 scatter::<u64>(digits, cursors, Items::alone(records.skip(start)), Items::alone(spare), len)
             });
-            for Range { start, end } in (0..ends.len()).map(|index| bucket(ends, index)) {
+            for Range { start, end } in (0..ends.len()).map(|index| bin_range(ends, index)) {
                 let part = places.start + start..places.start + end;
                 self.split(worker, [spare.skip(start), records.skip(start)], part, used + fan_bits);
             }

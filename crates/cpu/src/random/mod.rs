@@ -11,9 +11,11 @@ mod records;
 mod short;
 mod shuffle;
 
-use generator::Generator;
-use ordina_core::{LazyJob, Purpose, RandpermJob, Result, ShuffleJob};
+use ordina_core::{Purpose, RandpermJob, Result};
 
+use self::generator::Generator;
+pub use self::lazy::lazy_randperm;
+pub use self::shuffle::shuffle;
 use crate::InstructionSet;
 use crate::tuning::{self, MAX_BINS};
 
@@ -111,22 +113,4 @@ pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
         let random = Generator::new(job.seed, job.len as u64, Purpose::Exact, tuning);
         if job.len <= tuning.longest_leaf { short::run(job, random, tuning) } else { long::run(job, random, tuning) }
     }
-}
-
-/// Writes the job's positions, on the caller's rayon pool. It allocates nothing.
-///
-/// # Safety
-/// As for [`crate::sort`].
-pub unsafe fn lazy_randperm(job: &LazyJob, tuning: &Tuning) {
-    // SAFETY: the job's seed and output are valid host memory for the whole call.
-    unsafe { lazy::run(job, tuning) }
-}
-
-/// Shuffles on the caller's rayon pool. It makes every allocation before it writes anything.
-///
-/// # Safety
-/// As for [`crate::sort`].
-pub unsafe fn shuffle(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
-    // SAFETY: the job's seed and arrays are valid host memory for the whole call.
-    unsafe { shuffle::run(job, tuning) }
 }

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::generator::Generator;
-use crate::isa::{InstructionSet, bit_mask, set_bits, vectorized};
+use crate::isa::{InstructionSet, WORD, bit_mask, set_bits, vectorized};
 use crate::items::{Column, map_into};
 use crate::key::Bits;
 use crate::network;
@@ -85,12 +85,11 @@ pub(super) fn for_each_tie(
     row_len: usize,
     settle: &mut dyn FnMut(Range<usize>, &mut [u32]),
 ) {
-    const STRETCH: usize = u64::BITS as usize;
     vectorized!(isa, {
         let mut settled = 0;
-        for first in (0..words.len().saturating_sub(1)).step_by(STRETCH) {
+        for first in (0..words.len().saturating_sub(1)).step_by(WORD) {
             let pairs_tie = |words: &[u32]| bit_mask(words.len() - 1, |at| words[at] ^ words[at + 1] <= mask);
-            let tied = match words[first..].first_chunk::<{ STRETCH + 1 }>() {
+            let tied = match words[first..].first_chunk::<{ WORD + 1 }>() {
                 Some(whole) => pairs_tie(whole),
                 None => pairs_tie(&words[first..]),
             };

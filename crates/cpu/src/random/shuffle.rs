@@ -11,9 +11,11 @@ use crate::items::{Column, with_item};
 use crate::scratch::Buffer;
 use crate::team::Team;
 
+/// Shuffles on the caller's rayon pool. It makes every allocation before it writes anything.
+///
 /// # Safety
-/// As for [`super::randperm`].
-pub(super) unsafe fn run(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
+/// As for [`crate::sort()`].
+pub unsafe fn shuffle(job: &ShuffleJob, tuning: &Tuning) -> Result<()> {
     let ShuffleJob { len, item_bytes, items, shuffled, .. } = *job;
     let order = Buffer::new(len, Numbers::positions(ptr::null_mut(), len).key.bytes())?;
     let copy = (items == shuffled).then(|| Buffer::new(len, item_bytes)).transpose()?;

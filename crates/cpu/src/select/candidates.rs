@@ -8,14 +8,11 @@ use std::ops::Range;
 use super::bound::{best_pitch, columns};
 use super::suits;
 use crate::engine::Engine;
-use crate::isa::{bit_mask, set_bits, vectorized};
+use crate::isa::{WORD, bit_mask, set_bits, vectorized};
 use crate::items::Items;
 use crate::key::{Bits, Codec};
 use crate::sorter::{Piece, Sorter};
 use crate::team::Team;
-
-/// The keys that are tested at once. A buffer with less room than this is full.
-pub(super) const BLOCK: usize = u64::BITS as usize;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Candidates {
@@ -33,7 +30,7 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`BLOCK`].
+    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`WORD`].
     pub(super) fn new(items: Items, capacity: usize, k: usize) -> Self {
         Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k, is_loose: true }
     }
@@ -51,7 +48,7 @@ impl<C: Codec> Engine<C> {
     pub unsafe fn add_candidates(self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
         // A chunk's first write may cost a page fault.
         let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
-        // SAFETY: `from` has `len` items. Cutting leaves room for a block, so each round of the loop gets further.
+        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round of the loop gets further.
         unsafe {
             if candidates.is_loose && suits(len, candidates.k) {
                 self.tighten(team, from.keys.slice(len), candidates);
@@ -145,15 +142,15 @@ impl<C: Codec> Engine<C> {
         let Candidates { items: to, capacity, len: mut next, mut ties_left, .. } = *candidates;
         let (codec, bound) = (self.codec, C::Bits::truncate(candidates.bound));
         let keys = from.keys.ptr::<C::Bits>(range.end);
-        // SAFETY: a block is read only if there is room for all of it. No item moves up, so none is overwritten before
+        // SAFETY: a word of keys is read only if there is room for all of it. No item moves up, so none is overwritten before
         // it is read.
         let (stop, len, ties_left) = vectorized!(self.isa, unsafe {
             let (mut start, mut limit) = (range.start, bound);
-            while start < range.end && next + BLOCK <= capacity {
+            while start < range.end && next + WORD <= capacity {
                 let (first, left) = (start, range.end - start);
                 let is_admitted = |at| codec.image(*keys.add(first + at)) <= limit;
-                let admitted = if left >= BLOCK { bit_mask(BLOCK, is_admitted) } else { bit_mask(left, is_admitted) };
-                start += BLOCK;
+                let admitted = if left >= WORD { bit_mask(WORD, is_admitted) } else { bit_mask(left, is_admitted) };
+                start += WORD;
                 for at in set_bits(admitted).map(|at| first + at) {
                     let key = *keys.add(at);
                     let is_tie = codec.image(key) == bound;

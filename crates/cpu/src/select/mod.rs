@@ -12,11 +12,10 @@ use std::ops::Range;
 use ordina_core::{Result, Rows, RowsJob};
 
 use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
-use self::candidates::BLOCK;
 pub(crate) use self::candidates::Candidates;
 use crate::batch::{staggered, tasks};
 use crate::grid::Grid;
-use crate::isa::InstructionSet;
+use crate::isa::{InstructionSet, WORD};
 use crate::items::{Column, Items};
 use crate::moves::copy;
 use crate::plan::{plan_team, widths};
@@ -70,8 +69,8 @@ impl Plan {
 
         // The sort of the candidates needs as many spare items, which contiguous outputs can be.
         let slack = if has_contiguous_outputs(job) { k / 16 } else { k };
-        let min_capacity = (k + slack + 2 * BLOCK).next_multiple_of(2);
-        let min_piece = if is_copied { len.min(4 * BLOCK) } else { 0 };
+        let min_capacity = (k + slack + 2 * WORD).next_multiple_of(2);
+        let min_piece = if is_copied { len.min(4 * WORD) } else { 0 };
         let min_bytes = min_capacity * item_bytes + min_piece * key_bytes + size_of::<Candidates>();
         let at_once = (budget / min_bytes).clamp(1, rows);
         let block = grids.iter().map(Grid::neighbours).max().unwrap_or(1).min(at_once);
@@ -84,7 +83,7 @@ impl Plan {
         let piece = if is_copied { best_piece.clamp(min_piece, len.max(min_piece)) } else { 0 };
         let piece = piece.min(min_piece + left / 2 / key_bytes);
         let chunks = largest_group.min(tuning.scanners(len * key_bytes));
-        let best_capacity = (PITCHES * chunks * best_pitch(len, k) + BLOCK).min(2 * len);
+        let best_capacity = (PITCHES * chunks * best_pitch(len, k) + WORD).min(2 * len);
         let affordable = min_capacity + (left - (piece - min_piece) * key_bytes) / item_bytes;
         Self { slots, block, capacity: best_capacity.clamp(min_capacity, affordable) / 2 * 2, piece }
     }

@@ -5,13 +5,14 @@
 
 use std::mem::MaybeUninit;
 
+use crate::block::BLOCK;
 use crate::engine::{Bucket, Engine};
 use crate::extent::Extent;
 use crate::isa::{prefetch_all, vectorized};
 use crate::items::{Column, Items, map_into};
 use crate::key::{Bits, Codec};
 use crate::network::{self, Ahead, MAX_LANES, Runs};
-use crate::pass::{BLOCK, scatter, zeroed};
+use crate::pass::{scatter, zeroed};
 use crate::scratch::CACHE_LINE;
 use crate::team::{Guess, Team};
 

@@ -66,7 +66,7 @@ impl<C: Codec> Engine<C> {
                 self.write_runs(team, [(heavy, ties.len())].into_iter(), to.keys.skip(ties.start), ties.len());
             }
             for side in [0..ties.start, ties.end..len].into_iter().filter(|side| !side.is_empty()) {
-                let part = Bucket { may_sample: bucket.may_sample, ..self.part(&bucket, side.start, side.end) };
+                let part = Bucket { may_sample: bucket.may_sample, ..self.part(&bucket, side) };
                 self.sort_bucket(team.at_most(self.tuning.workers(part.len)), part);
             }
         }

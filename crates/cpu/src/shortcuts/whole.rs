@@ -127,7 +127,7 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let shared = self.to_words::<W>(from.keys.slice(len), next.keys.room(len));
             let Some(shared) = shared.filter(|&shared| keeps_input || shared == [None; 2]) else { return false };
-            let words = self.part(bucket, 0, len);
+            let words = self.part(bucket, 0..len);
             self.keeping_ties(shared, bucket, &|| self.sort_part::<W>(team, splitter, words, self.tuning.patience));
         }
         true
@@ -149,7 +149,7 @@ impl<C: Codec> Engine<C> {
                 return self.to_keys(network::sort(self.isa, unsorted, len, sorted), to.keys);
             } else if patience == 0 {
                 self.to_keys(words, next.keys);
-                let keys = self.part(&bucket, 0, len);
+                let keys = self.part(&bucket, 0..len);
                 return self.sort_measured(team, self.extent(team, keys.from.keys.slice(len)), keys);
             }
             let pivot = median(words);
@@ -164,7 +164,7 @@ impl<C: Codec> Engine<C> {
             let sort = |team: Team, start: usize, end: usize| {
                 let patience = patience - u32::from(end - start > len - len / 8);
                 if start < end {
-                    self.sort_part::<W>(team, splitter, self.part(&bucket, start, end), patience);
+                    self.sort_part::<W>(team, splitter, self.part(&bucket, start..end), patience);
                 }
             };
             if team.size() > 1 && end > 0 {

@@ -7,12 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ordina_core::Result;
 
 use crate::block::BLOCK;
-use crate::isa::{InstructionSet, prefetch, set_bits, vectorized};
+use crate::isa::{InstructionSet, WORD, prefetch, set_bits, vectorized};
 use crate::items::map_into;
 use crate::key::Bits;
 use crate::scratch::Buffer;
-
-pub(crate) const WORD: usize = u64::BITS as usize;
 
 #[repr(C)]
 struct Word {

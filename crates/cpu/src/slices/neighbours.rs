@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use ordina_core::{KeyClass, Order};
 
-use super::marks::{Marks, WORD};
+use super::marks::Marks;
 use super::table::{Picks, Table};
 use crate::block::{BLOCK, for_each_chunk};
+use crate::isa::WORD;
 use crate::isa::{bit_mask, read_ahead, vectorized};
 use crate::items::Column;
 use crate::key::{Bits, Codec, with_codec};

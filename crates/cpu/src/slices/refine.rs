@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ordina_core::{Order, Result};
 
-use super::marks::{Marks, WORD};
+use super::marks::Marks;
 use super::neighbours::mark_keys;
 use super::packing::{MAX_FIELDS, Packing};
 use super::table::{Picks, Table};
 use super::{Setup, short_run, unsigned};
 use crate::block::{AHEAD, for_each_chunk};
+use crate::isa::WORD;
 use crate::items::{Column, Items};
 use crate::plan::plan_team;
 use crate::scratch::Buffer;

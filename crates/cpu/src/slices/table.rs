@@ -222,20 +222,20 @@ impl<'a> Table<'a> {
 /// Both have that many.
 #[inline(always)]
 unsafe fn common_bytes(a: *const u8, b: *const u8, len: usize) -> usize {
-    const WORD: usize = size_of::<u64>();
+    const STEP: usize = size_of::<u64>();
     // SAFETY: both have `len` bytes, and the loops below ask only for words that end within those.
     let changes = |at: usize| unsafe {
         u64::from_le(a.add(at).cast::<u64>().read_unaligned() ^ b.add(at).cast::<u64>().read_unaligned())
     };
     let mut at = 0;
-    while at + 4 * WORD <= len && (0..4).fold(0, |all, word| all | changes(at + word * WORD)) == 0 {
-        at += 4 * WORD;
+    while at + 4 * STEP <= len && (0..4).fold(0, |all, word| all | changes(at + word * STEP)) == 0 {
+        at += 4 * STEP;
     }
-    while at + WORD <= len {
+    while at + STEP <= len {
         if changes(at) != 0 {
             return at + changes(at).trailing_zeros() as usize / 8;
         }
-        at += WORD;
+        at += STEP;
     }
     at
 }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use ordina_core::{IndexType, PartitionJob, Parts, Result, Rows};
 
 use crate::grid::Grid;
-use crate::isa::{InstructionSet, set_bits};
+use crate::isa::{InstructionSet, WORD, set_bits};
 use crate::items::Column;
 use crate::scratch::{Regions, Scratch};
 use crate::team::{Team, pool_size};
@@ -20,8 +20,6 @@ use crate::tuning::Tuning;
 pub(crate) use compress::Compressor;
 use tester::Tester;
 
-/// The items that one word has bits for.
-const WORD: usize = u64::BITS as usize;
 /// Threads take items in chunks of this size.
 const CHUNK_BYTES: usize = 64 << 10;
 /// A thread on its own tests and moves this much at a time, while it fetches the next. That hides most of the wait for

@@ -7,7 +7,7 @@ use ordina_core::{Closure, Interval, KeyType, Result, Rows, Test, error};
 use super::{Classes, WORD};
 use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
 use crate::items::Column;
-use crate::key::{Bits, Codec, with_codec};
+use crate::key::{Bits, Codec, with_bits, with_codec};
 
 /// A mask is the test that its own bools are true.
 const TRUE: Interval = Interval { least: 1, span: 0, is_inverted: false };
@@ -31,8 +31,8 @@ impl<'a> Tester<'a> {
         Ok(match *test {
             Test::Within(interval) => Self::Within { interval, key: key(), mask: None, isa },
             Test::Compare(comparison, ref bound) => {
-                // SAFETY: the job's check makes the bound one key, of the codec's width.
-                let bits = with_codec!(key(), C => unsafe { read_bits::<C>(bound.address) });
+                // SAFETY: the job's check makes the bound one aligned key.
+                let bits = with_bits!(key().bytes(), T => Into::<u64>::into(unsafe { *bound.address.cast::<T>() }));
                 Self::Within { interval: Interval::for_key(key(), comparison, bits), key: key(), mask: None, isa }
             }
             Test::Mask(ref mask) => {
@@ -62,13 +62,6 @@ impl<'a> Tester<'a> {
             }
         }
     }
-}
-
-/// # Safety
-/// `key` is the address of one.
-unsafe fn read_bits<C: Codec>(key: *const u8) -> u64 {
-    // SAFETY: `key` points to one aligned key, and `C::Bits` has its width.
-    unsafe { *key.cast::<C::Bits>() }.into()
 }
 
 fn mark_within<C: Codec>(

@@ -171,17 +171,9 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
             words.iter_mut().enumerate().for_each(|(at, slot)| _ = slot.write(word(at)));
             let mut expected: Vec<u16> = (0..count * len).map(|at| word(at / len * pitch + at % len)).collect();
             expected.chunks_mut(len).for_each(<[u16]>::sort);
+            let runs = network::Runs { count, len, pitch };
             // SAFETY: all the words have just been written.
-            let found = unsafe {
-                network::sort_runs(
-                    isa,
-                    words,
-                    network::Runs { count, len, pitch },
-                    spare,
-                    sorted,
-                    network::Ahead::default(),
-                )
-            };
+            let found = unsafe { network::sort_runs(isa, words, runs, spare, sorted, network::Ahead::default()) };
             assert!(found == expected, "{count} runs of {len}");
         }
     }

@@ -82,11 +82,8 @@ impl Rewriter {
 pub fn unique_and_lexsort() {
     let setup = Setup { isa: InstructionSet::best(), tuning: |_, _| TINY, max_narrow: 1200 };
     on_each_pool(150, |seed| {
-        let flag = |bit: u32| mix(!seed) >> bit & 1 == 1;
-        let mut input = if flag(8) { Input::nested(seed) } else { Input::in_range(seed) };
-        let is_consecutive = flag(0) && flag(1) && flag(2);
-        let request = Request { is_sorted: flag(3), is_consecutive, equal_nan: flag(4), wants: [5, 6, 7].map(flag) };
-        let first = input.items.clone();
+        let mut input = if mix(!seed) >> 8 & 1 == 1 { Input::nested(seed) } else { Input::in_range(seed) };
+        let (request, first) = (Request::drawn(seed), input.items.clone());
         let others: Vec<_> = match seed % 3 {
             0 => first.iter().rev().copied().collect(),
             1 => vec![first[0]; first.len()],

@@ -6,8 +6,8 @@ use ordina_core::{
 };
 use ordina_suite::patterns::{Pattern, mix};
 
-use super::TINY;
 use super::memory::with_allocations;
+use super::{TINY, on_each_pool};
 use crate::key::GOLDEN_RATIO;
 use crate::slices::Setup;
 use crate::unique::{Method, find_with, hash, sample};
@@ -31,6 +31,13 @@ pub struct Request {
     pub equal_nan: bool,
     /// The index, the inverse and the counts.
     pub wants: [bool; 3],
+}
+
+impl Request {
+    pub fn drawn(seed: u64) -> Self {
+        let flag = |bit: u32| mix(!seed) >> bit & 1 == 1;
+        Self { is_sorted: flag(3), is_consecutive: (0..3).all(flag), equal_nan: flag(4), wants: [5, 6, 7].map(flag) }
+    }
 }
 
 /// What a `unique` wrote.
@@ -219,21 +226,13 @@ impl Input {
 /// With tiny thresholds, short inputs are shared by several threads at every step, and some have 64-bit positions.
 pub fn nested_ties_on_many_threads(isa: InstructionSet) {
     let setup = Setup { isa, tuning: |_, _| TINY, max_narrow: 1200 };
-    for (round, threads) in (0..).zip([1, 2, 5]) {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            for seed in round * 100..(round + 1) * 100 {
-                let (input, flag) = (Input::nested(seed), |bit: u32| mix(!seed) >> bit & 1 == 1);
-                let is_consecutive = flag(0) && flag(1) && flag(2);
-                let request =
-                    Request { is_sorted: flag(3), is_consecutive, equal_nan: flag(4), wants: [5, 6, 7].map(flag) };
-                let forced = Method::ALL.map(Some).into_iter().filter(|_| input.width <= 3);
-                forced
-                    .chain([None])
-                    .for_each(|forced| _ = input.check_unique(setup, request, forced, usize::MAX).unwrap());
-                input.check_lexsort(setup, usize::MAX).unwrap();
-            }
-        });
-    }
+    on_each_pool(100, |seed| {
+        let (input, request) = (Input::nested(seed), Request::drawn(seed));
+        for forced in Method::ALL.map(Some).into_iter().filter(|_| input.width <= 3).chain([None]) {
+            input.check_unique(setup, request, forced, usize::MAX).unwrap();
+        }
+        input.check_lexsort(setup, usize::MAX).unwrap();
+    });
 }
 
 /// A key whose hash is zero, and is different for each `id`.

@@ -3,10 +3,11 @@
 use ordina_core::Result;
 
 use crate::block::{for_each_chunk, paced};
+use crate::isa::WORD;
 use crate::isa::{prefetch, vectorized};
 use crate::scratch::Buffer;
 use crate::slices::Setup;
-use crate::slices::marks::{Marks, WORD};
+use crate::slices::marks::Marks;
 use crate::slices::packing::Packing;
 use crate::slices::table::Table;
 
