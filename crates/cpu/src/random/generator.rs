@@ -5,8 +5,7 @@ use std::cmp::Ordering;
 use ordina_core::{Philox, Purpose, Seed};
 
 use super::Tuning;
-use crate::block::BLOCK;
-use crate::isa::{InstructionSet, vectorized};
+use crate::base::{BLOCK, InstructionSet, vectorized};
 
 const LOW: u64 = u32::MAX as u64;
 

@@ -5,9 +5,7 @@ use ordina_core::{LazyJob, Purpose};
 use super::Tuning;
 use super::generator::Generator;
 use super::output::Output;
-use crate::block::{BLOCK, blocks, for_each_chunk};
-use crate::isa::{InstructionSet, vectorized};
-use crate::team::Team;
+use crate::base::{BLOCK, InstructionSet, Team, blocks, for_each_chunk, vectorized};
 
 const ROUNDS: usize = 12;
 

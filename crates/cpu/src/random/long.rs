@@ -14,16 +14,11 @@ use super::Tuning;
 use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
 use super::records::Records;
-use crate::block::{BLOCK, blocks, load};
-use crate::cursors::{bin_range, counts_to_cursors};
-use crate::isa::vectorized;
-use crate::items::{Column, Items, map_into};
-use crate::key::with_bits;
-use crate::network;
-use crate::pass::{scatter, zeroed};
-use crate::scratch::{Region, Regions, Scratch};
-use crate::team::{Team, WorkerLayout};
-use crate::tuning::MAX_BINS;
+use crate::base::{
+    BLOCK, BufferSizes, Column, Items, MAX_BINS, Region, Regions, Scratch, Team, WorkerLayout, bin_range, blocks,
+    counts_to_cursors, load, map_into, vectorized, with_bits,
+};
+use crate::sort::{network, scatter, zeroed};
 
 /// With this many rows for each thread, threads take whole rows.
 const ROWS_PER_THREAD: usize = 4;
@@ -69,7 +64,7 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     let narrowest = Numbers::positions(ptr::null_mut(), len).key.bytes();
     let position_bytes = if len <= tuning.longest_in_records { size_of::<u64>() } else { narrowest };
     let is_home = output.column().is_some_and(|column| column.width() >= position_bytes);
-    let (layout, mut regions) = (WorkerLayout::for_cursors(), Regions::default());
+    let (layout, mut regions) = (WorkerLayout::new(BufferSizes::default()), Regions::default());
     let [team, memory] = [layout.bytes, own.bytes].map(|bytes| regions.add(workers, bytes));
     let home = regions.add(if is_home { 0 } else { homes * len }, position_bytes);
     let scratch = Scratch::new(regions.bytes)?;

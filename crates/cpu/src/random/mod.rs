@@ -16,15 +16,15 @@ use ordina_core::{Purpose, RandpermJob, Result};
 use self::generator::Generator;
 pub use self::lazy::lazy_randperm;
 pub use self::shuffle::shuffle;
-use crate::InstructionSet;
-use crate::tuning::{self, MAX_BINS};
+use crate::base::{InstructionSet, MAX_BINS};
+use crate::sort;
 
 /// All the choices that their speed depends on. None of them changes a result, but for [`Self::with_word_bits`].
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     isa: InstructionSet,
     /// Decides the number of threads, as for a sort of records.
-    sharing: tuning::Tuning,
+    sharing: sort::Tuning,
     /// The longest rows that share a leaf.
     longest_joint_row: usize,
     /// The size of leaf to aim for. Half or twice this is within 5%.
@@ -46,7 +46,7 @@ impl Tuning {
     pub fn new(isa: InstructionSet) -> Self {
         Self {
             isa,
-            sharing: tuning::Tuning::new(size_of::<u64>(), 0),
+            sharing: sort::Tuning::new(size_of::<u64>(), 0),
             longest_joint_row: 256,
             leaf: 1024,
             longest_leaf: 16384,
@@ -61,7 +61,7 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default.
     pub fn variants(isa: InstructionSet) -> Vec<(&'static str, Self)> {
         let default = Self::new(isa);
-        let sharing = tuning::Tuning { grain: 200, ..default.sharing };
+        let sharing = sort::Tuning { grain: 200, ..default.sharing };
         let deep = Self {
             sharing,
             longest_joint_row: 20,
@@ -103,7 +103,7 @@ impl Tuning {
 /// Writes the job's permutations, on the caller's rayon pool. It allocates once, before it writes anything.
 ///
 /// # Safety
-/// As for [`crate::sort`].
+/// As for [`crate::sort()`].
 pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
     if job.rows == 0 || job.len == 0 {
         return Ok(());

@@ -2,9 +2,7 @@
 
 use ordina_core::{KeyType, Numbers};
 
-use crate::isa::{InstructionSet, vectorized};
-use crate::items::{Column, map_into};
-use crate::key::{Bits, with_bits};
+use crate::base::{Bits, Column, InstructionSet, map_into, vectorized, with_bits};
 
 /// [`Numbers`] that threads share, from some row and some place in it on.
 #[derive(Clone, Copy)]

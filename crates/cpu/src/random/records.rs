@@ -7,10 +7,8 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::generator::Generator;
-use crate::isa::{InstructionSet, WORD, bit_mask, set_bits, vectorized};
-use crate::items::{Column, map_into};
-use crate::key::Bits;
-use crate::network;
+use crate::base::{Bits, Column, InstructionSet, WORD, bit_mask, map_into, set_bits, vectorized};
+use crate::sort::network;
 
 /// The records of one row.
 #[derive(Clone, Copy)]

@@ -8,12 +8,8 @@ use super::Tuning;
 use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
 use super::records::{Records, for_each_tie};
-use crate::block::blocks;
-use crate::isa::vectorized;
-use crate::items::map_into;
-use crate::network::{self, Ahead, MAX_LANES, Runs};
-use crate::scratch::{Buffer, Regions};
-use crate::team::Team;
+use crate::base::{Buffer, Regions, Team, blocks, map_into, vectorized};
+use crate::sort::network::{self, Ahead, MAX_LANES, Runs};
 
 /// # Safety
 /// As for [`super::randperm`].

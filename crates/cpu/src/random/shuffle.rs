@@ -5,11 +5,7 @@ use std::ptr;
 use ordina_core::{Line, Numbers, Result, ShuffleJob};
 
 use super::Tuning;
-use crate::block::{BLOCK, blocks, for_each_chunk, load};
-use crate::isa::prefetch;
-use crate::items::{Column, with_item};
-use crate::scratch::Buffer;
-use crate::team::Team;
+use crate::base::{BLOCK, Buffer, Column, Team, blocks, for_each_chunk, load, prefetch, with_item};
 
 /// Shuffles on the caller's rayon pool. It makes every allocation before it writes anything.
 ///

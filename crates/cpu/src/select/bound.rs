@@ -6,13 +6,10 @@
 use std::hint::black_box;
 use std::ops::Range;
 
+use super::candidates::Filter;
 use super::rank::{MAX_RANKED, count_before};
-use crate::engine::Engine;
-use crate::isa::vectorized;
-use crate::items::{Column, map_into};
-use crate::key::{Bits, Codec};
-use crate::short::LANES;
-use crate::team::Team;
+use crate::base::{Bits, Codec, Column, Team, map_into, vectorized};
+use crate::sort::LANES;
 
 /// About this many keys can be read into columns in the time that one more candidate takes. On Ice Lake, the top 6 of
 /// rows of 384 f32 take 1.1 ns an item with a bound, and 4.8 without.
@@ -28,7 +25,7 @@ pub(super) fn best_pitch(len: usize, k: usize) -> usize {
     columns(k) * (len / (KEYS_PER_CANDIDATE * k)).isqrt().max(1)
 }
 
-impl<C: Codec> Engine<C> {
+impl<C: Codec> Filter<'_, C> {
     /// An image that at least `k` keys do not exceed, from stretches that are `pitch` apart.
     ///
     /// # Safety

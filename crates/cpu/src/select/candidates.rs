@@ -7,15 +7,11 @@ use std::ops::Range;
 
 use super::bound::{best_pitch, columns};
 use super::suits;
-use crate::engine::Engine;
-use crate::isa::{WORD, bit_mask, set_bits, vectorized};
-use crate::items::Items;
-use crate::key::{Bits, Codec};
-use crate::sorter::{Piece, Sorter};
-use crate::team::Team;
+use crate::base::{Bits, Codec, InstructionSet, Items, Team, WORD, bit_mask, set_bits, vectorized};
+use crate::sort::{Piece, Sorter, Tuning};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Candidates {
+pub(super) struct Candidates {
     /// Keys and their indices.
     items: Items,
     capacity: usize,
@@ -40,12 +36,32 @@ impl Candidates {
     }
 }
 
-impl<C: Codec> Engine<C> {
+/// A [`Filter`] with its key type erased, so that the code that plans a top-k is compiled once.
+pub(super) trait AnyFilter: Sync {
     /// Adds the candidates among the next `len` items of the row.
     ///
     /// # Safety
     /// `from` has that many keys, with generated indices. Nothing else is using the team or the candidates' room.
-    pub unsafe fn add_candidates(self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
+    unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates);
+
+    /// Leaves the row's top k in order at the start of the candidates' room.
+    ///
+    /// # Safety
+    /// As for [`Self::add`], and the team was planned for half the capacity or k. If the capacity is less
+    /// than 2k, `output` has room for k items that nothing else is using.
+    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>);
+}
+
+/// What stays the same throughout a top-k.
+#[derive(Clone, Copy)]
+pub(super) struct Filter<'a, C> {
+    pub codec: C,
+    pub isa: InstructionSet,
+    pub tuning: &'a Tuning,
+}
+
+impl<C: Codec> AnyFilter for Filter<'_, C> {
+    unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
         // A chunk's first write may cost a page fault.
         let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
         // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round of the loop gets further.
@@ -65,12 +81,7 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Leaves the row's top k in order at the start of the candidates' room.
-    ///
-    /// # Safety
-    /// As for [`Self::add_candidates`], and the team was planned for half the capacity or k. If the capacity is less
-    /// than 2k, `output` has room for k items that nothing else is using.
-    pub unsafe fn sort_candidates(self, team: Team, candidates: &mut Candidates, output: Option<Items>) {
+    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>) {
         if candidates.len < candidates.k {
             return team.input_changed();
         }
@@ -83,11 +94,13 @@ impl<C: Codec> Engine<C> {
             let Candidates { items, capacity, len, .. } = *candidates;
             if !self.sort_if_ranked(items, len) {
                 let spare = output.filter(|_| 2 * len > capacity).unwrap_or(items.skip(len));
-                self.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
+                sorter.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
             }
         }
     }
+}
 
+impl<C: Codec> Filter<'_, C> {
     /// Lowers the bound to one that k of `keys` pass, if the free end of the indices has room to find it in.
     unsafe fn tighten(self, team: Team, keys: &[C::Bits], candidates: &mut Candidates) {
         let Candidates { items: Items { payload: indices, .. }, capacity, k, .. } = *candidates;

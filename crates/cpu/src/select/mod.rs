@@ -12,17 +12,10 @@ use std::ops::Range;
 use ordina_core::{Result, Rows, RowsJob};
 
 use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
-pub(crate) use self::candidates::Candidates;
-use crate::batch::{staggered, tasks};
-use crate::grid::Grid;
-use crate::isa::{InstructionSet, WORD};
-use crate::items::{Column, Items};
-use crate::moves::copy;
-use crate::plan::{plan_team, widths};
-use crate::scratch::{Regions, Scratch};
-use crate::sorter::{Sorter, with_sorter};
-use crate::team::Team;
-use crate::tuning::Tuning;
+use self::candidates::{AnyFilter, Candidates, Filter};
+use crate::base::{Codec, Column, Grid, InstructionSet, Items, Regions, Scratch, Team, WORD, copy, with_codec};
+use crate::sort::batch::{staggered, tasks};
+use crate::sort::{Sorter, Tuning, plan_team, widths, with_sorter};
 
 /// Scratch stays within a tenth of the input while k is at most one in this many.
 const SMALL_K: usize = 100;
@@ -104,7 +97,7 @@ fn has_contiguous_outputs(job: &RowsJob) -> bool {
 }
 
 /// # Safety
-/// As for [`crate::sort`], and the job's lengths are ones that this [`suits`].
+/// As for [`crate::sort()`], and the job's lengths are ones that this [`suits`].
 pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
     if job.is_idle() {
         return Ok(());
@@ -129,9 +122,12 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     // SAFETY: the scratch was sized for the team.
     let team = unsafe { Team::new(scratch.column(team), &layout, workers) };
 
-    with_sorter(job.shape.order, isa, tuning, |sorter| {
+    let order = job.shape.order;
+    let filter: &dyn AnyFilter = with_codec!(order.key(), C => &Filter { codec: C::new(order), isa, tuning: &tuning });
+    with_sorter(order, isa, tuning, |sorter| {
         let selector = Selector {
             sorter,
+            filter,
             tuning: &tuning,
             plan: &plan,
             len,
@@ -175,6 +171,7 @@ fn for_each_row(team: Team, rows: &Range<usize>, task: impl Fn(Team, usize) + Sy
 /// What the blocks of one call share.
 struct Selector<'a> {
     sorter: &'a dyn Sorter,
+    filter: &'a dyn AnyFilter,
     tuning: &'a Tuning,
     plan: &'a Plan,
     len: usize,
@@ -219,14 +216,14 @@ impl Selector<'_> {
                 for_each_row(team, &rows, |team, row| {
                     let keys = if piece == 0 { keys.line(row) } else { tile.skip((row - rows.start) * piece) };
                     let from = Items { keys, payload: indices.skip(start) };
-                    sorter.add_candidates(team, from, count, &mut *state(row));
+                    self.filter.add(team, from, count, &mut *state(row));
                 });
             }
             for_each_row(team, &rows, |team, row| {
                 let [keys, payload] = [self.outputs[0].line(row), self.outputs[1].line(row)];
                 let (output, candidates) =
                     (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
-                sorter.sort_candidates(team, candidates, output);
+                self.filter.sort(sorter, team, candidates, output);
                 if let Some(output) = output.filter(|_| !team.has_input_changed()) {
                     copy(team.at_most(self.tuning.counters(k)), candidates.items(), output, k);
                 }

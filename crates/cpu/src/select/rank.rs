@@ -3,11 +3,9 @@
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
-use crate::engine::Engine;
-use crate::isa::vectorized;
-use crate::items::{Column, Items, map_into};
-use crate::key::{Bits, Codec};
-use crate::short::LANES;
+use super::candidates::Filter;
+use crate::base::{Bits, Codec, Column, Items, map_into, vectorized};
+use crate::sort::LANES;
 
 /// The most keys that are ranked in this way. On Ice Lake, the top 6 of rows of 384 f32 take 1.1 ns an item so, 2.0 if
 /// the candidates go through a leaf, and 1.5 if the bound comes from a quickselect.
@@ -33,7 +31,7 @@ pub(super) fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B])
     counts
 }
 
-impl<C: Codec> Engine<C> {
+impl<C: Codec> Filter<'_, C> {
     /// Sorts `len` items in place if they are few, and says whether it did.
     ///
     /// # Safety

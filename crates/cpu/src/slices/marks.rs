@@ -6,11 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ordina_core::Result;
 
-use crate::block::BLOCK;
-use crate::isa::{InstructionSet, WORD, prefetch, set_bits, vectorized};
-use crate::items::map_into;
-use crate::key::Bits;
-use crate::scratch::Buffer;
+use crate::base::{BLOCK, Bits, Buffer, InstructionSet, WORD, map_into, prefetch, set_bits, vectorized};
 
 #[repr(C)]
 struct Word {

@@ -14,12 +14,8 @@ use ordina_core::{IndexType, KeyType, LexsortJob, Order, Payload, Result, SortAr
 
 use self::packing::Packing;
 use self::table::{Picks, Table};
-use crate::isa::InstructionSet;
-use crate::items::{Column, Items};
-use crate::plan;
-use crate::scratch::Buffer;
-use crate::team::Team;
-use crate::tuning::{COUNTED_KEYS, Tuning};
+use crate::base::{Buffer, Column, InstructionSet, Items, Team};
+use crate::sort::{self, COUNTED_KEYS, Tuning};
 
 /// What stays the same throughout a call. Tests shrink its sizes, to reach every path with little data.
 #[derive(Clone, Copy)]
@@ -63,7 +59,7 @@ impl Setup {
     /// Sorts `len` keys into `to`, whose payload takes their positions. Either of its columns may be without memory.
     ///
     /// # Safety
-    /// As for [`crate::sort`].
+    /// As for [`crate::sort()`].
     pub unsafe fn sort(self, order: Order, keys: Column, to: Items, len: usize) -> Result<()> {
         let span =
             |column: Column| column.has_memory().then(|| Span { address: column.ptr(len * column.width()), len });
@@ -76,9 +72,9 @@ impl Setup {
             options: SortOptions::new().descending(order.descending()),
         };
         let job = arguments.check()?;
-        let (key_bytes, payload_bytes) = plan::widths(&job.shape);
+        let (key_bytes, payload_bytes) = sort::widths(&job.shape);
         // SAFETY: the job has passed its checks, and its arrays are the columns that the caller keeps valid.
-        unsafe { plan::run(&job, self.isa, (self.tuning)(key_bytes, payload_bytes)) }
+        unsafe { sort::run(&job, self.isa, (self.tuning)(key_bytes, payload_bytes)) }
     }
 
     /// The keys of all the table's rows.

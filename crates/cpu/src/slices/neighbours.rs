@@ -7,12 +7,9 @@ use ordina_core::{KeyClass, Order};
 
 use super::marks::Marks;
 use super::table::{Picks, Table};
-use crate::block::{BLOCK, for_each_chunk};
-use crate::isa::WORD;
-use crate::isa::{bit_mask, read_ahead, vectorized};
-use crate::items::Column;
-use crate::key::{Bits, Codec, with_codec};
-use crate::team::Team;
+use crate::base::{
+    BLOCK, Bits, Codec, Column, Team, WORD, bit_mask, for_each_chunk, read_ahead, vectorized, with_codec,
+};
 
 /// Contiguous rows of up to this many items are compared a column at a time, as strided ones are.
 const MAX_NARROW: usize = 16;

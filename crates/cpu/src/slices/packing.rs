@@ -4,12 +4,10 @@ use std::mem::MaybeUninit;
 use std::sync::Mutex;
 
 use super::table::{Keys, Picks, Table};
-use crate::block::{BLOCK, blocks, for_each_chunk, spread, store};
-use crate::extent::Extent;
-use crate::isa::{InstructionSet, read_ahead, vectorized};
-use crate::items::{Column, map_into};
-use crate::key::{Bits, Codec, with_codec};
-use crate::team::Team;
+use crate::base::{
+    BLOCK, Bits, Codec, Column, Extent, InstructionSet, Team, blocks, for_each_chunk, map_into, read_ahead, spread,
+    store, vectorized, with_codec,
+};
 
 /// The most columns in a key. Only constant ones could make more fit.
 pub(crate) const MAX_FIELDS: usize = u64::BITS as usize;

@@ -13,13 +13,8 @@ use super::neighbours::mark_keys;
 use super::packing::{MAX_FIELDS, Packing};
 use super::table::{Picks, Table};
 use super::{Setup, short_run, unsigned};
-use crate::block::{AHEAD, for_each_chunk};
-use crate::isa::WORD;
-use crate::items::{Column, Items};
-use crate::plan::plan_team;
-use crate::scratch::Buffer;
-use crate::sorter::{Piece, Sorter, with_sorter};
-use crate::team::Team;
+use crate::base::{AHEAD, Buffer, Column, Items, Team, WORD, for_each_chunk};
+use crate::sort::{Piece, Sorter, plan_team, with_sorter};
 
 /// Runs are shared out in this many pieces for each worker, and at most in [`MAX_PIECES`].
 const PIECES_PER_WORKER: usize = 8;

@@ -3,9 +3,7 @@
 use std::cmp::Ordering;
 
 use super::table::{Keys, Picks, Table};
-use crate::block::{load, store};
-use crate::isa::{InstructionSet, vectorized};
-use crate::key::{Codec, with_codec};
+use crate::base::{Codec, InstructionSet, load, store, vectorized, with_codec};
 
 /// Ranking takes quadratic time, but up to here less than measuring, packing and starting a sort. On Ice Lake, it takes
 /// a third off `unique` of 50,000 rows of 16 f64 with 30 values each.

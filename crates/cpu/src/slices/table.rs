@@ -6,11 +6,7 @@ use std::ops::Range;
 
 use ordina_core::{Dims, Order};
 
-use crate::block::BLOCK;
-use crate::isa::prefetch;
-use crate::items::Column;
-use crate::key::with_bits;
-use crate::scratch::CACHE_LINE;
+use crate::base::{BLOCK, CACHE_LINE, Column, prefetch, with_bits};
 
 /// The hardware follows a row once this many of its bytes have been asked for.
 const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;

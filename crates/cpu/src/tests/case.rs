@@ -7,8 +7,8 @@ use ordina_suite::patterns::{Pattern, mix};
 
 use super::array::Array;
 use super::racing::Rewriter;
-use crate::tuning::Tuning;
-use crate::{InstructionSet, batch};
+use crate::base::InstructionSet;
+use crate::sort::{Tuning, batch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {

@@ -14,9 +14,8 @@ use ordina_suite::patterns::mix;
 
 use self::case::{Case, Form};
 pub(crate) use self::racing::between_reads;
-use crate::scratch::Buffer;
-use crate::tuning::Tuning;
-use crate::{InstructionSet, network, plan};
+use crate::base::{Buffer, InstructionSet};
+use crate::sort::{Tuning, network, plan_team};
 
 /// Sizes so small that a few thousand items reach every method, several levels deep and in parallel.
 const TINY: Tuning = Tuning {
@@ -130,7 +129,7 @@ fn worker_memory_is_bounded() {
             for threads in [1, 2, 16, 1000] {
                 for longest in [len, len.div_ceil(threads), len.isqrt()] {
                     let tuning = Tuning::new(key_bytes, payload_bytes);
-                    let (workers, layout) = plan::plan_team(len, longest, (key_bytes, payload_bytes), threads, &tuning);
+                    let (workers, layout) = plan_team(len, longest, (key_bytes, payload_bytes), threads, &tuning);
                     let case = format!("{len} items in sorts of {longest}, {threads} threads");
                     assert!(workers * layout.bytes <= (14 << 20) + len * item_bytes / 10, "{case}");
                     assert!(workers >= threads.min(16), "{case}");

@@ -8,7 +8,7 @@ use ordina_suite::patterns::{Pattern, mix};
 
 use super::memory::with_allocations;
 use super::{TINY, on_each_pool};
-use crate::key::GOLDEN_RATIO;
+use crate::base::GOLDEN_RATIO;
 use crate::slices::Setup;
 use crate::unique::{Method, find_with, hash, sample};
 use crate::{InstructionSet, slices};

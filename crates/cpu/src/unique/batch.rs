@@ -1,9 +1,7 @@
 //! How a method hands over the groups of equal slices that it has found: a block at a time, in the order of their keys.
 
-use crate::block::BLOCK;
-use crate::isa::{InstructionSet, vectorized};
+use crate::base::{BLOCK, InstructionSet, Team, vectorized};
 use crate::slices::marks::Marks;
-use crate::team::Team;
 
 /// What must be known of each group.
 #[derive(Clone, Copy, Default)]

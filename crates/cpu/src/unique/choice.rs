@@ -8,12 +8,11 @@ use super::entries::Entries;
 use super::runs::Runs;
 use super::sample::estimate;
 use super::{Groups, Method};
-use crate::block::BLOCK;
-use crate::items::Items;
+use crate::base::{BLOCK, Items};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Picks, Table};
-use crate::sorter::with_sorter;
+use crate::sort::with_sorter;
 
 /// All direct tables together have at most this many slots for each row. On Ice Lake, 10^7 ids below a million, with
 /// the inverse and counts, take 7.5 ns each in one, and 21 otherwise.

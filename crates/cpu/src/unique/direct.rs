@@ -6,10 +6,9 @@ use ordina_core::Result;
 
 use super::batch::{Batch, Visit, Wants};
 use super::ranks;
-use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, paced, scatter, store};
-use crate::isa::{bit_mask, prefetch, vectorized};
-use crate::items::Column;
-use crate::scratch::Buffer;
+use crate::base::{
+    BLOCK, Buffer, Column, bit_mask, blocks, for_each_chunk, gather, load, paced, prefetch, scatter, store, vectorized,
+};
 use crate::slices::Setup;
 use crate::slices::marks::Marks;
 use crate::slices::packing::Packing;

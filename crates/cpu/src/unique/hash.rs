@@ -8,10 +8,7 @@ use std::hint::select_unpredictable;
 use ordina_core::{Error, Result};
 use wide::u64x4;
 
-use crate::block::{AHEAD, BLOCK};
-use crate::isa::{InstructionSet, bit_mask, prefetch, set_bits, vectorized};
-use crate::key::GOLDEN_RATIO;
-use crate::scratch::Buffer;
+use crate::base::{AHEAD, BLOCK, Buffer, GOLDEN_RATIO, InstructionSet, bit_mask, prefetch, set_bits, vectorized};
 
 const SLOTS: usize = 4;
 

@@ -6,9 +6,7 @@ use std::ops::Range;
 use ordina_core::UniqueLists;
 
 use super::batch::Batch;
-use crate::block::{AHEAD, BLOCK, scatter, spread, store};
-use crate::items::Column;
-use crate::key::{Bits, with_bits};
+use crate::base::{AHEAD, BLOCK, Bits, Column, scatter, spread, store, with_bits};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};

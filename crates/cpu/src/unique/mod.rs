@@ -20,15 +20,11 @@ use self::direct::Direct;
 use self::entries::Entries;
 use self::lists::{Source, Writer};
 use self::runs::Runs;
-use crate::block::{for_each_chunk, store};
-use crate::isa::InstructionSet;
-use crate::items::Column;
-use crate::scratch::Buffer;
+use crate::base::{Buffer, Column, InstructionSet, flatten, for_each_chunk, store};
 use crate::slices::marks::Marks;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Table};
 use crate::slices::{Setup, ascending};
-use crate::split::flatten;
 
 /// How equal slices are found. The result is the same by each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

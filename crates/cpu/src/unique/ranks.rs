@@ -2,10 +2,7 @@
 
 use ordina_core::Result;
 
-use crate::block::{for_each_chunk, paced};
-use crate::isa::WORD;
-use crate::isa::{prefetch, vectorized};
-use crate::scratch::Buffer;
+use crate::base::{Buffer, WORD, for_each_chunk, paced, prefetch, vectorized};
 use crate::slices::Setup;
 use crate::slices::marks::Marks;
 use crate::slices::packing::Packing;

@@ -6,17 +6,15 @@ use ordina_core::{Order, Result};
 
 use super::batch::{Batch, Visit, Wants};
 use super::entries::Entries;
-use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, scatter, store};
-use crate::isa::vectorized;
-use crate::items::{Column, Items};
-use crate::key::with_bits;
-use crate::scratch::Buffer;
+use crate::base::{
+    BLOCK, Buffer, Column, Compressor, Items, blocks, for_each_chunk, gather, load, scatter, store, vectorized,
+    with_bits,
+};
 use crate::slices::marks::Marks;
 use crate::slices::neighbours::{mark_keys, mark_rows, separate_nans};
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Picks, Table};
 use crate::slices::{Setup, refine, unsigned};
-use crate::split::Compressor;
 
 /// The constructors need their table or keys to be valid. Those that sort need a row at least.
 pub(super) struct Runs {

@@ -3,8 +3,7 @@
 use ordina_core::Result;
 
 use super::hash::{HashTable, Stop, hash};
-use crate::block::{BLOCK, blocks};
-use crate::isa::InstructionSet;
+use crate::base::{BLOCK, InstructionSet, blocks};
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
 

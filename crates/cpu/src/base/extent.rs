@@ -1,0 +1,134 @@
+//! What one read tells about a run of keys: the range of their images, and which bits vary.
+
+use super::key::{Bits, Codec};
+
+/// A summary of some keys' images.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent<B> {
+    pub least: B,
+    pub greatest: B,
+    /// The bits in which images differ.
+    varying: B,
+    /// The [`Codec::lost_bits`] of any of the keys.
+    pub lost: B,
+    /// The [`Codec::used_bits`] of any of the keys.
+    pub used: B,
+}
+
+/// A run of bits that is the same in every image.
+#[derive(Clone, Copy)]
+pub(crate) struct Hole<B> {
+    below: B,
+    len: u32,
+}
+
+impl<B: Bits> Hole<B> {
+    /// Drops the run from `image`, which keeps the images' order.
+    #[inline(always)]
+    pub fn close(self, image: B) -> B {
+        (image >> self.len) & !self.below | image & self.below
+    }
+}
+
+impl<B: Bits> Extent<B> {
+    /// Summarises `keys`, comparing their bits with `reference`, the image of any one of them.
+    #[inline(always)]
+    pub fn of<C: Codec<Bits = B>>(codec: C, keys: &[B], reference: B) -> Self {
+        let mut extent = Self { least: reference, greatest: reference, varying: B::ZERO, lost: B::ZERO, used: B::ZERO };
+        for &key in keys {
+            let image = codec.image(key);
+            let (lost, used) = (codec.lost_bits(key), codec.used_bits(key));
+            extent = extent.merge(Self { least: image, greatest: image, varying: image ^ reference, lost, used });
+        }
+        extent
+    }
+
+    /// The summary of both sets of keys, which were compared with the same reference.
+    #[inline(always)]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            least: self.least.min(other.least),
+            greatest: self.greatest.max(other.greatest),
+            varying: self.varying | other.varying,
+            lost: self.lost | other.lost,
+            used: self.used | other.used,
+        }
+    }
+
+    /// The extent of the images once all but their `top` bits are cleared.
+    pub fn masked(self, top: B) -> Self {
+        Self { least: self.least & top, greatest: self.greatest & top, varying: self.varying & top, ..self }
+    }
+
+    /// The summary of one canonical key.
+    pub fn only(image: B) -> Self {
+        Self { least: image, greatest: image, varying: B::ZERO, lost: B::ZERO, used: B::MAX }
+    }
+
+    /// [`Self::merge`] for summaries whose references may differ.
+    pub fn join(self, other: Self) -> Self {
+        self.merge(Self { varying: other.varying | (self.least ^ other.least), ..other })
+    }
+
+    pub fn widened(self) -> Extent<u64> {
+        let [least, greatest, varying, lost] = [self.least, self.greatest, self.varying, self.lost].map(B::into);
+        Extent { least, greatest, varying, lost, used: self.used.into() }
+    }
+
+    /// Whether all keys tie.
+    pub fn is_constant(self) -> bool {
+        self.least == self.greatest
+    }
+
+    /// Whether every key can be rebuilt from its image.
+    pub fn is_canonical(self) -> bool {
+        self.lost == B::ZERO
+    }
+
+    /// Whether some keys are positive floats and some negative. Nearly all of their range then lies empty between them.
+    pub fn has_floats_of_both_signs(self) -> bool {
+        self.varying & self.used >= B::TOP
+    }
+
+    /// How many low bits are the same in all images. It is less than their width.
+    pub fn shift(self) -> u32 {
+        (self.varying | B::TOP).into().trailing_zeros()
+    }
+
+    /// The greatest [`Self::offset`] at [`Self::shift`].
+    pub fn span(self) -> u64 {
+        self.offset(self.greatest, self.shift())
+    }
+
+    /// The distance of `image` from the least, without its low `shift` bits.
+    #[inline(always)]
+    pub fn offset(self, image: B, shift: u32) -> u64 {
+        (image.wrapping_sub(self.least) >> shift).into()
+    }
+
+    /// The image at `offset`.
+    #[inline(always)]
+    pub fn image(self, offset: u32, shift: u32) -> B {
+        self.least.wrapping_add(B::truncate(offset.into()) << shift)
+    }
+
+    /// If offsets need more than `bits` bits: the lowest run of constant bits between varying ones, and the extent of
+    /// the images once it is closed. Keys packed from two fields, such as the ends of an edge, have such a hole. On Ice
+    /// Lake, 1.5 million edges take 7.1 ns each with it closed, and 9.6 without.
+    pub fn fitted(self, bits: u32) -> (Self, Hole<B>) {
+        let varying = self.varying.into();
+        let start = self.shift() + (varying >> self.shift()).trailing_ones();
+        let above = varying.checked_shr(start).unwrap_or(0);
+        if above == 0 || self.span() >> bits == 0 {
+            return (self, Hole { below: B::ZERO, len: 0 });
+        }
+        let hole = Hole { below: !(B::MAX << start), len: above.trailing_zeros() };
+        let [least, greatest, varying] = [self.least, self.greatest, self.varying].map(|bits| hole.close(bits));
+        (Self { least, greatest, varying, ..self }, hole)
+    }
+
+    /// The least shift at which every offset fits `bits` bits, and is no less than [`Self::shift`].
+    pub fn shift_to_fit(self, bits: u32) -> u32 {
+        self.shift() + (u64::BITS - self.span().leading_zeros()).saturating_sub(bits)
+    }
+}

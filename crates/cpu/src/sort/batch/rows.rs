@@ -1,0 +1,112 @@
+//! Sorts rows of one length, a block of neighbours at a time.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use ordina_core::{Result, RowsJob};
+
+use super::route::{Block, Routes};
+use super::{Batch, Plan, staggered, tasks};
+use crate::base::{InstructionSet, Team};
+use crate::sort::network::MAX_LANES;
+use crate::sort::{self, LANES, Piece, ShortRows, Tuning, with_sorter};
+
+/// With this many blocks for each worker, it does not pay to share the last few evenly.
+const MANY_BLOCKS: usize = 8;
+
+/// # Safety
+/// As for [`crate::sort()`].
+pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let (rows, len) = (job.rows, job.shape.len);
+    if job.is_idle() {
+        return Ok(());
+    } else if let Some(flat) = job.flat(0).filter(|_| rows == 1) {
+        // SAFETY: the flat job is this job's only row, in the same arrays.
+        return unsafe { sort::run(&flat, isa, tuning) };
+    }
+    let is_short = len <= tuning.max_joint_row;
+    let longest = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
+    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), longest, &tuning));
+    let workers = plan.workers;
+    let together = routes.neighbours().max(if is_short { tuning.joint_rows(len) } else { 1 });
+    let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);
+    // Each worker takes whole blocks, but the team shares any that are left over if they are a large part of the work.
+    let round = workers * block;
+    let is_even = workers == 1 || rows >= MANY_BLOCKS * round || (rows >= round && block * len <= tuning.grain);
+    let alone = if is_even { rows } else { rows - rows % round };
+
+    let work = |batch: Batch, team: Team| {
+        let (blocks, tasks) = (alone.div_ceil(block), tasks(alone * len, workers, &tuning));
+        team.at_most(blocks).run(tasks, |worker, turn| {
+            let (task, slot) = (staggered(turn, tasks, workers), worker.index());
+            let (spare, stage) = (batch.spare.skip(slot * len), batch.stage.skip(slot * block * routes.pitch()));
+            let own = Batch { spare, stage, ..batch };
+            for first in (blocks * task / tasks..blocks * (task + 1) / tasks).map(|index| index * block) {
+                // SAFETY: the blocks are disjoint ranges of the job's rows, and each worker has its own slot.
+                unsafe { own.sort_block(worker, &routes, first..alone.min(first + block)) };
+            }
+        });
+        if alone < rows {
+            // SAFETY: the tasks above have ended, and these rows are fewer than a round, which the stage holds.
+            unsafe { batch.sort_block(team, &routes, alone..rows) };
+        }
+    };
+    let room = [workers.min(rows) * len, round.min(rows) * routes.pitch()];
+    with_sorter(job.shape.order, isa, tuning, |sorter| plan.run((sorter, &tuning), &routes, room, work))
+}
+
+impl Batch<'_> {
+    /// # Safety
+    /// As for [`Routes::with_block`]. There is a spare row for each worker, or for each of `rows`.
+    unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
+        let (Range { start, end }, len) = (rows, routes.len());
+        let spare = |worker: Team| self.spare.skip((worker.index() - team.index()) * len);
+        // SAFETY: each row goes to one task. Short rows have no gaps between them, and workers have their own spare
+        // rows.
+        let sort = |block: &Block| unsafe {
+            if len <= self.tuning.max_joint_row {
+                let (first, joint) = (block.row(start), self.tuning.joint_rows(len));
+                let leaves = (end - start).div_ceil(joint);
+                return team.at_most(leaves).run(leaves, |worker, leaf| {
+                    let piece = first.row(leaf * joint * len..(end - start).min((leaf + 1) * joint) * len);
+                    Self { spare: spare(worker), ..self }.sort_short_rows(worker, piece, len);
+                });
+            }
+            let alone = (end - start) / team.size() * team.size();
+            team.at_most(alone).run(alone, |worker, turn| {
+                let row = block.row(start + staggered(turn, alone, team.size()));
+                self.sorter.sort(worker, row, spare(worker));
+            });
+            let others = (start + alone..end).map(|row| block.row(row));
+            self.sort_together(team, others, (end - start - alone) * len);
+        };
+        let copiers = team.at_most(self.tuning.counters((end - start) * len));
+        // SAFETY: the job has these rows, which are no more than the stage was sized for.
+        unsafe { routes.with_block(copiers, start..end, self.stage, sort) }
+    }
+
+    /// Sorts each `len` items of `piece`.
+    ///
+    /// # Safety
+    /// As for [`super::Sorter::sort`], but that only a row needs spare items. The piece fits a leaf.
+    unsafe fn sort_short_rows(self, worker: Team, piece: Piece, len: usize) {
+        // SAFETY: the piece is whole rows that together fit a leaf, and each method gets only rows of it.
+        unsafe {
+            let piece = piece.row(self.sorter.sort_ordered_rows(piece, len)..piece.len);
+            let rows = piece.len / len;
+            if len > self.tuning.max_ranked_row && rows >= MAX_LANES {
+                return self.sorter.sort_rows(worker, piece, len);
+            } else if !self.tuning.ranks(rows, len) {
+                for start in (0..piece.len).step_by(len) {
+                    self.sorter.sort(worker, piece.row(start..start + len), self.spare);
+                }
+                return;
+            }
+            for first in (0..rows).step_by(LANES) {
+                let mut starts = from_fn(|lane| (first + lane) * len);
+                starts[LANES.min(rows - first)..].fill(first * len);
+                self.sorter.sort_short(&ShortRows { len, starts, are_segments: false }, piece.from, piece.to());
+            }
+        }
+    }
+}

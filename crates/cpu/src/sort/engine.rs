@@ -1,0 +1,265 @@
+//! The recursion: a most-significant-digit radix sort that picks a method for each bucket.
+//!
+//! Time is linear on any input. A pass over a measured range narrows it by at least six bits. A pass over a sampled
+//! range may achieve nothing, but a part is sampled again only if it is at most half of the whole.
+//!
+//! # Keys that change
+//!
+//! Python and C cannot keep another thread from writing an array during a call, and a sort in place passes through that
+//! array at every level. So only a worker's own memory is trusted to hold still. Whatever is computed from keys is
+//! clamped or checked before it is used as an address, and a step that moves other keys than it counted reports
+//! [`Team::input_changed`] and stops. Unless one does, every output is written, and a flat sort's payload is a
+//! permutation of the input's.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::digit::{Digit, Sample};
+use super::few::variety;
+use super::records;
+use super::tuning::{MAX_TALLY, Tuning};
+use crate::base::{Bits, Codec, Extent, InstructionSet, Items, MAX_BINS, Team, bin_range, copy, vectorized};
+
+/// With this many items for each image, a counting sort beats the network. On Ice Lake, an argsort of 30,000 u32 below
+/// 256 takes 1.6 ns an item so, and 4.7 otherwise.
+pub(crate) const COUNTING_DENSITY: usize = 4;
+
+/// More measured passes than this, one below the other, would have narrowed 64-bit keys to one value.
+const MAX_MEASURED_PASSES: u8 = 32;
+
+/// What stays the same throughout a sort.
+#[derive(Clone, Copy)]
+pub(crate) struct Engine<C> {
+    pub codec: C,
+    pub isa: InstructionSet,
+    pub tuning: Tuning,
+}
+
+/// Items to sort, and the memory to do it in.
+///
+/// `next` overlaps neither `from` nor `after`. Each column of `to` is one of theirs or overlaps none of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Bucket {
+    pub len: usize,
+    /// Where the items are.
+    pub from: Items,
+    /// Where a partition puts them.
+    pub next: Items,
+    /// Where the partition after that puts them.
+    pub after: Items,
+    /// Where they end up.
+    pub to: Items,
+    /// Whether a sample may choose the bins. Samples can mislead, so a bucket that one failed to shrink is measured.
+    pub may_sample: bool,
+    /// Whether the bucket is using its worker's local buffer already.
+    pub is_local: bool,
+    /// How many passes over a measured range have led to it.
+    pub measured_passes: u8,
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `bucket` by the method that suits its keys.
+    ///
+    /// # Safety
+    /// The bucket is not empty, its arrays have `len` items, and nothing else is using them or the team.
+    pub unsafe fn sort_bucket(self, team: Team, bucket: Bucket) {
+        let Bucket { len, from, .. } = bucket;
+        let is_leaf = len <= self.tuning.max_leaf;
+        // SAFETY: the bucket and the team go to one method at a time, and one that declines leaves the items in place.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            // The tests would cost the many leaves of a large sort more than they could save them.
+            if !is_leaf || (bucket.may_sample && len > self.tuning.plain_leaf) {
+                let variety = variety(keys);
+                if self.sort_if_few(team, &bucket, variety)
+                    || self.sort_if_heavy(team, &bucket)
+                    || self.sort_if_repeated(team, &bucket, variety)
+                {
+                    return;
+                }
+            }
+            if self.sort_if_dense(team, &bucket) || self.sort_if_whole(team, &bucket) {
+                return;
+            }
+            if !is_leaf && let Some(digit) = self.sampled_digit(&bucket, keys) {
+                return self.split(team, &digit, bucket);
+            }
+            let extent = self.extent(team, keys);
+            match self.codec.as_integer(extent) {
+                Some(codec) => Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, extent, bucket),
+                None => {
+                    let (codec, extent) = self.codec.trimmed(extent);
+                    Self { codec, ..self }.sort_measured(team, extent, bucket);
+                }
+            }
+        }
+    }
+
+    /// Sorts `bucket`, whose keys were found to have `extent`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    #[inline(never)]
+    pub unsafe fn sort_measured(self, team: Team, extent: Extent<C::Bits>, bucket: Bucket) {
+        let Bucket { len, from, to, .. } = bucket;
+        let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
+        // The counters must be few enough to beat moving the keys. On Ice Lake, 1.5 million u32 below 20,000 take 1.0
+        // ns each by a histogram, and 4.1 by radix passes.
+        let suits_tally = is_alone && extent.span() < len.min(MAX_TALLY) as u64;
+        // SAFETY: each branch tests the length and the span that its method has room for.
+        unsafe {
+            let keys = from.keys.slice::<C::Bits>(len);
+            if extent.is_constant() {
+                copy(team, from, to, len);
+            } else if suits_tally && let Some(shared) = self.codec.shared_images(extent.lost) {
+                self.keeping_ties(shared, &bucket, &|| self.sort_by_tally(team, extent, from.keys, to.keys, len));
+            } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
+                self.sort_by_counting(team, extent, &bucket);
+            } else if is_leaf && !self.is_crowded(team, keys, extent, is_alone) {
+                self.sort_leaf(team, extent, from, to, len, len);
+            } else if !is_alone && self.suits_wide_leaf(len) {
+                self.sort_wide_leaf(team, from, to, len);
+            } else if bucket.measured_passes == MAX_MEASURED_PASSES {
+                team.input_changed();
+            } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
+                let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
+                let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)));
+                self.split(team, &digit, Bucket { measured_passes: bucket.measured_passes + 1, ..bucket });
+            }
+        }
+    }
+
+    /// A digit that suits a sample of the bucket's `keys`, unless their range looks so narrow that it is worth
+    /// measuring. On Ice Lake, an argsort of 10^7 normal f32 takes 8.8 ns an item so, and 10.8 if measured.
+    #[inline(never)]
+    fn sampled_digit(self, bucket: &Bucket, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
+        if !bucket.may_sample || C::Bits::MAX.into() < MAX_TALLY as u64 {
+            return None;
+        }
+        let sample = Sample::new(self.codec, keys);
+        let is_wide = sample.extent.span() >= MAX_TALLY as u64;
+        is_wide.then(|| self.refine(keys, |bins| Digit::sampled(&sample, bins)))
+    }
+
+    /// Partitions `bucket` and sorts the parts.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    #[inline(never)]
+    unsafe fn split(self, team: Team, digit: &Digit<C::Bits>, bucket: Bucket) {
+        let Bucket { len, from, .. } = bucket;
+        let bucket = self.in_cache(team, bucket);
+        let mut ends = [0; MAX_BINS];
+        let ends = &mut ends[..digit.bins];
+        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them at once.
+        unsafe {
+            let has_records = len > self.tuning.cached && records::suit(&bucket);
+            let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };
+            if !self.partition(team, digit, from, next, len, ends) {
+                return;
+            }
+            let sort = |team: Team, part| {
+                self.sort_bucket(team, if has_records { records::unpack(self.isa, team, part) } else { part });
+            };
+            let ends = merge_short_bins(ends, self.tuning.leaf);
+            let part = |index: usize| self.part(&bucket, bin_range(ends, index));
+            if team.size() == 1 {
+                return (0..ends.len()).for_each(|index| sort(team, part(index)));
+            }
+            // A part that would leave the other workers idle is sorted by all of them together. That wakes them three
+            // times, so it is kept for parts near a worker's whole share.
+            let share = (len / team.size() * 2 / 3).max(self.tuning.min_parallel());
+            for large in (0..ends.len()).map(part).filter(|part| part.len > share) {
+                sort(team.at_most(self.tuning.workers(large.len)), large);
+            }
+            // The longer of the other parts go first, so that the short ones even out the workers' loads.
+            let short = share / 8;
+            team.run(2 * ends.len(), |worker, turn| {
+                let part = part(turn % ends.len());
+                if part.len <= share && (part.len > short) == (turn < ends.len()) {
+                    sort(worker, part);
+                }
+            });
+        }
+    }
+
+    /// Sorts `bucket` in one pass, with a bin for each image in `extent`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`]. `extent` spans fewer than [`MAX_BINS`] images.
+    #[inline(never)]
+    unsafe fn sort_by_counting(self, team: Team, extent: Extent<C::Bits>, bucket: &Bucket) {
+        let Bucket { len, from, next, to, .. } = self.in_cache(team, *bucket);
+        let digit = Digit::exact(extent);
+        let mut ends = [0; MAX_BINS];
+        let ends = &mut ends[..digit.bins];
+        let (mut moved, mut copied) = (to.unless(from, next), to);
+        // Keys that can be written from their counts need not move.
+        let skips_keys = extent.is_canonical() || !to.keys.has_memory();
+        if skips_keys {
+            (moved.keys, copied.keys) = (to.keys.declined(), to.keys.declined());
+        }
+        // SAFETY: `moved` has no column of `from`'s, and the counts add up to `len`.
+        unsafe {
+            if !self.partition(team, &digit, from, moved, len, ends) {
+                return;
+            }
+            copy(team, moved, copied, len);
+            if skips_keys {
+                let counts = (0..ends.len()).map(|bin| bin_range(ends, bin).len());
+                self.write_images(team, extent, counts, to.keys, len);
+            }
+        }
+    }
+
+    /// Summarises `keys`, which are not empty.
+    pub fn extent(self, team: Team, keys: &[C::Bits]) -> Extent<C::Bits> {
+        let reference = self.codec.image(keys[0]);
+        let of = |keys| self.extent_of(keys, reference);
+        let team = team.at_most(self.tuning.scanners(size_of_val(keys)));
+        if team.size() == 1 {
+            return of(keys);
+        }
+        let whole = Mutex::new(of(&[]));
+        team.for_each_chunk(keys.len(), |_, _, range| {
+            let part = of(&keys[range]);
+            let mut whole = whole.lock().expect("no task panics");
+            *whole = whole.merge(part);
+        });
+        whole.into_inner().expect("no task panics")
+    }
+
+    /// [`Extent::of`], vectorised.
+    pub fn extent_of(self, keys: &[C::Bits], reference: C::Bits) -> Extent<C::Bits> {
+        let codec = self.codec;
+        vectorized!(self.isa, Extent::of(codec, keys, reference))
+    }
+
+    /// Sends a bucket that fits the cache through its worker's own buffer, which is in cache already.
+    pub fn in_cache(self, team: Team, bucket: Bucket) -> Bucket {
+        let local = team.local(bucket.len).filter(|_| !bucket.is_local);
+        local.map_or(bucket, |local| Bucket { next: local, is_local: true, ..bucket })
+    }
+
+    /// The items `start..end` of `whole`, once it has been partitioned.
+    pub fn part(self, whole: &Bucket, Range { start, end }: Range<usize>) -> Bucket {
+        let (len, from) = (end - start, whole.next.skip(start));
+        let may_sample = len > self.tuning.cached && len <= whole.len / 2;
+        Bucket { len, from, next: whole.after.skip(start), after: from, to: whole.to.skip(start), may_sample, ..*whole }
+    }
+}
+
+/// Drops empty bins and joins neighbours of up to `leaf` items in all, since each leaf has a fixed cost.
+fn merge_short_bins(ends: &mut [usize], leaf: usize) -> &[usize] {
+    let (mut kept, mut start, mut end) = (0, 0, 0);
+    for index in 0..ends.len() {
+        let next = ends[index];
+        if next - start > leaf && next > end && end > start {
+            (ends[kept], start) = (end, end);
+            kept += 1;
+        }
+        end = next;
+    }
+    ends[kept] = end;
+    &ends[..=kept]
+}

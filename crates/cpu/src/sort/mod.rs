@@ -1,0 +1,42 @@
+//! A stable most-significant-digit radix sort.
+//!
+//! | modules | job |
+//! |---|---|
+//! | `tuning`, `plan`, `sorter`, `engine` | choose sizes, allocate, erase the key type, and recurse |
+//! | `pass`, `digit`, `records` | split a bucket in one radix pass |
+//! | `leaf`, `network`, `mend` | finish a short bucket |
+//! | `presorted` | keys that are in order already, or in reverse order |
+//! | `few`, `heavy` | keys with a few values, or one very common one |
+//! | `repeats`, `tally` | keys alone that can be counted, in a hash table or over their range |
+//! | `halves` | keys alone that are dense enough for 16-bit words |
+//! | `whole`, `pivot` | keys alone that are far apart |
+//! | `ties` | give zeros and NaNs their own bits back, where keys were rebuilt |
+//! | `batch`, `short` | share out rows and segments, and rank the shortest |
+
+pub(crate) mod batch;
+mod digit;
+mod engine;
+mod few;
+mod halves;
+mod heavy;
+mod leaf;
+mod mend;
+pub(crate) mod network;
+mod pass;
+mod pivot;
+mod plan;
+mod presorted;
+mod records;
+mod repeats;
+mod short;
+mod sorter;
+mod tally;
+mod ties;
+mod tuning;
+mod whole;
+
+pub(crate) use self::pass::{scatter, zeroed};
+pub(crate) use self::plan::{plan_team, run, widths};
+pub(crate) use self::short::{LANES, MAX_SHORT, ShortRows};
+pub(crate) use self::sorter::{Piece, Sorter, with_sorter};
+pub(crate) use self::tuning::{COUNTED_KEYS, Tuning};

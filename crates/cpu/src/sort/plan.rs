@@ -1,0 +1,104 @@
+//! The decisions that do not depend on the data: how many workers a job gets, and where its items travel.
+
+use ordina_core::{Result, SortJob, SortShape};
+
+use super::network;
+use super::sorter::{Piece, with_sorter};
+use super::tuning::{MAX_TALLY, Tuning};
+use crate::base::{BLOCK, BufferSizes, Column, InstructionSet, Items, MAX_BINS, Regions, Scratch, Team, WorkerLayout};
+
+/// All workers' memory together stays within this many bytes and a tenth of the items. The rest of the 16 MiB that a
+/// sort may add to one copy goes on aligning the scratch to huge pages.
+const WORKER_BYTES: usize = 13 << 20;
+
+/// Few buckets have more than one in this many of the items, so no room is kept in the cache for those.
+const LARGE_BUCKET_SHARE: usize = 16;
+
+/// The sizes of a key and of its payload.
+pub(crate) fn widths(shape: &SortShape) -> (usize, usize) {
+    (shape.order.key().bytes(), shape.payload.bytes())
+}
+
+/// A worker's memory to sort any part of `len` items, with room in the cache for a bucket of `cached` of them.
+fn worker_layout(len: usize, cached: usize, widths: [usize; 2], tuning: &Tuning) -> WorkerLayout {
+    let (leaf, counters) = (len.min(tuning.max_leaf), if widths[1] == 0 { len.min(MAX_TALLY) } else { 0 });
+    // The most 64-bit words, which are keys alone, or narrower keys above their positions.
+    let wide = leaf.min(match widths {
+        [8, 0] => tuning.max_leaf / 2,
+        [4, payload] if payload > 0 => tuning.max_wide_leaf(),
+        _ => 0,
+    });
+    WorkerLayout::new(BufferSizes {
+        widths,
+        word_bytes: (network::room(leaf) * size_of::<u32>()).max(network::room(wide) * size_of::<u64>()),
+        leaf,
+        counts: counters.max(2 * MAX_BINS),
+        totals: if len > tuning.max_counted { counters } else { 0 },
+        digits: cached.max(BLOCK),
+        local: if cached < len { cached } else { 0 },
+    })
+}
+
+/// The number of workers and the memory of each, for sorts of up to `longest` items that have `total` in all.
+pub(crate) fn plan_team(
+    total: usize,
+    longest: usize,
+    (key_bytes, payload_bytes): (usize, usize),
+    threads: usize,
+    tuning: &Tuning,
+) -> (usize, WorkerLayout) {
+    let layout = |cached| worker_layout(longest, cached, [key_bytes, payload_bytes], tuning);
+    if threads == 1 && longest <= tuning.cached {
+        return (1, layout(longest));
+    }
+    let item_bytes = key_bytes + payload_bytes;
+    let (budget, least) = (WORKER_BYTES + total / 10 * item_bytes, layout(0).bytes);
+    let workers = threads.min(budget / least);
+    let room = budget / workers - least;
+    if longest <= tuning.cached.min(total / workers).min(room / size_of::<u16>()) {
+        return (workers, layout(longest));
+    }
+    let affordable = room / (item_bytes + size_of::<u16>());
+    (workers, layout(tuning.cached.min(affordable).min(longest / LARGE_BUCKET_SHARE)))
+}
+
+/// Runs a flat sort.
+///
+/// # Safety
+/// As for [`crate::sort()`].
+pub(crate) unsafe fn run(job: &SortJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let SortShape { len, returns_keys, order, .. } = job.shape;
+    let (key_bytes, payload_bytes) = widths(&job.shape);
+    if len == 0 || (!returns_keys && payload_bytes == 0) {
+        return Ok(());
+    }
+    let items = |keys, payload| Items {
+        keys: Column::new(keys, key_bytes, len),
+        payload: Column::new(payload, payload_bytes, len),
+    };
+    let (from, to) = (items(job.keys, job.values), items(job.sorted_keys, job.sorted_payload));
+    let threads = tuning.threads(len);
+    with_sorter(order, isa, tuning, |sorter| {
+        // SAFETY: the job's checks make each output its own input or disjoint from every array.
+        if unsafe { sorter.sort_if_ordered(Team::without_memory(threads), from, to, len) } {
+            return Ok(());
+        }
+        let (workers, layout) = plan_team(len, len, (key_bytes, payload_bytes), threads, &tuning);
+        let mut regions = Regions::default();
+        let team = regions.add(workers, layout.bytes);
+        let spare_keys = regions.add(len, key_bytes);
+        let spare_payload = regions.add(len, payload_bytes);
+        let declined_keys = regions.add(if returns_keys { 0 } else { len }, key_bytes);
+        let scratch = Scratch::new(regions.bytes)?;
+
+        let spare = Items { keys: scratch.column(spare_keys), payload: scratch.column(spare_payload) };
+        let home = if returns_keys { to } else { Items { keys: scratch.column(declined_keys), ..to } };
+        // SAFETY: each output is its own input or disjoint from every array, and the scratch was sized for the team and
+        // the spare columns.
+        unsafe {
+            let team = Team::new(scratch.column(team), &layout, workers);
+            sorter.sort_unordered(team, Piece { len, from, home, returns_keys }, spare);
+        }
+        layout.outcome()
+    })
+}

@@ -1,0 +1,220 @@
+//! Sorts keys alone that have many copies each, however scattered their values, by counting them in a hash table.
+//!
+//! Only the distinct keys are sorted, and the output is written from their counts. The count gives up as soon as new
+//! keys come too often, which for most inputs is within a few dozen.
+
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+use super::engine::{Bucket, Engine};
+use super::tuning::MAX_TALLY;
+use crate::base::{Bits, Codec, Extent, GOLDEN_RATIO, Guess, Team};
+
+/// A table has this many slots for each entry. A key that is not in its first slot costs a mispredicted branch.
+const SLOTS_PER_ENTRY: usize = 8;
+
+/// Looking at no more slots than this for a key keeps the time linear.
+const MAX_STEPS: usize = 16;
+
+/// By chance, this many more keys may be new than would be expected.
+const SLACK: usize = 3;
+
+/// A short sort cannot afford to try a table in vain, so its keys must have this variety at most.
+const MAX_VARIETY: usize = 14;
+
+/// A new key costs about as much as sorting this many in other ways. On Ice Lake with AVX2, 1.5 million i64 with 1,000
+/// values take 2.3 ns each in a table, and 8.6 by radix passes.
+const LEAST_COPIES: usize = 16;
+
+/// Even a short sort may have a few dozen distinct keys, if its table has the entries.
+const LEAST_BOUND: usize = 64;
+
+/// Keys are looked up this many at a time.
+const GROUP: usize = 4;
+
+/// This many keys show whether the range looks narrow.
+const GLANCE: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    key: u64,
+    count: usize,
+}
+
+/// Distinct keys and their counts, found by linear probing.
+struct Table<'a> {
+    /// The index of an entry in each, and a power of two of them. Empty slots lead to entry 0, which has no other.
+    slots: &'a mut [u16],
+    /// The first `len` are initialised, and there is at least one.
+    entries: &'a mut [MaybeUninit<Entry>],
+    len: usize,
+}
+
+impl<'a> Table<'a> {
+    /// Counts `keys`, which are not empty, unless they look set to have `bound` distinct values. The table fills
+    /// `memory`, which is aligned for entries and has a power of two of counters, from [`SLOTS_PER_ENTRY`] to
+    /// [`MAX_TALLY`].
+    #[inline(never)]
+    fn of<B: Bits>(keys: &[B], bound: usize, memory: &'a mut [MaybeUninit<u32>]) -> Option<Self> {
+        let size = memory.len();
+        let (slots, entries) = memory.split_at_mut(size / 2);
+        slots.fill(MaybeUninit::new(0));
+        // SAFETY: the slots have been zeroed, and any bits are a valid `u16` or `MaybeUninit`.
+        let (slots, entries) =
+            unsafe { (std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), size), entries.align_to_mut().1) };
+        let mut table = Self { slots, entries: &mut entries[..size / SLOTS_PER_ENTRY], len: 1 };
+        table.entries[0].write(Entry { key: keys[0].into(), count: 0 });
+        let (mut seen, bound) = (0, bound as u64);
+        loop {
+            seen += table.count_known(&keys[seen..]);
+            if seen == keys.len() {
+                return Some(table);
+            }
+            for &key in keys[seen..].iter().take(GROUP) {
+                table.add(Entry { key: key.into(), count: 1 })?;
+                seen += 1;
+            }
+            // Keys drawn evenly from up to `bound / 2` values stay under this curve, and keys with a
+            // long tail of rare values cross it early.
+            if table.len.saturating_sub(SLACK) as u64 * (seen as u64 + bound) > seen as u64 * bound {
+                return None;
+            }
+        }
+    }
+
+    /// Counts groups of keys for as long as each key is in its first slot, and returns how many keys those were.
+    #[inline(always)]
+    fn count_known<B: Bits>(&mut self, keys: &[B]) -> usize {
+        let (slots, entries) = (&*self.slots, self.entries.as_mut_ptr().cast::<Entry>());
+        // SAFETY: a key's first slot is in the table, and every slot leads to an initialised entry.
+        unsafe {
+            let entry = |key: B| entries.add((*slots.get_unchecked(first_slot(key.into(), slots.len()))).into());
+            // As in a scatter, several keys are looked up before any store, which later loads would wait for.
+            let mut seen = 0;
+            for group in keys.as_chunks::<GROUP>().0 {
+                let found = group.map(entry);
+                if group.iter().zip(found).any(|(&key, entry)| (*entry).key != key.into()) {
+                    break;
+                }
+                found.into_iter().for_each(|entry| (*entry).count += 1);
+                seen += group.len();
+            }
+            seen
+        }
+    }
+
+    /// Fails if there is no room for a new key.
+    #[inline]
+    fn add(&mut self, new: Entry) -> Option<()> {
+        let first = first_slot(new.key, self.slots.len());
+        for step in 0..MAX_STEPS {
+            let slot = (first + step) & (self.slots.len() - 1);
+            let index = usize::from(self.slots[slot]);
+            let entry = &mut self.entries()[index];
+            if entry.key == new.key {
+                entry.count += new.count;
+                return Some(());
+            } else if index == 0 {
+                self.entries.get_mut(self.len)?.write(new);
+                self.slots[slot] = self.len as u16;
+                self.len += 1;
+                return Some(());
+            }
+        }
+        None
+    }
+
+    fn entries(&mut self) -> &mut [Entry] {
+        // SAFETY: the first `len` entries are initialised.
+        unsafe { std::slice::from_raw_parts_mut(self.entries.as_mut_ptr().cast(), self.len) }
+    }
+
+    /// The table of all `keys`, in the first `size` counters of a worker.
+    ///
+    /// # Safety
+    /// The workers' counts are not in use.
+    unsafe fn of_all<B: Bits>(team: Team<'a>, keys: &[B], size: usize) -> Option<Self> {
+        let bound = (keys.len() / LEAST_COPIES).min(size / SLOTS_PER_ENTRY).max(LEAST_BOUND);
+        // SAFETY: task `index` alone uses that worker's counts, and the first trial table is dropped before any task
+        // runs.
+        let of = |index, keys| Self::of(keys, bound, unsafe { &mut team.worker(index).counts()[..size] });
+        if team.size() == 1 {
+            return of(0, keys);
+        }
+        // Most keys are turned away without waking the others.
+        of(0, &keys[..size / SLOTS_PER_ENTRY])?;
+        let (share, tables) = (keys.len().div_ceil(team.size()), Mutex::new(None::<Option<Self>>));
+        team.run(keys.len().div_ceil(share), |_, index| {
+            let part = of(index, &keys[index * share..keys.len().min((index + 1) * share)]);
+            let mut tables = tables.lock().expect("no task panics");
+            *tables = Some(match tables.take() {
+                None => part,
+                Some(whole) => whole.zip(part).and_then(|(whole, part)| whole.merge(part)),
+            });
+        });
+        tables.into_inner().expect("no task panics")?
+    }
+
+    fn merge(mut self, mut other: Self) -> Option<Self> {
+        other.entries().iter().try_for_each(|&entry| self.add(entry))?;
+        Some(self)
+    }
+}
+
+/// The top bits of a product depend on few of the constant's if only the key's top bits vary, hence the fold.
+#[inline(always)]
+fn first_slot(key: u64, slots: usize) -> usize {
+    ((key ^ key >> u32::BITS).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u16::BITS)) as usize & (slots - 1)
+}
+
+#[inline(never)]
+fn sort_entries(entries: &mut [Entry]) {
+    entries.sort_unstable_by_key(|entry| entry.key);
+}
+
+impl Bucket {
+    /// Whether it is keys alone, too wide for a counter to each value.
+    pub fn suits_table(&self) -> bool {
+        self.from.keys.width() >= size_of::<u32>() && !self.from.has_payload()
+    }
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `bucket`, whose keys have this [`super::few::variety`], if they repeat often. Says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_bucket`].
+    #[inline(never)]
+    pub unsafe fn sort_if_repeated(self, team: Team, bucket: &Bucket, variety: usize) -> bool {
+        let (codec, &Bucket { len, from, to, .. }) = (self.codec, bucket);
+        if !bucket.suits_table() || (len <= self.tuning.always_leaf() && variety > MAX_VARIETY) {
+            return false;
+        }
+        // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
+        let keys = unsafe { from.keys.slice::<C::Bits>(len) };
+        // A narrow range is tallied faster, and keys that tie in many ways cannot be written from their counts.
+        let (glance, counters) = (Extent::of(codec, &keys[..GLANCE], codec.image(keys[0])), len.min(MAX_TALLY));
+        if (1..counters as u64 / 2).contains(&glance.span()) || codec.shared_images(glance.lost).is_none() {
+            return false;
+        }
+        if !team.may_guess(Guess::Repeats) {
+            return false;
+        }
+        let size = 1 << counters.ilog2();
+        // Tables are merged one at a time, so each must be worth that.
+        let counters = team.at_most(len / size).at_most(self.tuning.counters(len));
+        // SAFETY: no other method is using the team's counts. A worker of a sort of keys alone has that many counters.
+        let Some(mut table) = (unsafe { Table::of_all(counters, keys, size) }) else {
+            team.guessed_wrong(Guess::Repeats);
+            return false;
+        };
+        let (entries, key) = (table.entries(), |entry: &Entry| C::Bits::truncate(entry.key));
+        let Some(shared) = self.shared_among(entries.iter().map(key)) else { return false };
+        entries.iter_mut().for_each(|entry| entry.key = codec.image(key(entry)).into());
+        sort_entries(entries);
+        let runs = entries.iter().map(move |entry| (codec.key(key(entry)), entry.count));
+        // SAFETY: the counts add up to the `len` keys that `to` has room for, and writing them leaves `next` alone.
+        unsafe { self.keeping_ties(shared, bucket, &|| self.write_runs(team, runs.clone(), to.keys, len)) };
+        true
+    }
+}
