@@ -1,5 +1,5 @@
-//! Numbers that pass between steps a block at a time. In a block all are 64 bits wide, so that most steps are compiled
-//! once.
+//! Loads, stores, gathers and scatters of a block of integers. In a block all are 64 bits wide, so that the code
+//! between those steps is compiled once.
 
 use std::ops::Range;
 
@@ -31,7 +31,7 @@ pub(crate) fn for_each_chunk(team: Team, len: usize, task: &(dyn Fn(Range<usize>
 /// Visits `0..len`, and asks for each one's memory a little earlier. On Zen 3, asking for a whole block first leaves
 /// many of its accesses waiting.
 #[inline(always)]
-pub(crate) fn paced(len: usize, ask: impl Fn(usize), mut visit: impl FnMut(usize)) {
+pub(crate) fn for_each_prefetched(len: usize, ask: impl Fn(usize), mut visit: impl FnMut(usize)) {
     let ahead = AHEAD.min(len);
     (0..ahead).for_each(&ask);
     for at in 0..len - ahead {
@@ -93,7 +93,7 @@ pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
         // SAFETY: nothing else touches that item.
         let write = |at| unsafe { place(at).write(T::truncate(from[at])) };
         // Stores that miss the cache wait for each other, and prefetches do not.
-        paced(places.len(), |at| prefetch(place(at)), write);
+        for_each_prefetched(places.len(), |at| prefetch(place(at)), write);
     });
 }
 
@@ -102,7 +102,7 @@ pub(crate) unsafe fn scatter(from: &[u64], places: &[u64], to: Column) {
 /// # Safety
 /// There is room for them, which nothing else touches.
 #[inline(never)]
-pub(crate) unsafe fn spread<T: Copy>(from: &[T], to: Column, step: usize) {
+pub(crate) unsafe fn store_strided<T: Copy>(from: &[T], to: Column, step: usize) {
     // SAFETY: `to` has a place `step` apart for each item, and is not borrowed as `from` is.
     unsafe {
         if step == 1 {

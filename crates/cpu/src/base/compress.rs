@@ -99,7 +99,8 @@ impl Compressor {
     /// Copies the keys in `range` of `from` that have a bit in the `word` that starts at or before them.
     ///
     /// # Safety
-    /// `from` has the range, which starts at a word. Those keys are `count`, and nothing else touches their room in `to`.
+    /// `from` has the range, which starts at a word. Those keys are `count`, and nothing else touches their room in
+    /// `to`.
     pub unsafe fn select(
         self,
         from: Column,
@@ -170,7 +171,7 @@ impl Compressor {
         }
     }
 
-    /// The same for a whole word and several parts, if vectors can do it. Says whether they did.
+    /// [`Self::take`] of a whole word for several parts, if vectors can do it. Says whether they did.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
     unsafe fn take_vectors<const BYTES: usize, const PARTS: usize>(

@@ -1,7 +1,8 @@
 //! Where each chunk of a pass writes.
 //!
-//! A pass first leaves each chunk's count of every bin in [`Team::cursors`]. [`counts_to_cursors`] then gives each chunk
-//! its own piece of every bin. The keys are read again to be moved, so a piece's limit shows whether they changed.
+//! A pass first leaves each chunk's count of every bin in [`Team::cursors`]. [`counts_to_cursors`] then gives each
+//! chunk its own piece of every bin. The keys are read again to be moved, so a piece's limit shows whether they
+//! changed.
 
 use std::ops::Range;
 

@@ -29,9 +29,9 @@ pub(crate) struct Grid<'a> {
     origin: Column,
     /// The bytes from item to item.
     step: isize,
-    /// From line to line, for as long as that distance stays the same.
+    /// The fastest axis across the lines, along which they are evenly spaced.
     near: Dim,
-    /// If it does not always: the walk that finds the lines, and its steps for each line.
+    /// If the lines are not evenly spaced: the axes that locate them, and the positions on those axes for each line.
     walk: Option<(&'a Dims, usize)>,
 }
 

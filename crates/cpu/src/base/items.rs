@@ -8,7 +8,8 @@ use ordina_core::Rows;
 /// An array of opaque items that owns nothing. It is the one way in which threads share data: tasks that run at once
 /// write disjoint items.
 ///
-/// A column without memory stands for generated indices when read, and for declined keys when written.
+/// A column without memory reads as its own indices. As an output it stands for *declined* keys: those that the caller
+/// does not want, as in an argsort.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Column {
     base: *mut u8,
@@ -46,7 +47,7 @@ impl Bounds {
     }
 }
 
-/// Columns are the same in every build if their items are.
+/// Bounds never differ, so that columns compare alike with and without debug assertions.
 impl PartialEq for Bounds {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -108,7 +109,7 @@ impl Column {
         Self::strided(rows.address, rows.item_bytes, dims.map(|dim| (dim.len, dim.stride)))
     }
 
-    /// The same, from the length and the stride of each axis.
+    /// [`Self::first_of`] an array with these lengths and strides.
     pub fn strided(first: *const u8, width: usize, axes: impl Iterator<Item = (usize, isize)>) -> Self {
         let (mut before, mut bytes) = (0, width);
         for (len, stride) in axes.filter(|_| cfg!(debug_assertions)) {
@@ -278,7 +279,7 @@ impl Items {
         self.payload.width > 0
     }
 
-    /// Each column of `self` that has memory and is not `busy`'s, else that column of `other`.
+    /// Picks an output for each column: `self`'s, unless that has no memory or is `busy`'s, and then `other`'s.
     pub fn unless(self, busy: Self, other: Self) -> Self {
         let pick = |own: Column, busy, other| if own.has_memory() && own != busy { own } else { other };
         Self { keys: pick(self.keys, busy.keys, other.keys), payload: pick(self.payload, busy.payload, other.payload) }

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
 use ordina_core::{KeyClass, Order};
 
-use super::extent::Extent;
+use super::key_stats::KeyStats;
 
 /// 2^64 over the golden ratio. Its multiples spread evenly in their top bits.
 pub(crate) const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -73,8 +73,8 @@ macro_rules! impl_bits {
 }
 impl_bits!(u8: i8, u16: i16, u32: i32, u64: i64);
 
-/// Images that different keys have.
-pub(crate) type Shared<B> = [Option<B>; 2];
+/// The images of zero and of NaN, each if some key that has it is not canonical, and so needs its own bits back.
+pub(crate) type NonCanonical<B> = [Option<B>; 2];
 
 /// Maps keys to the unsigned images that they sort by. Keys always travel as they are, and each pass maps them anew.
 pub(crate) trait Codec: 'static + Copy + Send + Sync {
@@ -85,39 +85,40 @@ pub(crate) trait Codec: 'static + Copy + Send + Sync {
     /// [`Order::image`], with the compared bits left where they are in the key.
     fn image(self, key: Self::Bits) -> Self::Bits;
 
-    /// The one *canonical* key of those that have `image`.
+    /// The *canonical* key of `image`: the one that is written for all keys that have it, such as `0.0` for `-0.0` too.
     fn key(self, image: Self::Bits) -> Self::Bits;
 
     /// Zero only if `key` is canonical, so that it can be rebuilt from its image.
-    fn lost_bits(self, key: Self::Bits) -> Self::Bits;
+    fn non_canonical_bits(self, key: Self::Bits) -> Self::Bits;
 
-    /// The images that need their keys' own bits back, if those keys lose `lost` in all and have two at most.
+    /// The images of the non-canonical keys, given the OR of all keys' [`Self::non_canonical_bits`]. It is `None` if
+    /// they may be more than two, as with a bit range.
     #[inline(always)]
-    fn shared_images(self, lost: Self::Bits) -> Option<Shared<Self::Bits>> {
-        (lost == Self::Bits::ZERO).then_some([None; 2])
+    fn non_canonical_images(self, non_canonical: Self::Bits) -> Option<NonCanonical<Self::Bits>> {
+        (non_canonical == Self::Bits::ZERO).then_some([None; 2])
     }
 
-    /// Whether `key` has `image`, which is one of [`Self::shared_images`].
+    /// Whether `key` has `image`, which is one of [`Self::non_canonical_images`].
     #[inline(always)]
-    fn shares(self, key: Self::Bits, image: Self::Bits) -> bool {
+    fn has_image(self, key: Self::Bits, image: Self::Bits) -> bool {
         self.image(key) == image
     }
 
-    /// What [`Self::trimmed`] needs to know of `key`.
+    /// The bits of a float, whose OR over all keys tells [`Self::trimmed`] which low ones are always zero.
     #[inline(always)]
     fn used_bits(self, _key: Self::Bits) -> Self::Bits {
         Self::Bits::ZERO
     }
 
-    /// A codec that orders the keys with `extent` alike, but whose images may vary in fewer bits, and their extent.
+    /// A codec that orders the keys with `stats` alike, but whose images may vary in fewer bits, and their statistics.
     #[inline(always)]
-    fn trimmed(self, extent: Extent<Self::Bits>) -> (Self, Extent<Self::Bits>) {
-        (self, extent)
+    fn trimmed(self, stats: KeyStats<Self::Bits>) -> (Self, KeyStats<Self::Bits>) {
+        (self, stats)
     }
 
-    /// A cheaper codec that gives the same images to keys with `extent`, if there is one.
+    /// A cheaper codec that gives the same images to keys with `stats`, if there is one.
     #[inline(always)]
-    fn as_integer(self, _extent: Extent<Self::Bits>) -> Option<Integer<Self::Bits>> {
+    fn as_integer(self, _extent: KeyStats<Self::Bits>) -> Option<Integer<Self::Bits>> {
         None
     }
 
@@ -126,11 +127,15 @@ pub(crate) trait Codec: 'static + Copy + Send + Sync {
     #[inline(always)]
     fn is_monotone_between(self, a: Self::Bits, b: Self::Bits) -> bool {
         let (zero, one) = (Self::Bits::ZERO, Self::Bits::truncate(1));
-        (self.lost_bits(a) | self.lost_bits(b) | self.lost_bits(one) | (a ^ b) & Self::Bits::TOP) == zero
+        (self.non_canonical_bits(a)
+            | self.non_canonical_bits(b)
+            | self.non_canonical_bits(one)
+            | (a ^ b) & Self::Bits::TOP)
+            == zero
     }
 }
 
-/// Signed and unsigned integers. The other codecs end with it, for the direction and the bit range.
+/// Signed and unsigned integers. The other codecs apply it last, for the direction and the bit range.
 #[derive(Clone, Copy)]
 pub(crate) struct Integer<B> {
     flipped: B,
@@ -157,7 +162,7 @@ impl<B: Bits> Codec for Integer<B> {
     }
 
     #[inline(always)]
-    fn lost_bits(self, key: B) -> B {
+    fn non_canonical_bits(self, key: B) -> B {
         key & !self.compared
     }
 }
@@ -204,19 +209,19 @@ impl<B: Bits> Codec for Float<B> {
     }
 
     #[inline(always)]
-    fn lost_bits(self, key: B) -> B {
+    fn non_canonical_bits(self, key: B) -> B {
         B::mask(self.is_nan(key)) & !B::TOP | B::mask(key == B::TOP) & B::TOP | self.ignored
     }
 
-    /// That of zero, whose sign is lost, and that of NaN, whose other bits are.
+    /// A zero's image drops its sign, and a NaN's all its other bits.
     #[inline(always)]
-    fn shared_images(self, lost: B) -> Option<Shared<B>> {
-        let shared = |key, bits| (lost & bits != B::ZERO).then(|| self.image(key));
-        (self.ignored == B::ZERO).then(|| [shared(B::ZERO, B::TOP), shared(B::MAX, !B::TOP)])
+    fn non_canonical_images(self, non_canonical: B) -> Option<NonCanonical<B>> {
+        let image = |key, bits| (non_canonical & bits != B::ZERO).then(|| self.image(key));
+        (self.ignored == B::ZERO).then(|| [image(B::ZERO, B::TOP), image(B::MAX, !B::TOP)])
     }
 
     #[inline(always)]
-    fn shares(self, key: B, image: B) -> bool {
+    fn has_image(self, key: B, image: B) -> bool {
         if image == self.image(B::ZERO) { key & !B::TOP == B::ZERO } else { self.is_nan(key) }
     }
 
@@ -228,20 +233,20 @@ impl<B: Bits> Codec for Float<B> {
     /// Round floats end in zeros, which are ones in the images of the negative. Those bits need not be compared. On Ice
     /// Lake, that takes a fifth off an argsort of 1,000 whole numbers of both signs.
     #[inline(always)]
-    fn trimmed(self, extent: Extent<B>) -> (Self, Extent<B>) {
+    fn trimmed(self, stats: KeyStats<B>) -> (Self, KeyStats<B>) {
         if self.ignored != B::ZERO {
-            return (self, extent);
+            return (self, stats);
         }
-        let compared = B::MAX << (extent.used | B::TOP).into().trailing_zeros();
-        (Self { rest: Integer { flipped: self.rest.flipped & compared, compared }, ..self }, extent.masked(compared))
+        let compared = B::MAX << (stats.used | B::TOP).into().trailing_zeros();
+        (Self { rest: Integer { flipped: self.rest.flipped & compared, compared }, ..self }, stats.masked(compared))
     }
 
     /// Canonical floats of one sign map to their images by one XOR. On Ice Lake, that takes an eighth off 1,000 f64.
     #[inline(always)]
-    fn as_integer(self, extent: Extent<B>) -> Option<Integer<B>> {
-        let has_one_sign = (extent.least ^ extent.greatest) < B::TOP;
-        let flipped = extent.least ^ self.key(extent.least);
-        (has_one_sign && extent.is_canonical()).then_some(Integer { flipped, compared: B::MAX })
+    fn as_integer(self, stats: KeyStats<B>) -> Option<Integer<B>> {
+        let has_one_sign = (stats.min ^ stats.max) < B::TOP;
+        let flipped = stats.min ^ self.key(stats.min);
+        (has_one_sign && stats.is_canonical()).then_some(Integer { flipped, compared: B::MAX })
     }
 }
 
@@ -267,8 +272,8 @@ impl Codec for Bool {
     }
 
     #[inline(always)]
-    fn lost_bits(self, key: u8) -> u8 {
-        self.0.lost_bits(key)
+    fn non_canonical_bits(self, key: u8) -> u8 {
+        self.0.non_canonical_bits(key)
     }
 }
 

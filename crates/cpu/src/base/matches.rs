@@ -34,7 +34,7 @@ pub(crate) fn all_of(len: usize) -> Matches {
     std::array::from_fn(|word| !u64::MAX.unbounded_shl(len.saturating_sub(64 * word) as u32))
 }
 
-/// Takes those of `wanted` that are still `left`, and returns them.
+/// Clears the bits of `wanted` in `left`, and returns those that were set there.
 #[inline(always)]
 pub(crate) fn take_from(left: &mut Matches, wanted: Matches) -> Matches {
     let taken: Matches = std::array::from_fn(|word| wanted[word] & left[word]);
@@ -46,7 +46,8 @@ pub(crate) fn take_from(left: &mut Matches, wanted: Matches) -> Matches {
 /// it is if `to` has no memory.
 ///
 /// # Safety
-/// The bits pick items of `from`. Each column of `to` that has memory has room up to `limit`, which nothing else touches.
+/// The bits pick items of `from`. Each column of `to` that has memory has room up to `limit`, which nothing else
+/// touches.
 #[inline(never)]
 pub(crate) unsafe fn move_matches(
     isa: InstructionSet,

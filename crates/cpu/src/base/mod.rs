@@ -3,11 +3,11 @@
 mod block;
 mod compress;
 mod cursors;
-mod extent;
 mod grid;
 pub(crate) mod isa;
 mod items;
 mod key;
+mod key_stats;
 mod matches;
 mod moves;
 #[cfg(target_arch = "x86_64")]
@@ -15,15 +15,19 @@ mod opaque;
 mod scratch;
 mod team;
 
-pub(crate) use self::block::{AHEAD, BLOCK, blocks, for_each_chunk, gather, load, paced, scatter, spread, store};
+pub(crate) use self::block::{
+    AHEAD, BLOCK, blocks, for_each_chunk, for_each_prefetched, gather, load, scatter, store, store_strided,
+};
 pub(crate) use self::compress::{Chunk, Classes, Compressor, Counts};
 pub(crate) use self::cursors::{Cursors, bin_range, counts_to_cursors};
-pub(crate) use self::extent::Extent;
 pub(crate) use self::grid::{Grid, flatten};
 pub use self::isa::{InstructionSet, bit_mask};
 pub(crate) use self::isa::{Level, WORD, prefetch, prefetch_all, read_ahead, set_bits, vectorized};
 pub(crate) use self::items::{Column, Items, Opaque, map_into, with_item};
-pub(crate) use self::key::{Bits, Bool, Codec, Float, GOLDEN_RATIO, Integer, Shared, with_bits, with_codec, with_type};
+pub(crate) use self::key::{
+    Bits, Bool, Codec, Float, GOLDEN_RATIO, Integer, NonCanonical, with_bits, with_codec, with_type,
+};
+pub(crate) use self::key_stats::KeyStats;
 pub(crate) use self::matches::{
     Matches, STRIP, all_of, compress_to_bins, find_matches, move_matches, move_to_bins, suits_compression, take_from,
 };

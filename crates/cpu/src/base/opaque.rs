@@ -32,8 +32,8 @@ pub(crate) unsafe fn load<const BYTES: usize>(from: *const u8) -> __m256i {
 /// Makes the items that vectors have just copied from `from` to `to` true copies, with their pointers' provenance.
 ///
 /// An assembly block means whatever Rust code could have the same effect on the machine. This one stands for copying
-/// each of those items again, byte for byte. The bytes are equal already, so that takes no instruction, but the compiler
-/// must assume that the block has read the one array and written the other.
+/// each of those items again, byte for byte. The bytes are equal already, so that takes no instruction, but the
+/// compiler must assume that the block has read the one array and written the other.
 ///
 /// # Safety
 /// The items are still at their old places, and nothing else touches their new ones.

@@ -14,7 +14,8 @@ use super::items::{Column, Items};
 use super::key::Bits;
 use super::scratch::{CACHE_LINE, Region, Regions};
 
-/// The most bins of a radix pass. On Zen 3, u32 scatter in 1.2 ns each with 256 bins, 1.6 with 1,024 and 3.1 with 4,096.
+/// The most bins of a radix pass. On Zen 3, u32 scatter in 1.2 ns each with 256 bins, 1.6 with 1,024 and 3.1 with
+/// 4,096.
 pub(crate) const MAX_BINS: usize = 1024;
 
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
@@ -36,7 +37,7 @@ pub(crate) enum Guess {
 const GUESSES: usize = 3;
 
 /// While a guess keeps failing, it is made only once in this many times.
-const SETBACK: usize = 8;
+const BACKOFF: usize = 8;
 
 /// Whether a caller that is not in a rayon pool gets the global one.
 static HAS_GLOBAL_POOL: OnceLock<bool> = OnceLock::new();
@@ -71,8 +72,8 @@ pub(crate) struct BufferSizes {
 /// Where each buffer lies in a worker's memory. All workers of a call share one.
 pub(crate) struct WorkerLayout {
     pub bytes: usize,
-    /// How badly each [`Guess`] has lately gone.
-    setbacks: [AtomicUsize; GUESSES],
+    /// For each [`Guess`], a count that a failure raises by [`BACKOFF`] and each bucket lowers by one.
+    backoffs: [AtomicUsize; GUESSES],
     /// Whether any worker has seen the keys change.
     has_input_changed: AtomicBool,
     /// Their lengths are in bytes.
@@ -105,7 +106,7 @@ impl WorkerLayout {
     const fn empty() -> Self {
         Self {
             bytes: 0,
-            setbacks: [const { AtomicUsize::new(0) }; GUESSES],
+            backoffs: [const { AtomicUsize::new(0) }; GUESSES],
             has_input_changed: AtomicBool::new(false),
             words: [Region::EMPTY; 3],
             stage: Region::EMPTY,
@@ -204,13 +205,13 @@ impl<'a> Team<'a> {
 
     /// Whether `guess` is worth making. All workers of the call learn together.
     pub fn may_guess(self, guess: Guess) -> bool {
-        let setbacks = &self.layout.setbacks[guess as usize];
-        let before = setbacks.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
-        !before.is_ok_and(|count| count > 2 * SETBACK)
+        let backoffs = &self.layout.backoffs[guess as usize];
+        let before = backoffs.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
+        !before.is_ok_and(|count| count > 2 * BACKOFF)
     }
 
     pub fn guessed_wrong(self, guess: Guess) {
-        self.layout.setbacks[guess as usize].fetch_add(SETBACK, Ordering::Relaxed);
+        self.layout.backoffs[guess as usize].fetch_add(BACKOFF, Ordering::Relaxed);
     }
 
     /// Makes the call fail, because two reads of the same keys disagreed.

@@ -4,13 +4,13 @@
 //! So every test runs once, and a closure that changes its mind, or a mask that is being written, cannot make the
 //! counts and the moves disagree.
 
-mod tester;
+mod classifier;
 
 use std::ops::Range;
 
 use ordina_core::{IndexType, PartitionJob, Parts, Result};
 
-use self::tester::Tester;
+use self::classifier::Classifier;
 use crate::base::{
     Chunk, Classes, Column, Compressor, Counts, InstructionSet, Regions, Scratch, Team, WORD, flatten, pool_size,
     vectorized,
@@ -22,13 +22,13 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// A thread on its own tests and moves this much at a time, while it fetches the next. That hides most of the wait for
 /// memory: 2^26 u32 take a fifth less time.
 const LONE_CHUNK_BYTES: usize = 16 << 10;
-/// How far ahead the others fetch, which is mostly within their own chunks.
+/// How far ahead threads that share the work prefetch, which is mostly within their own chunks.
 const READ_AHEAD_BYTES: usize = 4 << 10;
 /// Separate parts need no totals, so each thread tests this many chunks and moves them while they are in its cache.
 const CHUNKS_PER_ROUND: usize = 16;
 
-struct Splitter<'a> {
-    tests: [Tester<'a>; 2],
+struct Partitioner<'a> {
+    tests: [Classifier<'a>; 2],
     isa: InstructionSet,
     compressor: Compressor,
     items: Column,
@@ -44,8 +44,8 @@ struct Splitter<'a> {
 /// As for [`crate::partition3`].
 pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<()> {
     let (mut job, len, item_bytes) = (job.clone(), job.len, job.items.item_bytes);
-    let most_workers = Tuning::new(item_bytes, 0).workers(len);
-    let team = Team::without_memory(if most_workers > 1 { pool_size().min(most_workers) } else { 1 });
+    let max_workers = Tuning::new(item_bytes, 0).workers(len);
+    let team = Team::without_memory(if max_workers > 1 { pool_size().min(max_workers) } else { 1 });
     let (chunk_bytes, round_chunks, read_ahead) = match team.size() {
         1 => (LONE_CHUNK_BYTES, 1, LONE_CHUNK_BYTES),
         size => (CHUNK_BYTES, size * CHUNKS_PER_ROUND, READ_AHEAD_BYTES),
@@ -65,13 +65,13 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
         *array = unsafe { flatten(team, array, len, scratch.column(region)) };
     }
     // SAFETY: the job's arrays are valid, and the masks are now contiguous.
-    let [first, second] = job.tests.each_ref().map(|test| unsafe { Tester::new(test, job.key, isa) });
+    let [first, second] = job.tests.each_ref().map(|test| unsafe { Classifier::new(test, job.key, isa) });
 
     let (parts, indices) = match job.parts {
         Parts::Joined { values, indices } => ([values; 3], indices),
         Parts::Separate(parts) => (parts, None),
     };
-    let splitter = Splitter {
+    let partitioner = Partitioner {
         tests: [first?, second?],
         isa,
         compressor: Compressor::new(item_bytes, read_ahead, isa),
@@ -86,7 +86,7 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     // SAFETY: the scratch has room for a round, and joined parts take only one. The job's counts are three indices.
     unsafe {
         for start in (0..len).step_by(round_len.max(1)) {
-            splitter.split_round(team, start..len.min(start + round_len), is_joined, &mut totals);
+            partitioner.partition_round(team, start..len.min(start + round_len), is_joined, &mut totals);
         }
         match job.index {
             IndexType::I32 => job.counts.cast::<[i32; 3]>().write(totals.map(|total| total as i32)),
@@ -96,12 +96,12 @@ pub(crate) unsafe fn run(job: &PartitionJob<'_>, isa: InstructionSet) -> Result<
     Ok(())
 }
 
-impl Splitter<'_> {
+impl Partitioner<'_> {
     /// Moves the items of `round` to their parts, which have `totals` so far.
     ///
     /// # Safety
     /// The arrays are valid, and the scratch has room for the round. If the parts are joined, it is all the items.
-    unsafe fn split_round(&self, team: Team, round: Range<usize>, is_joined: bool, totals: &mut Counts) {
+    unsafe fn partition_round(&self, team: Team, round: Range<usize>, is_joined: bool, totals: &mut Counts) {
         let chunks = round.len().div_ceil(self.chunk_len);
         let chunk = |index: usize| {
             let start = round.start + index * self.chunk_len;

@@ -1,7 +1,7 @@
 //! Random permutations, exact and lazy, and shuffles.
 //!
 //! An exact one is the order of its items' keys from the `generator`. `short` makes those that fit the cache, and
-//! `long` deals the others out to buckets that do. Both sort `records` there.
+//! `long` scatters the others to buckets that do. Both sort `records` there.
 
 mod generator;
 mod lazy;
@@ -19,21 +19,21 @@ pub use self::shuffle::shuffle;
 use crate::base::{InstructionSet, MAX_BINS};
 use crate::sort;
 
-/// All the choices that their speed depends on. None of them changes a result, but for [`Self::with_word_bits`].
+/// The sizes at which a permutation changes its method. None changes a result, but for [`Self::with_word_bits`].
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     isa: InstructionSet,
     /// Decides the number of threads, as for a sort of records.
     sharing: sort::Tuning,
     /// The longest rows that share a leaf.
-    longest_joint_row: usize,
+    max_joint_row: usize,
     /// The size of leaf to aim for. Half or twice this is within 5%.
     leaf: usize,
     /// Up to this size, a larger network and its ties cost less than another pass. One record in 16 then ties.
-    longest_leaf: usize,
+    max_leaf: usize,
     /// Up to this length, scratch for whole records costs less than drawing their keys again.
-    longest_in_records: usize,
-    most_fan_bits: u32,
+    max_in_records: usize,
+    max_digit_bits: u32,
     /// A worker has room for a bucket that is this many standard deviations over the mean.
     deviations: usize,
     /// In rows longer than this, first words tie so often that it pays to draw every second word too.
@@ -47,11 +47,11 @@ impl Tuning {
         Self {
             isa,
             sharing: sort::Tuning::new(size_of::<u64>(), 0),
-            longest_joint_row: 256,
+            max_joint_row: 256,
             leaf: 1024,
-            longest_leaf: 16384,
-            longest_in_records: 1 << 19,
-            most_fan_bits: MAX_BINS.ilog2(),
+            max_leaf: 16384,
+            max_in_records: 1 << 19,
+            max_digit_bits: MAX_BINS.ilog2(),
             deviations: 8,
             one_word_len: 1 << 27,
             word_mask: u32::MAX,
@@ -64,11 +64,11 @@ impl Tuning {
         let sharing = sort::Tuning { grain: 200, ..default.sharing };
         let deep = Self {
             sharing,
-            longest_joint_row: 20,
+            max_joint_row: 20,
             leaf: 16,
-            longest_leaf: 50,
-            longest_in_records: 100,
-            most_fan_bits: 3,
+            max_leaf: 50,
+            max_in_records: 100,
+            max_digit_bits: 3,
             one_word_len: 3_000,
             ..default
         };
@@ -82,10 +82,10 @@ impl Tuning {
 
     /// The lengths of a permutation after which its plan changes, ascending.
     pub fn thresholds(&self) -> Vec<usize> {
-        let [leaf, longest] = [self.leaf, self.longest_leaf];
-        let passes = [leaf << self.most_fan_bits, longest << self.most_fan_bits];
-        let others = [self.longest_in_records, self.sharing.min_parallel() - 1, self.one_word_len];
-        let mut lengths = [&[self.longest_joint_row, longest][..], &passes, &others].concat();
+        let [leaf, longest] = [self.leaf, self.max_leaf];
+        let passes = [leaf << self.max_digit_bits, longest << self.max_digit_bits];
+        let others = [self.max_in_records, self.sharing.min_parallel() - 1, self.one_word_len];
+        let mut lengths = [&[self.max_joint_row, longest][..], &passes, &others].concat();
         lengths.sort_unstable();
         lengths
     }
@@ -95,8 +95,8 @@ impl Tuning {
     }
 
     /// The bits that a pass takes from `len` keys, which are more than a leaf.
-    fn fan_bits(&self, len: usize) -> u32 {
-        len.div_ceil(self.leaf).next_power_of_two().ilog2().min(self.most_fan_bits)
+    fn digit_bits(&self, len: usize) -> u32 {
+        len.div_ceil(self.leaf).next_power_of_two().ilog2().min(self.max_digit_bits)
     }
 }
 
@@ -111,6 +111,6 @@ pub unsafe fn randperm(job: &RandpermJob, tuning: &Tuning) -> Result<()> {
     // SAFETY: the job's seed and output are valid, and each method gets the lengths that it plans for.
     unsafe {
         let random = Generator::new(job.seed, job.len as u64, Purpose::Exact, tuning);
-        if job.len <= tuning.longest_leaf { short::run(job, random, tuning) } else { long::run(job, random, tuning) }
+        if job.len <= tuning.max_leaf { short::run(job, random, tuning) } else { long::run(job, random, tuning) }
     }
 }

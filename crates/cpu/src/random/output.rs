@@ -56,7 +56,7 @@ impl Output {
         });
     }
 
-    /// The same for the records of whole rows of `len`.
+    /// [`Self::write`] for the records of whole rows of `len`.
     ///
     /// # Safety
     /// As for [`Self::write`], in each of those rows.

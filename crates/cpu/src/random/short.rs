@@ -9,7 +9,7 @@ use super::generator::{Generator, NO_QUADS};
 use super::output::Output;
 use super::records::{Records, for_each_tie};
 use crate::base::{Buffer, Regions, Team, blocks, map_into, vectorized};
-use crate::sort::network::{self, Ahead, MAX_LANES, Runs};
+use crate::sort::network::{self, MAX_LANES, Prefetcher, Runs};
 
 /// # Safety
 /// As for [`super::randperm`].
@@ -26,18 +26,18 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
     team.for_each_chunk(leaves, |worker, _, leaves| {
         let memory = memory.column.skip(worker.index());
         for first in leaves.map(|leaf| leaf * together) {
-            let form = |row: usize| Records { random, first_item: ((first + row) * len) as u64, row_len: len };
-            let (wanted, mask) = (together.min(rows - first), form(0).number_mask());
+            let format = |row: usize| Records { random, first_item: ((first + row) * len) as u64, row_len: len };
+            let (wanted, mask) = (together.min(rows - first), format(0).number_mask());
             // Idle lanes sort the rows that would come next.
             let runs = Runs { count: wanted.max(together.min(MAX_LANES)), len, pitch: len };
             // SAFETY: the worker has its memory to itself, and the task its rows. `draw` fills the runs.
             unsafe {
                 let [words, spare, sorted] = buffers.map(|region| region.within(memory).room(room));
-                draw(form(0), runs, words);
-                let sorted =
-                    &mut network::sort_runs(random.isa, words, runs, spare, sorted, Ahead::default())[..wanted * len];
+                draw(format(0), runs, words);
+                let sorted = &mut network::sort_runs(random.isa, words, runs, spare, sorted, Prefetcher::default())
+                    [..wanted * len];
                 for_each_tie(random.isa, sorted, mask as u32, len, &mut |at, tie| {
-                    form(at.start / len).sort_slowly(tie)
+                    format(at.start / len).sort_slowly(tie)
                 });
                 output.skip(first, 0).write_rows(sorted, len, mask);
             }
@@ -50,15 +50,15 @@ pub(super) unsafe fn run(job: &RandpermJob, random: Generator, tuning: &Tuning) 
 fn shares_leaf(rows: usize, len: usize, tuning: &Tuning) -> bool {
     /// A leaf's fixed cost, in items.
     const LEAF_COST: usize = 48;
-    len <= tuning.longest_joint_row && rows.min(MAX_LANES) * (len + LEAF_COST) > MAX_LANES * len + LEAF_COST
+    len <= tuning.max_joint_row && rows.min(MAX_LANES) * (len + LEAF_COST) > MAX_LANES * len + LEAF_COST
 }
 
-/// Makes the records of the rows from `form`'s on.
-fn draw(form: Records, runs: Runs, to: &mut [MaybeUninit<u32>]) {
-    let (mask, place_in_row, mut quads) = (form.number_mask() as u32, runs.place_in_run(), NO_QUADS);
+/// Makes the records of the rows from `format`'s on.
+fn draw(format: Records, runs: Runs, to: &mut [MaybeUninit<u32>]) {
+    let (mask, place_in_row, mut quads) = (format.number_mask() as u32, runs.place_in_run(), NO_QUADS);
     for block in blocks(0..runs.count * runs.len) {
-        let words = form.random.first_words(form.first_item + block.start as u64, block.len(), &mut quads);
+        let words = format.random.first_words(format.first_item + block.start as u64, block.len(), &mut quads);
         let (start, to) = (block.start as u32, &mut to[block]);
-        vectorized!(form.random.isa, _ = map_into(words, to, |word, at| word & !mask | place_in_row(start + at)));
+        vectorized!(format.random.isa, _ = map_into(words, to, |word, at| word & !mask | place_in_row(start + at)));
     }
 }

@@ -15,7 +15,7 @@ use crate::sort::LANES;
 /// rows of 384 f32 take 1.1 ns an item with a bound, and 4.8 without.
 pub(super) const KEYS_PER_CANDIDATE: usize = 50;
 
-/// The length of a stretch.
+/// The number of columns, which is also the length of each stretch of keys that is read into them.
 pub(super) fn columns(k: usize) -> usize {
     (2 * k).next_multiple_of(LANES)
 }

@@ -19,9 +19,9 @@ pub(super) struct Candidates {
     k: usize,
     /// No greater image is admitted.
     bound: u64,
-    /// How many more keys that equal the bound are.
+    /// How many more keys that equal the bound are admitted.
     ties_left: usize,
-    /// Whether the last piece of the row brought so many that the next should find a bound of its own.
+    /// Whether the last piece of the row added so many candidates that the next should look for a tighter bound.
     is_loose: bool,
 }
 
@@ -64,7 +64,8 @@ impl<C: Codec> AnyFilter for Filter<'_, C> {
     unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
         // A chunk's first write may cost a page fault.
         let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
-        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round of the loop gets further.
+        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round of the loop gets
+        // further.
         unsafe {
             if candidates.is_loose && suits(len, candidates.k) {
                 self.tighten(team, from.keys.slice(len), candidates);
@@ -155,8 +156,8 @@ impl<C: Codec> Filter<'_, C> {
         let Candidates { items: to, capacity, len: mut next, mut ties_left, .. } = *candidates;
         let (codec, bound) = (self.codec, C::Bits::truncate(candidates.bound));
         let keys = from.keys.ptr::<C::Bits>(range.end);
-        // SAFETY: a word of keys is read only if there is room for all of it. No item moves up, so none is overwritten before
-        // it is read.
+        // SAFETY: a word of keys is read only if there is room for all of it. No item moves up, so none is overwritten
+        // before it is read.
         let (stop, len, ties_left) = vectorized!(self.isa, unsafe {
             let (mut start, mut limit) = (range.start, bound);
             while start < range.end && next + WORD <= capacity {

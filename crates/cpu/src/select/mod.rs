@@ -20,13 +20,14 @@ use crate::sort::{Sorter, Tuning, plan_team, widths, with_sorter};
 /// Scratch stays within a tenth of the input while k is at most one in this many.
 const SMALL_K: usize = 100;
 
-/// Room for this many pitches of candidates is all but never filled by chance.
+/// A row has room for this many times [`best_pitch`] candidates, which random keys all but never fill.
 const PITCHES: usize = 4;
 
 /// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
 const BLOCKS_PER_TILE: usize = 8;
 
-/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short rows.
+/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short
+/// rows.
 const SLOT_GAP: usize = 512;
 
 /// Whether filtering beats a full sort, which costs less for each item in a leaf, and least in a shared one. On Ice
@@ -106,7 +107,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     let (keys, line_len) = Grid::of(&job.keys);
     let [values, indices] = outputs(job).map(|rows| Grid::of(rows).0);
     // The workers' memory gets no share of the budget, and so is planned as for no items in all.
-    let team_for = |longest| plan_team(0, longest, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
+    let team_for = |max_len| plan_team(0, max_len, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
     let plan = Plan::new(job, &[keys, values, indices], team_for(len).0, &tuning);
     let (workers, layout) = team_for(k.max(plan.capacity / 2));
 

@@ -1,9 +1,9 @@
 //! Puts whole slices in order, for `lexsort` and `unique`.
 //!
 //! The slices are the rows of a `table`. A `packing` turns their leading columns into one key for the sort engine, and
-//! `refine` settles the ties if that was not all of them. `marks` say where each run of equal `neighbours` starts.
+//! `refine` settles the ties if that was not all of them. A `bitmap` marks where each run of equal `neighbours` starts.
 
-pub(crate) mod marks;
+pub(crate) mod bitmap;
 pub(crate) mod neighbours;
 pub(crate) mod packing;
 pub(crate) mod refine;
@@ -37,12 +37,12 @@ impl Setup {
         Team::without_memory((self.tuning)(size_of::<u64>(), 0).threads(items))
     }
 
-    /// The same for a pass over a table, in which a row's other items cost less than its first.
+    /// [`Self::team`] for a pass over a table, in which a row's other items cost less than its first.
     pub fn team_for(self, table: &Table) -> Team<'static> {
         self.team(table.len.saturating_mul(table.width.div_ceil(COUNTED_KEYS)))
     }
 
-    /// The same of `team`'s workers.
+    /// As many of `team`'s workers as a light pass over `items` can keep busy.
     pub fn at_most(self, team: Team, items: usize) -> Team {
         if team.size() == 1 { team } else { team.at_most((self.tuning)(size_of::<u64>(), 0).workers(items)) }
     }

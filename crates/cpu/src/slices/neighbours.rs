@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ordina_core::{KeyClass, Order};
 
-use super::marks::Marks;
+use super::bitmap::Bitmap;
 use super::table::{Picks, Table};
 use crate::base::{
     BLOCK, Bits, Codec, Column, Team, WORD, bit_mask, for_each_chunk, read_ahead, vectorized, with_codec,
@@ -19,7 +19,7 @@ const MAX_NARROW: usize = 16;
 /// # Safety
 /// `keys` has this range, and `order` is ascending and for their type.
 pub(crate) unsafe fn mark_keys(
-    heads: &Marks,
+    heads: &Bitmap,
     team: Team,
     keys: Column,
     order: Order,
@@ -41,7 +41,7 @@ pub(crate) unsafe fn mark_keys(
 ///
 /// # Safety
 /// The table is valid and ascending.
-pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_nan: bool) {
+pub(crate) unsafe fn mark_rows(heads: &Bitmap, team: Team, table: &Table, equal_nan: bool) {
     if let Some(keys) = table.flat() {
         // SAFETY: a flat table is one contiguous column of `len` keys, in ascending order.
         return unsafe { mark_keys(heads, team, keys.column(), keys.order, equal_nan, 0..table.len) };
@@ -76,7 +76,7 @@ pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_n
 ///
 /// # Safety
 /// The table is valid and ascending, and has the picks.
-pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, picks: Picks) {
+pub(crate) unsafe fn separate_nans(heads: &Bitmap, team: Team, table: &Table, picks: Picks) {
     for_each_chunk(team, picks.len, &|Range { start, end }| {
         let mut tie = heads.next_clear(start..end);
         while tie < end {
@@ -92,7 +92,7 @@ pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, pic
 
 /// Marks the changes among `items`, the second of which is at position `from`.
 #[inline(never)]
-fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: usize, equal_nan: bool) {
+fn mark_changes<C: Codec>(heads: &Bitmap, order: Order, items: &[C::Bits], from: usize, equal_nan: bool) {
     let codec = C::new(order);
     let is_integer = matches!(order.key().class(), KeyClass::Signed | KeyClass::Unsigned);
     vectorized!(heads.isa, {
@@ -103,8 +103,11 @@ fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: 
                 let items = &items[start - from..][..=count];
                 if let Ok(word) = <&[C::Bits; WORD + 1]>::try_from(items) {
                     read_ahead(&word[1..]);
-                    let lost = |lost, &item| lost | codec.lost_bits(item);
-                    if is_integer || word[..WORD].iter().fold(codec.lost_bits(word[WORD]), lost) == C::Bits::ZERO {
+                    let non_canonical = |non_canonical, &item| non_canonical | codec.non_canonical_bits(item);
+                    if is_integer
+                        || word[..WORD].iter().fold(codec.non_canonical_bits(word[WORD]), non_canonical)
+                            == C::Bits::ZERO
+                    {
                         return bit_mask(WORD, |at| word[at] != word[at + 1]);
                     }
                 }

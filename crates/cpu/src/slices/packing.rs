@@ -5,17 +5,17 @@ use std::sync::Mutex;
 
 use super::table::{Keys, Picks, Table};
 use crate::base::{
-    BLOCK, Bits, Codec, Column, Extent, InstructionSet, Team, blocks, for_each_chunk, map_into, read_ahead, spread,
-    store, vectorized, with_codec,
+    BLOCK, Bits, Codec, Column, InstructionSet, KeyStats, Team, blocks, for_each_chunk, map_into, read_ahead, store,
+    store_strided, vectorized, with_codec,
 };
 
 /// The most columns in a key. Only constant ones could make more fit.
 pub(crate) const MAX_FIELDS: usize = u64::BITS as usize;
 
-/// One column's part of a key: `bits` bits from `place` up hold `(image - least) >> shift`.
+/// One column's part of a key: `bits` bits from `place` up hold `(image - min) >> shift`.
 #[derive(Clone, Copy, Default)]
 struct Field {
-    least: u64,
+    min: u64,
     shift: u8,
     bits: u8,
     place: u8,
@@ -30,27 +30,27 @@ pub(crate) struct Packing {
     /// Rows with equal keys are equal in the packed columns before this one.
     pub next: usize,
     /// No key is greater.
-    pub greatest: u64,
+    pub max_key: u64,
     /// Whether the packed columns can be rebuilt from their keys, bit for bit.
     pub is_canonical: bool,
     /// Whether a packed column may have the greatest image of its type, which for ascending floats is a NaN.
     pub may_hold_nan: bool,
 }
 
-/// What is known of the columns from some first one on.
-struct Extents {
-    all: [Extent<u64>; MAX_FIELDS],
+/// The statistics of some neighbouring columns.
+struct ColumnStats {
+    all: [KeyStats<u64>; MAX_FIELDS],
     count: usize,
 }
 
-fn bits_of(extent: Extent<u64>) -> u32 {
-    u64::BITS - extent.span().leading_zeros()
+fn bits_of(stats: KeyStats<u64>) -> u32 {
+    u64::BITS - stats.span().leading_zeros()
 }
 
-impl Extents {
+impl ColumnStats {
     /// Measures the columns that it takes to fill a key. Ranges only grow, so later blocks never need more of them.
     unsafe fn of(isa: InstructionSet, table: &Table, first: usize, picks: Picks) -> Self {
-        let mut this = Self { all: [Extent::only(0); MAX_FIELDS], count: MAX_FIELDS.min(table.width - first) };
+        let mut this = Self { all: [KeyStats::only(0); MAX_FIELDS], count: MAX_FIELDS.min(table.width - first) };
         for block in blocks(0..picks.len) {
             let mut bits = 0;
             for field in 0..this.count {
@@ -68,7 +68,7 @@ impl Extents {
         this
     }
 
-    fn known(&self) -> &[Extent<u64>] {
+    fn known(&self) -> &[KeyStats<u64>] {
         &self.all[..self.count]
     }
 
@@ -78,12 +78,12 @@ impl Extents {
     }
 }
 
-unsafe fn measure<C: Codec>(isa: InstructionSet, keys: Keys, picks: Picks) -> Extent<u64> {
+unsafe fn measure<C: Codec>(isa: InstructionSet, keys: Keys, picks: Picks) -> KeyStats<u64> {
     let (codec, mut buffer) = (C::new(keys.order), [MaybeUninit::uninit(); BLOCK]);
     // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
     let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
     read_ahead(items);
-    vectorized!(isa, Extent::of(codec, items, codec.image(items[0]))).widened()
+    vectorized!(isa, KeyStats::of(codec, items, codec.image(items[0]))).widened()
 }
 
 impl Packing {
@@ -94,47 +94,47 @@ impl Packing {
     pub unsafe fn measure(isa: InstructionSet, team: Team, table: &Table, first: usize, picks: Picks) -> Self {
         if team.size() == 1 {
             // SAFETY: the table has the picks, and there is at least one.
-            return Self::new(isa, table, first, unsafe { Extents::of(isa, table, first, picks) }.known());
+            return Self::new(isa, table, first, unsafe { ColumnStats::of(isa, table, first, picks) }.known());
         }
-        let whole = Mutex::new(None::<Extents>);
+        let whole = Mutex::new(None::<ColumnStats>);
         for_each_chunk(team, picks.len, &|chunk| {
             // SAFETY: a chunk is a part of the picks, and is never empty.
-            let part = unsafe { Extents::of(isa, table, first, picks.part(chunk)) };
+            let part = unsafe { ColumnStats::of(isa, table, first, picks.part(chunk)) };
             match &mut *whole.lock().expect("no task panics") {
                 Some(whole) => whole.join(&part),
                 none => *none = Some(part),
             }
         });
-        let extents = whole.into_inner().expect("no task panics").expect("there are picks");
-        Self::new(isa, table, first, extents.known())
+        let all_stats = whole.into_inner().expect("no task panics").expect("there are picks");
+        Self::new(isa, table, first, all_stats.known())
     }
 
     /// The packing of any rows of a table with one column: a key is an image.
     pub fn unmeasured(isa: InstructionSet, table: &Table) -> Self {
         let order = table.column(0).order;
-        let any = Extent::only(0).join(Extent::only(order.mask()));
+        let any = KeyStats::only(0).join(KeyStats::only(order.mask()));
         let is_canonical = !order.key().is_float() && order.bits() == order.key().bits();
         Self { is_canonical, ..Self::new(isa, table, 0, &[any]) }
     }
 
-    fn new(isa: InstructionSet, table: &Table, first: usize, extents: &[Extent<u64>]) -> Self {
+    fn new(isa: InstructionSet, table: &Table, first: usize, all_stats: &[KeyStats<u64>]) -> Self {
         let fields = [Field::default(); MAX_FIELDS];
         let mut this =
-            Self { isa, first, fields, count: 0, next: first, greatest: 0, is_canonical: true, may_hold_nan: false };
-        let mut room = extents.iter().map(|&extent| bits_of(extent)).sum::<u32>().min(u64::BITS);
-        for &extent in extents {
+            Self { isa, first, fields, count: 0, next: first, max_key: 0, is_canonical: true, may_hold_nan: false };
+        let mut room = all_stats.iter().map(|&stats| bits_of(stats)).sum::<u32>().min(u64::BITS);
+        for &stats in all_stats {
             // The last column gives as many of its top bits as fit.
-            let bits = bits_of(extent).min(room);
-            let dropped = bits_of(extent) - bits;
+            let bits = bits_of(stats).min(room);
+            let dropped = bits_of(stats) - bits;
             room -= bits;
             if bits > 0 {
-                let (shift, place) = ((extent.shift() + dropped) as u8, room as u8);
-                this.fields[this.count] = Field { least: 0, shift, bits: bits as u8, place };
-                this.greatest |= extent.span() >> dropped << room;
+                let (shift, place) = ((stats.shift() + dropped) as u8, room as u8);
+                this.fields[this.count] = Field { min: 0, shift, bits: bits as u8, place };
+                this.max_key |= stats.span() >> dropped << room;
             }
-            this.fields[this.count].least = extent.least;
-            this.is_canonical &= extent.is_canonical();
-            this.may_hold_nan |= extent.greatest == table.column(first + this.count).order.mask();
+            this.fields[this.count].min = stats.min;
+            this.is_canonical &= stats.is_canonical();
+            this.may_hold_nan |= stats.max == table.column(first + this.count).order.mask();
             this.count += 1;
             if dropped > 0 {
                 break;
@@ -146,7 +146,7 @@ impl Packing {
 
     /// The bytes that a key needs to be sorted: 4 or 8.
     pub fn key_bytes(&self) -> usize {
-        if u32::try_from(self.greatest).is_ok() { size_of::<u32>() } else { size_of::<u64>() }
+        if u32::try_from(self.max_key).is_ok() { size_of::<u32>() } else { size_of::<u64>() }
     }
 
     /// The keys of `picks`, in `to`.
@@ -193,15 +193,15 @@ impl Packing {
 
 impl Field {
     unsafe fn add<C: Codec>(self, isa: InstructionSet, keys: Keys, picks: Picks, to: &mut [u64]) {
-        let (codec, least, mut buffer) =
-            (C::new(keys.order), C::Bits::truncate(self.least), [MaybeUninit::uninit(); BLOCK]);
+        let (codec, min, mut buffer) =
+            (C::new(keys.order), C::Bits::truncate(self.min), [MaybeUninit::uninit(); BLOCK]);
         // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
         let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
         read_ahead(items);
         vectorized!(
             isa,
             for (key, &item) in to.iter_mut().zip(items) {
-                *key |= codec.image(item).wrapping_sub(least).into() >> self.shift << self.place;
+                *key |= codec.image(item).wrapping_sub(min).into() >> self.shift << self.place;
             }
         );
     }
@@ -210,10 +210,10 @@ impl Field {
         let (mask, buffer) = (!u64::MAX.unbounded_shl(self.bits.into()), &mut [MaybeUninit::uninit(); BLOCK]);
         let items = vectorized!(isa, {
             map_into(keys, buffer, |key, _| {
-                codec.key(C::Bits::truncate(self.least.wrapping_add((key >> self.place & mask) << self.shift)))
+                codec.key(C::Bits::truncate(self.min.wrapping_add((key >> self.place & mask) << self.shift)))
             })
         });
         // SAFETY: there is an item for each key, and `to` has a place `step` apart for each.
-        unsafe { spread(items, to, step) };
+        unsafe { store_strided(items, to, step) };
     }
 }

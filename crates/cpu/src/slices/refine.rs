@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ordina_core::{Order, Result};
 
-use super::marks::Marks;
+use super::bitmap::Bitmap;
 use super::neighbours::mark_keys;
 use super::packing::{MAX_FIELDS, Packing};
 use super::table::{Picks, Table};
@@ -31,7 +31,7 @@ struct Refiner<'a> {
     /// The rows in their order so far, and their latest keys.
     items: Items,
     spare: Items,
-    heads: &'a Marks,
+    heads: &'a Bitmap,
 }
 
 /// Writes the table's rows to `positions` in order, and marks each that differs from the one before. It allocates
@@ -39,11 +39,11 @@ struct Refiner<'a> {
 ///
 /// # Safety
 /// The table is valid and `packing` is for all its rows. `positions` has room for them, which nothing else touches.
-pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positions: Column) -> Result<Marks> {
+pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positions: Column) -> Result<Bitmap> {
     let (len, widths) = (table.len, (size_of::<u64>(), positions.width()));
     let (tuning, order) = ((setup.tuning)(widths.0, widths.1), unsigned(widths.0));
     let (workers, layout) = plan_team(len, len, widths, setup.team_for(table).size(), &tuning);
-    let (memory, heads) = (Buffer::new(workers, layout.bytes)?, Marks::new(len, setup.isa)?);
+    let (memory, heads) = (Buffer::new(workers, layout.bytes)?, Bitmap::new(len, setup.isa)?);
     let (keys, spare_keys) = (Buffer::new(len, widths.0)?, Buffer::new(len, widths.0)?);
     let spare_positions = Buffer::new(len, widths.1)?;
     let items = Items { keys: keys.column, payload: positions };
@@ -86,7 +86,7 @@ impl Refiner<'_> {
             while column < self.table.width
                 && let Some(longest) = self.refine_lesser(team, range, column)
             {
-                (column, range) = (self.split(team, longest.clone(), column), longest);
+                (column, range) = (self.split_run(team, longest.clone(), column), longest);
             }
         }
     }
@@ -106,7 +106,8 @@ impl Refiner<'_> {
         }
     }
 
-    /// The same in pieces. `cuts` has room for where each ends, without and with a long last run, and one more.
+    /// [`Self::refine_lesser`] in `cuts.len() - 1` pieces. Each later entry of `cuts` takes where a piece ends, without
+    /// and with its last run if that is long.
     unsafe fn refine_pieces(
         &self,
         team: Team,
@@ -133,7 +134,7 @@ impl Refiner<'_> {
                 if run.len() > range.len() / 2 {
                     longest = Some(run);
                 } else {
-                    self.refine(team, run.clone(), self.split(team, run, column));
+                    self.refine(team, run.clone(), self.split_run(team, run, column));
                 }
             }
             longest
@@ -159,14 +160,14 @@ impl Refiner<'_> {
                     }
                 }
                 fetched = fetched.max(run.end + AHEAD);
-                self.refine(worker, run.clone(), self.split(worker, run, column));
+                self.refine(worker, run.clone(), self.split_run(worker, run, column));
             }
         }
     }
 
     /// Splits one run, and returns the column for the runs that it leaves.
     #[inline(never)]
-    unsafe fn split(&self, team: Team, run: Range<usize>, column: usize) -> usize {
+    unsafe fn split_run(&self, team: Team, run: Range<usize>, column: usize) -> usize {
         let (table, picks) = (self.table, self.picks(run.clone()));
         // SAFETY: the picks are this run's rows, which only this call uses. `short_run` gets at most its `MAX_LEN`.
         unsafe {

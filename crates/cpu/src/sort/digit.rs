@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 
 use super::engine::Engine;
-use crate::base::{Bits, Codec, Extent, GOLDEN_RATIO, map_into, vectorized};
+use crate::base::{Bits, Codec, GOLDEN_RATIO, KeyStats, map_into, vectorized};
 
 /// A sample has one key in this many, between the two bounds below. Sorting it then costs about 1% of a pass.
 const SAMPLE_SPACING: usize = 256;
@@ -29,52 +29,48 @@ pub(crate) struct Digit<B> {
 #[derive(Clone, Copy)]
 enum Shape<B> {
     /// One bin for each image, up to the `last`.
-    Exact { extent: Extent<B>, last: u16 },
+    Exact { stats: KeyStats<B>, last: u16 },
     /// Equal slices of a range that holds every image.
-    Linear { extent: Extent<B>, shift: u32, scale: u16, last: u16 },
+    Linear { stats: KeyStats<B>, shift: u32, scale: u16, last: u16 },
     /// Equal slices of a sample's range, less its widest gap. Images outside join the nearest bin.
     ///
     /// The gap matters most for floats of both signs, where it is nearly all of the range.
-    Sampled { extent: Extent<B>, coarse: u32, gap_start: u32, gap_len: u32, shift: u32, scale: u16 },
+    Sampled { stats: KeyStats<B>, coarse: u32, gap_start: u32, gap_len: u32, shift: u32, scale: u16 },
 }
 
 impl<B: Bits> Digit<B> {
     /// One bin for each image, of which there are at most 2^16.
-    pub fn exact(extent: Extent<B>) -> Self {
-        Self {
-            bins: extent.span() as usize + 1,
-            shape: Shape::Exact { extent, last: extent.span() as u16 },
-            heavy: None,
-        }
+    pub fn exact(stats: KeyStats<B>) -> Self {
+        Self { bins: stats.span() as usize + 1, shape: Shape::Exact { stats, last: stats.span() as u16 }, heavy: None }
     }
 
-    /// At most `bins` bins over `extent`, whose span is at least that.
-    pub fn linear(extent: Extent<B>, bins: usize) -> Self {
-        let shift = extent.shift_to_fit(u16::BITS);
-        let scale = scale(extent.offset(extent.greatest, shift) as u32, bins);
-        Self { bins, shape: Shape::Linear { extent, shift, scale, last: bins as u16 - 1 }, heavy: None }
+    /// At most `bins` bins over `stats`, whose span is at least that.
+    pub fn linear(stats: KeyStats<B>, bins: usize) -> Self {
+        let shift = stats.shift_to_fit(u16::BITS);
+        let scale = scale(stats.offset(stats.max, shift) as u32, bins);
+        Self { bins, shape: Shape::Linear { stats, shift, scale, last: bins as u16 - 1 }, heavy: None }
     }
 
     /// At most `bins` bins that suit `sample`.
     pub fn sampled(sample: &Sample<B>, bins: usize) -> Self {
-        let extent = sample.extent;
-        let coarse = extent.shift_to_fit(u32::BITS);
-        let offset = |image| extent.offset(image, coarse) as u32;
+        let stats = sample.stats;
+        let coarse = stats.shift_to_fit(u32::BITS);
+        let offset = |image| stats.offset(image, coarse) as u32;
         let gaps = sample.images().windows(2).map(|pair| (offset(pair[1]) - offset(pair[0]), offset(pair[0])));
         let (widest, gap_start) = gaps.max().unwrap_or_default();
         // What stays of the gap keeps its two sides in different bins.
-        let rest = offset(extent.greatest) - widest;
+        let rest = offset(stats.max) - widest;
         let gap_len = widest.saturating_sub(rest / (bins as u32 / 2) + 1);
-        let span = offset(extent.greatest) - gap_len;
+        let span = offset(stats.max) - gap_len;
         let shift = (u32::BITS - span.leading_zeros()).saturating_sub(u16::BITS);
         let scale = scale(span >> shift, bins);
-        Self { bins, shape: Shape::Sampled { extent, coarse, gap_start, gap_len, shift, scale }, heavy: None }
+        Self { bins, shape: Shape::Sampled { stats, coarse, gap_start, gap_len, shift, scale }, heavy: None }
     }
 }
 
-/// The 16-bit fraction that maps `0..=greatest` into `0..bins`.
-fn scale(greatest: u32, bins: usize) -> u16 {
-    (((bins as u32) << 16) / (greatest + 1)).min(u16::MAX.into()) as u16
+/// The 16-bit fraction that maps `0..=max` into `0..bins`.
+fn scale(max: u32, bins: usize) -> u16 {
+    (((bins as u32) << 16) / (max + 1)).min(u16::MAX.into()) as u16
 }
 
 #[inline(always)]
@@ -84,7 +80,7 @@ fn scaled(offset: u16, scale: u16) -> u16 {
 
 /// A position in the `index`-th stretch of `stride` items. It varies, so that periodic input shows all its phases.
 #[inline]
-pub(crate) fn spread(index: usize, stride: usize) -> usize {
+pub(crate) fn sample_position(index: usize, stride: usize) -> usize {
     let fraction = (index as u64).wrapping_mul(GOLDEN_RATIO);
     index * stride + ((u128::from(fraction) * stride as u128) >> u64::BITS) as usize
 }
@@ -93,7 +89,7 @@ pub(crate) fn spread(index: usize, stride: usize) -> usize {
 pub(crate) struct Sample<B> {
     images: [B; MAX_SAMPLE],
     len: usize,
-    pub extent: Extent<B>,
+    pub stats: KeyStats<B>,
 }
 
 impl<B: Bits> Sample<B> {
@@ -103,12 +99,12 @@ impl<B: Bits> Sample<B> {
         let mut images = [B::ZERO; MAX_SAMPLE];
         let picked = &mut images[..len];
         for (index, key) in picked.iter_mut().enumerate() {
-            *key = keys[spread(index, stride)];
+            *key = keys[sample_position(index, stride)];
         }
-        let extent = Extent::of(codec, picked, codec.image(picked[0]));
+        let stats = KeyStats::of(codec, picked, codec.image(picked[0]));
         picked.iter_mut().for_each(|key| *key = codec.image(*key));
         picked.sort_unstable();
-        Self { images, len, extent }
+        Self { images, len, stats }
     }
 
     fn images(&self) -> &[B] {
@@ -119,7 +115,7 @@ impl<B: Bits> Sample<B> {
 impl<C: Codec> Engine<C> {
     /// A few of `keys`, from all over, in order.
     pub fn probe(self, keys: &[C::Bits]) -> [C::Bits; PROBES] {
-        let mut probes = std::array::from_fn(|index| keys[spread(index, keys.len() / PROBES)]);
+        let mut probes = std::array::from_fn(|index| keys[sample_position(index, keys.len() / PROBES)]);
         probes.sort_unstable_by_key(|&key| self.codec.image(key));
         probes
     }
@@ -140,21 +136,21 @@ impl<C: Codec> Engine<C> {
         Digit { bins: digit.bins + if heavy.is_some() { 2 } else { 0 }, heavy, ..digit }
     }
 
-    /// Writes the bin of each key. It is below `digit.bins`, even for a key that has left the extent since that was
+    /// Writes the bin of each key. It is below `digit.bins`, even for a key that has left the range since that was
     /// measured.
     pub fn digits<'a>(self, digit: &Digit<C::Bits>, keys: &[C::Bits], to: &'a mut [MaybeUninit<u16>]) -> &'a [u16] {
         let (codec, &Digit { shape, heavy, .. }) = (self.codec, digit);
         vectorized!(self.isa, {
             let digits = match shape {
-                Shape::Exact { extent, last } => {
-                    let shift = extent.shift();
-                    map_into(keys, to, |key, _| (extent.offset(codec.image(key), shift) as u16).min(last))
+                Shape::Exact { stats, last } => {
+                    let shift = stats.shift();
+                    map_into(keys, to, |key, _| (stats.offset(codec.image(key), shift) as u16).min(last))
                 }
-                Shape::Linear { extent, shift, scale, last } => {
-                    map_into(keys, to, |key, _| scaled(extent.offset(codec.image(key), shift) as u16, scale).min(last))
+                Shape::Linear { stats, shift, scale, last } => {
+                    map_into(keys, to, |key, _| scaled(stats.offset(codec.image(key), shift) as u16, scale).min(last))
                 }
-                Shape::Sampled { extent, coarse, gap_start, gap_len, shift, scale } => map_into(keys, to, |key, _| {
-                    let offset = extent.offset(codec.image(key).max(extent.least).min(extent.greatest), coarse) as u32;
+                Shape::Sampled { stats, coarse, gap_start, gap_len, shift, scale } => map_into(keys, to, |key, _| {
+                    let offset = stats.offset(codec.image(key).max(stats.min).min(stats.max), coarse) as u32;
                     let closed = offset.min(gap_start).max(offset.saturating_sub(gap_len));
                     scaled((closed >> shift) as u16, scale)
                 }),

@@ -15,10 +15,10 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::digit::{Digit, Sample};
-use super::few::variety;
+use super::few::distinct_hashes;
 use super::records;
-use super::tuning::{MAX_TALLY, Tuning};
-use crate::base::{Bits, Codec, Extent, InstructionSet, Items, MAX_BINS, Team, bin_range, copy, vectorized};
+use super::tuning::{MAX_COUNTERS, Tuning};
+use crate::base::{Bits, Codec, InstructionSet, Items, KeyStats, MAX_BINS, Team, bin_range, copy, vectorized};
 
 /// With this many items for each image, a counting sort beats the network. On Ice Lake, an argsort of 30,000 u32 below
 /// 256 takes 1.6 ns an item so, and 4.7 otherwise.
@@ -43,15 +43,15 @@ pub(crate) struct Bucket {
     pub len: usize,
     /// Where the items are.
     pub from: Items,
-    /// Where a partition puts them.
+    /// Where a radix pass puts them.
     pub next: Items,
-    /// Where the partition after that puts them.
+    /// Where the pass after that puts them.
     pub after: Items,
     /// Where they end up.
     pub to: Items,
     /// Whether a sample may choose the bins. Samples can mislead, so a bucket that one failed to shrink is measured.
     pub may_sample: bool,
-    /// Whether the bucket is using its worker's local buffer already.
+    /// Whether the bucket lies in its worker's local buffer, which its parts then cannot use.
     pub is_local: bool,
     /// How many passes over a measured range have led to it.
     pub measured_passes: u8,
@@ -68,63 +68,63 @@ impl<C: Codec> Engine<C> {
         // SAFETY: the bucket and the team go to one method at a time, and one that declines leaves the items in place.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
-            // The tests would cost the many leaves of a large sort more than they could save them.
+            // These tests would cost the many leaves of a large sort more than they could save.
             if !is_leaf || (bucket.may_sample && len > self.tuning.plain_leaf) {
-                let variety = variety(keys);
-                if self.sort_if_few(team, &bucket, variety)
+                let distinct_hashes = distinct_hashes(keys);
+                if self.sort_if_few(team, &bucket, distinct_hashes)
                     || self.sort_if_heavy(team, &bucket)
-                    || self.sort_if_repeated(team, &bucket, variety)
+                    || self.sort_if_repeated(team, &bucket, distinct_hashes)
                 {
                     return;
                 }
             }
-            if self.sort_if_dense(team, &bucket) || self.sort_if_whole(team, &bucket) {
+            if self.sort_if_small_integers(team, &bucket) || self.sort_if_whole(team, &bucket) {
                 return;
             }
             if !is_leaf && let Some(digit) = self.sampled_digit(&bucket, keys) {
-                return self.split(team, &digit, bucket);
+                return self.sort_by_radix(team, &digit, bucket);
             }
-            let extent = self.extent(team, keys);
-            match self.codec.as_integer(extent) {
-                Some(codec) => Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, extent, bucket),
+            let stats = self.measure(team, keys);
+            match self.codec.as_integer(stats) {
+                Some(codec) => Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, stats, bucket),
                 None => {
-                    let (codec, extent) = self.codec.trimmed(extent);
-                    Self { codec, ..self }.sort_measured(team, extent, bucket);
+                    let (codec, stats) = self.codec.trimmed(stats);
+                    Self { codec, ..self }.sort_measured(team, stats, bucket);
                 }
             }
         }
     }
 
-    /// Sorts `bucket`, whose keys were found to have `extent`.
+    /// Sorts `bucket`, whose keys were found to have `stats`.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
     #[inline(never)]
-    pub unsafe fn sort_measured(self, team: Team, extent: Extent<C::Bits>, bucket: Bucket) {
+    pub unsafe fn sort_measured(self, team: Team, stats: KeyStats<C::Bits>, bucket: Bucket) {
         let Bucket { len, from, to, .. } = bucket;
         let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
         // The counters must be few enough to beat moving the keys. On Ice Lake, 1.5 million u32 below 20,000 take 1.0
         // ns each by a histogram, and 4.1 by radix passes.
-        let suits_tally = is_alone && extent.span() < len.min(MAX_TALLY) as u64;
+        let suits_histogram = is_alone && stats.span() < len.min(MAX_COUNTERS) as u64;
         // SAFETY: each branch tests the length and the span that its method has room for.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
-            if extent.is_constant() {
+            if stats.is_constant() {
                 copy(team, from, to, len);
-            } else if suits_tally && let Some(shared) = self.codec.shared_images(extent.lost) {
-                self.keeping_ties(shared, &bucket, &|| self.sort_by_tally(team, extent, from.keys, to.keys, len));
-            } else if extent.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
-                self.sort_by_counting(team, extent, &bucket);
-            } else if is_leaf && !self.is_crowded(team, keys, extent, is_alone) {
-                self.sort_leaf(team, extent, from, to, len, len);
+            } else if suits_histogram && let Some(images) = self.codec.non_canonical_images(stats.non_canonical) {
+                self.restoring_bits(images, &bucket, &|| self.sort_by_histogram(team, stats, from.keys, to.keys, len));
+            } else if stats.span() < self.tuning.max_bins.min(len / COUNTING_DENSITY) as u64 {
+                self.sort_by_counting(team, stats, &bucket);
+            } else if is_leaf && !self.is_crowded(team, keys, stats, is_alone) {
+                self.sort_leaf(team, stats, from, to, len, len);
             } else if !is_alone && self.suits_wide_leaf(len) {
                 self.sort_wide_leaf(team, from, to, len);
             } else if bucket.measured_passes == MAX_MEASURED_PASSES {
                 team.input_changed();
-            } else if is_leaf || !is_alone || !self.sort_if_halves(team, extent, &bucket) {
+            } else if is_leaf || !is_alone || !self.sort_if_halves(team, stats, &bucket) {
                 let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
-                let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(extent, bins)));
-                self.split(team, &digit, Bucket { measured_passes: bucket.measured_passes + 1, ..bucket });
+                let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(stats, bins)));
+                self.sort_by_radix(team, &digit, Bucket { measured_passes: bucket.measured_passes + 1, ..bucket });
             }
         }
     }
@@ -133,29 +133,30 @@ impl<C: Codec> Engine<C> {
     /// measuring. On Ice Lake, an argsort of 10^7 normal f32 takes 8.8 ns an item so, and 10.8 if measured.
     #[inline(never)]
     fn sampled_digit(self, bucket: &Bucket, keys: &[C::Bits]) -> Option<Digit<C::Bits>> {
-        if !bucket.may_sample || C::Bits::MAX.into() < MAX_TALLY as u64 {
+        if !bucket.may_sample || C::Bits::MAX.into() < MAX_COUNTERS as u64 {
             return None;
         }
         let sample = Sample::new(self.codec, keys);
-        let is_wide = sample.extent.span() >= MAX_TALLY as u64;
+        let is_wide = sample.stats.span() >= MAX_COUNTERS as u64;
         is_wide.then(|| self.refine(keys, |bins| Digit::sampled(&sample, bins)))
     }
 
-    /// Partitions `bucket` and sorts the parts.
+    /// Scatters `bucket` in one radix pass, and sorts the parts.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
     #[inline(never)]
-    unsafe fn split(self, team: Team, digit: &Digit<C::Bits>, bucket: Bucket) {
+    unsafe fn sort_by_radix(self, team: Team, digit: &Digit<C::Bits>, bucket: Bucket) {
         let Bucket { len, from, .. } = bucket;
         let bucket = self.in_cache(team, bucket);
         let mut ends = [0; MAX_BINS];
         let ends = &mut ends[..digit.bins];
-        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them at once.
+        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them at
+        // once.
         unsafe {
             let has_records = len > self.tuning.cached && records::suit(&bucket);
             let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };
-            if !self.partition(team, digit, from, next, len, ends) {
+            if !self.radix_pass(team, digit, from, next, len, ends) {
                 return;
             }
             let sort = |team: Team, part| {
@@ -183,39 +184,39 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Sorts `bucket` in one pass, with a bin for each image in `extent`.
+    /// Sorts `bucket` in one pass, with a bin for each image in `stats`.
     ///
     /// # Safety
-    /// As for [`Self::sort_bucket`]. `extent` spans fewer than [`MAX_BINS`] images.
+    /// As for [`Self::sort_bucket`]. `stats` spans fewer than [`MAX_BINS`] images.
     #[inline(never)]
-    unsafe fn sort_by_counting(self, team: Team, extent: Extent<C::Bits>, bucket: &Bucket) {
+    unsafe fn sort_by_counting(self, team: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) {
         let Bucket { len, from, next, to, .. } = self.in_cache(team, *bucket);
-        let digit = Digit::exact(extent);
+        let digit = Digit::exact(stats);
         let mut ends = [0; MAX_BINS];
         let ends = &mut ends[..digit.bins];
         let (mut moved, mut copied) = (to.unless(from, next), to);
         // Keys that can be written from their counts need not move.
-        let skips_keys = extent.is_canonical() || !to.keys.has_memory();
+        let skips_keys = stats.is_canonical() || !to.keys.has_memory();
         if skips_keys {
             (moved.keys, copied.keys) = (to.keys.declined(), to.keys.declined());
         }
         // SAFETY: `moved` has no column of `from`'s, and the counts add up to `len`.
         unsafe {
-            if !self.partition(team, &digit, from, moved, len, ends) {
+            if !self.radix_pass(team, &digit, from, moved, len, ends) {
                 return;
             }
             copy(team, moved, copied, len);
             if skips_keys {
                 let counts = (0..ends.len()).map(|bin| bin_range(ends, bin).len());
-                self.write_images(team, extent, counts, to.keys, len);
+                self.write_images(team, stats, counts, to.keys, len);
             }
         }
     }
 
-    /// Summarises `keys`, which are not empty.
-    pub fn extent(self, team: Team, keys: &[C::Bits]) -> Extent<C::Bits> {
+    /// Measures `keys`, which are not empty.
+    pub fn measure(self, team: Team, keys: &[C::Bits]) -> KeyStats<C::Bits> {
         let reference = self.codec.image(keys[0]);
-        let of = |keys| self.extent_of(keys, reference);
+        let of = |keys| self.stats_of(keys, reference);
         let team = team.at_most(self.tuning.scanners(size_of_val(keys)));
         if team.size() == 1 {
             return of(keys);
@@ -229,10 +230,10 @@ impl<C: Codec> Engine<C> {
         whole.into_inner().expect("no task panics")
     }
 
-    /// [`Extent::of`], vectorised.
-    pub fn extent_of(self, keys: &[C::Bits], reference: C::Bits) -> Extent<C::Bits> {
+    /// [`KeyStats::of`], vectorised.
+    pub fn stats_of(self, keys: &[C::Bits], reference: C::Bits) -> KeyStats<C::Bits> {
         let codec = self.codec;
-        vectorized!(self.isa, Extent::of(codec, keys, reference))
+        vectorized!(self.isa, KeyStats::of(codec, keys, reference))
     }
 
     /// Sends a bucket that fits the cache through its worker's own buffer, which is in cache already.
@@ -241,7 +242,7 @@ impl<C: Codec> Engine<C> {
         local.map_or(bucket, |local| Bucket { next: local, is_local: true, ..bucket })
     }
 
-    /// The items `start..end` of `whole`, once it has been partitioned.
+    /// The items `start..end` of `whole`, once a pass has moved it.
     pub fn part(self, whole: &Bucket, Range { start, end }: Range<usize>) -> Bucket {
         let (len, from) = (end - start, whole.next.skip(start));
         let may_sample = len > self.tuning.cached && len <= whole.len / 2;

@@ -87,36 +87,36 @@ impl<B: Bits> Few<B> {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket`, whose keys have this [`variety`], if few of them are distinct. Says whether it did.
+    /// Sorts `bucket`, whose keys have this many [`distinct_hashes`], if few of them are distinct. Says whether it did.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
-    pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket, variety: usize) -> bool {
+    pub unsafe fn sort_if_few(self, team: Team, bucket: &Bucket, distinct_hashes: usize) -> bool {
         let &Bucket { len, from, next, to, .. } = bucket;
         // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
-        let most = match from.has_payload() {
+        let max_distinct = match from.has_payload() {
             // Each value costs a payload another scan, so a short leaf and then a pass soon draw level.
             true if len <= self.tuning.always_leaf() => 5,
             true => 7,
             // A hash table counts wide keys alone faster than this many comparisons with each.
             false if bucket.suits_table() => MAX_FEW / 2,
-            // More values than there is room for often show this much variety, and finding that out wastes a fifth.
+            // Keys with more than `MAX_FEW` values often show over 12 hashes, and a failed count wastes a fifth.
             false => MAX_FEW * 3 / 4,
         };
-        if variety > most {
+        if distinct_hashes > max_distinct {
             return false;
         }
         // SAFETY: this call has the team to itself, so no pass is using its cursors.
         let Some(few) = (unsafe { self.count_few(team, keys) }) else { return false };
         // Different keys that tie must keep their input order, which counts do not record.
         let has_ties = few.entries().windows(2).any(|pair| self.codec.image(pair[0].0) == self.codec.image(pair[1].0));
-        let shared = match (has_ties, from.has_payload()) {
+        let images = match (has_ties, from.has_payload()) {
             (false, _) => Some([None; 2]),
-            (true, false) => self.shared_among(few.entries().iter().map(|entry| entry.0)),
+            (true, false) => self.non_canonical_among(few.entries().iter().map(|entry| entry.0)),
             (true, true) => None,
         };
-        let Some(shared) = shared else { return false };
+        let Some(images) = images else { return false };
         // SAFETY: `count_few` has left the chunks' counts, which add up to `len`. `moved` has no column of `from`'s.
         unsafe {
             if few.len == 1 {
@@ -131,7 +131,7 @@ impl<C: Codec> Engine<C> {
                 }
                 copy(team, moved, Items { keys: moved.keys, ..to }, len);
             }
-            self.keeping_ties(shared, bucket, &|| self.write_runs(team, few.entries().iter().copied(), to.keys, len));
+            self.restoring_bits(images, bucket, &|| self.write_runs(team, few.entries().iter().copied(), to.keys, len));
         }
         true
     }
@@ -167,7 +167,7 @@ impl<C: Codec> Engine<C> {
     }
 
     /// # Safety
-    /// As for [`Self::partition`], and [`Self::count_few`] has just returned `few` for these keys.
+    /// As for [`Self::radix_pass`], and [`Self::count_few`] has just returned `few` for these keys.
     unsafe fn move_payload(self, team: Team, few: &Few<C::Bits>, from: Items, to: Items, len: usize) {
         // SAFETY: `count_few` has left a count of each value in every chunk.
         unsafe { counts_to_cursors(team, &mut [0; MAX_FEW][..few.len]) };
@@ -200,10 +200,10 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-/// How many of 64 hashes up to 32 evenly spaced keys have. They have at least as many values, and distinct keys give
-/// about 25. That turns most input away without a branch per key.
+/// The number of distinct 6-bit hashes among up to 32 evenly spaced keys. It is a lower bound on their distinct values,
+/// and about 25 if all differ, so it turns most input away without a branch for each key.
 #[inline]
-pub(crate) fn variety<B: Bits>(keys: &[B]) -> usize {
+pub(crate) fn distinct_hashes<B: Bits>(keys: &[B]) -> usize {
     let hash = |key: B| key.into().wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - 6);
     keys.iter()
         .step_by(keys.len().div_ceil(2 * MAX_FEW) | 1)

@@ -6,10 +6,10 @@
 use std::mem::MaybeUninit;
 
 use super::engine::{Bucket, Engine};
-use super::network::{self, Ahead, MAX_LANES, Runs};
+use super::network::{self, MAX_LANES, Prefetcher, Runs};
 use super::pass::{scatter, zeroed};
 use crate::base::{
-    BLOCK, Bits, CACHE_LINE, Codec, Column, Extent, Guess, Items, Team, map_into, prefetch_all, vectorized,
+    BLOCK, Bits, CACHE_LINE, Codec, Column, Guess, Items, KeyStats, Team, map_into, prefetch_all, vectorized,
 };
 
 /// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
@@ -34,20 +34,20 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::sort_bucket`]. The keys are alone.
     #[inline(never)]
-    pub unsafe fn sort_if_halves(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket) -> bool {
+    pub unsafe fn sort_if_halves(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) -> bool {
         // Narrower keys are counted instead.
-        if size_of::<C::Bits>() <= size_of::<u16>() || !extent.is_canonical() || bucket.is_local {
+        if size_of::<C::Bits>() <= size_of::<u16>() || !stats.is_canonical() || bucket.is_local {
             return false;
         }
-        let Some(bins) = self.plan_bins(worker, extent, bucket.len) else { return false };
+        let Some(bins) = self.plan_bins(worker, stats, bucket.len) else { return false };
         if !worker.may_guess(Guess::EvenBins) {
             return false;
         }
         // SAFETY: the bins were planned for this bucket, in the worker's local buffer, which the bucket is not using.
         unsafe {
-            let fits = self.fill_bins(worker, extent, bucket, bins);
+            let fits = self.fill_bins(worker, stats, bucket, bins);
             if fits {
-                self.empty_bins(worker, extent, bins, bucket.to.keys.room(bucket.len));
+                self.empty_bins(worker, stats, bins, bucket.to.keys.room(bucket.len));
             } else {
                 worker.guessed_wrong(Guess::EvenBins);
             }
@@ -56,8 +56,8 @@ impl<C: Codec> Engine<C> {
     }
 
     /// Bins with room to spare for `len` evenly spread keys, unless they would be too many, too empty or too full.
-    fn plan_bins(self, worker: Team, extent: Extent<C::Bits>, len: usize) -> Option<Bins> {
-        let (span, tuning) = (extent.span(), &self.tuning);
+    fn plan_bins(self, worker: Team, stats: KeyStats<C::Bits>, len: usize) -> Option<Bins> {
+        let (span, tuning) = (stats.span(), &self.tuning);
         let wanted = (len / tuning.half_bin).clamp(1, tuning.max_bins) as u64;
         let low_bits = (u64::BITS - (span / wanted).leading_zeros()).min(u16::BITS);
         let used = usize::try_from(span >> low_bits).ok().filter(|&last| last < tuning.max_bins)? + 1;
@@ -77,8 +77,8 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// The bins were planned for the bucket, and nothing else is using them or the worker.
-    unsafe fn fill_bins(self, worker: Team, extent: Extent<C::Bits>, bucket: &Bucket, bins: Bins) -> bool {
-        let (Bins { memory, count, size, pitch, low_bits }, codec, shift) = (bins, self.codec, extent.shift());
+    unsafe fn fill_bins(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket, bins: Bins) -> bool {
+        let (Bins { memory, count, size, pitch, low_bits }, codec, shift) = (bins, self.codec, stats.shift());
         let (room, last) = (count * pitch + STRETCH.min(bucket.len), count as u16 - 1);
         let mut to = bucket.to.keys.ptr::<C::Bits>(bucket.len);
         // SAFETY: the memory was planned for `room` words, and each digit is clamped to a bin that has a cursor. A bin
@@ -98,7 +98,7 @@ impl<C: Codec> Engine<C> {
                     let [digits, lows] = &mut halves;
                     vectorized!(self.isa, {
                         for ((&key, digit), low) in block.iter().zip(digits).zip(lows) {
-                            let offset = extent.offset(codec.image(key), shift) as u32;
+                            let offset = stats.offset(codec.image(key), shift) as u32;
                             digit.write(((offset >> low_bits) as u16).min(last));
                             low.write((offset & ((1 << low_bits) - 1)) as u16);
                         }
@@ -119,23 +119,29 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// [`Self::fill_bins`] has just succeeded, with as many keys as `to` has room for.
-    unsafe fn empty_bins(self, worker: Team, extent: Extent<C::Bits>, bins: Bins, mut to: &mut [MaybeUninit<C::Bits>]) {
-        let (codec, shift) = (self.codec, extent.shift());
+    unsafe fn empty_bins(
+        self,
+        worker: Team,
+        stats: KeyStats<C::Bits>,
+        bins: Bins,
+        mut to: &mut [MaybeUninit<C::Bits>],
+    ) {
+        let (codec, shift) = (self.codec, stats.shift());
         // SAFETY: `fill_bins` has left a count for each bin, and nothing is using the worker's words.
         let (counts, [_, sorted, spare]) =
             unsafe { (worker.cursors(0).slice::<usize>(bins.count), worker.words::<u16>()) };
         let lanes = network::narrow_runs_at_once(self.isa);
         for (group, counts) in counts.chunks_exact(lanes).enumerate() {
-            let (first, len) = (group * lanes, counts.iter().fold(MAX_LANES, |most, &count| most.max(count)));
+            let (first, len) = (group * lanes, counts.iter().fold(MAX_LANES, |max, &count| max.max(count)));
             let runs = Runs { count: lanes, len, pitch: bins.pitch };
             // SAFETY: every word of the bins is initialised, and nothing else is using them.
             let words = unsafe {
                 let unsorted = bins.memory.skip(first * bins.pitch).room(lanes * bins.pitch);
-                &*network::sort_runs(self.isa, unsorted, runs, spare, sorted, Ahead::default())
+                &*network::sort_runs(self.isa, unsorted, runs, spare, sorted, Prefetcher::default())
             };
             to = vectorized!(self.isa, {
                 for (lane, &count) in counts.iter().enumerate() {
-                    let least = extent.image(((first + lane) as u32) << bins.low_bits, shift);
+                    let least = stats.image(((first + lane) as u32) << bins.low_bits, shift);
                     let key = |word: u16, _| codec.key(least.wrapping_add(C::Bits::truncate(word.into()) << shift));
                     // Whole vectors spare each bin a scalar tail. The next bin overwrites the surplus.
                     let words = &words[lane * len..];

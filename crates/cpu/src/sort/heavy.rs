@@ -2,7 +2,7 @@
 //!
 //! It is a three-way partition by vector comparisons. The heavy keys themselves are counted and written, not moved.
 
-use super::digit::{PROBES, spread};
+use super::digit::{PROBES, sample_position};
 use super::engine::{Bucket, Engine};
 use crate::base::{
     Bits, Codec, Cursors, Items, Matches, STRIP, Team, all_of, copy, counts_to_cursors, find_matches, move_matches,
@@ -13,8 +13,8 @@ use crate::base::{
 /// 3.7 ns an item with the heavy key set aside, and 5.7 without.
 const HEAVY_PROBES: usize = 6;
 
-/// The probes can mislead, so the key must turn out to be one in this many. That keeps the time linear.
-const LEAST_SHARE: usize = 4;
+/// The probes can mislead, so at least one item in this many must turn out to have the key. That keeps the time linear.
+const MIN_SHARE: usize = 4;
 
 /// The keys before the heavy one, those that tie with it, and those after it.
 const BINS: usize = 3;
@@ -41,7 +41,7 @@ impl<C: Codec> Engine<C> {
             counts_to_cursors(team, &mut ends);
         }
         let (ties, are_alike) = (ends[0]..ends[1], ends[BINS] - len == ends[1] - ends[0]);
-        if ties.len() < len / LEAST_SHARE {
+        if ties.len() < len / MIN_SHARE {
             return false;
         }
         let bucket = self.in_cache(team, *bucket);
@@ -103,7 +103,7 @@ impl<C: Codec> Engine<C> {
     /// `others`.
     ///
     /// # Safety
-    /// As for [`Self::partition`], and the cursors give each chunk room for the keys that it has in each bin.
+    /// As for [`Self::radix_pass`], and the cursors give each chunk room for the keys that it has in each bin.
     unsafe fn move_around(
         self,
         team: Team,
@@ -149,7 +149,7 @@ impl<C: Codec> Engine<C> {
 fn heavy_key<B: Bits>(keys: &[B]) -> Option<B> {
     let mut probes = [B::ZERO; PROBES];
     for (index, probe) in probes.iter_mut().enumerate() {
-        *probe = keys[spread(index, keys.len() / PROBES)];
+        *probe = keys[sample_position(index, keys.len() / PROBES)];
     }
     let mut counts = [B::ZERO; PROBES];
     for key in probes {

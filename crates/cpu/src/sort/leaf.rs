@@ -9,32 +9,32 @@ use std::mem::MaybeUninit;
 
 use super::engine::Engine;
 use super::mend::Leaf;
-use super::network::{self, Ahead, Runs, Word};
+use super::network::{self, Prefetcher, Runs, Word};
 use crate::base::{
-    Bits, Codec, Column, Extent, Guess, InstructionSet, Items, Level, Shared, Team, map_into, vectorized,
+    Bits, Codec, Column, Guess, InstructionSet, Items, KeyStats, Level, NonCanonical, Team, map_into, vectorized,
 };
 
 /// With fewer values of a word's top bits than this for each key, mending costs more than a radix pass. On Ice Lake, an
 /// argsort of 5,000 normal f64 takes 6.6 ns an item by a pass, and 15.6 if mended.
 const MIN_ROOM: usize = 2;
 
-/// Partitioning a leaf lets its words hold about this many more bits of each key.
+/// A radix pass over a leaf lets its words hold about this many more bits of each key.
 const WON_BITS: u32 = 5;
 
 impl<C: Codec> Engine<C> {
-    /// Whether so many keys would share the top bits that their words hold that another partition beats mending them.
-    pub fn is_crowded(self, worker: Team, keys: &[C::Bits], extent: Extent<C::Bits>, is_alone: bool) -> bool {
-        if keys.len() <= self.tuning.always_leaf() || (is_alone && self.shared_in_words(extent).is_some()) {
+    /// Whether so many keys would share the top bits that their words hold that a radix pass beats mending them.
+    pub fn is_crowded(self, worker: Team, keys: &[C::Bits], stats: KeyStats<C::Bits>, is_alone: bool) -> bool {
+        if keys.len() <= self.tuning.always_leaf() || (is_alone && self.non_canonical_in_words(stats).is_some()) {
             return false;
         }
         let key_bits = u32::BITS - keys.len().next_power_of_two().ilog2();
-        let (extent, hole) = extent.fitted(key_bits);
-        let shift = extent.shift_to_fit(key_bits);
-        if shift == extent.shift() {
+        let (stats, hole) = stats.fitted(key_bits);
+        let shift = stats.shift_to_fit(key_bits);
+        if shift == stats.shift() {
             return false;
         }
-        // Tight clusters escape the probes, but not the leaves that came before.
-        if shift - extent.shift() <= WON_BITS && !worker.may_guess(Guess::TopBits) {
+        // The probes miss tight clusters, but earlier leaves that needed a second sort reveal them.
+        if shift - stats.shift() <= WON_BITS && !worker.may_guess(Guess::TopBits) {
             return true;
         }
         let probes = self.probe(keys).map(|key| hole.close(self.codec.image(key)).into());
@@ -43,7 +43,7 @@ impl<C: Codec> Engine<C> {
         gaps.filter(|&gap| gap > 0 && gap >> shift < roomy).count() >= probes.len() / 3
     }
 
-    /// Sorts each `row` items out of `len`, whose keys have `extent`, from `from` to `to`. They are one row, or at
+    /// Sorts each `row` items out of `len`, whose keys have `stats`, from `from` to `to`. They are one row, or at
     /// least [`network::MAX_LANES`].
     ///
     /// # Safety
@@ -52,7 +52,7 @@ impl<C: Codec> Engine<C> {
     pub unsafe fn sort_leaf(
         self,
         worker: Team,
-        extent: Extent<C::Bits>,
+        stats: KeyStats<C::Bits>,
         from: Items,
         to: Items,
         len: usize,
@@ -62,31 +62,37 @@ impl<C: Codec> Engine<C> {
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         // SAFETY: each branch's words are wide enough for the span. Sorting them does not use the stage.
         unsafe {
-            if let Some(shared) = self.shared_in_words(extent).filter(|_| !from.has_payload()) {
+            if let Some(images) = self.non_canonical_in_words(stats).filter(|_| !from.has_payload()) {
                 let sort = || {
-                    if size_of::<C::Bits>() <= size_of::<u16>() || extent.span() <= u16::MAX.into() {
-                        self.sort_offsets::<u16>(worker, extent, [from, to], len, row);
+                    if size_of::<C::Bits>() <= size_of::<u16>() || stats.span() <= u16::MAX.into() {
+                        self.sort_offsets::<u16>(worker, stats, [from, to], len, row);
                     } else {
-                        self.sort_offsets::<u32>(worker, extent, [from, to], len, row);
+                        self.sort_offsets::<u32>(worker, stats, [from, to], len, row);
                     }
                 };
-                return self.keeping_ties_in_rows(shared, worker, [from.keys, to.keys], len, &sort);
+                return self.restoring_bits_in_rows(images, worker, [from.keys, to.keys], len, &sort);
             }
         }
 
         // SAFETY: the branch above has not run, so nothing else borrows the worker's words.
         let [unsorted, sorted, run] = unsafe { worker.words() };
         let position_mask = (len.next_power_of_two() - 1) as u32;
-        let is_exact = self.pack(extent, position_mask, keys, None, unsorted);
+        let is_exact = self.pack(stats, position_mask, keys, None, unsorted);
         // SAFETY: `pack` has written `len` words, each with a position below `len`. The stage holds one column at a
         // time.
         unsafe {
-            let words =
-                network::sort_runs(self.isa, unsorted, Runs::of(len, row), run, sorted, Ahead::of_leaf(from, to, len));
-            if to.keys.has_memory() && fits_words(extent, position_mask.count_ones()) {
-                self.rebuild(extent, words, position_mask.count_ones(), to.keys);
+            let words = network::sort_runs(
+                self.isa,
+                unsorted,
+                Runs::of(len, row),
+                run,
+                sorted,
+                Prefetcher::of_leaf(from, to, len),
+            );
+            if to.keys.has_memory() && fits_words(stats, position_mask.count_ones()) {
+                self.rebuild(stats, words, position_mask.count_ones(), to.keys);
             } else if to.keys.has_memory() || !is_exact {
-                let ranked = landing(worker, from.keys, to.keys);
+                let ranked = gather_target(worker, from.keys, to.keys);
                 gather(words, position_mask, from.keys, ranked);
                 if !is_exact {
                     let ranked = ranked.slice_mut(len);
@@ -100,7 +106,7 @@ impl<C: Codec> Engine<C> {
             if from.has_payload() && !from.payload.has_memory() && row < len {
                 write_indices(self.isa, words, position_mask, row, to.payload);
             } else if from.has_payload() {
-                let ranked = landing(worker, from.payload, to.payload);
+                let ranked = gather_target(worker, from.payload, to.payload);
                 gather(words, position_mask, from.payload, ranked);
                 ranked.copy(to.payload, len);
             }
@@ -127,12 +133,13 @@ impl<C: Codec> Engine<C> {
         // column at a time.
         unsafe {
             let [unsorted, sorted, spare] = worker.words();
-            let (keys, room, ahead) = (from.keys.slice::<C::Bits>(len), &mut *unsorted, Ahead::of_leaf(from, to, len));
+            let (keys, room, prefetcher) =
+                (from.keys.slice::<C::Bits>(len), &mut *unsorted, Prefetcher::of_leaf(from, to, len));
             vectorized!(self.isa, _ = map_into(keys, room, word));
-            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, len), spare, sorted, ahead);
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, len), spare, sorted, prefetcher);
             for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
                 if to.has_memory() {
-                    let ranked = landing(worker, from, to);
+                    let ranked = gather_target(worker, from, to);
                     gather(words, u32::MAX, from, ranked);
                     ranked.copy(to, len);
                 }
@@ -140,9 +147,9 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// [`Codec::shared_images`], if the offsets of keys with `extent` fit a 32-bit word.
-    fn shared_in_words(self, extent: Extent<C::Bits>) -> Option<Shared<C::Bits>> {
-        self.codec.shared_images(extent.lost).filter(|_| extent.span() <= u32::MAX.into())
+    /// [`Codec::non_canonical_images`], if the offsets of keys with `stats` fit a 32-bit word.
+    fn non_canonical_in_words(self, stats: KeyStats<C::Bits>) -> Option<NonCanonical<C::Bits>> {
+        self.codec.non_canonical_images(stats.non_canonical).filter(|_| stats.span() <= u32::MAX.into())
     }
 
     /// [`Self::sort_leaf`] for keys alone, whose offsets fit `W`. They all come out canonical. On Ice Lake, 5,000 i64
@@ -151,23 +158,23 @@ impl<C: Codec> Engine<C> {
     unsafe fn sort_offsets<W: Word>(
         self,
         worker: Team,
-        extent: Extent<C::Bits>,
+        stats: KeyStats<C::Bits>,
         [from, to]: [Items; 2],
         len: usize,
         row: usize,
     ) {
-        let (codec, shift) = (self.codec, extent.shift());
+        let (codec, shift) = (self.codec, stats.shift());
         // SAFETY: `len` keys fit the worker's words, and there is a word for each by the time that they are sorted.
         unsafe {
             let [unsorted, sorted, spare] = worker.words::<W>();
             let (keys, words) = (from.keys.slice::<C::Bits>(len), &mut *unsorted);
             vectorized!(
                 self.isa,
-                _ = map_into(keys, words, |key, _| W::truncate(extent.offset(codec.image(key), shift)))
+                _ = map_into(keys, words, |key, _| W::truncate(stats.offset(codec.image(key), shift)))
             );
-            let ahead = Ahead::of_leaf(from, to, len);
-            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted, ahead);
-            self.rebuild(extent, words, 0, to.keys);
+            let prefetcher = Prefetcher::of_leaf(from, to, len);
+            let words = network::sort_runs(self.isa, unsorted, Runs::of(len, row), spare, sorted, prefetcher);
+            self.rebuild(stats, words, 0, to.keys);
         }
     }
 
@@ -176,11 +183,11 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// `to` has room for a key for each word, which nothing else touches.
     #[inline(never)]
-    unsafe fn rebuild<W: Word>(self, extent: Extent<C::Bits>, words: &[W], position_bits: u32, to: Column) {
+    unsafe fn rebuild<W: Word>(self, stats: KeyStats<C::Bits>, words: &[W], position_bits: u32, to: Column) {
         // SAFETY: `to` has room for a key for each word, and does not overlap the words.
-        let (codec, shift, to) = (self.codec, extent.shift(), unsafe { to.room(words.len()) });
+        let (codec, shift, to) = (self.codec, stats.shift(), unsafe { to.room(words.len()) });
         vectorized!(self.isa, {
-            map_into(words, to, |word, _| codec.key(extent.image(word.into() as u32 >> position_bits, shift)));
+            map_into(words, to, |word, _| codec.key(stats.image(word.into() as u32 >> position_bits, shift)));
         });
     }
 
@@ -188,24 +195,24 @@ impl<C: Codec> Engine<C> {
     /// bit that varies.
     pub fn pack(
         self,
-        extent: Extent<C::Bits>,
+        stats: KeyStats<C::Bits>,
         position_mask: u32,
         keys: &[C::Bits],
         earlier: Option<&[u32]>,
         to: &mut [MaybeUninit<u32>],
     ) -> bool {
         let (codec, position_bits) = (self.codec, position_mask.count_ones());
-        let (extent, hole) = extent.fitted(u32::BITS - position_bits);
-        let shift = extent.shift_to_fit(u32::BITS - position_bits);
+        let (stats, hole) = stats.fitted(u32::BITS - position_bits);
+        let shift = stats.shift_to_fit(u32::BITS - position_bits);
         let words = vectorized!(self.isa, {
             map_into(keys, to, |key, at| {
-                (extent.offset(hole.close(codec.image(key)), shift) as u32) << position_bits | at
+                (stats.offset(hole.close(codec.image(key)), shift) as u32) << position_bits | at
             })
         });
         for (word, earlier) in words.iter_mut().zip(earlier.unwrap_or_default()) {
             *word = *word & !position_mask | earlier & position_mask;
         }
-        shift == extent.shift()
+        shift == stats.shift()
     }
 }
 
@@ -220,14 +227,14 @@ unsafe fn write_indices(isa: InstructionSet, words: &[u32], position_mask: u32, 
     vectorized!(isa, unsafe { indices.gather(words.iter().map(|word| index(word & position_mask) as usize), to) });
 }
 
-/// Whether keys with `extent` can be turned into words and back, with `position_bits` to spare.
-fn fits_words<B: Bits>(extent: Extent<B>, position_bits: u32) -> bool {
-    extent.is_canonical() && extent.span() <= (u32::MAX >> position_bits).into()
+/// Whether keys with `stats` can be turned into words and back, with `position_bits` to spare.
+fn fits_words<B: Bits>(stats: KeyStats<B>, position_bits: u32) -> bool {
+    stats.is_canonical() && stats.span() <= (u32::MAX >> position_bits).into()
 }
 
 /// Where to gather `from`: in `to`, unless that is declined or would overwrite its own source.
 #[inline]
-fn landing(worker: Team, from: Column, to: Column) -> Column {
+fn gather_target(worker: Team, from: Column, to: Column) -> Column {
     if to.has_memory() && to != from { to } else { worker.stage(from.width()) }
 }
 

@@ -16,7 +16,8 @@ const REACH: usize = 8;
 /// Lake, an argsort of 150,000 clustered u32 takes 8.8 ns an item so, and 21 run by run.
 const DENSE_DESCENTS: usize = 6;
 
-/// Each level of mending settles at least 19 more bits of the keys, so only keys that change need more levels than this.
+/// Each level of mending settles at least 19 more bits of the keys, so only keys that change need more levels than
+/// this.
 const LEVELS: u32 = u64::BITS.div_ceil(19);
 
 /// A leaf's keys, and the buffers that sort parts of it.
@@ -122,8 +123,8 @@ impl<C: Codec> Engine<C> {
 
     /// Sorts `ranked` by key and position, and keeps the words' positions in step.
     fn sort_run(self, leaf: &mut Leaf<C::Bits>, words: &mut [u32], ranked: &mut [C::Bits], levels: u32) {
-        let extent = self.extent_of(ranked, self.codec.image(ranked[0]));
-        let is_exact = self.pack(extent, leaf.position_mask, ranked, Some(words), leaf.unsorted);
+        let stats = self.stats_of(ranked, self.codec.image(ranked[0]));
+        let is_exact = self.pack(stats, leaf.position_mask, ranked, Some(words), leaf.unsorted);
         // SAFETY: `pack` has written a word for each key of the run.
         unsafe { self.rank_again(leaf, words, ranked) };
         if !is_exact && levels > 1 {

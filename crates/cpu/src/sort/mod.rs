@@ -7,10 +7,10 @@
 //! | `leaf`, `network`, `mend` | finish a short bucket |
 //! | `presorted` | keys that are in order already, or in reverse order |
 //! | `few`, `heavy` | keys with a few values, or one very common one |
-//! | `repeats`, `tally` | keys alone that can be counted, in a hash table or over their range |
+//! | `repeats`, `histogram` | keys alone that can be counted, in a hash table or over their range |
 //! | `halves` | keys alone that are dense enough for 16-bit words |
-//! | `whole`, `pivot` | keys alone that are far apart |
-//! | `ties` | give zeros and NaNs their own bits back, where keys were rebuilt |
+//! | `whole`, `quicksort` | keys alone that are far apart |
+//! | `non_canonical` | give zeros and NaNs their own bits back, where keys were rebuilt |
 //! | `batch`, `short` | share out rows and segments, and rank the shortest |
 
 pub(crate) mod batch;
@@ -19,19 +19,19 @@ mod engine;
 mod few;
 mod halves;
 mod heavy;
+mod histogram;
 mod leaf;
 mod mend;
 pub(crate) mod network;
+mod non_canonical;
 mod pass;
-mod pivot;
 mod plan;
 mod presorted;
+mod quicksort;
 mod records;
 mod repeats;
 mod short;
 mod sorter;
-mod tally;
-mod ties;
 mod tuning;
 mod whole;
 

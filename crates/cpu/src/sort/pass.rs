@@ -23,7 +23,7 @@ impl<C: Codec> Engine<C> {
     /// `from` has `len` items, and `to` has room for them and overlaps nothing in use. Its keys may be declined, or it
     /// may be [`records`].
     #[must_use]
-    pub unsafe fn partition(
+    pub unsafe fn radix_pass(
         self,
         team: Team,
         digit: &Digit<C::Bits>,

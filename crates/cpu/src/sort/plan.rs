@@ -4,7 +4,7 @@ use ordina_core::{Result, SortJob, SortShape};
 
 use super::network;
 use super::sorter::{Piece, with_sorter};
-use super::tuning::{MAX_TALLY, Tuning};
+use super::tuning::{MAX_COUNTERS, Tuning};
 use crate::base::{BLOCK, BufferSizes, Column, InstructionSet, Items, MAX_BINS, Regions, Scratch, Team, WorkerLayout};
 
 /// All workers' memory together stays within this many bytes and a tenth of the items. The rest of the 16 MiB that a
@@ -21,7 +21,7 @@ pub(crate) fn widths(shape: &SortShape) -> (usize, usize) {
 
 /// A worker's memory to sort any part of `len` items, with room in the cache for a bucket of `cached` of them.
 fn worker_layout(len: usize, cached: usize, widths: [usize; 2], tuning: &Tuning) -> WorkerLayout {
-    let (leaf, counters) = (len.min(tuning.max_leaf), if widths[1] == 0 { len.min(MAX_TALLY) } else { 0 });
+    let (leaf, counters) = (len.min(tuning.max_leaf), if widths[1] == 0 { len.min(MAX_COUNTERS) } else { 0 });
     // The most 64-bit words, which are keys alone, or narrower keys above their positions.
     let wide = leaf.min(match widths {
         [8, 0] => tuning.max_leaf / 2,
@@ -39,27 +39,27 @@ fn worker_layout(len: usize, cached: usize, widths: [usize; 2], tuning: &Tuning)
     })
 }
 
-/// The number of workers and the memory of each, for sorts of up to `longest` items that have `total` in all.
+/// The number of workers and the memory of each, for sorts of up to `max_len` items that have `total` in all.
 pub(crate) fn plan_team(
     total: usize,
-    longest: usize,
+    max_len: usize,
     (key_bytes, payload_bytes): (usize, usize),
     threads: usize,
     tuning: &Tuning,
 ) -> (usize, WorkerLayout) {
-    let layout = |cached| worker_layout(longest, cached, [key_bytes, payload_bytes], tuning);
-    if threads == 1 && longest <= tuning.cached {
-        return (1, layout(longest));
+    let layout = |cached| worker_layout(max_len, cached, [key_bytes, payload_bytes], tuning);
+    if threads == 1 && max_len <= tuning.cached {
+        return (1, layout(max_len));
     }
     let item_bytes = key_bytes + payload_bytes;
     let (budget, least) = (WORKER_BYTES + total / 10 * item_bytes, layout(0).bytes);
     let workers = threads.min(budget / least);
     let room = budget / workers - least;
-    if longest <= tuning.cached.min(total / workers).min(room / size_of::<u16>()) {
-        return (workers, layout(longest));
+    if max_len <= tuning.cached.min(total / workers).min(room / size_of::<u16>()) {
+        return (workers, layout(max_len));
     }
     let affordable = room / (item_bytes + size_of::<u16>());
-    (workers, layout(tuning.cached.min(affordable).min(longest / LARGE_BUCKET_SHARE)))
+    (workers, layout(tuning.cached.min(affordable).min(max_len / LARGE_BUCKET_SHARE)))
 }
 
 /// Runs a flat sort.

@@ -30,7 +30,7 @@ pub(crate) fn pack(key: u32, index: usize) -> u64 {
 /// # Safety
 /// As for [`super::engine::Engine::sort_bucket`], but that the part's keys need not be initialised.
 pub(crate) unsafe fn unpack(isa: InstructionSet, team: Team, part: Bucket) -> Bucket {
-    // The part's own partition will use the first half of the local buffer.
+    // The part's own radix pass will use the first half of the local buffer.
     let keys = team.local(2 * part.len).map_or(part.from.keys, |local| local.keys.skip(part.len));
     team.for_each_chunk(part.len, |_, _, range| {
         let (records, keys) = (part.from.payload.skip(range.start), keys.skip(range.start));

@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 use std::sync::Mutex;
 
 use super::engine::{Bucket, Engine};
-use super::tuning::MAX_TALLY;
-use crate::base::{Bits, Codec, Extent, GOLDEN_RATIO, Guess, Team};
+use super::tuning::MAX_COUNTERS;
+use crate::base::{Bits, Codec, GOLDEN_RATIO, Guess, KeyStats, Team};
 
 /// A table has this many slots for each entry. A key that is not in its first slot costs a mispredicted branch.
 const SLOTS_PER_ENTRY: usize = 8;
@@ -16,24 +16,24 @@ const SLOTS_PER_ENTRY: usize = 8;
 /// Looking at no more slots than this for a key keeps the time linear.
 const MAX_STEPS: usize = 16;
 
-/// By chance, this many more keys may be new than would be expected.
+/// The count tolerates this many more distinct keys than its curve allows, since the first few come by chance.
 const SLACK: usize = 3;
 
-/// A short sort cannot afford to try a table in vain, so its keys must have this variety at most.
-const MAX_VARIETY: usize = 14;
+/// A short sort cannot afford to try a table in vain, so its keys may show only this many hashes.
+const MAX_DISTINCT_HASHES: usize = 14;
 
 /// A new key costs about as much as sorting this many in other ways. On Ice Lake with AVX2, 1.5 million i64 with 1,000
 /// values take 2.3 ns each in a table, and 8.6 by radix passes.
-const LEAST_COPIES: usize = 16;
+const MIN_COPIES: usize = 16;
 
-/// Even a short sort may have a few dozen distinct keys, if its table has the entries.
-const LEAST_BOUND: usize = 64;
+/// However short the sort, the count allows for this many distinct keys.
+const MIN_BOUND: usize = 64;
 
 /// Keys are looked up this many at a time.
 const GROUP: usize = 4;
 
-/// This many keys show whether the range looks narrow.
-const GLANCE: usize = 8;
+/// The range of this many first keys decides whether a histogram would be quicker.
+const FIRST_KEYS: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -42,7 +42,7 @@ struct Entry {
 }
 
 /// Distinct keys and their counts, found by linear probing.
-struct Table<'a> {
+struct CountTable<'a> {
     /// The index of an entry in each, and a power of two of them. Empty slots lead to entry 0, which has no other.
     slots: &'a mut [u16],
     /// The first `len` are initialised, and there is at least one.
@@ -50,10 +50,10 @@ struct Table<'a> {
     len: usize,
 }
 
-impl<'a> Table<'a> {
+impl<'a> CountTable<'a> {
     /// Counts `keys`, which are not empty, unless they look set to have `bound` distinct values. The table fills
     /// `memory`, which is aligned for entries and has a power of two of counters, from [`SLOTS_PER_ENTRY`] to
-    /// [`MAX_TALLY`].
+    /// [`MAX_COUNTERS`].
     #[inline(never)]
     fn of<B: Bits>(keys: &[B], bound: usize, memory: &'a mut [MaybeUninit<u32>]) -> Option<Self> {
         let size = memory.len();
@@ -134,7 +134,7 @@ impl<'a> Table<'a> {
     /// # Safety
     /// The workers' counts are not in use.
     unsafe fn of_all<B: Bits>(team: Team<'a>, keys: &[B], size: usize) -> Option<Self> {
-        let bound = (keys.len() / LEAST_COPIES).min(size / SLOTS_PER_ENTRY).max(LEAST_BOUND);
+        let bound = (keys.len() / MIN_COPIES).min(size / SLOTS_PER_ENTRY).max(MIN_BOUND);
         // SAFETY: task `index` alone uses that worker's counts, and the first trial table is dropped before any task
         // runs.
         let of = |index, keys| Self::of(keys, bound, unsafe { &mut team.worker(index).counts()[..size] });
@@ -180,21 +180,23 @@ impl Bucket {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket`, whose keys have this [`super::few::variety`], if they repeat often. Says whether it did.
+    /// Sorts `bucket`, whose keys have this many [`super::few::distinct_hashes`], if they repeat often. Says whether it
+    /// did.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
     #[inline(never)]
-    pub unsafe fn sort_if_repeated(self, team: Team, bucket: &Bucket, variety: usize) -> bool {
+    pub unsafe fn sort_if_repeated(self, team: Team, bucket: &Bucket, distinct_hashes: usize) -> bool {
         let (codec, &Bucket { len, from, to, .. }) = (self.codec, bucket);
-        if !bucket.suits_table() || (len <= self.tuning.always_leaf() && variety > MAX_VARIETY) {
+        if !bucket.suits_table() || (len <= self.tuning.always_leaf() && distinct_hashes > MAX_DISTINCT_HASHES) {
             return false;
         }
         // SAFETY: the bucket has `len` keys, which are not read once their output is being written.
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
-        // A narrow range is tallied faster, and keys that tie in many ways cannot be written from their counts.
-        let (glance, counters) = (Extent::of(codec, &keys[..GLANCE], codec.image(keys[0])), len.min(MAX_TALLY));
-        if (1..counters as u64 / 2).contains(&glance.span()) || codec.shared_images(glance.lost).is_none() {
+        // A narrow range is quicker in a histogram, and keys that tie in many ways cannot be written from their counts.
+        let (first, counters) = (KeyStats::of(codec, &keys[..FIRST_KEYS], codec.image(keys[0])), len.min(MAX_COUNTERS));
+        if (1..counters as u64 / 2).contains(&first.span()) || codec.non_canonical_images(first.non_canonical).is_none()
+        {
             return false;
         }
         if !team.may_guess(Guess::Repeats) {
@@ -204,17 +206,17 @@ impl<C: Codec> Engine<C> {
         // Tables are merged one at a time, so each must be worth that.
         let counters = team.at_most(len / size).at_most(self.tuning.counters(len));
         // SAFETY: no other method is using the team's counts. A worker of a sort of keys alone has that many counters.
-        let Some(mut table) = (unsafe { Table::of_all(counters, keys, size) }) else {
+        let Some(mut table) = (unsafe { CountTable::of_all(counters, keys, size) }) else {
             team.guessed_wrong(Guess::Repeats);
             return false;
         };
         let (entries, key) = (table.entries(), |entry: &Entry| C::Bits::truncate(entry.key));
-        let Some(shared) = self.shared_among(entries.iter().map(key)) else { return false };
+        let Some(images) = self.non_canonical_among(entries.iter().map(key)) else { return false };
         entries.iter_mut().for_each(|entry| entry.key = codec.image(key(entry)).into());
         sort_entries(entries);
         let runs = entries.iter().map(move |entry| (codec.key(key(entry)), entry.count));
         // SAFETY: the counts add up to the `len` keys that `to` has room for, and writing them leaves `next` alone.
-        unsafe { self.keeping_ties(shared, bucket, &|| self.write_runs(team, runs.clone(), to.keys, len)) };
+        unsafe { self.restoring_bits(images, bucket, &|| self.write_runs(team, runs.clone(), to.keys, len)) };
         true
     }
 }

@@ -37,7 +37,7 @@ impl Piece {
     }
 }
 
-/// What can be asked of an engine. Each method has the obligations of the one that it names.
+/// The entry points of an [`Engine`]. A method that names one of the engine's has that method's safety contract.
 pub(crate) trait Sorter: Sync {
     /// [`Engine::sort_if_ordered`], with as many of the team's workers as it can use.
     unsafe fn sort_if_ordered(&self, team: Team, from: Items, to: Items, len: usize) -> bool;
@@ -75,12 +75,12 @@ impl<C: Codec> Sorter for Engine<C> {
     unsafe fn sort_unordered(&self, team: Team, piece: Piece, spare: Items) {
         let (Piece { len, from, home, .. }, to) = (piece, piece.to());
         let team = team.at_most(self.tuning.workers(len));
-        // A large sort partitions straight into its output where it can, so that most of its scratch is never touched.
+        // A large sort scatters straight into its output where it can, so that most of its scratch is never touched.
         let next = if len > self.tuning.cached { home.unless(from, spare) } else { spare };
         let after = home.unless(next, spare);
         let all = Bucket { len, from, next, after, to, may_sample: true, is_local: false, measured_passes: 0 };
         let (tuning, chunks) =
-            if team.size() > 1 { self.tuning.shared(len, len / team.size()) } else { (self.tuning, 1) };
+            if team.size() > 1 { self.tuning.for_threads(len, len / team.size()) } else { (self.tuning, 1) };
         // SAFETY: `unless` keeps `next` apart from `from` and `after`, and each has room for the piece.
         unsafe { Self { tuning, ..*self }.sort_bucket(team.with_chunks(chunks), all) }
     }
@@ -114,8 +114,8 @@ impl<C: Codec> Sorter for Engine<C> {
         // SAFETY: `from` has `len` keys, which fit a leaf, and are not read once they may have been replaced.
         unsafe {
             if !self.sort_whole_rows(worker, from, to, len, row) {
-                let (codec, extent) = self.codec.trimmed(self.extent(worker, from.keys.slice(len)));
-                Self { codec, ..*self }.sort_leaf(worker, extent, from, to, len, row);
+                let (codec, stats) = self.codec.trimmed(self.measure(worker, from.keys.slice(len)));
+                Self { codec, ..*self }.sort_leaf(worker, stats, from, to, len, row);
             }
         }
     }

@@ -1,25 +1,26 @@
 //! The sizes at which the engine changes its method.
 //!
 //! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon, Ice Lake or Zen 5, which have AVX-512.
+//! Keys are *alone* if they have no payload, and a *leaf* is a bucket that the sorting network finishes.
 
 use super::engine::COUNTING_DENSITY;
+use super::histogram::BYTE_COUNTERS;
 use super::network::MAX_LANES;
 use super::short::LANES;
-use super::tally::BYTE_COUNTERS;
 use crate::base::{MAX_BINS, pool_size};
 
-/// The most distinct images that a tally counts: all that a 16-bit digit can tell apart.
-pub(crate) const MAX_TALLY: usize = 1 << 16;
+/// The most distinct images that a histogram counts: all that a 16-bit digit can tell apart.
+pub(crate) const MAX_COUNTERS: usize = 1 << 16;
 
 /// A plain scan covers about this many bytes in the time that a pass takes for one item.
 pub(crate) const SCAN_BYTES: usize = 16;
 
-/// About this many keys are counted in that time.
+/// A histogram counts about this many keys in the time that a pass takes for one item.
 pub(crate) const COUNTED_KEYS: usize = 4;
 
 /// A thread should write this many items in a row to a bin. Threads fight over the cache lines where their pieces
 /// meet: on Xeon, six of them scatter 200,000 pairs in 670 microseconds with pieces of 37, and 460 with pieces of 300.
-const SHORTEST_PIECE: usize = 300;
+const MIN_PIECE: usize = 300;
 
 /// Sizes, in items unless they count bins. Tests shrink them, to reach every method with little data.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +43,8 @@ pub(crate) struct Tuning {
     pub max_leaf: usize,
     /// The most keys alone that are cut into leaves at pivots.
     pub max_pivoted: usize,
-    /// A part goes to a radix pass once this many of the pivots on its way have taken off less than an eighth.
-    pub patience: u32,
+    /// The quicksort hands a part to a radix pass once this many pivots have each split off less than an eighth.
+    pub max_bad_pivots: u32,
     /// Neighbouring bins are joined into leaves of up to this size.
     pub leaf: usize,
     /// The least size of bin to aim for when keys are sorted by their halves.
@@ -55,11 +56,11 @@ pub(crate) struct Tuning {
     /// The least work for one thread.
     pub grain: usize,
     pub min_bins: usize,
-    /// Two bins must remain for a heavy key.
+    /// The most bins of a pass, before two more are added for a heavy key.
     pub max_bins: usize,
     /// The most bins for evenly spread keys, which is lower when threads have little each.
     pub even_bins: usize,
-    /// The most keys that one round of a tally counts, in 32 bits.
+    /// The most keys that one round of a histogram counts, in 32 bits.
     pub max_counted: usize,
     /// The bytes that a top-k may take besides a tenth of its input and its workers' memory.
     pub select_bytes: usize,
@@ -83,7 +84,7 @@ impl Tuning {
             max_unchecked_row: if item_bytes <= 4 { 128 } else { 48 },
             // Larger leaves spread their fixed cost, but leave fewer bits of a word to the key.
             joint_leaf: 1024,
-            // Looking would cost up to a quarter of the sort.
+            // On a shorter input, the tests for few or heavy keys would cost up to a quarter of the sort.
             plain_leaf: 256,
             // The block stays in L2. Four times as much is no faster, and 64 times is slower by a fifth.
             block: 1 << 14,
@@ -93,7 +94,7 @@ impl Tuning {
             // 190,000. For f64 on Zen 5 it does at about 30,000.
             max_pivoted: if key_bytes == 8 { 3 << 13 } else { 3 << 16 },
             // By chance, about one pivot in a thousand is that bad.
-            patience: 3,
+            max_bad_pivots: 3,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
             leaf: 512,
             // On Ice Lake with AVX2, 10^7 u32 take 5.2 by halves and 6.4 by a second radix pass. Half or twice this
@@ -115,7 +116,7 @@ impl Tuning {
         }
     }
 
-    /// Up to this length, a partition's fixed costs exceed what it could save a crowded leaf.
+    /// Up to this length, a radix pass's fixed costs exceed what it could save a crowded leaf.
     pub fn always_leaf(&self) -> usize {
         self.max_leaf / 4
     }
@@ -173,8 +174,8 @@ impl Tuning {
     }
 
     /// The tuning for threads that each have `share` of `len` items, and the number of chunks to cut a share into.
-    pub fn shared(self, len: usize, share: usize) -> (Self, usize) {
-        let pieces = share / SHORTEST_PIECE;
+    pub fn for_threads(self, len: usize, share: usize) -> (Self, usize) {
+        let pieces = share / MIN_PIECE;
         let tuning = Self { even_bins: pieces.max(self.min_bins / 2), ..self };
         (tuning, pieces / tuning.bins(len))
     }
@@ -196,7 +197,7 @@ impl Tuning {
         let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| self.min_parallel() * SCAN_BYTES / bytes);
         let passes = [self.min_parallel(), self.min_parallel() * COUNTED_KEYS, self.cached, self.max_single_pass()];
         // The lengths from which 8-bit and 16-bit keys that take every value are counted.
-        let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, BYTE_COUNTERS, MAX_TALLY];
+        let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, BYTE_COUNTERS, MAX_COUNTERS];
         let mut lengths = [&leaves[..], &scans, &passes, &counted].concat();
         lengths.sort_unstable();
         lengths.dedup();

@@ -28,7 +28,7 @@ const TINY: Tuning = Tuning {
     block: 50,
     max_leaf: 80,
     max_pivoted: 500,
-    patience: 1,
+    max_bad_pivots: 1,
     leaf: 16,
     half_bin: 2,
     bucket: 100,
@@ -127,10 +127,10 @@ fn worker_memory_is_bounded() {
         let item_bytes = key_bytes + payload_bytes;
         for len in (0..usize::BITS.min(44) - 6).map(|power| 1usize << power) {
             for threads in [1, 2, 16, 1000] {
-                for longest in [len, len.div_ceil(threads), len.isqrt()] {
+                for max_len in [len, len.div_ceil(threads), len.isqrt()] {
                     let tuning = Tuning::new(key_bytes, payload_bytes);
-                    let (workers, layout) = plan_team(len, longest, (key_bytes, payload_bytes), threads, &tuning);
-                    let case = format!("{len} items in sorts of {longest}, {threads} threads");
+                    let (workers, layout) = plan_team(len, max_len, (key_bytes, payload_bytes), threads, &tuning);
+                    let case = format!("{len} items in sorts of {max_len}, {threads} threads");
                     assert!(workers * layout.bytes <= (14 << 20) + len * item_bytes / 10, "{case}");
                     assert!(workers >= threads.min(16), "{case}");
                 }
@@ -172,7 +172,7 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
             expected.chunks_mut(len).for_each(<[u16]>::sort);
             let runs = network::Runs { count, len, pitch };
             // SAFETY: all the words have just been written.
-            let found = unsafe { network::sort_runs(isa, words, runs, spare, sorted, network::Ahead::default()) };
+            let found = unsafe { network::sort_runs(isa, words, runs, spare, sorted, network::Prefetcher::default()) };
             assert!(found == expected, "{count} runs of {len}");
         }
     }
@@ -186,8 +186,8 @@ fn repeated_floats_keep_their_bits(checker: &Checker) {
 
 fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
-    for (patience, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
-        let tuning = Tuning { max_pivoted: 3000, grain, patience, ..TINY };
+    for (max_bad_pivots, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
+        let tuning = Tuning { max_pivoted: 3000, grain, max_bad_pivots, ..TINY };
         checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }

@@ -1,7 +1,7 @@
 //! How a method hands over the groups of equal slices that it has found: a block at a time, in the order of their keys.
 
 use crate::base::{BLOCK, InstructionSet, Team, vectorized};
-use crate::slices::marks::Marks;
+use crate::slices::bitmap::Bitmap;
 
 /// What must be known of each group.
 #[derive(Clone, Copy, Default)]
@@ -10,7 +10,7 @@ pub(super) struct Wants {
     /// Its first row.
     pub firsts: bool,
     pub counts: bool,
-    /// Which rows it has.
+    /// Which rows it has, for the inverse.
     pub members: bool,
 }
 
@@ -27,7 +27,7 @@ impl Wants {
 }
 
 /// Neighbouring groups. Only the lists that are wanted are filled.
-pub(super) struct Batch {
+pub(super) struct GroupBatch {
     /// How many groups come before them.
     pub number: usize,
     pub len: usize,
@@ -38,7 +38,7 @@ pub(super) struct Batch {
     pub numbers: [u64; BLOCK],
 }
 
-impl Batch {
+impl GroupBatch {
     pub fn new() -> Self {
         Self { number: 0, len: 0, keys: [0; BLOCK], firsts: [0; BLOCK], counts: [0; BLOCK], numbers: [0; BLOCK] }
     }
@@ -50,14 +50,14 @@ pub(super) struct Visit<'a> {
     pub team: Team<'a>,
     pub wants: Wants,
     /// The first row of every group, if the results are in that order.
-    pub first_seen: Option<&'a Marks>,
+    pub first_seen: Option<&'a Bitmap>,
     /// Takes each batch, on any thread.
-    pub sink: &'a (dyn Fn(&Batch) + Sync),
+    pub sink: &'a (dyn Fn(&GroupBatch) + Sync),
 }
 
 impl Visit<'_> {
     /// Fills in the batch's numbers.
-    pub fn numbers<'b>(&self, batch: &'b mut Batch) -> &'b [u64] {
+    pub fn numbers<'b>(&self, batch: &'b mut GroupBatch) -> &'b [u64] {
         let (numbers, firsts, start) = (&mut batch.numbers[..batch.len], &batch.firsts, batch.number as u64);
         vectorized!(self.isa, {
             match self.first_seen {
@@ -71,7 +71,7 @@ impl Visit<'_> {
     }
 
     /// Gives the batch to the sink, with its numbers if they are not consecutive.
-    pub fn hand_over(&self, batch: &mut Batch) {
+    pub fn hand_over(&self, batch: &mut GroupBatch) {
         if self.first_seen.is_some() {
             self.numbers(batch);
         }

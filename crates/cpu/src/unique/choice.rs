@@ -18,11 +18,11 @@ use crate::sort::with_sorter;
 /// the inverse and counts, take 7.5 ns each in one, and 21 otherwise.
 const SLOTS_PER_ROW: usize = 2;
 
-/// Bitmaps of the keys that occur have at most this many bits for each row together, and each at most `MOST_BITS`.
+/// Bitmaps of the keys that occur have at most this many bits for each row together, and each at most `MAX_BITS`.
 /// Beyond that they leave the cache, and a sort is quicker. On Ice Lake, a million ids below 10^7 take 6.5 ns each so,
 /// and 7.8 by sorting.
 const BITS_PER_ROW: usize = 32;
-const MOST_BITS: usize = 1 << 25;
+const MAX_BITS: usize = 1 << 25;
 
 /// A direct table with this many rows for each slot is used without a look at a sample.
 const DENSE: usize = 8;
@@ -36,10 +36,10 @@ const ROWS_PER_KEY: [usize; 2] = [5, 24];
 
 /// Up to this many distinct items are left to the sort, which only counts them. On Ice Lake, a million i64 with 1,000
 /// values take 2.4 ns each so, and 3.1 in a table that also numbers them.
-const MOST_COUNTED_BY_SORT: usize = 1024;
+const MAX_COUNTED_BY_SORT: usize = 1024;
 
 /// A hash table gives up at one key for this many rows.
-const LEAST_ROWS_PER_KEY: usize = 3;
+const MIN_ROWS_PER_KEY: usize = 3;
 
 /// Fewer rows are sorted in less time than a sample could save.
 const MIN_SAMPLED: usize = 4096;
@@ -71,17 +71,17 @@ pub(super) unsafe fn group(
         // If the first block spans too much for a direct table, a flat array need not be measured.
         let first_block = || Packing::measure(setup.isa, setup.team(0), table, 0, Picks::range(0..len.min(BLOCK)));
         let is_wide =
-            flat.is_some() && job.equal_nan && first_block().greatest >= most_slots(len, forced).max(most_bits(len, 1));
+            flat.is_some() && job.equal_nan && first_block().max_key >= max_slots(len, forced).max(max_bits(len, 1));
         let packing = if is_wide { Packing::unmeasured(setup.isa, table) } else { setup.measure(table) };
         let is_exact = packing.next == table.width && (job.equal_nan || !packing.may_hold_nan);
         let wants = Wants { firsts: firsts || !packing.is_canonical, ..asked };
 
-        let plan = if is_exact { plan(setup, table, &packing, asked, forced)? } else { Plan::Sort };
-        let groups = if let Plan::Direct { shares } = plan {
+        let choice = if is_exact { choose(setup, table, &packing, asked, forced)? } else { Choice::Sort };
+        let groups = if let Choice::Direct { shares } = choice {
             Groups::Direct(Direct::new(setup, table, &packing, shares, wants)?, packing)
-        } else if let Plan::Ranked = plan {
+        } else if let Choice::Ranked = choice {
             Groups::Direct(Direct::ranked(setup, table, &packing, len * SLOTS_PER_ROW, wants)?, packing)
-        } else if let Plan::Hash { shares, keys } = plan
+        } else if let Choice::Hash { shares, keys } = choice
             && let Some((entries, runs)) = Entries::find(setup, (table, &packing), shares, keys, wants)?
         {
             Groups::Hashed(runs, entries, packing)
@@ -96,7 +96,7 @@ pub(super) unsafe fn group(
     }
 }
 
-enum Plan {
+enum Choice {
     Direct {
         shares: usize,
     },
@@ -109,31 +109,37 @@ enum Plan {
     Sort,
 }
 
-fn most_slots(len: usize, forced: Option<Method>) -> u64 {
+fn max_slots(len: usize, forced: Option<Method>) -> u64 {
     let least = if forced == Some(Method::Direct) { FORCED_SLOTS } else { BLOCK };
     len.saturating_mul(SLOTS_PER_ROW).clamp(least, u32::MAX as usize) as u64
 }
 
-fn most_bits(len: usize, threads: usize) -> u64 {
-    (len.saturating_mul(BITS_PER_ROW) / threads).min(MOST_BITS) as u64
+fn max_bits(len: usize, threads: usize) -> u64 {
+    (len.saturating_mul(BITS_PER_ROW) / threads).min(MAX_BITS) as u64
 }
 
 /// # Safety
 /// The table is valid, and `packing` holds all of every row.
-unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, forced: Option<Method>) -> Result<Plan> {
+unsafe fn choose(
+    setup: Setup,
+    table: &Table,
+    packing: &Packing,
+    wants: Wants,
+    forced: Option<Method>,
+) -> Result<Choice> {
     let (len, threads) = (table.len, setup.team_for(table).size());
     // A hash table numbers its rows in 32 bits.
     let shares = threads.max(len.div_ceil(setup.max_narrow));
-    let (slots, share_len) = (packing.greatest.saturating_add(1), len.div_ceil(shares));
-    let tables = (most_slots(len, forced) / slots).min(threads as u64) as usize;
-    let direct = Plan::Direct { shares: tables };
+    let (slots, share_len) = (packing.max_key.saturating_add(1), len.div_ceil(shares));
+    let tables = (max_slots(len, forced) / slots).min(threads as u64) as usize;
+    let direct = Choice::Direct { shares: tables };
     // A sort on all the threads beats tables on fewer than a quarter of them.
     let [suits_direct, has_tables_of_ranks] = [tables, SLOTS_PER_ROW].map(|tables| 4 * tables >= threads);
-    let otherwise = if has_tables_of_ranks && slots <= most_bits(len, threads) { Plan::Ranked } else { Plan::Sort };
+    let otherwise = if has_tables_of_ranks && slots <= max_bits(len, threads) { Choice::Ranked } else { Choice::Sort };
     match forced {
         Some(Method::Direct) => return Ok(if tables > 0 { direct } else { otherwise }),
-        Some(Method::Hash) => return Ok(Plan::Hash { shares, keys: [0, share_len] }),
-        Some(_) => return Ok(Plan::Sort),
+        Some(Method::Hash) => return Ok(Choice::Hash { shares, keys: [0, share_len] }),
+        Some(_) => return Ok(Choice::Sort),
         None if slots <= (share_len / DENSE).max(BLOCK) as u64 && tables > 0 => return Ok(direct),
         None if len < MIN_SAMPLED => return Ok(if tables > 0 { direct } else { otherwise }),
         None => {}
@@ -143,10 +149,10 @@ unsafe fn plan(setup: Setup, table: &Table, packing: &Packing, wants: Wants, for
     let suits_hash = expected <= share_len / ROWS_PER_KEY[usize::from(!wants.positions())];
     Ok(if suits_direct && !(suits_hash && (expected as u64) < slots / SPARSE as u64) {
         direct
-    } else if suits_hash && expected <= MOST_COUNTED_BY_SORT && !wants.positions() && table.flat().is_some() {
-        Plan::Sort
+    } else if suits_hash && expected <= MAX_COUNTED_BY_SORT && !wants.positions() && table.flat().is_some() {
+        Choice::Sort
     } else if suits_hash {
-        Plan::Hash { shares, keys: [expected, share_len / LEAST_ROWS_PER_KEY] }
+        Choice::Hash { shares, keys: [expected, share_len / MIN_ROWS_PER_KEY] }
     } else {
         otherwise
     })

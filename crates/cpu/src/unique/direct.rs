@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use ordina_core::Result;
 
-use super::batch::{Batch, Visit, Wants};
+use super::batch::{GroupBatch, Visit, Wants};
 use super::ranks;
 use crate::base::{
-    BLOCK, Buffer, Column, bit_mask, blocks, for_each_chunk, gather, load, paced, prefetch, scatter, store, vectorized,
+    BLOCK, Buffer, Column, bit_mask, blocks, for_each_chunk, for_each_prefetched, gather, load, prefetch, scatter,
+    store, vectorized,
 };
 use crate::slices::Setup;
-use crate::slices::marks::Marks;
+use crate::slices::bitmap::Bitmap;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
 
@@ -71,15 +72,16 @@ impl Slot for [u64; 2] {
 
 pub(super) struct Direct {
     /// The keys that occur.
-    pub used: Marks,
-    /// The sum of all the tables comes first. Ranks need none, unless counts or first rows are wanted.
+    pub used: Bitmap,
+    /// The tables, the first of which ends up as their sum. With ranks there are none, unless counts or first rows are
+    /// wanted.
     slots: Option<Buffer>,
     /// Each row's slot, if that is its key's rank among those that occur.
     ranks: Option<Buffer>,
 }
 
 /// [`Direct::count`] for some type of slot.
-type Count = fn(Setup, &Table, SlotsOf, [usize; 2], Option<&Marks>) -> Result<Buffer>;
+type Count = fn(Setup, &Table, SlotsOf, [usize; 2], Option<&Bitmap>) -> Result<Buffer>;
 
 /// Puts the slots of a block of rows in a buffer.
 type SlotsOf<'a> = &'a (dyn for<'b> Fn(Range<usize>, &'b mut [u64; BLOCK]) -> &'b [u64] + Sync);
@@ -90,14 +92,14 @@ impl Direct {
     /// # Safety
     /// The table is valid, and `packing` is for all its rows.
     pub unsafe fn new(setup: Setup, table: &Table, packing: &Packing, shares: usize, wants: Wants) -> Result<Self> {
-        let used = Marks::new(packing.greatest as usize + 1, setup.isa)?;
+        let used = Bitmap::new(packing.max_key as usize + 1, setup.isa)?;
         // SAFETY: `count` asks only for blocks of the table's rows.
         let slots_of: SlotsOf = &|rows, buffer| unsafe { packing.pack(table, Picks::range(rows), buffer) };
         let slots = Self::narrowest(setup, table, wants)(setup, table, slots_of, [shares, used.len()], Some(&used))?;
         Ok(Self { used: used.numbered(), slots: Some(slots), ranks: None })
     }
 
-    /// The same with a slot for each key that occurs, in tables that have up to `most_slots` together.
+    /// [`Self::new`] with a slot only for each key that occurs, in tables that have up to `max_slots` together.
     ///
     /// # Safety
     /// As for [`Self::new`], and the keys fit 32 bits.
@@ -105,7 +107,7 @@ impl Direct {
         setup: Setup,
         table: &Table,
         packing: &Packing,
-        most_slots: usize,
+        max_slots: usize,
         wants: Wants,
     ) -> Result<Self> {
         // SAFETY: the packing is for all the table's rows, and its keys fit 32 bits.
@@ -119,7 +121,7 @@ impl Direct {
             unsafe { load(setup.isa, ranks.column.skip(rows.start), &mut buffer[..rows.len()]) };
             &buffer[..rows.len()]
         };
-        let sizes = [(most_slots / used.count()).min(setup.team_for(table).size()), used.count()];
+        let sizes = [(max_slots / used.count()).min(setup.team_for(table).size()), used.count()];
         let count = Self::narrowest(setup, table, wants);
         let slots = (wants.counts || wants.firsts).then(|| count(setup, table, slots_of, sizes, None)).transpose()?;
         Ok(Self { used, slots, ranks: Some(ranks) })
@@ -127,7 +129,7 @@ impl Direct {
 
     /// Counts in the narrowest slots that hold what is wanted.
     fn narrowest(setup: Setup, table: &Table, wants: Wants) -> Count {
-        // Positions are signed, but these numbers are not.
+        // `max_narrow` is for signed positions. Slots are unsigned, and so hold twice as many rows.
         match (table.len <= 2 * setup.max_narrow, wants.firsts) {
             (true, false) => Self::count::<u32>,
             (true, true) => Self::count::<u64>,
@@ -135,7 +137,7 @@ impl Direct {
         }
     }
 
-    /// The slots as numbers of up to 64 bits, after turning `places` of slots into those of their counts.
+    /// The slots as a column of up to 64 bits. If a slot is two such items, `places` are doubled to point to its count.
     fn counts_at(&self, places: &mut [u64]) -> Column {
         let slots = Buffer::column_of(&self.slots);
         if slots.width() <= size_of::<u64>() {
@@ -151,7 +153,7 @@ impl Direct {
         table: &Table,
         slots_of: SlotsOf,
         [shares, len]: [usize; 2],
-        used: Option<&Marks>,
+        used: Option<&Bitmap>,
     ) -> Result<Buffer> {
         let ways = if len <= MAX_SPLIT_SLOTS.min(table.len / (4 * WAYS)) { WAYS } else { 1 };
         let (pitch, share_len) = (len + GAP, table.len.div_ceil(shares));
@@ -199,7 +201,7 @@ impl Direct {
     pub unsafe fn visit(&self, visit: &Visit) {
         // SAFETY: the keys that are used are slots, and each is in one batch.
         for_each_chunk(visit.team, self.used.len(), &|mut chunk| unsafe {
-            let (mut batch, mut places) = (Batch::new(), [0; BLOCK]);
+            let (mut batch, mut places) = (GroupBatch::new(), [0; BLOCK]);
             while !chunk.is_empty() {
                 batch.number = self.used.rank(chunk.start);
                 let len = self.used.list(&mut chunk, &mut batch.keys).len();
@@ -230,7 +232,7 @@ impl Direct {
         });
     }
 
-    fn are_ranks_numbers(&self, first_seen: Option<&Marks>) -> bool {
+    fn are_ranks_numbers(&self, first_seen: Option<&Bitmap>) -> bool {
         self.ranks.is_some() && first_seen.is_none()
     }
 
@@ -244,7 +246,7 @@ impl Direct {
         setup: Setup,
         table: &Table,
         packing: &Packing,
-        first_seen: Option<&Marks>,
+        first_seen: Option<&Bitmap>,
         inverse: Column,
     ) {
         // SAFETY: each key is clamped to the table, and each task writes its own chunk of `inverse`.
@@ -255,10 +257,10 @@ impl Direct {
                     load(setup.isa, ranks.column.skip(block.start), &mut keys[..block.len()]);
                     &mut keys[..block.len()]
                 } else {
-                    let (keys, greatest) =
-                        (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.greatest);
+                    let (keys, max_key) =
+                        (packing.pack(table, Picks::range(block.clone()), &mut keys), packing.max_key);
                     vectorized!(setup.isa, {
-                        keys.iter_mut().for_each(|key| *key = (*key as u32).min(greatest as u32).into());
+                        keys.iter_mut().for_each(|key| *key = (*key as u32).min(max_key as u32).into());
                         keys
                     })
                 };
@@ -273,17 +275,17 @@ impl Direct {
 /// Adds the rows from `first` on to the slots of their `keys`.
 ///
 /// # Safety
-/// Each table has slots up to `greatest`, which nothing else touches.
+/// Each table has slots up to `max_key`, which nothing else touches.
 #[inline(never)]
-unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], greatest: u64, keys: &[u64], first: usize) {
+unsafe fn add_rows<S: Slot>(tables: [*mut S; WAYS], max_key: u64, keys: &[u64], first: usize) {
     // SAFETY: the key is clamped to the table. It is only too great if the input has changed since it was measured.
     let add = |table: *mut S, key: u64, at: usize| unsafe {
-        let slot = table.add(key.min(greatest) as usize);
+        let slot = table.add(key.min(max_key) as usize);
         *slot = (*slot).merge(S::of(first + at));
     };
-    if greatest >= MAX_CACHED_SLOTS {
+    if max_key >= MAX_CACHED_SLOTS {
         let ask = |at: usize| prefetch(tables[0].wrapping_add(keys[at] as usize));
-        return paced(keys.len(), ask, |at| add(tables[0], keys[at], at));
+        return for_each_prefetched(keys.len(), ask, |at| add(tables[0], keys[at], at));
     }
     let (groups, rest) = keys.as_chunks::<WAYS>();
     for (group, &keys) in groups.iter().enumerate() {

@@ -9,7 +9,7 @@ use ordina_core::{Result, error};
 use super::batch::Wants;
 use super::hash::{HashTable, Stop};
 use super::runs::Runs;
-use crate::base::{BLOCK, Buffer, Column, blocks, for_each_chunk, gather, load, prefetch, spread, store};
+use crate::base::{BLOCK, Buffer, Column, blocks, for_each_chunk, gather, load, prefetch, store, store_strided};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -35,7 +35,7 @@ impl Entries {
         setup: Setup,
         (table, packing): (&Table, &Packing),
         shares: usize,
-        [expected, most]: [usize; 2],
+        [expected, max_keys]: [usize; 2],
         wants: Wants,
     ) -> Result<Option<(Self, Runs)>> {
         let (team, share_len) = (setup.team_for(table), table.len.div_ceil(shares));
@@ -43,7 +43,7 @@ impl Entries {
         let has_stopped = AtomicBool::new(false);
         let fill = |share: usize| {
             let (mut hashed, mut keys, mut entries) =
-                (HashTable::new(expected, most, wants.counts)?, [0; BLOCK], [0; BLOCK]);
+                (HashTable::new(expected, max_keys, wants.counts)?, [0; BLOCK], [0; BLOCK]);
             for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
                 if has_stopped.load(Relaxed) {
                     return Err(Stop::GaveUp);
@@ -52,7 +52,7 @@ impl Entries {
                 unsafe {
                     let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
                     let entries = hashed.add(setup.isa, keys, block.start - share * share_len, &mut entries)?;
-                    of_rows.as_ref().inspect(|to| spread(entries, to.column.skip(block.start), 1));
+                    of_rows.as_ref().inspect(|to| store_strided(entries, to.column.skip(block.start), 1));
                 }
             }
             Ok(hashed)

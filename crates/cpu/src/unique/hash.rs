@@ -105,17 +105,17 @@ pub(super) struct HashTable {
     pub keys: Buffer,
     pub firsts: Buffer,
     pub len: usize,
-    most: usize,
+    max_keys: usize,
     credit: usize,
     has_counts: bool,
 }
 
 impl HashTable {
-    pub fn new(expected: usize, most: usize, has_counts: bool) -> Result<Self, Stop> {
+    pub fn new(expected: usize, max_keys: usize, has_counts: bool) -> Result<Self, Stop> {
         let buckets = Buckets::new(expected.min(SPARSE_BUCKETS).max(expected / 2) + BLOCK / 2)?;
-        let list = |width| Buffer::new(most + BLOCK, width);
+        let list = |width| Buffer::new(max_keys + BLOCK, width);
         let (keys, firsts) = (list(size_of::<u64>())?, list(size_of::<u32>())?);
-        Ok(Self { buckets, keys, firsts, len: 0, most, credit: 0, has_counts })
+        Ok(Self { buckets, keys, firsts, len: 0, max_keys, credit: 0, has_counts })
     }
 
     /// Adds a block of rows from `first` on, and returns the entry of each one's key.
@@ -129,7 +129,7 @@ impl HashTable {
         first: usize,
         entries: &'a mut [u32; BLOCK],
     ) -> Result<&'a [u32], Stop> {
-        if self.len > self.most {
+        if self.len > self.max_keys {
             return Err(Stop::GaveUp);
         } else if self.len + BLOCK > FULL * self.buckets.len as usize {
             self.grow()?;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use ordina_core::UniqueLists;
 
-use super::batch::Batch;
-use crate::base::{AHEAD, BLOCK, Bits, Column, scatter, spread, store, with_bits};
+use super::batch::GroupBatch;
+use crate::base::{AHEAD, BLOCK, Bits, Column, scatter, store, store_strided, with_bits};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -19,9 +19,9 @@ const MIN_PIECE_BYTES: usize = 32;
 pub(super) enum Source<'a> {
     /// The groups' first rows.
     Firsts,
-    /// They are written already.
+    /// The values have been written already, and only the other lists are left.
     Written,
-    /// Their keys, which are packed.
+    /// The groups' packed keys.
     Packed(&'a Packing),
 }
 
@@ -50,7 +50,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the values and the index of neighbouring results, if there is room.
-    pub unsafe fn write_slices(&self, batch: &Batch, source: Source) {
+    pub unsafe fn write_slices(&self, batch: &GroupBatch, source: Source) {
         let (number, len) = (batch.number, batch.len.min(self.size.saturating_sub(batch.number)));
         let (keys, firsts) = (&batch.keys[..len], &batch.firsts[..len]);
         if len == 0 {
@@ -91,14 +91,14 @@ impl<'a> Writer<'a> {
                 let mut buffer = [MaybeUninit::<T>::uninit(); BLOCK];
                 for column in 0..table.width {
                     let items = Picks::listed(rows).read(table.column(column), &mut buffer);
-                    spread::<T>(items, self.value(number, column), self.trailing);
+                    store_strided::<T>(items, self.value(number, column), self.trailing);
                 }
             });
         }
     }
 
     /// Writes the counts of neighbouring results, if there is room.
-    pub unsafe fn write_counts(&self, batch: &Batch) {
+    pub unsafe fn write_counts(&self, batch: &GroupBatch) {
         let len = batch.len.min(self.size.saturating_sub(batch.number));
         if let Some(counts) = self.counts.filter(|_| len > 0) {
             // SAFETY: `len` is cut to the list's size, and no other batch has these numbers.
@@ -107,7 +107,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the counts of the results at the batch's numbers, if there is room.
-    pub unsafe fn scatter_counts(&self, batch: &Batch) {
+    pub unsafe fn scatter_counts(&self, batch: &GroupBatch) {
         let Some(counts) = self.counts else { return };
         let ([mut kept, mut places], mut len) = ([[0; BLOCK]; 2], 0);
         for (&count, &number) in batch.counts.iter().zip(&batch.numbers[..batch.len]) {

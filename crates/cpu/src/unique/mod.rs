@@ -15,13 +15,13 @@ pub(crate) mod sample;
 
 use ordina_core::{Dims, Grouping, Result, Rows, UniqueJob, UniqueLists};
 
-use self::batch::{Batch, Visit, Wants};
+use self::batch::{GroupBatch, Visit, Wants};
 use self::direct::Direct;
 use self::entries::Entries;
 use self::lists::{Source, Writer};
 use self::runs::Runs;
 use crate::base::{Buffer, Column, InstructionSet, flatten, for_each_chunk, store};
-use crate::slices::marks::Marks;
+use crate::slices::bitmap::Bitmap;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Table};
 use crate::slices::{Setup, ascending};
@@ -58,7 +58,7 @@ pub struct Found {
     _copy: Option<Buffer>,
     groups: Groups,
     /// The first slice of each group, if the results take that order and the groups do not have it.
-    first_seen: Option<Marks>,
+    first_seen: Option<Bitmap>,
     trailing: usize,
     /// The sizes of an item and of an index.
     bytes: [usize; 2],
@@ -88,8 +88,8 @@ pub(crate) unsafe fn find_with(job: &UniqueJob, setup: Setup, forced: Option<Met
     let mut found =
         Found { setup, table, _copy: copy, groups, first_seen: None, trailing: job.trailing, bytes, inverse };
     if job.grouping == Grouping::FirstSeen && !is_in_place {
-        let marks = Marks::new(job.len, setup.isa)?;
-        let mark = |batch: &Batch| batch.firsts[..batch.len].iter().for_each(|&first| marks.set(first as usize));
+        let marks = Bitmap::new(job.len, setup.isa)?;
+        let mark = |batch: &GroupBatch| batch.firsts[..batch.len].iter().for_each(|&first| marks.set(first as usize));
         // SAFETY: the groups were made with their first slices.
         unsafe { found.visit(Wants { firsts: true, ..Wants::default() }, &mark) };
         found.first_seen = Some(marks.numbered());
@@ -128,7 +128,7 @@ impl Found {
     }
 
     /// One for each group.
-    fn marks(&self) -> &Marks {
+    fn marks(&self) -> &Bitmap {
         match &self.groups {
             Groups::Direct(direct, _) => &direct.used,
             Groups::Hashed(runs, ..) | Groups::Runs(runs, _) => &runs.heads,
@@ -148,7 +148,7 @@ impl Found {
         unsafe {
             if let Some(firsts) = &self.first_seen {
                 for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|mut chunk| {
-                    let mut batch = Batch::new();
+                    let mut batch = GroupBatch::new();
                     while !chunk.is_empty() {
                         batch.number = firsts.rank(chunk.start);
                         batch.len = firsts.list(&mut chunk, &mut batch.firsts).len();
@@ -188,14 +188,14 @@ impl Found {
     ///
     /// # Safety
     /// The groups were made for `wants`, and no earlier visit wanted members. The job's arrays are valid.
-    unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&Batch) + Sync)) {
+    unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&GroupBatch) + Sync)) {
         if !wants.lists() && !wants.members {
             return;
         }
         let (setup, table, inverse) = (self.setup, &self.table, self.inverse.filter(|_| wants.members));
         // There may be more marks than items, and a short call must not start any threads.
-        let most = setup.team(table.len.saturating_mul(table.width));
-        let team = setup.at_most(most, self.marks().len().max(self.length().saturating_mul(table.width)));
+        let all = setup.team(table.len.saturating_mul(table.width));
+        let team = setup.at_most(all, self.marks().len().max(self.length().saturating_mul(table.width)));
         let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };
         // SAFETY: the groups were made for `wants`, and `inverse` has room for each of the table's rows.
         unsafe {

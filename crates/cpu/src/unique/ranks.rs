@@ -2,9 +2,9 @@
 
 use ordina_core::Result;
 
-use crate::base::{Buffer, WORD, for_each_chunk, paced, prefetch, vectorized};
+use crate::base::{Buffer, WORD, for_each_chunk, for_each_prefetched, prefetch, vectorized};
 use crate::slices::Setup;
-use crate::slices::marks::Marks;
+use crate::slices::bitmap::Bitmap;
 use crate::slices::packing::Packing;
 use crate::slices::table::Table;
 
@@ -13,10 +13,10 @@ use crate::slices::table::Table;
 ///
 /// # Safety
 /// The table is valid, and `packing` is for all its rows. Its keys fit 32 bits.
-pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Result<(Marks, Buffer)> {
-    let (team, len) = (setup.team_for(table), packing.greatest as usize + 1);
+pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Result<(Bitmap, Buffer)> {
+    let (team, len) = (setup.team_for(table), packing.max_key as usize + 1);
     let words = len.div_ceil(WORD);
-    let (bitmaps, used) = (Buffer::new(team.size() * words, size_of::<u64>())?, Marks::new(len, setup.isa)?);
+    let (bitmaps, used) = (Buffer::new(team.size() * words, size_of::<u64>())?, Bitmap::new(len, setup.isa)?);
     let bitmap = |share: usize| bitmaps.column.skip(share * words).ptr::<u64>(words);
     // SAFETY: the table is valid, and the packing was measured on all its rows.
     let keys = unsafe { setup.pack(table, packing) }?;
@@ -24,12 +24,12 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
     // SAFETY: each task has its own bitmap. A key is only too great if the input has changed since it was measured.
     team.run(team.size(), |_, share| unsafe {
         let [first, end] = [share, share + 1].map(|share| table.len * share / team.size());
-        let (bitmap, keys, greatest) = (bitmap(share), keys.column.skip(first).slice::<u32>(end - first), len - 1);
+        let (bitmap, keys, max_key) = (bitmap(share), keys.column.skip(first).slice::<u32>(end - first), len - 1);
         bitmap.write_bytes(0, words);
         vectorized!(setup.isa, {
-            let key = |at: usize| greatest.min(keys[at] as usize);
+            let key = |at: usize| max_key.min(keys[at] as usize);
             let word = |at: usize| bitmap.add(key(at) / WORD);
-            paced(keys.len(), |at| prefetch(word(at)), |at| *word(at) |= 1 << (key(at) % WORD));
+            for_each_prefetched(keys.len(), |at| prefetch(word(at)), |at| *word(at) |= 1 << (key(at) % WORD));
         });
     });
     // SAFETY: the tasks above have initialised every bitmap, and have ended.
@@ -43,13 +43,17 @@ pub(super) unsafe fn mark(setup: Setup, table: &Table, packing: &Packing) -> Res
 ///
 /// # Safety
 /// Both came from [`mark`], for that many rows.
-pub(super) unsafe fn replace_keys(setup: Setup, used: &Marks, keys: &Buffer, len: usize) {
+pub(super) unsafe fn replace_keys(setup: Setup, used: &Bitmap, keys: &Buffer, len: usize) {
     // SAFETY: `mark` has written a 32-bit key for each row, and each task has its own chunk of them.
     for_each_chunk(setup.team(len), len, &|chunk| unsafe {
-        let (keys, greatest) = (keys.column.skip(chunk.start).ptr::<u32>(chunk.len()), used.len() - 1);
+        let (keys, max_key) = (keys.column.skip(chunk.start).ptr::<u32>(chunk.len()), used.len() - 1);
         vectorized!(setup.isa, {
-            let key = |at: usize| greatest.min(*keys.add(at) as usize);
-            paced(chunk.len(), |at| used.prefetch(key(at)), |at| *keys.add(at) = used.rank(key(at)) as u32);
+            let key = |at: usize| max_key.min(*keys.add(at) as usize);
+            for_each_prefetched(
+                chunk.len(),
+                |at| used.prefetch(key(at)),
+                |at| *keys.add(at) = used.rank(key(at)) as u32,
+            );
         });
     });
 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use ordina_core::{Order, Result};
 
-use super::batch::{Batch, Visit, Wants};
+use super::batch::{GroupBatch, Visit, Wants};
 use super::entries::Entries;
 use crate::base::{
     BLOCK, Buffer, Column, Compressor, Items, blocks, for_each_chunk, gather, load, scatter, store, vectorized,
     with_bits,
 };
-use crate::slices::marks::Marks;
+use crate::slices::bitmap::Bitmap;
 use crate::slices::neighbours::{mark_keys, mark_rows, separate_nans};
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Picks, Table};
@@ -19,8 +19,8 @@ use crate::slices::{Setup, refine, unsigned};
 /// The constructors need their table or keys to be valid. Those that sort need a row at least.
 pub(super) struct Runs {
     /// Where each run starts.
-    pub heads: Marks,
-    /// The row at each place. Without them, the rows are in input order or are not wanted.
+    pub heads: Bitmap,
+    /// The row at each place in sorted order. It is `None` if the rows are in input order, or are not wanted.
     positions: Option<Buffer>,
     /// The key at each place, unless it has no memory.
     keys: Column,
@@ -30,7 +30,7 @@ pub(super) struct Runs {
 impl Runs {
     /// The runs of the table as it is.
     pub unsafe fn in_place(setup: Setup, table: &Table, equal_nan: bool) -> Result<Self> {
-        let heads = Marks::new(table.len, setup.isa)?;
+        let heads = Bitmap::new(table.len, setup.isa)?;
         // SAFETY: the table is valid, and its keys have the ascending order that `unique` gives them.
         unsafe { mark_rows(&heads, setup.team_for(table), table, equal_nan) };
         let keys = table.flat().map_or(Column::NONE, Keys::column);
@@ -60,7 +60,7 @@ impl Runs {
         wants_positions: bool,
     ) -> Result<Self> {
         let positions = wants_positions.then(|| setup.positions(len)).transpose()?;
-        let (heads, keys) = (Marks::new(len, setup.isa)?, sorted.column);
+        let (heads, keys) = (Bitmap::new(len, setup.isa)?, sorted.column);
         // SAFETY: each buffer has room for `len` items, and the sort has written the keys before they are compared.
         unsafe {
             setup.sort(order, from, Items { keys, payload: Buffer::column_of(&positions) }, len)?;
@@ -97,7 +97,7 @@ impl Runs {
         }
         // SAFETY: the positions are a permutation of the rows, so each item of `inverse` is written by one task.
         for_each_chunk(visit.team, len, &|chunk| unsafe {
-            let (mut batch, [mut starts, mut numbers, mut rows]) = (Batch::new(), [[0; BLOCK]; 3]);
+            let (mut batch, [mut starts, mut numbers, mut rows]) = (GroupBatch::new(), [[0; BLOCK]; 3]);
             // In the order of first appearance: the number of the run that reaches into the block, and then those of
             // the runs that start in it.
             let mut labels = [0; BLOCK + 1];
@@ -140,7 +140,14 @@ impl Runs {
     }
 
     /// Fills `batch` with the runs at `starts`, the last of which stops at `end`.
-    unsafe fn describe(&self, visit: &Visit, entries: Option<&Entries>, starts: &[u64], end: usize, batch: &mut Batch) {
+    unsafe fn describe(
+        &self,
+        visit: &Visit,
+        entries: Option<&Entries>,
+        starts: &[u64],
+        end: usize,
+        batch: &mut GroupBatch,
+    ) {
         let (len, positions) = (starts.len(), Buffer::column_of(&self.positions));
         (batch.number, batch.len) = (self.heads.rank(starts[0] as usize), len);
         // SAFETY: the starts are places, and the runs have the keys and the positions that the visit wants.

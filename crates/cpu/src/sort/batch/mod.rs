@@ -34,9 +34,9 @@ struct Plan {
 }
 
 impl Plan {
-    /// For sorts of up to `longest` items, which together are `whole`.
-    fn new(whole: &SortShape, longest: usize, tuning: &Tuning) -> Self {
-        let (workers, layout) = plan_team(whole.len, longest, widths(whole), tuning.threads(whole.len), tuning);
+    /// For sorts of up to `max_len` items, which together are `whole`.
+    fn new(whole: &SortShape, max_len: usize, tuning: &Tuning) -> Self {
+        let (workers, layout) = plan_team(whole.len, max_len, widths(whole), tuning.threads(whole.len), tuning);
         Self { workers, layout }
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Offsets {
     /// The items that are in any segment.
     pub covered: Range<usize>,
     /// The length of the longest segment.
-    pub longest: usize,
+    pub max_len: usize,
 }
 
 impl Offsets {
@@ -31,10 +31,10 @@ impl Offsets {
     pub unsafe fn checked(job: &SegmentsJob, tuning: &Tuning) -> Result<Self> {
         let (first, stride) = (Column::first_of(&job.offsets), job.offsets.inner.even_stride(0));
         let (stride, len) = (stride.expect("offsets have one axis"), job.arrays.shape.len);
-        let this = Self { first, stride, kind: job.offset_type, segments: job.segments, covered: 0..0, longest: 0 };
-        let longest = this.find_longest(len, tuning).map_err(|index| job.bad_offset(index, this.raw(index)))?;
+        let this = Self { first, stride, kind: job.offset_type, segments: job.segments, covered: 0..0, max_len: 0 };
+        let max_len = this.find_max_len(len, tuning).map_err(|index| job.bad_offset(index, this.raw(index)))?;
         let [start, end] = [0, job.segments].map(|index| len.min(this.raw(index) as usize));
-        Ok(Self { covered: start..end.max(start), longest, ..this })
+        Ok(Self { covered: start..end.max(start), max_len, ..this })
     }
 
     #[inline]
@@ -51,30 +51,30 @@ impl Offsets {
     }
 
     /// The length of the longest segment, or the index of the first offset that is out of order or beyond `len`.
-    fn find_longest(&self, len: usize, tuning: &Tuning) -> Result<usize, usize> {
-        let (longest, first_bad) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    fn find_max_len(&self, len: usize, tuning: &Tuning) -> Result<usize, usize> {
+        let (max_len, first_bad) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
         let count = self.segments + 1;
         Team::without_memory(tuning.threads(count / COUNTED_KEYS)).for_each_chunk(count, |_, _, range| {
             // A negative offset becomes too large. If the one before this chunk is bad, another chunk reports it.
-            let (mut before, mut most) = (self.raw(range.start.saturating_sub(1)) as u64, 0);
+            let (mut before, mut max) = (self.raw(range.start.saturating_sub(1)) as u64, 0);
             for index in range {
                 let offset = self.raw(index) as u64;
                 if !(before..=len as u64).contains(&offset) {
                     first_bad.fetch_min(index, Ordering::Relaxed);
                     return;
                 }
-                (before, most) = (offset, most.max(offset - before));
+                (before, max) = (offset, max.max(offset - before));
             }
-            longest.fetch_max(most as usize, Ordering::Relaxed);
+            max_len.fetch_max(max as usize, Ordering::Relaxed);
         });
-        Some(first_bad.into_inner()).filter(|&index| index < count).map_or(Ok(longest.into_inner()), Err)
+        Some(first_bad.into_inner()).filter(|&index| index < count).map_or(Ok(max_len.into_inner()), Err)
     }
 
     /// It is within the covered items, and no longer than the longest.
     #[inline]
     pub fn segment(&self, index: usize) -> Range<usize> {
         let start = (self.raw(index) as usize).max(self.covered.start).min(self.covered.end);
-        start..(self.raw(index + 1) as usize).max(start).min(self.covered.end.min(start + self.longest))
+        start..(self.raw(index + 1) as usize).max(start).min(self.covered.end.min(start + self.max_len))
     }
 
     /// The first segment that starts at `position` or later, or else the number of segments.
@@ -96,8 +96,8 @@ impl Offsets {
     }
 }
 
-/// A number such that those of segments which tile a range add up to that range's, with wrapping. Those of segments with
-/// gaps or overlaps do so only by a chance of 2^-64.
+/// A number such that those of segments which tile a range add up to that range's, with wrapping. Those of segments
+/// with gaps or overlaps do so only by a chance of 2^-64.
 #[inline]
 pub(super) fn checksum(segment: &Range<usize>) -> u64 {
     let hash = |position: usize| {

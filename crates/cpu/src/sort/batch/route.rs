@@ -23,13 +23,13 @@ struct Array<'a> {
     is_direct: bool,
 }
 
-/// The way of the keys, or of the payload.
+/// The input and the output of the keys, or of the payload.
 #[derive(Clone, Copy)]
 pub(super) struct Route<'a> {
     width: usize,
-    /// There is none for indices.
+    /// It is `None` for indices, which are generated.
     input: Option<Array<'a>>,
-    /// There is none for declined keys.
+    /// It is `None` for declined keys.
     output: Option<Array<'a>>,
 }
 
@@ -43,7 +43,7 @@ impl Route<'_> {
     }
 }
 
-/// The ways of all of a job's arrays.
+/// The routes of a job's keys and payload.
 pub(super) struct Routes<'a> {
     routes: [Route<'a>; 2],
     len: usize,

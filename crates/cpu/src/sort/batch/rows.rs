@@ -25,8 +25,8 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
         return unsafe { sort::run(&flat, isa, tuning) };
     }
     let is_short = len <= tuning.max_joint_row;
-    let longest = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
-    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), longest, &tuning));
+    let max_len = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
+    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), max_len, &tuning));
     let workers = plan.workers;
     let together = routes.neighbours().max(if is_short { tuning.joint_rows(len) } else { 1 });
     let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);

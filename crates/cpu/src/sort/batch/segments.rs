@@ -23,14 +23,14 @@ pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning)
     if arrays.is_idle() {
         return Ok(());
     }
-    let (covered, longest) = (&offsets.covered, offsets.longest);
-    let (routes, plan) = (Routes::new(arrays, false), Plan::new(&arrays.shape, longest, &tuning));
+    let (covered, max_len) = (&offsets.covered, offsets.max_len);
+    let (routes, plan) = (Routes::new(arrays, false), Plan::new(&arrays.shape, max_len, &tuning));
     let workers = plan.workers;
     // No more segments than there are workers can be longer than this. Each of the others is sorted by one worker.
     let share = (covered.len() / workers).max(1);
     let shared = (0..covered.len().div_ceil(share)).filter_map(|stretch| offsets.longer_than(share, stretch));
     let shared: Vec<_> = shared.take(workers).collect();
-    let (shared_len, slot) = (shared.iter().map(Range::len).sum::<usize>(), longest.min(share));
+    let (shared_len, slot) = (shared.iter().map(Range::len).sum::<usize>(), max_len.min(share));
 
     let sort = |batch: Batch, team: Team, whole: Piece| {
         let (early, tasks) = (share.div_ceil(EARLY_SHARE).max(tuning.grain), tasks(covered.len(), workers, &tuning));

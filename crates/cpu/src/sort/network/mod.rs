@@ -10,12 +10,12 @@
 //!
 //! Many short runs are sorted as one column each, which is the first step alone.
 
-mod ahead;
+mod prefetcher;
 mod vector;
 
 use std::mem::MaybeUninit;
 
-pub(crate) use self::ahead::Ahead;
+pub(crate) use self::prefetcher::Prefetcher;
 use self::vector::Vector;
 use crate::base::{Bits, InstructionSet, Level};
 
@@ -39,7 +39,7 @@ pub(crate) trait Word: Bits {
         runs: Runs,
         rows: *mut Self,
         sorted: *mut Self,
-        ahead: &mut Ahead,
+        prefetcher: &mut Prefetcher,
     );
 }
 
@@ -51,12 +51,12 @@ macro_rules! impl_word {
             #[inline(always)]
             #[allow(unreachable_patterns, unused_variables, reason = "the vectors depend on the word and the target")]
             unsafe fn sort_padded(
-                isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self, ahead: &mut Ahead,
+                isa: InstructionSet, words: *mut Self, runs: Runs, rows: *mut Self, to: *mut Self, prefetcher: &mut Prefetcher,
             ) {
                 match isa.level() {
                     // SAFETY: `isa` proves the vector's features, and `sort_runs` has asserted the buffers' room.
                     $($(#[$only])? $level $(if runs.$suits())? => unsafe {
-                        crate::base::isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to, ahead))
+                        crate::base::isa::$with(#[inline(always)] move || sort_padded::<$vector>(words, runs, rows.cast(), to, prefetcher))
                     },)*
                     _ => unreachable!("these words have no vector on {isa:?}"),
                 }
@@ -140,10 +140,10 @@ pub(crate) unsafe fn sort<'a, W: Word>(
     sorted: &'a mut [MaybeUninit<W>],
 ) -> &'a mut [W] {
     // SAFETY: the words of the one run are the first `len`, which are initialised.
-    unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted, Ahead::default()) }
+    unsafe { sort_runs(isa, words, Runs::of(len, len), &mut [], sorted, Prefetcher::default()) }
 }
 
-/// Sorts `runs` of `words` into `sorted`, where they have no gaps, and meanwhile fetches what is `ahead`. `spare` is
+/// Sorts `runs` of `words` into `sorted`, where they have no gaps, and meanwhile advances `prefetcher`. `spare` is
 /// needed only if there are several runs.
 ///
 /// # Safety
@@ -155,7 +155,7 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
     runs: Runs,
     spare: &mut [MaybeUninit<W>],
     sorted: &'a mut [MaybeUninit<W>],
-    mut ahead: Ahead,
+    mut prefetcher: Prefetcher,
 ) -> &'a mut [W] {
     let (from, to) = (words.as_mut_ptr().cast::<W>(), sorted.as_mut_ptr().cast::<W>());
     let (matrix, matrix_len) =
@@ -166,7 +166,7 @@ pub(crate) unsafe fn sort_runs<'a, W: Word>(
     assert!(words.len() >= read && runs.pitch >= runs.len && (runs.count == 1 || runs.count >= MAX_LANES));
     // SAFETY: the assertions prove room and alignment, and the network writes `len` words.
     unsafe {
-        W::sort_padded(isa, from, runs, matrix, to, &mut ahead);
+        W::sort_padded(isa, from, runs, matrix, to, &mut prefetcher);
         std::slice::from_raw_parts_mut(to, len)
     }
 }
@@ -179,7 +179,7 @@ unsafe fn sort_padded<V: Vector>(
     runs: Runs,
     rows: *mut V,
     sorted: *mut V::Word,
-    ahead: &mut Ahead,
+    prefetcher: &mut Prefetcher,
 ) {
     let (Runs { count, len, pitch }, is_whole) = (runs, V::SETS == 1 && runs.count == 1);
     let width = V::SETS * V::LANES;
@@ -190,7 +190,7 @@ unsafe fn sort_padded<V: Vector>(
     let matrix = Matrix { rows, height: group << doublings };
     let (unpadded, columns) = if is_whole { (matrix, V::LANES) } else { (Matrix { rows, height: len }, 1) };
     // Each group of rows is sorted at the start, and after each doubling of the sorted parts.
-    ahead.spread_over((count.div_ceil(width) << doublings) * (1 + doublings + columns.ilog2()) as usize);
+    prefetcher.spread_over((count.div_ceil(width) << doublings) * (1 + doublings + columns.ilog2()) as usize);
     // SAFETY: the matrix is less than a quarter larger than `needed` rows, which `room` allows for, and the padding
     // initialises the rest of it. A sort of columns leaves their padding at their ends.
     unsafe {
@@ -206,10 +206,10 @@ unsafe fn sort_padded<V: Vector>(
                 unpadded.load_columns(words.add(first * pitch), pitch);
             }
             match group {
-                5 => matrix.sort::<5>(columns, ahead),
-                6 => matrix.sort::<6>(columns, ahead),
-                7 => matrix.sort::<7>(columns, ahead),
-                _ => matrix.sort::<8>(columns, ahead),
+                5 => matrix.sort::<5>(columns, prefetcher),
+                6 => matrix.sort::<6>(columns, prefetcher),
+                7 => matrix.sort::<7>(columns, prefetcher),
+                _ => matrix.sort::<8>(columns, prefetcher),
             }
             unpadded.store_columns(sorted.add(first * len));
             done += width;
@@ -261,10 +261,10 @@ struct Matrix<V> {
 impl<V: Vector> Matrix<V> {
     /// Sorts each `width` columns in column-major order. The height is `GROUP` times a power of two.
     #[inline(always)]
-    unsafe fn sort<const GROUP: usize>(self, width: usize, ahead: &mut Ahead) {
+    unsafe fn sort<const GROUP: usize>(self, width: usize, prefetcher: &mut Prefetcher) {
         // SAFETY: every span is `GROUP` times a power of two and at most the height, so it divides the height.
         unsafe {
-            self.sort_groups::<GROUP, false>(ahead);
+            self.sort_groups::<GROUP, false>(prefetcher);
             let (mut span, mut columns) = (GROUP, 1);
             while span < self.height || columns < width {
                 let mirrored = span < self.height;
@@ -280,17 +280,17 @@ impl<V: Vector> Matrix<V> {
                     columns *= 2;
                 }
                 self.halve_down_to(GROUP, span, mirrored);
-                self.sort_groups::<GROUP, true>(ahead);
+                self.sort_groups::<GROUP, true>(prefetcher);
             }
         }
     }
 
     /// Sorts each column of each `GROUP` rows. Fewer comparisons are needed if the columns are `BITONIC`.
     #[inline(always)]
-    unsafe fn sort_groups<const GROUP: usize, const BITONIC: bool>(self, ahead: &mut Ahead) {
+    unsafe fn sort_groups<const GROUP: usize, const BITONIC: bool>(self, prefetcher: &mut Prefetcher) {
         let mut first = 0;
         while first < self.height {
-            ahead.step();
+            prefetcher.step();
             // SAFETY: `GROUP` divides the height.
             unsafe {
                 let group = self.rows.add(first);

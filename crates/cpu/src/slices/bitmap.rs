@@ -1,4 +1,4 @@
-//! A bit for each position, which threads may set at the same time.
+//! A bitmap with rank and select, whose bits, the *marks*, threads may set at the same time.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -15,14 +15,14 @@ struct Word {
     before: usize,
 }
 
-pub(crate) struct Marks {
+pub(crate) struct Bitmap {
     words: Buffer,
     len: usize,
     count: usize,
     pub isa: InstructionSet,
 }
 
-impl Marks {
+impl Bitmap {
     /// `len` positions without marks.
     pub fn new(len: usize, isa: InstructionSet) -> Result<Self> {
         let words = Buffer::new(len.div_ceil(WORD), size_of::<Word>())?;
@@ -142,14 +142,14 @@ impl Marks {
         })
     }
 
-    /// For each position in such a block, `origin` plus the number of the block's marks up to and at it.
+    /// An inclusive prefix sum of the marks in `block`, from `origin` on. The block starts at a word.
     pub fn running_counts<'a>(&self, block: Range<usize>, origin: u64, to: &'a mut [u64; BLOCK]) -> &'a [u64] {
         // SAFETY: a block is a whole number of words.
         unsafe { self.write_running_counts(block.clone(), origin, to.as_mut_ptr()) };
         &to[..block.len()]
     }
 
-    /// The same in any type.
+    /// [`Self::running_counts`] in any integer type.
     ///
     /// # Safety
     /// `to` has room for each position of the block's words, even if the last is cut short. Nothing else touches it.

@@ -3,13 +3,14 @@
 
 use std::mem::MaybeUninit;
 
-use super::digit::{PROBES, spread};
+use super::digit::{PROBES, sample_position};
 use super::network::Word;
 use crate::base::{InstructionSet, Level};
 
 /// The median of a few of `words`, from all over.
 pub(crate) fn median<W: Word>(words: &[W]) -> W {
-    let mut probes: [W; PROBES] = std::array::from_fn(|index| words[spread(index, words.len() / PROBES)] ^ W::FLIPPED);
+    let mut probes: [W; PROBES] =
+        std::array::from_fn(|index| words[sample_position(index, words.len() / PROBES)] ^ W::FLIPPED);
     probes.sort_unstable();
     probes[PROBES / 2] ^ W::FLIPPED
 }

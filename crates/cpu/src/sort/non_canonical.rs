@@ -1,4 +1,4 @@
-//! Lets floats alone be sorted as their images, though zeros share one and NaNs another.
+//! Lets floats alone be sorted as their images, though `-0.0` has the image of `0.0`, and all NaNs have one image.
 //!
 //! Such a sort writes one canonical key for all that have an image. The keys that had it then get their own bits back,
 //! in their input order.
@@ -6,53 +6,55 @@
 use std::ops::Range;
 
 use super::engine::{Bucket, Engine};
-use crate::base::{Bits, Codec, Column, Items, STRIP, Shared, Team, find_matches, move_matches, vectorized};
+use crate::base::{Bits, Codec, Column, Items, NonCanonical, STRIP, Team, find_matches, move_matches, vectorized};
 
 impl<C: Codec> Engine<C> {
     /// The images that need their own bits back among `keys`, unless they are too many.
-    pub fn shared_among(self, keys: impl Iterator<Item = C::Bits>) -> Option<Shared<C::Bits>> {
-        self.codec.shared_images(keys.fold(C::Bits::ZERO, |lost, key| lost | self.codec.lost_bits(key)))
+    pub fn non_canonical_among(self, keys: impl Iterator<Item = C::Bits>) -> Option<NonCanonical<C::Bits>> {
+        self.codec.non_canonical_images(
+            keys.fold(C::Bits::ZERO, |non_canonical, key| non_canonical | self.codec.non_canonical_bits(key)),
+        )
     }
 
-    /// Runs `sort`, which writes the bucket's keys in order, and restores those with `shared` images.
+    /// Runs `sort`, which writes the bucket's keys in order, and restores those that have `images`.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`]. `sort` leaves the bucket's `next` alone.
     #[inline(never)]
-    pub unsafe fn keeping_ties(self, shared: Shared<C::Bits>, bucket: &Bucket, sort: &dyn Fn()) {
-        let (&Bucket { len, from, next, to, .. }, shared) = (bucket, shared.into_iter().flatten());
+    pub unsafe fn restoring_bits(self, images: NonCanonical<C::Bits>, bucket: &Bucket, sort: &dyn Fn()) {
+        let (&Bucket { len, from, next, to, .. }, images) = (bucket, images.into_iter().flatten());
         // SAFETY: each column has `len` keys, and `collect` writes no further. `source` is never `to`.
         unsafe {
             // In place, the sort would overwrite those keys, so they wait in `next`.
             let (source, count) = if to.keys == from.keys {
-                (next, shared.clone().fold(0, |end, image| self.collect(image, from.keys, len, next.keys, end..len)))
+                (next, images.clone().fold(0, |end, image| self.collect(image, from.keys, len, next.keys, end..len)))
             } else {
                 (from, len)
             };
             sort();
-            for image in shared {
+            for image in images {
                 let start = to.keys.slice::<C::Bits>(len).partition_point(|&key| self.codec.image(key) < image);
                 self.collect(image, source.keys, count, to.keys, start..len);
             }
         }
     }
 
-    /// [`Self::keeping_ties`] for any number of rows. Sorting keeps each row's count of an image, so the n-th key that
-    /// has it in `from` belongs at the n-th place that has it in `to`.
+    /// [`Self::restoring_bits`] for any number of rows. Sorting keeps each row's count of an image, so the n-th key
+    /// that has it in `from` belongs at the n-th place that has it in `to`.
     ///
     /// # Safety
     /// As for [`Self::sort_leaf`]. `sort` fills `to`, and leaves the worker's stage alone.
     #[inline(never)]
-    pub unsafe fn keeping_ties_in_rows(
+    pub unsafe fn restoring_bits_in_rows(
         self,
-        shared: Shared<C::Bits>,
+        images: NonCanonical<C::Bits>,
         worker: Team,
         [from, to]: [Column; 2],
         len: usize,
         sort: &dyn Fn(),
     ) {
         let (codec, stage, mut end) = (self.codec, worker.stage(from.width()), 0);
-        let kept = shared.map(|image| {
+        let kept = images.map(|image| {
             let start = end;
             // SAFETY: the stage has room for a leaf, and `collect` writes no further.
             end = unsafe { self.collect(image?, from, len, stage, start..len) };
@@ -86,7 +88,7 @@ impl<C: Codec> Engine<C> {
         // SAFETY: each strip's bits pick keys of `from`, and `move_matches` stops at the last place.
         unsafe {
             for (strip, keys) in from.slice::<C::Bits>(len).chunks(STRIP).enumerate() {
-                let matches = vectorized!(self.isa, find_matches(keys, |key| codec.shares(key, image)));
+                let matches = vectorized!(self.isa, find_matches(keys, |key| codec.has_image(key, image)));
                 let from = Items::alone(from.skip(strip * STRIP));
                 move_matches(self.isa, &matches, (&mut end, places.end), from, Items::alone(to));
             }

@@ -8,31 +8,31 @@ use std::ops::Range;
 use crate::base::{CACHE_LINE, Column, Items, prefetch};
 
 /// A step asks for at least this many lines, since each has a fixed cost.
-const LEAST_LINES: usize = 4;
+const MIN_LINES: usize = 4;
 
-/// The addresses that are yet to be asked for. They need not be valid.
+/// The address ranges that are still to be prefetched. They need not be valid.
 #[derive(Default)]
-pub(crate) struct Ahead {
+pub(crate) struct Prefetcher {
     /// A stack, with what is needed soonest on top.
     stretches: [Range<usize>; 4],
     len: usize,
     lines_per_step: usize,
 }
 
-impl Ahead {
+impl Prefetcher {
     /// What is needed after the network has sorted a leaf of `len` items: its payload, its outputs, and the keys that
     /// follow its own, which are most often the next leaf's.
     #[inline]
     pub fn of_leaf(from: Items, to: Items, len: usize) -> Self {
-        let mut ahead = Self::default();
-        ahead.push(from.keys.skip(len), len);
+        let mut prefetcher = Self::default();
+        prefetcher.push(from.keys.skip(len), len);
         for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
             if to != from {
-                ahead.push(to, len);
+                prefetcher.push(to, len);
             }
         }
-        ahead.push(from.payload, len);
-        ahead
+        prefetcher.push(from.payload, len);
+        prefetcher
     }
 
     #[inline]
@@ -47,7 +47,7 @@ impl Ahead {
     #[inline(always)]
     pub(super) fn spread_over(&mut self, steps: usize) {
         let bytes: usize = self.stretches.iter().map(Range::len).sum();
-        self.lines_per_step = bytes.div_ceil(steps * CACHE_LINE).max(LEAST_LINES);
+        self.lines_per_step = bytes.div_ceil(steps * CACHE_LINE).max(MIN_LINES);
     }
 
     /// Asks for a few more lines. Asking for many at once would stall the network.

@@ -11,7 +11,7 @@ use crate::base::{
 /// A mask is the test that its own bools are true.
 const TRUE: Interval = Interval { least: 1, span: 0, is_inverted: false };
 
-pub(super) enum Tester<'a> {
+pub(super) enum Classifier<'a> {
     /// On the keys of a mask if there is one, and otherwise on the items.
     Within {
         interval: Interval,
@@ -22,7 +22,7 @@ pub(super) enum Tester<'a> {
     Closure(Closure<'a>),
 }
 
-impl<'a> Tester<'a> {
+impl<'a> Classifier<'a> {
     /// # Safety
     /// The test's array, if it has one, is valid and contiguous. `key` is the job's.
     pub unsafe fn new(test: &Test<'a, Rows>, key: Option<KeyType>, isa: InstructionSet) -> Result<Self> {

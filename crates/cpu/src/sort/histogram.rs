@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 use super::digit::Digit;
 use super::engine::{Bucket, Engine};
 use super::pass::{add_copies, zeroed};
-use super::tuning::MAX_TALLY;
-use crate::base::{Bits, Codec, Column, Extent, MAX_BINS, Team, vectorized};
+use super::tuning::MAX_COUNTERS;
+use crate::base::{Bits, Codec, Column, KeyStats, MAX_BINS, Team, vectorized};
 
 /// Each run is started with a store of this many bytes, whatever its length, so that short runs cost no branch.
 const RUN_BYTES: usize = 32;
@@ -32,18 +32,18 @@ impl Counts<'_> {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `len` keys with a counter for each image in `extent`. They all come out canonical.
+    /// Sorts `len` keys with a counter for each image in `stats`. They all come out canonical.
     ///
     /// # Safety
-    /// Both columns have `len` keys, and `extent` spans fewer images than that or [`MAX_TALLY`]. `to` is `from` or
+    /// Both columns have `len` keys, and `stats` spans fewer images than that or [`MAX_COUNTERS`]. `to` is `from` or
     /// overlaps nothing in use.
-    pub unsafe fn sort_by_tally(self, team: Team, extent: Extent<C::Bits>, from: Column, to: Column, len: usize) {
-        let digit = Digit::exact(extent);
+    pub unsafe fn sort_by_histogram(self, team: Team, stats: KeyStats<C::Bits>, from: Column, to: Column, len: usize) {
+        let digit = Digit::exact(stats);
         // SAFETY: a worker of a sort this long has a counter for each image, and the counts add up to `len`.
         unsafe {
             let count = |worker, keys: &[C::Bits]| _ = self.histogram(worker, &digit, keys, false);
             let counts = self.count_together(team, from.slice(len), digit.bins, count);
-            self.write_images(team, extent, (0..digit.bins).map(|bin| counts.of(bin)), to, len);
+            self.write_images(team, stats, (0..digit.bins).map(|bin| counts.of(bin)), to, len);
         }
     }
 
@@ -52,10 +52,11 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].
-    pub unsafe fn sort_if_dense(self, team: Team, &Bucket { len, from, to, .. }: &Bucket) -> bool {
+    pub unsafe fn sort_if_small_integers(self, team: Team, &Bucket { len, from, to, .. }: &Bucket) -> bool {
         let (codec, is_byte) = (self.codec, size_of::<C::Bits>() == 1);
-        let (values, counters) = if is_byte { (BYTE_VALUES, BYTE_COUNTERS) } else { (MAX_TALLY, MAX_TALLY) };
-        let is_whole = size_of::<C::Bits>() <= size_of::<u16>() && codec.lost_bits(C::Bits::MAX) == C::Bits::ZERO;
+        let (values, counters) = if is_byte { (BYTE_VALUES, BYTE_COUNTERS) } else { (MAX_COUNTERS, MAX_COUNTERS) };
+        let is_whole =
+            size_of::<C::Bits>() <= size_of::<u16>() && codec.non_canonical_bits(C::Bits::MAX) == C::Bits::ZERO;
         if !is_whole || from.has_payload() || len < counters {
             return false;
         }
@@ -138,21 +139,20 @@ impl<C: Codec> Engine<C> {
         total
     }
 
-    /// Writes the canonical key of each image in `extent` as often as `counts` says.
+    /// Writes the canonical key of each image in `stats` as often as `counts` says.
     ///
     /// # Safety
     /// As for [`Self::write_runs`].
     pub unsafe fn write_images(
         self,
         team: Team,
-        extent: Extent<C::Bits>,
+        stats: KeyStats<C::Bits>,
         counts: impl Iterator<Item = usize> + Clone + Sync,
         to: Column,
         len: usize,
     ) {
-        let (codec, shift) = (self.codec, extent.shift());
-        let runs =
-            counts.enumerate().map(move |(offset, count)| (codec.key(extent.image(offset as u32, shift)), count));
+        let (codec, shift) = (self.codec, stats.shift());
+        let runs = counts.enumerate().map(move |(offset, count)| (codec.key(stats.image(offset as u32, shift)), count));
         // SAFETY: the runs keep their `counts`, which add up to the `len` keys that `to` has room for.
         unsafe { self.write_runs(team, runs, to, len) }
     }
@@ -201,7 +201,7 @@ fn count_bytes(bytes: &[u8], counts: &mut [u32]) {
 /// Counters of 8 or 16 bits, which carry into these, fit the cache better but are slower on all but scattered keys.
 #[inline(never)]
 fn count_halves(halves: &[u16], counts: &mut [u32]) {
-    let counts = &mut counts[..MAX_TALLY];
+    let counts = &mut counts[..MAX_COUNTERS];
     // SAFETY: any bits are a valid word.
     let (first, words, last) = unsafe { halves.align_to::<u64>() };
     for word in words.iter().copied() {
