@@ -189,8 +189,7 @@ impl Compressor {
                 fits &= ends[part].wrapping_add(avx2::LANES * BYTES) <= rooms[part].end;
             }
             if fits {
-                // SAFETY: `suits` proves AVX2, `from` has a whole word, and `fits` that a vector's surplus stays in the
-                // room.
+                // SAFETY: `suits` proves AVX2, `from` has a word, and `fits` shows room for a vector's surplus.
                 unsafe { avx2::compress_word::<BYTES, PARTS>(from, members, starts) };
                 (0..PARTS).for_each(|part| rooms[part].start = ends[part]);
                 return true;
@@ -246,8 +245,7 @@ mod avx2 {
         /// This many vectors stay in registers for all the parts. Loading them for each takes half as long again.
         const KEPT: usize = 8;
         let lanes = if BYTES == 8 { LANES / 2 } else { LANES };
-        // SAFETY: the loads cover one word of items. Each store starts among a part's members, with `LANES` items to
-        // spare.
+        // SAFETY: the loads cover one word of items, and each store has room for `LANES` items past the members.
         unsafe {
             for first in (0..WORD).step_by(KEPT * lanes) {
                 let mut vectors = [_mm256_setzero_si256(); KEPT];

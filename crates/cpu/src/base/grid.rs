@@ -223,7 +223,7 @@ unsafe fn copy_patch<T: Copy>(from: Patch, to: Patch, [lines, len]: [usize; 2]) 
         for line in (0..lines).step_by(SQUARE) {
             for item in (0..len).step_by(SQUARE) {
                 let [height, width] = [(lines - line).min(SQUARE), (len - item).min(SQUARE)];
-                // The hardware does not follow strides longer than a page.
+                // The hardware does not follow such long strides. On Ice Lake, this takes up to a quarter off a sort.
                 let next = if item + SQUARE < len { [line, item + SQUARE] } else { [line + SQUARE, 0] };
                 from.at(next).prefetch([height, width]);
                 to.at(next).transposed().prefetch([width, height]);

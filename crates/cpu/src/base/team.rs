@@ -14,8 +14,7 @@ use super::items::{Column, Items};
 use super::key::Bits;
 use super::scratch::{CACHE_LINE, Region, Regions};
 
-/// The most bins of a radix pass. On Zen 3, u32 scatter in 1.2 ns each with 256 bins, 1.6 with 1,024 and 3.1 with
-/// 4,096.
+/// The most bins of a radix pass. On Zen 3, u32 scatter in 1.2 ns with 256 bins, 1.6 with 1,024 and 3.1 with 4,096.
 pub(crate) const MAX_BINS: usize = 1024;
 
 /// A long pass is cut into this many chunks per worker, so that a slow or busy core holds up little of it.
@@ -29,8 +28,7 @@ pub(crate) enum Guess {
     EvenBins,
     /// A hash table can count the keys. Backing off takes up to an eighth off 10^7 i64 with Zipf's distribution.
     Repeats,
-    /// The top bits in a leaf's words tell most keys apart. Backing off takes a quarter off an argsort of clustered
-    /// u32.
+    /// A leaf's words tell most keys apart. Backing off takes a quarter off an argsort of clustered u32.
     TopBits,
 }
 

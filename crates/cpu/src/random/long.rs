@@ -184,8 +184,7 @@ impl Row<'_> {
     /// Finishes records that share their top `used` bits. `spare` has room for as many.
     unsafe fn sort_bucket(self, worker: Team, [records, spare]: [Column; 2], places: Range<usize>, used: u32) {
         let (len, mask) = (places.len(), self.format.number_mask());
-        // SAFETY: both columns have `len` records, and each digit is below `ends.len()`. A leaf has been read by the
-        // time that its part of the output is written.
+        // SAFETY: both columns have `len` records, each digit has a cursor, and a leaf is read before it is written.
         unsafe {
             if len <= self.tuning.max_leaf {
                 let Buffers { sorted, words, .. } = (self.buffers)(worker);

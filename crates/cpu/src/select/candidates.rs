@@ -21,14 +21,12 @@ pub(super) struct Candidates {
     bound: u64,
     /// How many more keys that equal the bound are admitted.
     ties_left: usize,
-    /// Whether the last piece of the row added so many candidates that the next should look for a tighter bound.
-    is_loose: bool,
 }
 
 impl Candidates {
     /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`WORD`].
     pub(super) fn new(items: Items, capacity: usize, k: usize) -> Self {
-        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k, is_loose: true }
+        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k }
     }
 
     pub(super) fn items(&self) -> Items {
@@ -64,21 +62,18 @@ impl<C: Codec> AnyFilter for Filter<'_, C> {
     unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
         // A chunk's first write may cost a page fault.
         let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
-        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round of the loop gets
-        // further.
+        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round makes progress.
         unsafe {
-            if candidates.is_loose && suits(len, candidates.k) {
+            if suits(len, candidates.k) {
                 self.tighten(team, from.keys.slice(len), candidates);
             }
-            let (before, mut was_cut) = (candidates.len, false);
             if team.size() == 1 || !self.filter_together(team, from, len, candidates) {
                 let mut start = self.filter(from, 0..len, candidates);
                 while start < len {
                     self.cut(candidates);
-                    (start, was_cut) = (self.filter(from, start..len, candidates), true);
+                    start = self.filter(from, start..len, candidates);
                 }
             }
-            candidates.is_loose = was_cut || candidates.len - before > candidates.k;
         }
     }
 

@@ -151,8 +151,7 @@ impl<C: Codec> Engine<C> {
         let bucket = self.in_cache(team, bucket);
         let mut ends = [0; MAX_BINS];
         let ends = &mut ends[..digit.bins];
-        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them at
-        // once.
+        // SAFETY: `next` has room for the bucket. The parts are disjoint, and so are the workers that sort them.
         unsafe {
             let has_records = len > self.tuning.cached && records::suit(&bucket);
             let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };

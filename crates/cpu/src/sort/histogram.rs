@@ -60,8 +60,7 @@ impl<C: Codec> Engine<C> {
         if !is_whole || from.has_payload() || len < counters {
             return false;
         }
-        // SAFETY: the bucket has `len` keys of the width that is tested. A worker of a sort this long has that many
-        // counters.
+        // SAFETY: the bucket has `len` keys of the tested width, and a worker of so long a sort has the counters.
         unsafe {
             let keys = from.keys.slice::<C::Bits>(len);
             // A narrow range is counted faster in several histograms, which only bytes or a measured one have room for.

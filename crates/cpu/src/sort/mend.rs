@@ -16,8 +16,7 @@ const REACH: usize = 8;
 /// Lake, an argsort of 150,000 clustered u32 takes 8.8 ns an item so, and 21 run by run.
 const DENSE_DESCENTS: usize = 6;
 
-/// Each level of mending settles at least 19 more bits of the keys, so only keys that change need more levels than
-/// this.
+/// Each level of mending settles at least 19 more bits of the keys, so only keys that change need more levels.
 const LEVELS: u32 = u64::BITS.div_ceil(19);
 
 /// A leaf's keys, and the buffers that sort parts of it.

@@ -16,7 +16,7 @@ impl<C: Codec> Engine<C> {
         )
     }
 
-    /// Runs `sort`, which writes the bucket's keys in order, and restores those that have `images`.
+    /// Runs `sort`, which writes the bucket's keys in order, and restores the non-canonical ones, which have `images`.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`]. `sort` leaves the bucket's `next` alone.

@@ -135,8 +135,7 @@ impl<'a> CountTable<'a> {
     /// The workers' counts are not in use.
     unsafe fn of_all<B: Bits>(team: Team<'a>, keys: &[B], size: usize) -> Option<Self> {
         let bound = (keys.len() / MIN_COPIES).min(size / SLOTS_PER_ENTRY).max(MIN_BOUND);
-        // SAFETY: task `index` alone uses that worker's counts, and the first trial table is dropped before any task
-        // runs.
+        // SAFETY: only task `index` uses that worker's counts, and the trial table is dropped before any task runs.
         let of = |index, keys| Self::of(keys, bound, unsafe { &mut team.worker(index).counts()[..size] });
         if team.size() == 1 {
             return of(0, keys);
@@ -180,8 +179,7 @@ impl Bucket {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket`, whose keys have this many [`super::few::distinct_hashes`], if they repeat often. Says whether it
-    /// did.
+    /// Sorts `bucket` if its keys repeat often, and says whether it did. They show so many `distinct_hashes`.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`].

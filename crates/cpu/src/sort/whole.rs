@@ -92,7 +92,7 @@ impl<C: Codec> Engine<C> {
         (stats.span() >> (bits / 2) != 0).then_some(stats)
     }
 
-    /// Fails, with nothing written, if too many different keys tie.
+    /// Fails, with nothing written, if the non-canonical keys may have more than two images.
     ///
     /// # Safety
     /// As for [`Self::sort_leaf`], and the worker has room for `len` words.
@@ -112,7 +112,7 @@ impl<C: Codec> Engine<C> {
         true
     }
 
-    /// Fails, with only the bucket's `next` written, if keys that tie could not get their own bits back.
+    /// Fails, with only the bucket's `next` written, if the non-canonical keys could not get their own bits back.
     ///
     /// # Safety
     /// As for [`Self::sort_bucket`]. The keys are alone and as wide as `W`.

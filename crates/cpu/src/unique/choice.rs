@@ -68,7 +68,8 @@ pub(super) unsafe fn group(
         let firsts = job.wants_index || job.grouping == Grouping::FirstSeen;
         let asked = Wants { keys: false, firsts, counts: job.wants_counts, members: job.inverse.is_some() };
 
-        // If the first block spans too much for a direct table, a flat array need not be measured.
+        // If the first block spans too much for a direct table, a flat array need not be measured. On Ice Lake, that
+        // takes a sixth off a million i64 with 20,000 scattered values.
         let first_block = || Packing::measure(setup.isa, setup.team(0), table, 0, Picks::range(0..len.min(BLOCK)));
         let is_wide =
             flat.is_some() && job.equal_nan && first_block().max_key >= max_slots(len, forced).max(max_bits(len, 1));

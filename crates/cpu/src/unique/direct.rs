@@ -15,7 +15,8 @@ use crate::slices::bitmap::Bitmap;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
 
-/// Tables up to this long are kept [`WAYS`] times, so that equal neighbours do not wait for each other's counts.
+/// Tables up to this long are kept [`WAYS`] times, so that equal neighbours do not wait for each other's counts. On Ice
+/// Lake, that halves the time of bytes that are mostly zero.
 const MAX_SPLIT_SLOTS: usize = 1024;
 const WAYS: usize = 4;
 
@@ -73,8 +74,7 @@ impl Slot for [u64; 2] {
 pub(super) struct Direct {
     /// The keys that occur.
     pub used: Bitmap,
-    /// The tables, the first of which ends up as their sum. With ranks there are none, unless counts or first rows are
-    /// wanted.
+    /// The tables, of which the first becomes their sum. Ranks need none, unless counts or first rows are wanted.
     slots: Option<Buffer>,
     /// Each row's slot, if that is its key's rank among those that occur.
     ranks: Option<Buffer>,

@@ -131,8 +131,7 @@ impl Entries {
     /// # Safety
     /// Members were wanted. `inverse` has room for the table's `len` rows, which nothing else touches.
     pub unsafe fn write_inverse(&self, setup: Setup, len: usize, inverse: Column) {
-        // SAFETY: each row's entry is one of its share's, which has a number. Each task writes its own chunk of
-        // `inverse`.
+        // SAFETY: each row's entry is one of its share's, and has a number. The chunks of `inverse` are disjoint.
         for_each_chunk(setup.team(len), len, &|chunk| unsafe {
             let [mut entries, mut numbers] = [[0; BLOCK]; 2];
             for share in chunk.start / self.share_len..chunk.end.div_ceil(self.share_len) {

@@ -190,8 +190,7 @@ impl HashTable {
     /// `to` has room for a count for each entry, which nothing else touches.
     pub unsafe fn write_counts(&self, to: *mut u32) {
         let mut unused = 0;
-        // SAFETY: the buckets are initialised, and a tag that is not zero is one more than an entry, for which `to` has
-        // room.
+        // SAFETY: the buckets are initialised, and a tag that is not zero is one more than an entry of `to`.
         unsafe {
             for bucket in self.buckets.memory.column.slice::<Bucket>(self.buckets.len as usize) {
                 for (&count, &tag) in bucket.counts.iter().zip(&bucket.tags) {

@@ -71,8 +71,7 @@ impl<'a> Writer<'a> {
 
     unsafe fn copy_rows(&self, number: usize, rows: &[u64]) {
         let (table, piece_bytes) = (self.table, self.trailing * self.values.width());
-        // SAFETY: `rows` are at most a block of the table's rows, and the values have a result for each from `number`
-        // on.
+        // SAFETY: `rows` are at most a block of the table's, and the values have that many results from `number` on.
         unsafe {
             if piece_bytes >= MIN_PIECE_BYTES && table.has_contiguous_pieces(self.trailing) {
                 // A block of results is the unit of work, and a few long slices make only one.

@@ -143,8 +143,7 @@ impl Found {
         let (isa, length) = (self.setup.isa, self.length());
         let writer = Writer::new(self.setup, &self.table, self.trailing, lists, self.bytes);
         let asked = Wants { counts: lists.counts.is_some(), members: self.inverse.is_some(), ..Wants::default() };
-        // SAFETY: the lists have passed the job's check, the groups were made for them, and each result is in one
-        // batch.
+        // SAFETY: the lists have passed the job's check, the groups were made for them, and no two batches overlap.
         unsafe {
             if let Some(firsts) = &self.first_seen {
                 for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|mut chunk| {

@@ -128,8 +128,7 @@ impl<'a> Routes<'a> {
         sort(&Block { from, home, returns_keys: self.routes[0].output.is_some(), len });
         for (route, home) in self.routes.iter().zip(home) {
             if let Some(Array { grid, is_direct: false, .. }) = route.output {
-                // SAFETY: the home is the stage, which no output overlaps, and the output has `kept` items in each of
-                // `rows`.
+                // SAFETY: the home is the stage, which no output overlaps, and each output row has `kept` items.
                 unsafe { home.copy(copiers, &grid, rows.clone(), self.kept) };
             }
         }

@@ -61,8 +61,7 @@ impl Batch<'_> {
     unsafe fn sort_block(self, team: Team, routes: &Routes, rows: Range<usize>) {
         let (Range { start, end }, len) = (rows, routes.len());
         let spare = |worker: Team| self.spare.skip((worker.index() - team.index()) * len);
-        // SAFETY: each row goes to one task. Short rows have no gaps between them, and workers have their own spare
-        // rows.
+        // SAFETY: each row goes to one task, short rows have no gaps, and workers have their own spare rows.
         let sort = |block: &Block| unsafe {
             if len <= self.tuning.max_joint_row {
                 let (first, joint) = (block.row(start), self.tuning.joint_rows(len));
