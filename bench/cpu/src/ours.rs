@@ -1,6 +1,6 @@
 //! Calls to Ordina's CPU back end.
 
-use ordina_core::{IndexType, Payload, SortArguments, SortOptions, Span};
+use ordina_core::{Backend, IndexType, Job, Payload, SortArguments, SortOptions, Span};
 
 use crate::peers::Key;
 
@@ -12,7 +12,7 @@ fn run<K: Key>(keys: Span, sorted_keys: Option<Span>, payload: Payload) {
     let arguments = SortArguments { key: K::TYPE, keys, sorted_keys, payload, options: SortOptions::new() };
     let job = arguments.check().expect("the arguments are valid");
     // SAFETY: the callers below make every span from a slice that they borrow exclusively.
-    unsafe { ordina_cpu::sort(&job) }.expect("there is memory for the scratch");
+    unsafe { ordina_cpu::Cpu::default().run(Job::Sort(&job), None) }.expect("there is memory for the scratch");
 }
 
 /// Sorts in place. `values` is empty for keys alone.

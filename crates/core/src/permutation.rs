@@ -39,7 +39,7 @@ impl KeyType {
             KeyClass::Signed => u64::MAX >> (u64::BITS - self.bits() + 1),
             KeyClass::Float { infinity } => 2 << infinity.trailing_zeros(),
         };
-        if len.saturating_sub(1) <= largest { Ok(()) } else { Err(Error::NarrowType { len, max_len: largest + 1 }) }
+        if len.saturating_sub(1) <= largest { Ok(()) } else { Err(Error::NarrowType { len, longest: largest + 1 }) }
     }
 
     /// The bits of the key that is `number`, which it must hold. `kernels/random/numbers.cuh` does the same on a GPU.
@@ -110,7 +110,7 @@ impl RandpermJob {
         let (rows, len) = match *output.shape {
             [len] => (1, len),
             [rows, len] => (rows, len),
-            _ => return Err(Error::Rank { argument: "output", rank: output.shape.len(), min: 1, max: 2 }),
+            _ => return Err(Error::Rank { argument: "output", rank: output.shape.len(), least: 1, most: 2 }),
         };
         let mut extents = Vec::new();
         let seed = seed.check(&mut extents)?;

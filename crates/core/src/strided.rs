@@ -135,7 +135,7 @@ impl Strided<'_> {
     pub(crate) fn only_len(&self, argument: &'static str) -> Result<usize> {
         match *self.shape {
             [len] => Ok(len),
-            _ => Err(Error::Rank { argument, rank: self.shape.len(), min: 1, max: 1 }),
+            _ => Err(Error::Rank { argument, rank: self.shape.len(), least: 1, most: 1 }),
         }
     }
 
@@ -157,7 +157,7 @@ impl Strided<'_> {
                 expected: self.shape.len(),
             });
         } else if self.shape.len() > MAX_RANK {
-            return Err(Error::Rank { argument, rank: self.shape.len(), min: 0, max: MAX_RANK });
+            return Err(Error::Rank { argument, rank: self.shape.len(), least: 0, most: MAX_RANK });
         }
         let len = self.shape.iter().fold(1usize, |len, &along| len.saturating_mul(along));
         let fits = isize::try_from(len.saturating_mul(item_bytes)).is_ok();

@@ -2,9 +2,17 @@
 
 use ordina_core::{Backend, Job, Result, Selection, Span, UniqueJob, UniqueLists};
 
-use crate::{InstructionSet, random, unique};
+use crate::sort::{self, batch, tuning};
+use crate::{InstructionSet, partition, random, select, slices, unique};
 
-/// Runs jobs on the caller's rayon pool. It takes no scratch from the caller, and allocates before it writes anything.
+/// Runs jobs on the caller's rayon pool. It takes no scratch from the caller, and allocates before it writes anything:
+///
+/// - A sort takes at most one copy of the keys and payload, plus 10%, plus 16 MiB. It takes one more copy of the keys if
+///   they are declined, and one of each output that is strided or holds only the first k of each row.
+/// - A top-k of up to a hundredth of each row takes at most a tenth of its input, plus 16 MiB.
+/// - A partition takes at most two bits for each item, and a copy of each strided array.
+///
+/// If another thread writes an input, a job gives unspecified values or `InputChanged`, and touches no other memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
     isa: InstructionSet,
@@ -18,6 +26,11 @@ impl Default for Cpu {
 }
 
 impl Cpu {
+    /// With a given instruction set, for tests and benchmarks.
+    pub fn with(isa: InstructionSet) -> Self {
+        Self { isa }
+    }
+
     /// Whether a job of this many [items](Job::items) may use more threads than the calling one.
     pub fn may_use_threads(items: usize) -> bool {
         items >= 3 << 15
@@ -38,14 +51,14 @@ impl Backend for Cpu {
         // SAFETY: each of these has the trait's contract, with host memory as the device's.
         unsafe {
             match job {
-                Job::Sort(job) => crate::sort_with(job, isa),
-                Job::Rows(job) => crate::sort_rows(job, isa),
-                Job::Segments(job) => crate::sort_segments(job, isa),
+                Job::Sort(job) => sort::run(job, isa, tuning(&job.shape)),
+                Job::Rows(job) => batch::sort_rows(job, isa, tuning(&job.shape)),
+                Job::Segments(job) => batch::sort_segments(job, isa, tuning(&job.arrays.shape)),
                 Job::Select(job) => match job.selection {
-                    Selection::TopK(_) => crate::sort_rows(&job.sort, isa),
+                    Selection::TopK(_) => select::top_k(&job.sort, isa, tuning(&job.sort.shape)),
                 },
-                Job::Lexsort(job) => crate::lexsort(job, isa),
-                Job::Partition(job) => crate::partition3(job, isa),
+                Job::Lexsort(job) => slices::lexsort(job, slices::Setup::new(isa)),
+                Job::Partition(job) => partition::run(job, isa),
                 Job::Unique(job, lists) => self.count_unique(job, lists, None).map(drop),
                 Job::Randperm(job) => random::randperm(job, &random::Tuning::new(isa)),
                 Job::LazyRandperm(job) => {

@@ -5,8 +5,7 @@ use std::cmp::Ordering;
 use ordina_core::{Philox, Purpose, Seed};
 
 use super::Tuning;
-use crate::block::BLOCK;
-use crate::isa::{InstructionSet, vectorized};
+use crate::base::{BLOCK, InstructionSet, vectorized};
 
 const LOW: u64 = u32::MAX as u64;
 
@@ -34,7 +33,7 @@ impl Generator {
     pub unsafe fn new(seed: Seed, len: u64, purpose: Purpose, tuning: &Tuning) -> Self {
         let seed = match seed {
             Seed::Value(value) => value,
-            // SAFETY: the caller's obligation.
+            // SAFETY: the address is that of a readable seed, which the job's check found aligned.
             Seed::In(address) => unsafe { *address },
         };
         Self { key: Philox::new(seed, len, purpose), word_mask: tuning.word_mask, isa: tuning.isa }

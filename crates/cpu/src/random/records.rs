@@ -7,10 +7,8 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::generator::Generator;
-use crate::isa::{InstructionSet, bit_mask, set_bits, vectorized};
-use crate::items::{Column, map_into};
-use crate::key::Bits;
-use crate::network;
+use crate::base::{Bits, Column, InstructionSet, WORD, bit_mask, map_into, set_bits, vectorized};
+use crate::sort::network;
 
 /// The records of one row.
 #[derive(Clone, Copy)]
@@ -52,7 +50,7 @@ impl Records {
         let place_mask = len.next_power_of_two() as u32 - 1;
         let word =
             move |record: u64, place| ((record & !number_mask) << used >> u32::BITS) as u32 & !place_mask | place;
-        // SAFETY: the caller's obligation. There is a word for each record, which holds its place.
+        // SAFETY: both columns have the network's room. There is a word for each record, which holds its place.
         let (words, sorted) = unsafe {
             let [unsorted, words] = words.map(|column| column.room::<u32>(network::room(len)));
             let room = &mut *unsorted;
@@ -85,12 +83,11 @@ pub(super) fn for_each_tie(
     row_len: usize,
     settle: &mut dyn FnMut(Range<usize>, &mut [u32]),
 ) {
-    const STRETCH: usize = u64::BITS as usize;
     vectorized!(isa, {
         let mut settled = 0;
-        for first in (0..words.len().saturating_sub(1)).step_by(STRETCH) {
+        for first in (0..words.len().saturating_sub(1)).step_by(WORD) {
             let pairs_tie = |words: &[u32]| bit_mask(words.len() - 1, |at| words[at] ^ words[at + 1] <= mask);
-            let tied = match words[first..].first_chunk::<{ STRETCH + 1 }>() {
+            let tied = match words[first..].first_chunk::<{ WORD + 1 }>() {
                 Some(whole) => pairs_tie(whole),
                 None => pairs_tie(&words[first..]),
             };

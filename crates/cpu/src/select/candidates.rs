@@ -7,18 +7,11 @@ use std::ops::Range;
 
 use super::bound::{best_pitch, columns};
 use super::suits;
-use crate::engine::Engine;
-use crate::isa::{bit_mask, set_bits, vectorized};
-use crate::items::Items;
-use crate::key::{Bits, Codec};
-use crate::sorter::{Piece, Sorter};
-use crate::team::Team;
-
-/// The keys that are tested at once. A buffer with less room than this is full.
-pub(super) const BLOCK: usize = u64::BITS as usize;
+use crate::base::{Bits, Codec, InstructionSet, Items, Team, WORD, bit_mask, set_bits, vectorized};
+use crate::sort::{Piece, Sorter, Tuning};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Candidates {
+pub(super) struct Candidates {
     /// Keys and their indices.
     items: Items,
     capacity: usize,
@@ -26,16 +19,14 @@ pub(crate) struct Candidates {
     k: usize,
     /// No greater image is admitted.
     bound: u64,
-    /// How many more keys that equal the bound are.
+    /// How many more keys that equal the bound are admitted.
     ties_left: usize,
-    /// Whether the last piece of the row brought so many that the next should find a bound of its own.
-    is_loose: bool,
 }
 
 impl Candidates {
-    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`BLOCK`].
+    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`WORD`].
     pub(super) fn new(items: Items, capacity: usize, k: usize) -> Self {
-        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k, is_loose: true }
+        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k }
     }
 
     pub(super) fn items(&self) -> Items {
@@ -43,37 +34,50 @@ impl Candidates {
     }
 }
 
-impl<C: Codec> Engine<C> {
+/// A [`Filter`] with its key type erased, so that the code that plans a top-k is compiled once.
+pub(super) trait AnyFilter: Sync {
     /// Adds the candidates among the next `len` items of the row.
     ///
     /// # Safety
     /// `from` has that many keys, with generated indices. Nothing else is using the team or the candidates' room.
-    pub unsafe fn add_candidates(self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
-        // A chunk's first write may cost a page fault.
-        let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
-        // SAFETY: `from` has `len` items. Cutting leaves room for a block, so each round of the loop gets further.
-        unsafe {
-            if candidates.is_loose && suits(len, candidates.k) {
-                self.tighten(team, from.keys.slice(len), candidates);
-            }
-            let (before, mut was_cut) = (candidates.len, false);
-            if team.size() == 1 || !self.filter_together(team, from, len, candidates) {
-                let mut start = self.filter(from, 0..len, candidates);
-                while start < len {
-                    self.cut(candidates);
-                    (start, was_cut) = (self.filter(from, start..len, candidates), true);
-                }
-            }
-            candidates.is_loose = was_cut || candidates.len - before > candidates.k;
-        }
-    }
+    unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates);
 
     /// Leaves the row's top k in order at the start of the candidates' room.
     ///
     /// # Safety
-    /// As for [`Self::add_candidates`], and the team was planned for half the capacity or k. If the capacity is less
+    /// As for [`Self::add`], and the team was planned for half the capacity or k. If the capacity is less
     /// than 2k, `output` has room for k items that nothing else is using.
-    pub unsafe fn sort_candidates(self, team: Team, candidates: &mut Candidates, output: Option<Items>) {
+    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>);
+}
+
+/// What stays the same throughout a top-k.
+#[derive(Clone, Copy)]
+pub(super) struct Filter<'a, C> {
+    pub codec: C,
+    pub isa: InstructionSet,
+    pub tuning: &'a Tuning,
+}
+
+impl<C: Codec> AnyFilter for Filter<'_, C> {
+    unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates) {
+        // A chunk's first write may cost a page fault.
+        let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
+        // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round makes progress.
+        unsafe {
+            if suits(len, candidates.k) {
+                self.tighten(team, from.keys.slice(len), candidates);
+            }
+            if team.size() == 1 || !self.filter_together(team, from, len, candidates) {
+                let mut start = self.filter(from, 0..len, candidates);
+                while start < len {
+                    self.cut(candidates);
+                    start = self.filter(from, start..len, candidates);
+                }
+            }
+        }
+    }
+
+    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>) {
         if candidates.len < candidates.k {
             return team.input_changed();
         }
@@ -86,11 +90,13 @@ impl<C: Codec> Engine<C> {
             let Candidates { items, capacity, len, .. } = *candidates;
             if !self.sort_if_ranked(items, len) {
                 let spare = output.filter(|_| 2 * len > capacity).unwrap_or(items.skip(len));
-                self.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
+                sorter.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
             }
         }
     }
+}
 
+impl<C: Codec> Filter<'_, C> {
     /// Lowers the bound to one that k of `keys` pass, if the free end of the indices has room to find it in.
     unsafe fn tighten(self, team: Team, keys: &[C::Bits], candidates: &mut Candidates) {
         let Candidates { items: Items { payload: indices, .. }, capacity, k, .. } = *candidates;
@@ -145,15 +151,15 @@ impl<C: Codec> Engine<C> {
         let Candidates { items: to, capacity, len: mut next, mut ties_left, .. } = *candidates;
         let (codec, bound) = (self.codec, C::Bits::truncate(candidates.bound));
         let keys = from.keys.ptr::<C::Bits>(range.end);
-        // SAFETY: a block is read only if there is room for all of it. No item moves up, so none is overwritten before
-        // it is read.
+        // SAFETY: a word of keys is read only if there is room for all of it. No item moves up, so none is overwritten
+        // before it is read.
         let (stop, len, ties_left) = vectorized!(self.isa, unsafe {
             let (mut start, mut limit) = (range.start, bound);
-            while start < range.end && next + BLOCK <= capacity {
+            while start < range.end && next + WORD <= capacity {
                 let (first, left) = (start, range.end - start);
                 let is_admitted = |at| codec.image(*keys.add(first + at)) <= limit;
-                let admitted = if left >= BLOCK { bit_mask(BLOCK, is_admitted) } else { bit_mask(left, is_admitted) };
-                start += BLOCK;
+                let admitted = if left >= WORD { bit_mask(WORD, is_admitted) } else { bit_mask(left, is_admitted) };
+                start += WORD;
                 for at in set_bits(admitted).map(|at| first + at) {
                     let key = *keys.add(at);
                     let is_tie = codec.image(key) == bound;

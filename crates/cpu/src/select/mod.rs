@@ -12,33 +12,27 @@ use std::ops::Range;
 use ordina_core::{Result, Rows, RowsJob};
 
 use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
-use self::candidates::BLOCK;
-pub(crate) use self::candidates::Candidates;
-use crate::batch::{staggered, tasks};
-use crate::grid::Grid;
-use crate::isa::InstructionSet;
-use crate::items::{Column, Items};
-use crate::moves::copy;
-use crate::plan::{plan_team, widths};
-use crate::scratch::{Regions, Scratch};
-use crate::sorter::{Sorter, with_sorter};
-use crate::team::Team;
-use crate::tuning::Tuning;
+use self::candidates::{AnyFilter, Candidates, Filter};
+use crate::base::{Codec, Column, Grid, InstructionSet, Items, Regions, Scratch, Team, WORD, copy, with_codec};
+use crate::sort::batch::{staggered, tasks};
+use crate::sort::{Sorter, Tuning, plan_team, widths, with_sorter};
 
 /// Scratch stays within a tenth of the input while k is at most one in this many.
 const SMALL_K: usize = 100;
 
-/// Room for this many pitches of candidates is all but never filled by chance.
+/// A row has room for this many times [`best_pitch`] candidates, which random keys all but never fill.
 const PITCHES: usize = 4;
 
 /// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
 const BLOCKS_PER_TILE: usize = 8;
 
-/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short rows.
+/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short
+/// rows.
 const SLOT_GAP: usize = 512;
 
-/// Whether narrowing beats sorting everything, which costs less for each item in a leaf, and least in a shared one.
-pub(crate) fn suits(len: usize, k: usize) -> bool {
+/// Whether filtering beats a full sort, which costs less for each item in a leaf, and least in a shared one. On Ice
+/// Lake, the top 50 of rows of 131,072 f32 take 0.4 ns an item so, and 5.7 by sorting.
+fn suits(len: usize, k: usize) -> bool {
     let items_per_kept = match len {
         ..64 => return false,
         64..192 => 48,
@@ -69,8 +63,8 @@ impl Plan {
 
         // The sort of the candidates needs as many spare items, which contiguous outputs can be.
         let slack = if has_contiguous_outputs(job) { k / 16 } else { k };
-        let min_capacity = (k + slack + 2 * BLOCK).next_multiple_of(2);
-        let min_piece = if is_copied { len.min(4 * BLOCK) } else { 0 };
+        let min_capacity = (k + slack + 2 * WORD).next_multiple_of(2);
+        let min_piece = if is_copied { len.min(4 * WORD) } else { 0 };
         let min_bytes = min_capacity * item_bytes + min_piece * key_bytes + size_of::<Candidates>();
         let at_once = (budget / min_bytes).clamp(1, rows);
         let block = grids.iter().map(Grid::neighbours).max().unwrap_or(1).min(at_once);
@@ -83,7 +77,7 @@ impl Plan {
         let piece = if is_copied { best_piece.clamp(min_piece, len.max(min_piece)) } else { 0 };
         let piece = piece.min(min_piece + left / 2 / key_bytes);
         let chunks = largest_group.min(tuning.scanners(len * key_bytes));
-        let best_capacity = (PITCHES * chunks * best_pitch(len, k) + BLOCK).min(2 * len);
+        let best_capacity = (PITCHES * chunks * best_pitch(len, k) + WORD).min(2 * len);
         let affordable = min_capacity + (left - (piece - min_piece) * key_bytes) / item_bytes;
         Self { slots, block, capacity: best_capacity.clamp(min_capacity, affordable) / 2 * 2, piece }
     }
@@ -104,8 +98,12 @@ fn has_contiguous_outputs(job: &RowsJob) -> bool {
 }
 
 /// # Safety
-/// As for [`crate::sort`], and the job's lengths are ones that this [`suits`].
-pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+/// As for [`ordina_core::Backend::run`].
+pub(crate) unsafe fn top_k(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    if !suits(job.shape.len, job.kept) {
+        // SAFETY: the job's arrays are valid host memory, and a sort of rows stores only what the job keeps.
+        return unsafe { crate::sort::batch::sort_rows(job, isa, tuning) };
+    }
     if job.is_idle() {
         return Ok(());
     }
@@ -113,7 +111,7 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     let (keys, line_len) = Grid::of(&job.keys);
     let [values, indices] = outputs(job).map(|rows| Grid::of(rows).0);
     // The workers' memory gets no share of the budget, and so is planned as for no items in all.
-    let team_for = |longest| plan_team(0, longest, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
+    let team_for = |max_len| plan_team(0, max_len, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
     let plan = Plan::new(job, &[keys, values, indices], team_for(len).0, &tuning);
     let (workers, layout) = team_for(k.max(plan.capacity / 2));
 
@@ -129,9 +127,12 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     // SAFETY: the scratch was sized for the team.
     let team = unsafe { Team::new(scratch.column(team), &layout, workers) };
 
-    with_sorter(job.shape.order, isa, tuning, |sorter| {
+    let order = job.shape.order;
+    let filter: &dyn AnyFilter = with_codec!(order.key(), C => &Filter { codec: C::new(order), isa, tuning: &tuning });
+    with_sorter(order, isa, tuning, |sorter| {
         let selector = Selector {
             sorter,
+            filter,
             tuning: &tuning,
             plan: &plan,
             len,
@@ -175,6 +176,7 @@ fn for_each_row(team: Team, rows: &Range<usize>, task: impl Fn(Team, usize) + Sy
 /// What the blocks of one call share.
 struct Selector<'a> {
     sorter: &'a dyn Sorter,
+    filter: &'a dyn AnyFilter,
     tuning: &'a Tuning,
     plan: &'a Plan,
     len: usize,
@@ -219,14 +221,14 @@ impl Selector<'_> {
                 for_each_row(team, &rows, |team, row| {
                     let keys = if piece == 0 { keys.line(row) } else { tile.skip((row - rows.start) * piece) };
                     let from = Items { keys, payload: indices.skip(start) };
-                    sorter.add_candidates(team, from, count, &mut *state(row));
+                    self.filter.add(team, from, count, &mut *state(row));
                 });
             }
             for_each_row(team, &rows, |team, row| {
                 let [keys, payload] = [self.outputs[0].line(row), self.outputs[1].line(row)];
                 let (output, candidates) =
                     (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
-                sorter.sort_candidates(team, candidates, output);
+                self.filter.sort(sorter, team, candidates, output);
                 if let Some(output) = output.filter(|_| !team.has_input_changed()) {
                     copy(team.at_most(self.tuning.counters(k)), candidates.items(), output, k);
                 }

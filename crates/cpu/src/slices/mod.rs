@@ -1,9 +1,9 @@
 //! Puts whole slices in order, for `lexsort` and `unique`.
 //!
 //! The slices are the rows of a `table`. A `packing` turns their leading columns into one key for the sort engine, and
-//! `refine` settles the ties if that was not all of them. `marks` say where each run of equal `neighbours` starts.
+//! `refine` settles the ties if that was not all of them. A `bitmap` marks where each run of equal `neighbours` starts.
 
-pub(crate) mod marks;
+pub(crate) mod bitmap;
 pub(crate) mod neighbours;
 pub(crate) mod packing;
 pub(crate) mod refine;
@@ -14,12 +14,8 @@ use ordina_core::{IndexType, KeyType, LexsortJob, Order, Payload, Result, SortAr
 
 use self::packing::Packing;
 use self::table::{Picks, Table};
-use crate::isa::InstructionSet;
-use crate::items::{Column, Items};
-use crate::plan;
-use crate::scratch::Buffer;
-use crate::team::Team;
-use crate::tuning::{COUNTED_KEYS, Tuning};
+use crate::base::{Buffer, Column, InstructionSet, Items, Team};
+use crate::sort::{self, COUNTED_KEYS, Tuning};
 
 /// What stays the same throughout a call. Tests shrink its sizes, to reach every path with little data.
 #[derive(Clone, Copy)]
@@ -41,12 +37,12 @@ impl Setup {
         Team::without_memory((self.tuning)(size_of::<u64>(), 0).threads(items))
     }
 
-    /// The same for a pass over a table, in which a row's other items cost less than its first.
+    /// [`Self::team`] for a pass over a table, in which a row's other items cost less than its first.
     pub fn team_for(self, table: &Table) -> Team<'static> {
         self.team(table.len.saturating_mul(table.width.div_ceil(COUNTED_KEYS)))
     }
 
-    /// The same of `team`'s workers.
+    /// As many of `team`'s workers as a light pass over `items` can keep busy.
     pub fn at_most(self, team: Team, items: usize) -> Team {
         if team.size() == 1 { team } else { team.at_most((self.tuning)(size_of::<u64>(), 0).workers(items)) }
     }
@@ -63,7 +59,7 @@ impl Setup {
     /// Sorts `len` keys into `to`, whose payload takes their positions. Either of its columns may be without memory.
     ///
     /// # Safety
-    /// As for [`crate::sort`].
+    /// As for [`ordina_core::Backend::run`].
     pub unsafe fn sort(self, order: Order, keys: Column, to: Items, len: usize) -> Result<()> {
         let span =
             |column: Column| column.has_memory().then(|| Span { address: column.ptr(len * column.width()), len });
@@ -76,9 +72,9 @@ impl Setup {
             options: SortOptions::new().descending(order.descending()),
         };
         let job = arguments.check()?;
-        let (key_bytes, payload_bytes) = plan::widths(&job.shape);
-        // SAFETY: the caller's obligation.
-        unsafe { plan::run(&job, self.isa, (self.tuning)(key_bytes, payload_bytes)) }
+        let (key_bytes, payload_bytes) = sort::widths(&job.shape);
+        // SAFETY: the job has passed its checks, and its arrays are the columns that the caller keeps valid.
+        unsafe { sort::run(&job, self.isa, (self.tuning)(key_bytes, payload_bytes)) }
     }
 
     /// The keys of all the table's rows.
@@ -87,7 +83,7 @@ impl Setup {
     /// The table is valid.
     pub unsafe fn pack(self, table: &Table, packing: &Packing) -> Result<Buffer> {
         let keys = Buffer::new(table.len, packing.key_bytes())?;
-        // SAFETY: the caller's obligation, and the buffer has room.
+        // SAFETY: the picks are the table's rows, and the new buffer has a key for each.
         unsafe { packing.pack_all(self.team_for(table), table, Picks::range(0..table.len), keys.column) };
         Ok(keys)
     }
@@ -97,7 +93,7 @@ impl Setup {
     /// # Safety
     /// The table is valid, and has a row.
     pub unsafe fn measure(self, table: &Table) -> Packing {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are the table's rows, of which there is at least one.
         unsafe { Packing::measure(self.isa, self.team_for(table), table, 0, Picks::range(0..table.len)) }
     }
 }
@@ -120,7 +116,7 @@ pub(crate) unsafe fn lexsort(job: &LexsortJob, setup: Setup) -> Result<()> {
     }
     let table = Table::listed(job.len, &job.columns);
     let to = Items { keys: Column::NONE, payload: Column::new(job.indices, job.index.bytes(), job.len) };
-    // SAFETY: the caller's obligation. Each sort allocates before it writes.
+    // SAFETY: the table is the job's columns, which have `len` rows, and `to` is its output for as many positions.
     unsafe {
         if let Some(keys) = table.flat() {
             return setup.sort(keys.order, keys.column(), to, job.len);

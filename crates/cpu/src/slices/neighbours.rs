@@ -5,13 +5,11 @@ use std::ops::Range;
 
 use ordina_core::{KeyClass, Order};
 
-use super::marks::{Marks, WORD};
+use super::bitmap::Bitmap;
 use super::table::{Picks, Table};
-use crate::block::{BLOCK, for_each_chunk};
-use crate::isa::{InstructionSet, bit_mask, read_ahead, vectorized};
-use crate::items::Column;
-use crate::key::{Bits, Codec, with_codec};
-use crate::team::Team;
+use crate::base::{
+    BLOCK, Bits, Codec, Column, Team, WORD, bit_mask, for_each_chunk, read_ahead, vectorized, with_codec,
+};
 
 /// Contiguous rows of up to this many items are compared a column at a time, as strided ones are.
 const MAX_NARROW: usize = 16;
@@ -21,7 +19,7 @@ const MAX_NARROW: usize = 16;
 /// # Safety
 /// `keys` has this range, and `order` is ascending and for their type.
 pub(crate) unsafe fn mark_keys(
-    heads: &Marks,
+    heads: &Bitmap,
     team: Team,
     keys: Column,
     order: Order,
@@ -31,7 +29,7 @@ pub(crate) unsafe fn mark_keys(
     for_each_chunk(team, range.len(), &|part| {
         let (start, end) = (range.start + part.start.max(1), range.start + part.end);
         with_codec!(order.key(), C => {
-            // SAFETY: the caller's obligation.
+            // SAFETY: `end` is at most the end of `range`, which `keys` has, and the codec has their width.
             let items = unsafe { keys.slice(end) };
             mark_changes::<C>(heads, order, &items[start - 1..], start, equal_nan)
         });
@@ -43,12 +41,12 @@ pub(crate) unsafe fn mark_keys(
 ///
 /// # Safety
 /// The table is valid and ascending.
-pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_nan: bool) {
+pub(crate) unsafe fn mark_rows(heads: &Bitmap, team: Team, table: &Table, equal_nan: bool) {
     if let Some(keys) = table.flat() {
-        // SAFETY: the caller's obligation.
+        // SAFETY: a flat table is one contiguous column of `len` keys, in ascending order.
         return unsafe { mark_keys(heads, team, keys.column(), keys.order, equal_nan, 0..table.len) };
     }
-    // SAFETY: the caller's obligation.
+    // SAFETY: each chunk is a range of the table's rows, and row 0 is never compared with an earlier one.
     for_each_chunk(team, table.len, &|chunk| unsafe {
         if table.width > MAX_NARROW && table.has_contiguous_pieces(table.width) {
             let differs = |row: usize| table.difference(row - 1, row, 0..table.width).is_some();
@@ -69,7 +67,7 @@ pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_n
     });
     heads.set_all(0..table.len.min(1));
     if !equal_nan {
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are exactly the table's rows.
         unsafe { separate_nans(heads, team, table, Picks::range(0..table.len)) };
     }
 }
@@ -78,12 +76,12 @@ pub(crate) unsafe fn mark_rows(heads: &Marks, team: Team, table: &Table, equal_n
 ///
 /// # Safety
 /// The table is valid and ascending, and has the picks.
-pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, picks: Picks) {
+pub(crate) unsafe fn separate_nans(heads: &Bitmap, team: Team, table: &Table, picks: Picks) {
     for_each_chunk(team, picks.len, &|Range { start, end }| {
         let mut tie = heads.next_clear(start..end);
         while tie < end {
             let head = heads.next(tie..end);
-            // SAFETY: the caller's obligation.
+            // SAFETY: `tie` is below `end`, so it is a pick, and every pick is a row of the table.
             if unsafe { table.holds_nan(picks.row(tie)) } {
                 heads.set_all(tie..head);
             }
@@ -94,7 +92,7 @@ pub(crate) unsafe fn separate_nans(heads: &Marks, team: Team, table: &Table, pic
 
 /// Marks the changes among `items`, the second of which is at position `from`.
 #[inline(never)]
-fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: usize, equal_nan: bool) {
+fn mark_changes<C: Codec>(heads: &Bitmap, order: Order, items: &[C::Bits], from: usize, equal_nan: bool) {
     let codec = C::new(order);
     let is_integer = matches!(order.key().class(), KeyClass::Signed | KeyClass::Unsigned);
     vectorized!(heads.isa, {
@@ -105,9 +103,12 @@ fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: 
                 let items = &items[start - from..][..=count];
                 if let Ok(word) = <&[C::Bits; WORD + 1]>::try_from(items) {
                     read_ahead(&word[1..]);
-                    let lost = |lost, &item| lost | codec.lost_bits(item);
-                    if is_integer || word[..WORD].iter().fold(codec.lost_bits(word[WORD]), lost) == C::Bits::ZERO {
-                        return !equal_bits(heads.isa, word);
+                    let non_canonical = |non_canonical, &item| non_canonical | codec.non_canonical_bits(item);
+                    if is_integer
+                        || word[..WORD].iter().fold(codec.non_canonical_bits(word[WORD]), non_canonical)
+                            == C::Bits::ZERO
+                    {
+                        return bit_mask(WORD, |at| word[at] != word[at + 1]);
                     }
                 }
                 bit_mask(count, |at| {
@@ -117,29 +118,4 @@ fn mark_changes<C: Codec>(heads: &Marks, order: Order, items: &[C::Bits], from: 
             },
         );
     });
-}
-
-/// Bit `i` says whether item `i` has the same bits as the next. Left to itself, the compiler takes wide lanes apart.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn equal_bits<B: Bits>(isa: InstructionSet, items: &[B; WORD + 1]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if size_of::<B>() >= size_of::<u32>() && isa.level() != crate::isa::Level::Portable {
-        use std::arch::x86_64::*;
-        let (lanes, mut bits) = (size_of::<__m256i>() / size_of::<B>(), 0);
-        for at in (0..WORD).step_by(lanes) {
-            // SAFETY: `isa` proves AVX2, and `at` is at most `WORD - lanes`.
-            let equal = unsafe {
-                let a = _mm256_loadu_si256(items.as_ptr().add(at).cast());
-                let b = _mm256_loadu_si256(items.as_ptr().add(at + 1).cast());
-                match size_of::<B>() {
-                    4 => _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))),
-                    _ => _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpeq_epi64(a, b))),
-                }
-            };
-            bits |= (equal as u64) << at;
-        }
-        return bits;
-    }
-    bit_mask(WORD, |at| items[at] == items[at + 1])
 }

@@ -8,17 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ordina_core::{Order, Result};
 
-use super::marks::{Marks, WORD};
+use super::bitmap::Bitmap;
 use super::neighbours::mark_keys;
 use super::packing::{MAX_FIELDS, Packing};
 use super::table::{Picks, Table};
 use super::{Setup, short_run, unsigned};
-use crate::block::{AHEAD, for_each_chunk};
-use crate::items::{Column, Items};
-use crate::plan::plan_team;
-use crate::scratch::Buffer;
-use crate::sorter::{Piece, Sorter, with_sorter};
-use crate::team::Team;
+use crate::base::{AHEAD, Buffer, Column, Items, Team, WORD, for_each_chunk};
+use crate::sort::{Piece, Sorter, plan_team, with_sorter};
 
 /// Runs are shared out in this many pieces for each worker, and at most in [`MAX_PIECES`].
 const PIECES_PER_WORKER: usize = 8;
@@ -35,7 +31,7 @@ struct Refiner<'a> {
     /// The rows in their order so far, and their latest keys.
     items: Items,
     spare: Items,
-    heads: &'a Marks,
+    heads: &'a Bitmap,
 }
 
 /// Writes the table's rows to `positions` in order, and marks each that differs from the one before. It allocates
@@ -43,16 +39,16 @@ struct Refiner<'a> {
 ///
 /// # Safety
 /// The table is valid and `packing` is for all its rows. `positions` has room for them, which nothing else touches.
-pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positions: Column) -> Result<Marks> {
+pub(crate) unsafe fn sort(setup: Setup, table: &Table, packing: &Packing, positions: Column) -> Result<Bitmap> {
     let (len, widths) = (table.len, (size_of::<u64>(), positions.width()));
     let (tuning, order) = ((setup.tuning)(widths.0, widths.1), unsigned(widths.0));
     let (workers, layout) = plan_team(len, len, widths, setup.team_for(table).size(), &tuning);
-    let (memory, heads) = (Buffer::new(workers, layout.bytes)?, Marks::new(len, setup.isa)?);
+    let (memory, heads) = (Buffer::new(workers, layout.bytes)?, Bitmap::new(len, setup.isa)?);
     let (keys, spare_keys) = (Buffer::new(len, widths.0)?, Buffer::new(len, widths.0)?);
     let spare_positions = Buffer::new(len, widths.1)?;
     let items = Items { keys: keys.column, payload: positions };
     let spare = Items { keys: spare_keys.column, payload: spare_positions.column };
-    // SAFETY: the caller's obligation, and the buffers were sized for the team and the rows.
+    // SAFETY: each buffer has an item for each row, and `memory` a layout for each worker. They outlive the refiner.
     with_sorter(order, setup.isa, tuning, |sorter| unsafe {
         let refiner = Refiner { setup, table, sorter, order, items, spare, heads: &heads };
         let team = Team::new(memory.column, &layout, workers);
@@ -74,7 +70,7 @@ impl Refiner<'_> {
         let (len, home) = (range.len(), self.items.skip(range.start));
         let from = Items { payload: positions.skip(range.start), ..home };
         let scanners = self.setup.at_most(team, len);
-        // SAFETY: the caller's obligation.
+        // SAFETY: `range` is within the items and the spare items, and only this call uses it. The positions are rows.
         unsafe {
             packing.pack_all(scanners, self.table, Picks { positions: from.payload, len }, home.keys);
             self.sorter.sort(team, Piece { len, from, home, returns_keys: true }, self.spare.skip(range.start));
@@ -85,12 +81,12 @@ impl Refiner<'_> {
     /// Finishes all the runs in `range`.
     unsafe fn refine(&self, team: Team, mut range: Range<usize>, mut column: usize) {
         // Only runs of up to half the range recurse, which bounds the depth.
-        // SAFETY: the caller's obligation.
+        // SAFETY: `longest` is a run within `range`, which only this call uses, and `column` is below the width.
         unsafe {
             while column < self.table.width
                 && let Some(longest) = self.refine_lesser(team, range, column)
             {
-                (column, range) = (self.split(team, longest.clone(), column), longest);
+                (column, range) = (self.split_run(team, longest.clone(), column), longest);
             }
         }
     }
@@ -98,7 +94,7 @@ impl Refiner<'_> {
     /// Finishes the runs in `range`, but for one that is more than half of it, which it returns.
     unsafe fn refine_lesser(&self, team: Team, range: Range<usize>, column: usize) -> Option<Range<usize>> {
         let team = self.setup.at_most(team, range.len().saturating_mul(self.table.width - column));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the team and the range are handed on whole, and `cuts` has one more entry than there are pieces.
         unsafe {
             match team.size() {
                 1 => self.refine_pieces(team, range, column, &mut [[0; 2]; 3]),
@@ -110,7 +106,8 @@ impl Refiner<'_> {
         }
     }
 
-    /// The same in pieces. `cuts` has room for where each ends, without and with a long last run, and one more.
+    /// [`Self::refine_lesser`] in `cuts.len() - 1` pieces. Each later entry of `cuts` takes where a piece ends, without
+    /// and with its last run if that is long.
     unsafe fn refine_pieces(
         &self,
         team: Team,
@@ -129,7 +126,7 @@ impl Refiner<'_> {
             let last = if end > start { self.heads.previous(end) } else { end };
             cuts[piece] = [if end - last > step { last } else { end }, end];
         }
-        // SAFETY: the caller's obligation; the pieces are disjoint.
+        // SAFETY: the pieces are disjoint parts of `range`. The long runs are refined once those tasks have ended.
         unsafe {
             team.run(pieces, |worker, piece| self.refine_each(worker, cuts[piece][1]..cuts[piece + 1][0], column));
             let mut longest = None;
@@ -137,7 +134,7 @@ impl Refiner<'_> {
                 if run.len() > range.len() / 2 {
                     longest = Some(run);
                 } else {
-                    self.refine(team, run.clone(), self.split(team, run, column));
+                    self.refine(team, run.clone(), self.split_run(team, run, column));
                 }
             }
             longest
@@ -155,7 +152,7 @@ impl Refiner<'_> {
             }
             let run = second - 1..heads.next(second..end);
             start = run.end;
-            // SAFETY: the caller's obligation.
+            // SAFETY: `at` and the run are below `end`, so they are in this worker's range, whose positions are rows.
             unsafe {
                 for at in fetched.max(run.end)..end.min(run.end + AHEAD) {
                     if !heads.has(at) || at + 1 < end && !heads.has(at + 1) {
@@ -163,16 +160,16 @@ impl Refiner<'_> {
                     }
                 }
                 fetched = fetched.max(run.end + AHEAD);
-                self.refine(worker, run.clone(), self.split(worker, run, column));
+                self.refine(worker, run.clone(), self.split_run(worker, run, column));
             }
         }
     }
 
     /// Splits one run, and returns the column for the runs that it leaves.
     #[inline(never)]
-    unsafe fn split(&self, team: Team, run: Range<usize>, column: usize) -> usize {
+    unsafe fn split_run(&self, team: Team, run: Range<usize>, column: usize) -> usize {
         let (table, picks) = (self.table, self.picks(run.clone()));
-        // SAFETY: the caller's obligation.
+        // SAFETY: the picks are this run's rows, which only this call uses. `short_run` gets at most its `MAX_LEN`.
         unsafe {
             if run.len() <= short_run::MAX_LEN {
                 let heads = short_run::sort(self.setup.isa, table, picks, column);
@@ -200,7 +197,7 @@ impl Refiner<'_> {
         while column < self.table.width {
             let end = self.table.width.min(column + window);
             let least = AtomicUsize::new(end);
-            // SAFETY: the caller's obligation.
+            // SAFETY: each pick that is read is below `picks.len`, and the columns end at the table's width at most.
             for_each_chunk(self.setup.at_most(team, picks.len * (end - column)), picks.len, &|chunk| unsafe {
                 for at in chunk.take_while(|_| least.load(Relaxed) > column) {
                     if at + AHEAD < picks.len && !self.table.is_cached() {

@@ -6,11 +6,7 @@ use std::ops::Range;
 
 use ordina_core::{Dims, Order};
 
-use crate::block::BLOCK;
-use crate::isa::prefetch;
-use crate::items::Column;
-use crate::key::with_bits;
-use crate::scratch::CACHE_LINE;
+use crate::base::{BLOCK, CACHE_LINE, Column, prefetch, with_bits};
 
 /// The hardware follows a row once this many of its bytes have been asked for.
 const PREFETCHED_BYTES: usize = 4 * CACHE_LINE;
@@ -121,7 +117,7 @@ pub(crate) struct Table<'a> {
 
 // SAFETY: it holds only addresses; every access is unsafe, and only reads.
 unsafe impl Send for Table<'_> {}
-// SAFETY: as above.
+// SAFETY: no method writes through those addresses, so threads cannot race on them.
 unsafe impl Sync for Table<'_> {}
 
 impl<'a> Table<'a> {
@@ -184,7 +180,7 @@ impl<'a> Table<'a> {
     #[inline]
     pub unsafe fn difference(&self, a: usize, b: usize, columns: Range<usize>) -> Option<(usize, Ordering)> {
         let Range { start: mut column, end } = columns;
-        // SAFETY: the caller's obligation.
+        // SAFETY: both rows are in the table, and `column` is below `end`. A dense row has all its bytes up to `end`.
         unsafe {
             while column < end {
                 let keys = self.column(column);
@@ -210,7 +206,7 @@ impl<'a> Table<'a> {
     /// Whether a row of ascending floats has a NaN.
     pub unsafe fn holds_nan(&self, row: usize) -> bool {
         (0..self.width).map(|column| self.column(column)).any(|keys| {
-            // SAFETY: the caller's obligation.
+            // SAFETY: `row` is in the table, and so is each column below its width.
             keys.order.image(unsafe { keys.bits(row) }) == keys.order.mask()
         })
     }
@@ -222,20 +218,20 @@ impl<'a> Table<'a> {
 /// Both have that many.
 #[inline(always)]
 unsafe fn common_bytes(a: *const u8, b: *const u8, len: usize) -> usize {
-    const WORD: usize = size_of::<u64>();
-    // SAFETY: the caller's obligation, and the loops stay within `len`.
+    const STEP: usize = size_of::<u64>();
+    // SAFETY: both have `len` bytes, and the loops below ask only for words that end within those.
     let changes = |at: usize| unsafe {
         u64::from_le(a.add(at).cast::<u64>().read_unaligned() ^ b.add(at).cast::<u64>().read_unaligned())
     };
     let mut at = 0;
-    while at + 4 * WORD <= len && (0..4).fold(0, |all, word| all | changes(at + word * WORD)) == 0 {
-        at += 4 * WORD;
+    while at + 4 * STEP <= len && (0..4).fold(0, |all, word| all | changes(at + word * STEP)) == 0 {
+        at += 4 * STEP;
     }
-    while at + WORD <= len {
+    while at + STEP <= len {
         if changes(at) != 0 {
             return at + changes(at).trailing_zeros() as usize / 8;
         }
-        at += WORD;
+        at += STEP;
     }
     at
 }

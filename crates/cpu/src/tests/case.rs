@@ -7,8 +7,8 @@ use ordina_suite::patterns::{Pattern, mix};
 
 use super::array::Array;
 use super::racing::Rewriter;
-use crate::tuning::Tuning;
-use crate::{InstructionSet, batch};
+use crate::base::InstructionSet;
+use crate::sort::{Tuning, batch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
@@ -326,11 +326,11 @@ impl Case {
         let options = self.bits.clone().map_or(options, |bits| options.bits(bits));
         let sorted_keys = self.returns_keys.then_some(sorted_keys);
         let arrays = AxisArguments { key: self.key, keys, sorted_keys, payload, options };
-        let job = arrays.check_head(self.k)?;
-        let tuning = tuning.unwrap_or(crate::tuning(&job.shape));
+        let job = arrays.check_top_k(self.k)?;
+        let tuning = tuning.unwrap_or(crate::sort::tuning(&job.shape));
         if self.form != Form::Segments {
             // SAFETY: the arrays are alive, and nothing else uses the outputs.
-            return unsafe { crate::sort_rows_tuned(&job, isa, tuning) };
+            return unsafe { crate::select::top_k(&job, isa, tuning) };
         }
         // On a little-endian CPU, the low half of each offset is the same offset in 32 bits.
         let (offset_type, offsets) = ([IndexType::I32, IndexType::I64][self.seed as usize % 2], &arguments.offsets);

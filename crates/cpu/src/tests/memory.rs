@@ -3,9 +3,12 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use ordina_core::{AxisArguments, Error, IndexType, KeyType, Payload, Result, SegmentArguments, SortOptions, Strided};
+use ordina_core::{
+    AxisArguments, Backend, Error, IndexType, Job, KeyType, Payload, Result, SegmentArguments, SelectJob, SortOptions,
+    Strided,
+};
 
-use crate::InstructionSet;
+use crate::Cpu;
 
 thread_local!(static LIMIT: Cell<usize> = const { Cell::new(usize::MAX) });
 
@@ -28,12 +31,12 @@ struct Limited;
 unsafe impl GlobalAlloc for Limited {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let is_spent = layout.size() >= COUNTED_BYTES && ALLOCATIONS.replace(ALLOCATIONS.get().saturating_sub(1)) == 0;
-        // SAFETY: the caller's obligations are the same.
+        // SAFETY: the layout is passed on unchanged, so its size is not zero.
         if is_spent || layout.size() > LIMIT.get() { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
     }
 
     unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        // SAFETY: as above.
+        // SAFETY: every block that this allocator hands out came from `System`, with this layout.
         unsafe { System.dealloc(address, layout) }
     }
 }
@@ -75,13 +78,13 @@ pub fn scratch_is_limited_and_comes_first() {
         };
         if !is_segmented {
             // SAFETY: the sort fails before it touches an array, which is what is being tested.
-            return wanted(|| unsafe { crate::sort_rows(&arrays.check()?, InstructionSet::best()) });
+            return wanted(|| unsafe { Cpu::default().run(Job::Rows(&arrays.check()?), None) });
         }
         let mut ends: Vec<i64> = (0..=rows.min(1000)).map(|row| (row * len) as i64).collect();
         let offsets = Strided { address: ends.as_mut_ptr().cast(), shape: &[ends.len()], strides: &[8] };
         let arguments = SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true };
-        // SAFETY: as above, and the offsets are real.
-        wanted(|| unsafe { crate::sort_segments(&arguments.check()?, InstructionSet::best()) })
+        // SAFETY: the offsets are real, and the sort fails before it touches another array.
+        wanted(|| unsafe { Cpu::default().run(Job::Segments(&arguments.check()?), None) })
     };
     for threads in [1, 2, 5, 16] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -111,7 +114,7 @@ pub fn topk_scratch_follows_k() {
         let payload = Payload::Indices { index: IndexType::I64, output };
         let arrays = AxisArguments { key, keys, sorted_keys: Some(values), payload, options: SortOptions::new() };
         // SAFETY: the call fails before it touches an array.
-        wanted(|| unsafe { crate::sort_rows(&arrays.check_head(Some(k))?, InstructionSet::best()) })
+        wanted(|| unsafe { Cpu::default().run(Job::Select(&SelectJob::top_k(arrays.check_top_k(Some(k))?)), None) })
     };
     for threads in [1, 2, 16, 100] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

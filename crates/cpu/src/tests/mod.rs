@@ -9,14 +9,13 @@ mod slices;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Trial};
-use ordina_core::{KeyType, Payload, SortArguments, SortOptions, Span};
+use ordina_core::{Backend, Job, KeyType, Payload, SortArguments, SortOptions, Span};
 use ordina_suite::patterns::mix;
 
 use self::case::{Case, Form};
 pub(crate) use self::racing::between_reads;
-use crate::scratch::Buffer;
-use crate::tuning::Tuning;
-use crate::{InstructionSet, network, plan};
+use crate::base::{Buffer, InstructionSet};
+use crate::sort::{Tuning, network, plan_team};
 
 /// Sizes so small that a few thousand items reach every method, several levels deep and in parallel.
 const TINY: Tuning = Tuning {
@@ -29,7 +28,7 @@ const TINY: Tuning = Tuning {
     block: 50,
     max_leaf: 80,
     max_pivoted: 500,
-    patience: 1,
+    max_bad_pivots: 1,
     leaf: 16,
     half_bin: 2,
     bucket: 100,
@@ -128,10 +127,10 @@ fn worker_memory_is_bounded() {
         let item_bytes = key_bytes + payload_bytes;
         for len in (0..usize::BITS.min(44) - 6).map(|power| 1usize << power) {
             for threads in [1, 2, 16, 1000] {
-                for longest in [len, len.div_ceil(threads), len.isqrt()] {
+                for max_len in [len, len.div_ceil(threads), len.isqrt()] {
                     let tuning = Tuning::new(key_bytes, payload_bytes);
-                    let (workers, layout) = plan::plan_team(len, longest, (key_bytes, payload_bytes), threads, &tuning);
-                    let case = format!("{len} items in sorts of {longest}, {threads} threads");
+                    let (workers, layout) = plan_team(len, max_len, (key_bytes, payload_bytes), threads, &tuning);
+                    let case = format!("{len} items in sorts of {max_len}, {threads} threads");
                     assert!(workers * layout.bytes <= (14 << 20) + len * item_bytes / 10, "{case}");
                     assert!(workers >= threads.min(16), "{case}");
                 }
@@ -171,17 +170,9 @@ fn network_sorts_runs_of_narrow_words(isa: InstructionSet) {
             words.iter_mut().enumerate().for_each(|(at, slot)| _ = slot.write(word(at)));
             let mut expected: Vec<u16> = (0..count * len).map(|at| word(at / len * pitch + at % len)).collect();
             expected.chunks_mut(len).for_each(<[u16]>::sort);
+            let runs = network::Runs { count, len, pitch };
             // SAFETY: all the words have just been written.
-            let found = unsafe {
-                network::sort_runs(
-                    isa,
-                    words,
-                    network::Runs { count, len, pitch },
-                    spare,
-                    sorted,
-                    network::Ahead::default(),
-                )
-            };
+            let found = unsafe { network::sort_runs(isa, words, runs, spare, sorted, network::Prefetcher::default()) };
             assert!(found == expected, "{count} runs of {len}");
         }
     }
@@ -195,8 +186,8 @@ fn repeated_floats_keep_their_bits(checker: &Checker) {
 
 fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
-    for (patience, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
-        let tuning = Tuning { max_pivoted: 3000, grain, patience, ..TINY };
+    for (max_bad_pivots, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
+        let tuning = Tuning { max_pivoted: 3000, grain, max_bad_pivots, ..TINY };
         checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
@@ -240,6 +231,6 @@ fn sort_without_threads() {
     let (key, payload, options) = (KeyType::U64, Payload::None, SortOptions::new());
     let job = SortArguments { key, keys: span, sorted_keys: Some(span), payload, options }.check().unwrap();
     // SAFETY: the keys are alive, and nothing else uses them.
-    unsafe { crate::sort(&job) }.unwrap();
+    unsafe { crate::Cpu::default().run(Job::Sort(&job), None) }.unwrap();
     assert!(keys.is_sorted());
 }

@@ -9,10 +9,7 @@ use ordina_core::{Result, error};
 use super::batch::Wants;
 use super::hash::{HashTable, Stop};
 use super::runs::Runs;
-use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, spread, store};
-use crate::isa::prefetch;
-use crate::items::Column;
-use crate::scratch::Buffer;
+use crate::base::{BLOCK, Buffer, Column, blocks, for_each_chunk, gather, load, prefetch, store, store_strided};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -38,7 +35,7 @@ impl Entries {
         setup: Setup,
         (table, packing): (&Table, &Packing),
         shares: usize,
-        [expected, most]: [usize; 2],
+        [expected, max_keys]: [usize; 2],
         wants: Wants,
     ) -> Result<Option<(Self, Runs)>> {
         let (team, share_len) = (setup.team_for(table), table.len.div_ceil(shares));
@@ -46,16 +43,16 @@ impl Entries {
         let has_stopped = AtomicBool::new(false);
         let fill = |share: usize| {
             let (mut hashed, mut keys, mut entries) =
-                (HashTable::new(expected, most, wants.counts)?, [0; BLOCK], [0; BLOCK]);
+                (HashTable::new(expected, max_keys, wants.counts)?, [0; BLOCK], [0; BLOCK]);
             for block in blocks(share * share_len..table.len.min((share + 1) * share_len)) {
                 if has_stopped.load(Relaxed) {
                     return Err(Stop::GaveUp);
                 }
-                // SAFETY: the caller's obligation; the blocks are disjoint.
+                // SAFETY: the block is a range of the table's rows, and only this share writes that range of `of_rows`.
                 unsafe {
                     let keys = packing.pack(table, Picks::range(block.clone()), &mut keys);
                     let entries = hashed.add(setup.isa, keys, block.start - share * share_len, &mut entries)?;
-                    of_rows.as_ref().inspect(|to| spread(entries, to.column.skip(block.start), 1));
+                    of_rows.as_ref().inspect(|to| store_strided(entries, to.column.skip(block.start), 1));
                 }
             }
             Ok(hashed)
@@ -134,7 +131,7 @@ impl Entries {
     /// # Safety
     /// Members were wanted. `inverse` has room for the table's `len` rows, which nothing else touches.
     pub unsafe fn write_inverse(&self, setup: Setup, len: usize, inverse: Column) {
-        // SAFETY: the caller's obligation; the chunks are disjoint.
+        // SAFETY: each row's entry is one of its share's, and has a number. The chunks of `inverse` are disjoint.
         for_each_chunk(setup.team(len), len, &|chunk| unsafe {
             let [mut entries, mut numbers] = [[0; BLOCK]; 2];
             for share in chunk.start / self.share_len..chunk.end.div_ceil(self.share_len) {

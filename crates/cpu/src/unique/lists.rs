@@ -5,10 +5,8 @@ use std::ops::Range;
 
 use ordina_core::UniqueLists;
 
-use super::batch::Batch;
-use crate::block::{AHEAD, BLOCK, scatter, spread, store};
-use crate::items::Column;
-use crate::key::{Bits, with_bits};
+use super::batch::GroupBatch;
+use crate::base::{AHEAD, BLOCK, Bits, Column, scatter, store, store_strided, with_bits};
 use crate::slices::Setup;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Picks, Table};
@@ -21,9 +19,9 @@ const MIN_PIECE_BYTES: usize = 32;
 pub(super) enum Source<'a> {
     /// The groups' first rows.
     Firsts,
-    /// They are written already.
+    /// The values have been written already, and only the other lists are left.
     Written,
-    /// Their keys, which are packed.
+    /// The groups' packed keys.
     Packed(&'a Packing),
 }
 
@@ -52,13 +50,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the values and the index of neighbouring results, if there is room.
-    pub unsafe fn write_slices(&self, batch: &Batch, source: Source) {
+    pub unsafe fn write_slices(&self, batch: &GroupBatch, source: Source) {
         let (number, len) = (batch.number, batch.len.min(self.size.saturating_sub(batch.number)));
         let (keys, firsts) = (&batch.keys[..len], &batch.firsts[..len]);
         if len == 0 {
             return;
         }
-        // SAFETY: the caller's obligation, and the results are cut to the size.
+        // SAFETY: `len` is cut to the lists' size, and the groups' first rows are rows of the table.
         unsafe {
             match source {
                 Source::Firsts => self.copy_rows(number, firsts),
@@ -73,7 +71,7 @@ impl<'a> Writer<'a> {
 
     unsafe fn copy_rows(&self, number: usize, rows: &[u64]) {
         let (table, piece_bytes) = (self.table, self.trailing * self.values.width());
-        // SAFETY: the caller's obligation.
+        // SAFETY: `rows` are at most a block of the table's, and the values have that many results from `number` on.
         unsafe {
             if piece_bytes >= MIN_PIECE_BYTES && table.has_contiguous_pieces(self.trailing) {
                 // A block of results is the unit of work, and a few long slices make only one.
@@ -92,36 +90,36 @@ impl<'a> Writer<'a> {
                 let mut buffer = [MaybeUninit::<T>::uninit(); BLOCK];
                 for column in 0..table.width {
                     let items = Picks::listed(rows).read(table.column(column), &mut buffer);
-                    spread::<T>(items, self.value(number, column), self.trailing);
+                    store_strided::<T>(items, self.value(number, column), self.trailing);
                 }
             });
         }
     }
 
     /// Writes the counts of neighbouring results, if there is room.
-    pub unsafe fn write_counts(&self, batch: &Batch) {
+    pub unsafe fn write_counts(&self, batch: &GroupBatch) {
         let len = batch.len.min(self.size.saturating_sub(batch.number));
         if let Some(counts) = self.counts.filter(|_| len > 0) {
-            // SAFETY: the caller's obligation, and the results are cut to the size.
+            // SAFETY: `len` is cut to the list's size, and no other batch has these numbers.
             unsafe { store(self.setup.isa, &batch.counts[..len], counts.skip(batch.number)) };
         }
     }
 
     /// Writes the counts of the results at the batch's numbers, if there is room.
-    pub unsafe fn scatter_counts(&self, batch: &Batch) {
+    pub unsafe fn scatter_counts(&self, batch: &GroupBatch) {
         let Some(counts) = self.counts else { return };
         let ([mut kept, mut places], mut len) = ([[0; BLOCK]; 2], 0);
         for (&count, &number) in batch.counts.iter().zip(&batch.numbers[..batch.len]) {
             (kept[len], places[len]) = (count, number);
             len += usize::from(number < self.size as u64);
         }
-        // SAFETY: the caller's obligation, and only places below the size are kept.
+        // SAFETY: only places below the list's size are kept, and no other batch has these numbers.
         unsafe { scatter(&kept[..len], &places[..len], counts) };
     }
 
     /// Fills the values of `results` with `fill`, and their other lists with zeros.
     pub unsafe fn pad(&self, results: Range<usize>, fill: u64) {
-        // SAFETY: the caller's obligation.
+        // SAFETY: `results` end at the lists' size, and follow all that the batches have written.
         unsafe {
             for column in (0..self.table.width).step_by(self.trailing.max(1)) {
                 let (to, len) = (self.value(results.start, column), results.len() * self.trailing);

@@ -15,20 +15,16 @@ pub(crate) mod sample;
 
 use ordina_core::{Dims, Grouping, Result, Rows, UniqueJob, UniqueLists};
 
-use self::batch::{Batch, Visit, Wants};
+use self::batch::{GroupBatch, Visit, Wants};
 use self::direct::Direct;
 use self::entries::Entries;
 use self::lists::{Source, Writer};
 use self::runs::Runs;
-use crate::block::{for_each_chunk, store};
-use crate::isa::InstructionSet;
-use crate::items::Column;
-use crate::scratch::Buffer;
-use crate::slices::marks::Marks;
+use crate::base::{Buffer, Column, InstructionSet, flatten, for_each_chunk, store};
+use crate::slices::bitmap::Bitmap;
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Table};
 use crate::slices::{Setup, ascending};
-use crate::split::flatten;
 
 /// How equal slices are found. The result is the same by each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +58,7 @@ pub struct Found {
     _copy: Option<Buffer>,
     groups: Groups,
     /// The first slice of each group, if the results take that order and the groups do not have it.
-    first_seen: Option<Marks>,
+    first_seen: Option<Bitmap>,
     trailing: usize,
     /// The sizes of an item and of an index.
     bytes: [usize; 2],
@@ -78,22 +74,22 @@ pub struct Found {
 /// The job's arrays are in host memory. Until the result is written or dropped they stay valid, and nothing else
 /// uses the inverse. Items that change give unspecified results or `InputChanged`.
 pub unsafe fn find(job: &UniqueJob, isa: InstructionSet, forced: Option<Method>) -> Result<Found> {
-    // SAFETY: the caller's obligations are the same.
+    // SAFETY: the job's arrays are valid host memory, and stay so while the result is in use.
     unsafe { find_with(job, Setup::new(isa), forced) }
 }
 
 pub(crate) unsafe fn find_with(job: &UniqueJob, setup: Setup, forced: Option<Method>) -> Result<Found> {
-    // SAFETY: the caller's obligation.
+    // SAFETY: the job's items are valid host memory.
     let (table, copy) = unsafe { table_of(job, setup) }?;
-    // SAFETY: as above.
+    // SAFETY: the table is the job's items, or a copy of them that is kept as long as it is.
     let (groups, is_in_place) = unsafe { choice::group(setup, job, &table, forced) }?;
     let bytes = [job.key.bytes(), job.index.bytes()];
     let inverse = job.inverse.map(|inverse| Column::new(inverse, bytes[1], job.len));
     let mut found =
         Found { setup, table, _copy: copy, groups, first_seen: None, trailing: job.trailing, bytes, inverse };
     if job.grouping == Grouping::FirstSeen && !is_in_place {
-        let marks = Marks::new(job.len, setup.isa)?;
-        let mark = |batch: &Batch| batch.firsts[..batch.len].iter().for_each(|&first| marks.set(first as usize));
+        let marks = Bitmap::new(job.len, setup.isa)?;
+        let mark = |batch: &GroupBatch| batch.firsts[..batch.len].iter().for_each(|&first| marks.set(first as usize));
         // SAFETY: the groups were made with their first slices.
         unsafe { found.visit(Wants { firsts: true, ..Wants::default() }, &mark) };
         found.first_seen = Some(marks.numbered());
@@ -110,7 +106,7 @@ unsafe fn table_of(job: &UniqueJob, setup: Setup) -> Result<(Table<'static>, Opt
     }
     let copy = Buffer::new(job.len, item_bytes)?;
     let items = Rows { address, item_bytes, outer: Dims::default(), inner: outer };
-    // SAFETY: the caller's obligation, and the buffer has room.
+    // SAFETY: `items` are the job's `len` single items, and the new buffer has room for them.
     let address = unsafe { flatten(setup.team(job.len), &items, job.len, copy.column) }.address;
     let first = Keys { address, stride: item_bytes as isize, order, len: job.len };
     Ok((Table::spaced(job.len, 1, first, inner), Some(copy)))
@@ -132,7 +128,7 @@ impl Found {
     }
 
     /// One for each group.
-    fn marks(&self) -> &Marks {
+    fn marks(&self) -> &Bitmap {
         match &self.groups {
             Groups::Direct(direct, _) => &direct.used,
             Groups::Hashed(runs, ..) | Groups::Runs(runs, _) => &runs.heads,
@@ -147,11 +143,11 @@ impl Found {
         let (isa, length) = (self.setup.isa, self.length());
         let writer = Writer::new(self.setup, &self.table, self.trailing, lists, self.bytes);
         let asked = Wants { counts: lists.counts.is_some(), members: self.inverse.is_some(), ..Wants::default() };
-        // SAFETY: the caller's obligation, and that of `find`'s. Each result is in one batch.
+        // SAFETY: the lists have passed the job's check, the groups were made for them, and no two batches overlap.
         unsafe {
             if let Some(firsts) = &self.first_seen {
                 for_each_chunk(self.setup.team_for(&self.table), firsts.len(), &|mut chunk| {
-                    let mut batch = Batch::new();
+                    let mut batch = GroupBatch::new();
                     while !chunk.is_empty() {
                         batch.number = firsts.rank(chunk.start);
                         batch.len = firsts.list(&mut chunk, &mut batch.firsts).len();
@@ -191,16 +187,16 @@ impl Found {
     ///
     /// # Safety
     /// The groups were made for `wants`, and no earlier visit wanted members. The job's arrays are valid.
-    unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&Batch) + Sync)) {
+    unsafe fn visit(&self, wants: Wants, sink: &(dyn Fn(&GroupBatch) + Sync)) {
         if !wants.lists() && !wants.members {
             return;
         }
         let (setup, table, inverse) = (self.setup, &self.table, self.inverse.filter(|_| wants.members));
         // There may be more marks than items, and a short call must not start any threads.
-        let most = setup.team(table.len.saturating_mul(table.width));
-        let team = setup.at_most(most, self.marks().len().max(self.length().saturating_mul(table.width)));
+        let all = setup.team(table.len.saturating_mul(table.width));
+        let team = setup.at_most(all, self.marks().len().max(self.length().saturating_mul(table.width)));
         let visit = Visit { isa: setup.isa, team, wants, first_seen: self.first_seen.as_ref(), sink };
-        // SAFETY: the caller's obligation.
+        // SAFETY: the groups were made for `wants`, and `inverse` has room for each of the table's rows.
         unsafe {
             match &self.groups {
                 Groups::Runs(runs, _) => runs.visit(&visit, None, inverse),

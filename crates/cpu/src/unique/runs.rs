@@ -4,25 +4,23 @@ use std::ops::Range;
 
 use ordina_core::{Order, Result};
 
-use super::batch::{Batch, Visit, Wants};
+use super::batch::{GroupBatch, Visit, Wants};
 use super::entries::Entries;
-use crate::block::{BLOCK, blocks, for_each_chunk, gather, load, scatter, store};
-use crate::isa::vectorized;
-use crate::items::{Column, Items};
-use crate::key::with_bits;
-use crate::scratch::Buffer;
-use crate::slices::marks::Marks;
+use crate::base::{
+    BLOCK, Buffer, Column, Compressor, Items, blocks, for_each_chunk, gather, load, scatter, store, vectorized,
+    with_bits,
+};
+use crate::slices::bitmap::Bitmap;
 use crate::slices::neighbours::{mark_keys, mark_rows, separate_nans};
 use crate::slices::packing::Packing;
 use crate::slices::table::{Keys, Picks, Table};
 use crate::slices::{Setup, refine, unsigned};
-use crate::split::Compressor;
 
 /// The constructors need their table or keys to be valid. Those that sort need a row at least.
 pub(super) struct Runs {
     /// Where each run starts.
-    pub heads: Marks,
-    /// The row at each place. Without them, the rows are in input order or are not wanted.
+    pub heads: Bitmap,
+    /// The row at each place in sorted order. It is `None` if the rows are in input order, or are not wanted.
     positions: Option<Buffer>,
     /// The key at each place, unless it has no memory.
     keys: Column,
@@ -32,8 +30,8 @@ pub(super) struct Runs {
 impl Runs {
     /// The runs of the table as it is.
     pub unsafe fn in_place(setup: Setup, table: &Table, equal_nan: bool) -> Result<Self> {
-        let heads = Marks::new(table.len, setup.isa)?;
-        // SAFETY: the caller's obligation.
+        let heads = Bitmap::new(table.len, setup.isa)?;
+        // SAFETY: the table is valid, and its keys have the ascending order that `unique` gives them.
         unsafe { mark_rows(&heads, setup.team_for(table), table, equal_nan) };
         let keys = table.flat().map_or(Column::NONE, Keys::column);
         Ok(Self { heads: heads.numbered(), positions: None, keys, _sorted_keys: None })
@@ -42,14 +40,14 @@ impl Runs {
     /// The runs of contiguous keys, once they are sorted as they are.
     pub unsafe fn of_items(setup: Setup, keys: Keys, len: usize, equal_nan: bool, wants: Wants) -> Result<Self> {
         let sorted = Buffer::new(len, keys.order.key().bytes())?;
-        // SAFETY: the caller's obligation.
+        // SAFETY: there are `len` contiguous keys, and the new buffer has room for them.
         unsafe { Self::sort(setup, (keys.order, keys.column()), sorted, len, equal_nan, wants.positions()) }
     }
 
     /// The runs of `len` packed keys, which are sorted in place.
     pub unsafe fn of_packed(setup: Setup, keys: Buffer, len: usize, wants_positions: bool) -> Result<Self> {
         let from = (unsigned(keys.column.width()), keys.column);
-        // SAFETY: the caller's obligation.
+        // SAFETY: the buffer holds `len` keys, and a sort may write over its own input.
         unsafe { Self::sort(setup, from, keys, len, true, wants_positions) }
     }
 
@@ -62,8 +60,8 @@ impl Runs {
         wants_positions: bool,
     ) -> Result<Self> {
         let positions = wants_positions.then(|| setup.positions(len)).transpose()?;
-        let (heads, keys) = (Marks::new(len, setup.isa)?, sorted.column);
-        // SAFETY: the caller's obligation, and the buffers have room.
+        let (heads, keys) = (Bitmap::new(len, setup.isa)?, sorted.column);
+        // SAFETY: each buffer has room for `len` items, and the sort has written the keys before they are compared.
         unsafe {
             setup.sort(order, from, Items { keys, payload: Buffer::column_of(&positions) }, len)?;
             mark_keys(&heads, setup.team(len), keys, order, equal_nan, 0..len);
@@ -74,11 +72,11 @@ impl Runs {
     /// The runs of any table, once it is sorted. They have no keys.
     pub unsafe fn of_rows(setup: Setup, table: &Table, packing: &Packing, equal_nan: bool) -> Result<Self> {
         let positions = setup.positions(table.len)?;
-        // SAFETY: the caller's obligation, and the buffer has room.
+        // SAFETY: the packing was measured on all the table's rows, and the new buffer has a position for each.
         let heads = unsafe { refine::sort(setup, table, packing, positions.column) }?;
         if !equal_nan {
             let picks = Picks { positions: positions.column, len: table.len };
-            // SAFETY: the caller's obligation, and the sort has written the positions.
+            // SAFETY: the sort has written a row of the table to every position.
             unsafe { separate_nans(&heads, setup.team_for(table), table, picks) };
         }
         let keys = Column::NONE;
@@ -94,12 +92,12 @@ impl Runs {
         let (len, positions) = (self.heads.len(), Buffer::column_of(&self.positions));
         if let Some(inverse) = inverse.filter(|_| positions.has_memory() && visit.team.size() > 1) {
             // Otherwise all threads would fault on the same pages at once.
-            // SAFETY: the caller's obligation; the chunks are disjoint.
+            // SAFETY: each task touches its own chunk of `inverse`, none of which has been written yet.
             for_each_chunk(visit.team, len, &|chunk| unsafe { inverse.touch(chunk) });
         }
-        // SAFETY: the caller's obligation. Each row is at one place only.
+        // SAFETY: the positions are a permutation of the rows, so each item of `inverse` is written by one task.
         for_each_chunk(visit.team, len, &|chunk| unsafe {
-            let (mut batch, [mut starts, mut numbers, mut rows]) = (Batch::new(), [[0; BLOCK]; 3]);
+            let (mut batch, [mut starts, mut numbers, mut rows]) = (GroupBatch::new(), [[0; BLOCK]; 3]);
             // In the order of first appearance: the number of the run that reaches into the block, and then those of
             // the runs that start in it.
             let mut labels = [0; BLOCK + 1];
@@ -142,10 +140,17 @@ impl Runs {
     }
 
     /// Fills `batch` with the runs at `starts`, the last of which stops at `end`.
-    unsafe fn describe(&self, visit: &Visit, entries: Option<&Entries>, starts: &[u64], end: usize, batch: &mut Batch) {
+    unsafe fn describe(
+        &self,
+        visit: &Visit,
+        entries: Option<&Entries>,
+        starts: &[u64],
+        end: usize,
+        batch: &mut GroupBatch,
+    ) {
         let (len, positions) = (starts.len(), Buffer::column_of(&self.positions));
         (batch.number, batch.len) = (self.heads.rank(starts[0] as usize), len);
-        // SAFETY: the caller's obligation, and the starts are places.
+        // SAFETY: the starts are places, and the runs have the keys and the positions that the visit wants.
         unsafe {
             if visit.wants.keys {
                 gather(self.keys, starts, &mut batch.keys[..len]);

@@ -5,10 +5,12 @@ use std::ptr;
 
 use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
-use ordina_core::{AxisArguments, IndexType, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided, error};
+use ordina_core::{
+    AxisArguments, Backend, IndexType, Job, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided, error,
+};
 use ordina_core::{Closure, Expression, Interval, PartitionArguments, Parts, RawPredicate, Seed, ShuffleJob};
 use ordina_core::{UniqueArguments, UniqueLists};
-use ordina_cpu::InstructionSet;
+use ordina_cpu::Cpu;
 
 use crate::api::{ASCENDING, FLAT, new_stream};
 use crate::harness::{Need, Outcome, Suite};
@@ -100,7 +102,7 @@ fn untyped_calls_are_checked() -> Outcome {
     let expression = Expression { item_type, bound_type, bound_bytes: 4, text };
     let job = partition(4, None, RawPredicate::Expression(&expression, ptr::null()))?;
     // SAFETY: the call fails before it touches an array.
-    assert!(is_unsupported(unsafe { ordina_cpu::partition3(&job, InstructionSet::best()) }.err()));
+    assert!(is_unsupported(unsafe { Cpu::default().run(Job::Partition(&job), None) }.err()));
     let job = partition(4, None, RawPredicate::Closure(Closure(&|_, _| 0)))?;
     assert!(is_unsupported(ordina_cuda::Planner::Default(H100).scratch_bytes(ordina_core::Job::Partition(&job)).err()));
 

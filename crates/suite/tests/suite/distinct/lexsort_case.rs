@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 
 use fastrand::Rng;
-use ordina_core::{IndexType, KeyType, LexKey, LexsortArguments, LexsortJob, Result, Span, Strided};
+use ordina_core::{Backend as _, IndexType, KeyType, LexKey, LexsortArguments, LexsortJob, Result, Span, Strided};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
 use ordina_cuda::Planner;
@@ -98,7 +98,7 @@ impl Subject for Case {
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
         // SAFETY: the job names only `arrays`, which the harness allocated for this case.
-        unsafe { ordina_cpu::lexsort(&self.job(arrays)?, set) }?;
+        unsafe { ordina_cpu::Cpu::with(set).run(ordina_core::Job::Lexsort(&self.job(arrays)?), None) }?;
         Ok(String::new())
     }
 

@@ -1,7 +1,9 @@
 //! One three-way partition as plain data.
 
 use fastrand::Rng;
-use ordina_core::{Comparison, IndexType, Interval, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span};
+use ordina_core::{
+    Backend as _, Comparison, IndexType, Interval, KeyType, PartitionArguments, PartitionJob, Parts, Result, Span,
+};
 use ordina_core::{RawPredicate, Strided};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
@@ -181,7 +183,7 @@ impl Subject for Case {
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
         // SAFETY: the job names only `arrays`, which the harness allocated for this case.
-        unsafe { ordina_cpu::partition3(&self.job(arrays)?, set) }?;
+        unsafe { ordina_cpu::Cpu::with(set).run(ordina_core::Job::Partition(&self.job(arrays)?), None) }?;
         Ok(String::new())
     }
 

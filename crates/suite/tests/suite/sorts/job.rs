@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use ordina_core::{Result, Rows, RowsJob, SegmentsJob, SelectJob, SortJob, SortShape, Span};
+use ordina_core::{Backend as _, Result, Rows, RowsJob, SegmentsJob, SelectJob, SortJob, SortShape, Span};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
 use ordina_cuda::runtime::{KernelSource, Stream};
@@ -36,13 +36,7 @@ impl<S: Sort> Subject for S {
 
     unsafe fn run(&self, arrays: &[Span], set: InstructionSet, _: Option<Method>) -> Outcome<String> {
         // SAFETY: the job names only `arrays`, which the harness allocated for this case.
-        unsafe {
-            match &self.job(arrays)? {
-                Job::Flat(job) => ordina_cpu::sort_with(job, set),
-                Job::Rows(job) => ordina_cpu::sort_rows(job, set),
-                Job::Segments(job) => ordina_cpu::sort_segments(job, set),
-            }
-        }?;
+        self.job(arrays)?.with_checked(|job| unsafe { ordina_cpu::Cpu::with(set).run(job, None) })?;
         Ok(String::new())
     }
 
