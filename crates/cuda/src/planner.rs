@@ -49,6 +49,11 @@ impl Planner {
 
     /// The kernels that `job` may launch.
     pub fn kernels(&self, job: Job<'_>) -> Result<Vec<KernelSource>> {
+        if let Job::Unique(job, _) = job {
+            // The two steps apart launch all that they do together, and the kernel that answers a waiting host.
+            let (plan, _) = unique::Plan::at(job, &self.slices(), 0)?;
+            return Launcher::list(*self.device(), |launcher| plan.rehearse_apart(launcher));
+        }
         // SAFETY: listing is a rehearsal, which touches no memory.
         self.with_plan(job, 0, |plan, _| Launcher::list(*self.device(), |launcher| unsafe { plan.enqueue(launcher) }))
     }

@@ -42,7 +42,7 @@ pub fn register(suite: &mut Suite) {
             for job in jobs.into_iter().collect::<Result<Vec<_>, _>>()? {
                 sources.extend(job.kernels(&Tuning::new(&device, &job.whole())));
             }
-            sources.retain(|source| ["extract", "select", "threshold", "mark", "collect"].contains(&source.name));
+            sources.retain(|source| source.name.starts_with("select_"));
             assert_eq!(sources.len(), 5);
             compile(&device, sources)
         });
