@@ -36,8 +36,8 @@ pub struct TopkArguments<'a> {
 pub struct SelectJob {
     /// What it takes.
     pub selection: Selection,
-    /// Its arrays, as the sort that has the same result: it writes the first `kept` keys of each row, and their indices.
-    /// A back end runs that where it has no quicker method.
+    /// Its arrays, as the sort that has the same result: it writes the first `kept` keys of each row, and their
+    /// indices. A back end runs that where it has no quicker method.
     pub sort: RowsJob,
 }
 

@@ -8,7 +8,8 @@ use crate::{Error, Result};
 /// The most axes that an array can have.
 pub const MAX_RANK: usize = 64;
 
-/// An array in host or device memory, as its owner describes it. It owns nothing, and its item size comes from the call.
+/// An array in host or device memory, as its owner describes it. It owns nothing, and its item size comes from the
+/// call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Strided<'a> {
     /// The address of the item whose indices are all zero.

@@ -81,7 +81,8 @@ pub struct UniqueLists<Array = *mut u8> {
     pub counts: Option<Array>,
     /// One number: how many results there are, with those left out.
     pub length: Option<Array>,
-    /// The bits of the item that pads the values, while zeros pad the other lists. Without it, spare room is left alone.
+    /// The bits of the item that pads the values, while zeros pad the other lists. Without it, spare room is left
+    /// alone.
     pub fill: Option<u64>,
 }
 

@@ -7,8 +7,8 @@ use crate::{InstructionSet, partition, random, select, slices, unique};
 
 /// Runs jobs on the caller's rayon pool. It takes no scratch from the caller, and allocates before it writes anything:
 ///
-/// - A sort takes at most one copy of the keys and payload, plus 10%, plus 16 MiB. It takes one more copy of the keys if
-///   they are declined, and one of each output that is strided or holds only the first k of each row.
+/// - A sort takes at most one copy of the keys and payload, plus 10%, plus 16 MiB. It takes one more copy of the keys
+///   if they are declined, and one of each output that is strided or holds only the first k of each row.
 /// - A top-k of up to a hundredth of each row takes at most a tenth of its input, plus 16 MiB.
 /// - A partition takes at most two bits for each item, and a copy of each strided array.
 ///

@@ -96,7 +96,8 @@ impl DeviceTest {
     }
 }
 
-/// Blocks often wait for each other, so as many as possible share a multiprocessor. A thread takes an odd number of items.
+/// Blocks often wait for each other, so as many as possible share a multiprocessor. A thread takes an odd number of
+/// items.
 fn tile(item_bytes: usize) -> Tile {
     match item_bytes {
         ..=2 => Tile::new(256, 31, 8),
@@ -244,8 +245,8 @@ impl<'a> Plan<'a> {
 
 impl launch::Plan for Plan<'_> {
     unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
-        // SAFETY: a job's bounds are in host memory that its caller has borrowed. The kernels touch only the job's arrays,
-        // their copies in the scratch, and a look-back with a status for each tile.
+        // SAFETY: a job's bounds are in host memory that its caller has borrowed. The kernels touch only the job's
+        // arrays, their copies in the scratch, and a look-back with a status for each tile.
         unsafe {
             launcher.zero(self.chain, chain_bytes(self.tiles))?;
             self.transfers.iter().try_for_each(|transfer| transfer.enqueue(launcher))?;

@@ -64,8 +64,8 @@ pub struct RawArray<'a> {
 /// A reference to an array of keys, with its type erased.
 pub(crate) struct KeyArray<'a>(Box<dyn Fn() -> Result<RawArray<'a>> + 'a>);
 
-// SAFETY: the closure holds only the reference. `Array` is sealed, and each type that has it is `Sync` if its items are,
-// as keys are.
+// SAFETY: the closure holds only the reference. `Array` is sealed, and each type that has it is `Sync` if its items
+// are, as keys are.
 unsafe impl Send for KeyArray<'_> {}
 // SAFETY: the same facts, and calling the closure only reads the reference.
 unsafe impl Sync for KeyArray<'_> {}

@@ -22,7 +22,8 @@
 //!
 //! A call can be captured into a CUDA graph and replayed on new data. Under capture, an array's stream is left alone
 //! unless it is being captured too, so order each replay against it yourself. The graph keeps the memory of each
-//! [`Buffer`] that it uses, even if that is dropped. Other libraries' arrays and raw views must outlive its last replay.
+//! [`Buffer`] that it uses, even if that is dropped. Other libraries' arrays and raw views must outlive its last
+//! replay.
 
 mod buffer;
 #[cfg(feature = "cudarc-019")]

@@ -36,7 +36,8 @@ impl<'a, T: Key, M> Predicate<'a, T, M> {
         Self::new(Kind::Within(Interval::for_key(T::TYPE, comparison, bits::<KeyType, _>(bound))), Some(T::TYPE))
     }
 
-    /// The same with the only item of an array. A GPU reads it when the partition runs, so a graph's replays can differ.
+    /// The same with the only item of an array. A GPU reads it when the partition runs, so a graph's replays can
+    /// differ.
     pub fn compare_with(comparison: Comparison, bound: &'a (impl Array<M, Item = T> + ?Sized)) -> Self {
         Self::new(Kind::Compare(comparison, KeyArray::new(bound)), Some(T::TYPE))
     }

@@ -16,51 +16,7 @@ macro_rules! kernel_file {
 }
 pub(crate) use kernel_file;
 
-macro_rules! headers {
-    ($($name:literal),*) => { &[$(($name, kernel_file!($name))),*] };
-}
-
-const HEADERS: &[(&str, &str)] = headers![
-    "base.cuh",
-    "block_sort.cuh",
-    "columns.cuh",
-    "key.cuh",
-    "lines.cuh",
-    "look_back.cuh",
-    "packs.cuh",
-    "partition/predicate.cuh",
-    "random/arrange.cuh",
-    "random/level.cuh",
-    "random/numbers.cuh",
-    "random/philox.cuh",
-    "rank.cuh",
-    "reduce.cuh",
-    "select/bound.cuh",
-    "select/filter.cuh",
-    "select/finalists.cuh",
-    "slices/comparison.cuh",
-    "slices/groups.cuh",
-    "slices/slices.cuh",
-    "sort/counting/counting.cuh",
-    "sort/merge/runs.cuh",
-    "sort/network/bitonic.cuh",
-    "sort/network/grid.cuh",
-    "sort/network/groups.cuh",
-    "sort/network/prefix.cuh",
-    "sort/network/tile.cuh",
-    "sort/radix/pass.cuh",
-    "sort/rank_sort/move.cuh",
-    "sort/sample_sort/choose.cuh",
-    "sort/sample_sort/gather.cuh",
-    "sort/sample_sort/level.cuh",
-    "sort/sample_sort/split.cuh",
-    "sort/sample_sort/staging.cuh",
-    "sort/segments/tiny.cuh",
-    "sort/survey.cuh",
-    "stage.cuh",
-    "ties.cuh",
-    "unique/survey.cuh"
-];
+const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 
 /// The shape of a kernel's blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,8 +1,8 @@
 //! The one launcher.
 //!
 //! Every kernel of a job must be loaded before an output is written, so that a failure to compile loses nothing. No
-//! plan lists its kernels. Instead each is enqueued twice: a *rehearsal* launches nothing and notes the kernels that are
-//! missing, which are then compiled side by side.
+//! plan lists its kernels. Instead each is enqueued twice: a *rehearsal* launches nothing and notes the kernels that
+//! are missing, which are then compiled side by side.
 
 use std::cell::{Cell, RefCell};
 use std::sync::{LazyLock, PoisonError, RwLock};

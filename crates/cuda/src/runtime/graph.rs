@@ -1,7 +1,8 @@
 //! Lets a CUDA graph keep the allocations that its kernels use, however soon their owners drop them.
 //!
-//! The graph holds each as a CUDA user object, until it and its executables are destroyed and their launches have ended.
-//! The driver then runs a destructor that may not call CUDA, so the memory waits in a list for a later call to free it.
+//! The graph holds each as a CUDA user object, until it and its executables are destroyed and their launches have
+//! ended. The driver then runs a destructor that may not call CUDA, so the memory waits in a list for a later call to
+//! free it.
 
 use std::ffi::{c_uint, c_void};
 use std::ptr;

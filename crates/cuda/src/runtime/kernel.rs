@@ -78,7 +78,8 @@ impl Kernel {
 impl Queue<'_> {
     /// Finds each kernel on the device, else in the disk cache, else compiles it. It works under capture.
     ///
-    /// Each kernel gets a thread if one can be started, so keep the result rather than calling this before every launch.
+    /// Each kernel gets a thread if one can be started, so keep the result rather than calling this before every
+    /// launch.
     pub fn load(&self, sources: &[KernelSource]) -> Result<Vec<Kernel>> {
         let device = self.device();
         thread::scope(|scope| {

@@ -1,4 +1,5 @@
-//! A number that a kernel writes straight to the host. It arrives about 10 µs sooner than a copy and a wait would bring it.
+//! A number that a kernel writes straight to the host. It arrives about 10 µs sooner than a copy and a wait would bring
+//! it.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};

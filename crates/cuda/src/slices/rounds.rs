@@ -1,4 +1,5 @@
-//! The rounds of a sort of slices: each packs the next 64 bits into keys, sorts those, and compares the slices that tie.
+//! The rounds of a sort of slices: each packs the next 64 bits into keys, sorts those, and compares the slices that
+//! tie.
 
 use std::mem::offset_of;
 

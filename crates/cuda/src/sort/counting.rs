@@ -1,4 +1,4 @@
-//! The counting sort, for keys of one or two bytes alone. `kernels/sort/counting/counting.cuh` explains it, and documents `CountingArgs`.
+//! The counting sort, for keys of one or two bytes alone. `kernels/sort/counting/counting.cuh` explains it.
 
 use ordina_core::{KeyClass, KeyType, PayloadType, Result, SortShape};
 

@@ -23,7 +23,8 @@ struct Layout {
     scratch_bytes: usize,
 }
 
-/// The merge needs no survey and so saves more launches here than elsewhere, and most segments are far from the longest.
+/// The merge needs no survey and so saves more launches here than elsewhere, and most segments are far from the
+/// longest.
 fn merged_up_to(tuning: &Tuning) -> usize {
     4 * tuning.merge_up_to
 }

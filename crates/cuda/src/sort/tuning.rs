@@ -1,4 +1,5 @@
-//! The sort's tuning table: plain data, chosen from the device and the item sizes.
+//! The sort's tuning table: plain data, chosen from the device and the item sizes. A gain that is quoted here or beside
+//! a method's `suits` is the time of a call from Python without the method over its time with it, on an H200.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -16,7 +17,7 @@ pub struct Tuning {
     pub partition: Tile,
     /// The blocks that sort groups of buckets.
     pub finish: Tile,
-    /// The blocks that sort a row each in the same way, from the smallest.
+    /// The blocks that sort a row each in the same way, from the smallest. They gain 1.45× on rows of 4,096 or 16,384.
     pub(crate) row_finishes: [Tile; 4],
     /// The blocks of a radix pass.
     pub scatter: Tile,
@@ -24,17 +25,19 @@ pub struct Tuning {
     pub network: Tile,
     /// The blocks that sample a segment. Their capacity is the largest sample.
     pub(crate) plan: Tile,
-    /// The same for many short rows.
+    /// The same for many short rows. It gains 1.04× to 1.08× on 1,000 to 3,000 rows of 20,000 to 50,000.
     pub short_plan: Tile,
-    /// The longest input whose keys are all compared with each other.
+    /// The longest input whose keys are all compared with each other. That gains 1.3× at 8,000 keys.
     pub(crate) rank_sort_up_to: usize,
-    /// The longest input that is sorted in runs and merged. It ends a class of lengths, as `classes` needs.
+    /// The longest input that is sorted in runs and merged. That gains 1.3× at 30,000 keys, and 1.4× on 65,536 in
+    /// segments. It ends a class of lengths, as `classes` needs.
     pub merge_up_to: usize,
-    /// Rows of this length are long enough to hide the launches of a sort each.
+    /// Rows of this length are long enough to hide the launches of a sort each. Bytes gain 1.8× by their radix pass.
+    /// Wide keys lose 6%, and need scratch for only one row.
     pub(crate) one_by_one_from: usize,
     /// The most items of the rows that one sample sort takes.
     pub(crate) batch_len: usize,
-    /// A counting sort's fixed costs pay only after this many keys.
+    /// A counting sort's fixed costs pay only after this many keys. At 2^26 it gains 3.6× on `u8` and 4.3× on `bf16`.
     pub(crate) counting_after: usize,
     /// The counters that one block of a counting sort holds.
     pub(crate) counters_per_block: usize,

@@ -82,8 +82,8 @@ impl Plan {
         pooled: Option<Allocation>,
     ) -> Result<(Groups, usize)> {
         let (argument, types, mut length) = (&self.argument, &self.header.types, [0u64]);
-        // SAFETY: the state lies in the scratch, and `groups` is one of its integers. The inverse needs `emit` before it
-        // only to reorder the groups.
+        // SAFETY: the state lies in the scratch, and `groups` is one of its integers. The inverse needs `emit` before
+        // it only to reorder the groups.
         let (method, inverting) = unsafe {
             let method = grouping::enqueue(&self, launcher, Mode::Blocking)?;
             let fits = job.len <= Mailbox::GREATEST;

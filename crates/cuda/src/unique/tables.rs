@@ -46,7 +46,7 @@ pub struct Needs {
 }
 
 impl Needs {
-    /// Grouping the keys by page forgets where each first occurs. It also takes three more launches, which a short array would feel.
+    /// Scattering the keys to pages drops their positions, and its three launches cost a short array too much.
     fn allows_scattering(self, len: usize, early_len: usize) -> bool {
         !self.firsts && len > early_len
     }

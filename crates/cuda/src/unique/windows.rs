@@ -81,7 +81,8 @@ pub unsafe fn enqueue(
             Stage::Spread => holding(&SPREAD, types.holding_positions(SPREAD_TILE), 2),
             Stage::Arrange => holding(&ARRANGE, ARRANGE_TILE, 1),
         };
-        // SAFETY: the inverse and each step's buffer have an item for every key, and the kernels clamp positions to that.
+        // SAFETY: the inverse and each step's buffer have an item for every key, and the kernels clamp positions to
+        // that.
         unsafe { launcher.launch_over(&kernel, argument.len as usize, &GroupArgs { windows, ..*argument }) }
     })
 }

@@ -16,8 +16,8 @@ use crate::{Array, ArrayMut, Contiguous, ContiguousMut, Result, Zeroable};
 /// An array that owns GPU memory, from a stream-ordered pool.
 ///
 /// Dropping it frees the memory once its stream has finished with it, without waiting. A graph that has captured a
-/// call on it keeps the memory until the graph is destroyed. Do not drop one while its stream is being captured: that is
-/// an error in CUDA, and the memory is lost.
+/// call on it keeps the memory until the graph is destroyed. Do not drop one while its stream is being captured: that
+/// is an error in CUDA, and the memory is lost.
 #[derive(Debug)]
 pub struct Buffer<T> {
     // Freed on `stream`, so dropped before it.
@@ -92,8 +92,8 @@ impl<'a, T: Copy> ViewMut<'a, T> {
     ///
     /// # Safety
     ///
-    /// As for [`View::from_raw`], and nothing else may read them either. Items that are only written, as an output or as
-    /// scratch, may be uninitialised.
+    /// As for [`View::from_raw`], and nothing else may read them either. Items that are only written, as an output or
+    /// as scratch, may be uninitialised.
     pub unsafe fn from_raw(stream: &'a Stream, address: u64, len: usize) -> Self {
         Self { owner: Owner::foreign(stream), address, len, _items: PhantomData }
     }

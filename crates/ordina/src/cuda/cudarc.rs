@@ -1,7 +1,7 @@
 //! cudarc's streams and arrays as ours.
 //!
-//! cudarc tracks each array's readers and writers with events. An array is borrowed on its own stream, which waits for those
-//! events first and records them again at the end, so the call only has to order itself against that stream.
+//! cudarc tracks each array's readers and writers with events. An array is borrowed on its own stream, which waits for
+//! those events first and records them again at the end, so the call only has to order itself against that stream.
 
 use std::ptr;
 use std::sync::Arc;

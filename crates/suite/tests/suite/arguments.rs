@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::ptr;
 
-use ordina::Error;
 use ordina::cuda::{self, Buffer, Device, ScratchQuery, Stream};
+use ordina::{Error, ErrorKind, LexKey, Predicate};
 use ordina_core::{
     AxisArguments, Backend, IndexType, Job, KeyType, Payload, SegmentArguments, SortArguments, Span, Strided, error,
 };
@@ -19,6 +19,9 @@ use crate::machine::{Machine, on_both_machines};
 
 pub fn register(suite: &mut Suite) {
     on_both_machines!(suite, "arguments", &[], are_checked);
+    on_both_machines!(suite, "arguments", &[], indices_may_be_usize);
+    suite.test("arguments/errors_have_a_kind_and_an_argument", &[], errors_have_a_kind_and_an_argument);
+    suite.test("arguments/may_be_sent_to_a_thread", &[], may_be_sent_to_a_thread);
     suite.test("arguments/addresses_are_checked", &[], addresses_are_checked);
     suite.test("arguments/rows/shapes_are_checked", &[], shapes_are_checked);
     suite.test("arguments/rows/strides_are_checked", &[], strides_are_checked);
@@ -27,6 +30,34 @@ pub fn register(suite: &mut Suite) {
     suite.test("gpu/arguments/buffers_check_theirs", &[Need::Gpu], buffers_check_theirs);
     suite.test("gpu/arguments/small_scratch_is_refused", &[Need::Gpu], small_scratch_is_refused);
     suite.test("gpu/arguments/other_device_is_refused", &[Need::SecondGpu], other_device_is_refused);
+}
+
+fn indices_may_be_usize<M>(machine: &impl Machine<M>) -> Outcome {
+    let (keys, mut indices) = (machine.put([3u8, 1, 2, 9, 0])?, machine.put([0usize; 5])?);
+    machine.segmented_argsort(&keys, &machine.put([0usize, 3, 5])?, &mut indices, ASCENDING)?;
+    assert_eq!(machine.get(indices)?, [1, 2, 0, 4, 3]);
+    Ok(())
+}
+
+fn errors_have_a_kind_and_an_argument() -> Outcome {
+    let describe = |outcome: ordina::Result<()>| outcome.map_err(|error| (error.kind(), error.argument()));
+    let (mut keys, invalid) = (vec![2u32, 1], |argument| Err((ErrorKind::InvalidArgument, Some(argument))));
+    assert_eq!(describe(ordina::argsort(&keys, &mut vec![0u32; 3], ASCENDING)), invalid("indices"));
+    assert_eq!(describe(ordina::sort(&mut keys, ASCENDING.bits(0..33))), invalid("bits"));
+    assert_eq!(describe(ordina::segmented_sort(&mut keys, &vec![0, u32::MAX], (), ASCENDING)), invalid("offsets"));
+    let odd = ordina::sort_pairs(&mut keys, &mut vec![[0u8; 3]; 2], ASCENDING);
+    assert_eq!(describe(odd), Err((ErrorKind::InvalidType, Some("values"))));
+    Ok(())
+}
+
+fn may_be_sent_to_a_thread() -> Outcome {
+    let (keys, mask, mut order, mut parted) = (vec![7, 2, 5], vec![false, false, true], vec![0usize; 3], vec![0; 3]);
+    let (by, first, second) = ([LexKey::new(&keys)], Predicate::mask(&mask), Predicate::closure(|key: &i32| *key < 3));
+    let (keys, outputs) = (&keys, (&mut order, &mut parted));
+    let work = move || ordina::lexsort(&by, outputs.0).and(ordina::partition3(keys, [&first, &second], outputs.1));
+    std::thread::scope(|scope| scope.spawn(work).join()).expect("it does not panic")?;
+    assert_eq!((order, parted), (vec![1, 2, 0], vec![5, 2, 7]));
+    Ok(())
 }
 
 fn are_checked<M>(machine: &impl Machine<M>) -> Outcome {

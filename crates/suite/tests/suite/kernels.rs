@@ -63,6 +63,18 @@ pub fn register(suite: &mut Suite) {
         }
     }
     add(H100, "odd_addresses".into(), unaligned);
+    suite.test("compile/each_kernel_checks_its_argument", &[Need::Nvrtc], arguments_are_checked);
+}
+
+/// A field that only the CUDA struct has must fail the compilation.
+fn arguments_are_checked() -> Outcome {
+    let types = (KeyType::F32, PayloadType::None);
+    let sources = at_every_depth(types, &Tuning::new(&H100, &shape(types, 0)));
+    let kernel = sources.into_iter().find(|kernel| kernel.source.contains("Order order;")).expect("one has that field");
+    let source = kernel.source.replacen("Order order;", "u64 extra; Order order;", 1).into();
+    let error = compile_cached(&KernelSource { source, ..kernel }, 90).expect_err("the layouts differ");
+    assert!(error.to_string().contains("::order has another place or size in Rust"), "{error}");
+    Ok(())
 }
 
 pub fn compile(device: &Properties, sources: impl IntoIterator<Item = KernelSource>) -> Outcome {

@@ -23,7 +23,8 @@ pub fn around_thresholds(backend: Backend, longest: usize) -> Vec<usize> {
     thresholds.into_iter().filter(|&len| len <= longest).flat_map(|len| [len, len + 1]).collect()
 }
 
-/// Registers a test that the kernels of some calls compile, but for those of their sorts, which have tests of their own.
+/// Registers a test that the kernels of some calls compile, but for those of their sorts, which have tests of their
+/// own.
 pub fn add_compiling<S: Subject>(
     suite: &mut Suite,
     gpu: Gpu,

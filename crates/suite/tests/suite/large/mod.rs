@@ -30,7 +30,7 @@ pub fn register(suite: &mut Suite) {
         )*};
     }
     add!([LIMIT, LIMIT] sorts::keys, sorts::pairs, sorts::short_rows, sorts::long_rows, sorts::two_rows);
-    add!([LIMIT, LIMIT] sorts::segments, sorts::topk, sorts::partition3);
+    add!([LIMIT, LIMIT] sorts::segments, sorts::topk, sorts::partition3, sorts::unsigned_indices);
     add!([LIMIT, LIMIT] random::exact, random::rows, random::lazy, random::shuffle);
     add!([LIMIT, LIMIT] distinct::counts, distinct::runs, distinct::slices, distinct::runs_of_slices);
     add!([LIMIT, LIMIT] distinct::far_strides);

@@ -7,9 +7,9 @@ use ordina_core::error;
 use ordina_suite::patterns::mix;
 
 use super::pieces::{expect, generate};
-use crate::api::ASCENDING;
+use crate::api::{ASCENDING, FLAT};
 use crate::harness::Outcome;
-use crate::machine::Machine;
+use crate::machine::{Machine, Request};
 
 /// With a shift for each line, its keys just fit a byte.
 const PERIOD: usize = 251;
@@ -116,6 +116,31 @@ pub fn argsort<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
         assert_eq!(narrow, Err(error::index_overflow("indices", "int32", 1 << 31)));
     }
     line.check_indices(machine, 1, |keys, indices| machine.argsort(keys, indices, ASCENDING))
+}
+
+/// `u32` indices and offsets just under the limit, where `i32` would be negative.
+pub fn unsigned_indices<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
+    let (line, lines) = (Periodic::one_line(PERIOD, limit - 140_000), Periodic::lines_of(9, limit - 140_000));
+    let offsets = machine.put(Vec::from_iter((0..=lines.len()).step_by(lines.shape()[1]).map(|at| at as u32)))?;
+    for input in [line, lines] {
+        let (len, mut indices) = (input.len(), machine.zeros::<u32>(input.len())?);
+        let keys = generate(machine, len, |start| input.keys(start).map(byte))?;
+        match input.lines {
+            1 => machine.argsort(&keys, &mut indices, ASCENDING)?,
+            _ => machine.segmented_argsort(&keys, &offsets, &mut indices, ASCENDING)?,
+        }
+        expect(machine, &indices, [len, 16], |start| input.sorted(start).map(|item| item.1 as u32))?;
+    }
+
+    let (mut keys, last) = (machine.zeros(line.len())?, line.len() as u32 - 1);
+    machine.write(&mut keys, last as usize, &[1u8])?;
+    let (mut best, mut indices) = (machine.zeros(2)?, machine.zeros::<u32>(2)?);
+    machine.topk(&keys, 2, &mut best, &mut indices, TopkOptions::new())?;
+    assert_eq!(machine.get(indices)?, [last, 0]);
+    let found =
+        machine.unique::<_, u32>(&keys, Request { wants_index_and_counts: true, ..Request::new(FLAT, [2, 1]) })?;
+    assert_eq!([machine.get(found.index)?, machine.get(found.counts)?], [[0, last], [last, 1]]);
+    Ok(())
 }
 
 /// By one key: with several, the scratch for 2^32 rows fits no GPU.

@@ -119,7 +119,8 @@ fn batches(lengths: &[usize], random: &mut Rng) -> Vec<Case> {
     cases
 }
 
-/// With one bit, words tie at every depth and buckets overflow. With more, ties are about as common as among 2^32 items.
+/// With one bit, words tie at every depth and buckets overflow. With more, ties are about as common as among 2^32
+/// items.
 fn ties(_: &[usize], random: &mut Rng) -> Vec<Case> {
     let one_bit = [(3000, 2), (2000, 6), (50, 15), (50, 17), (3, 333), (1, 5000)].map(|shape| (1, shape));
     let more = [(40, 700), (3, 4000), (2, 20_000), (1, 40_000)].map(|shape| (14, shape));

@@ -109,7 +109,8 @@ impl Recipe {
 
     fn unique(&self, shape: &[usize], axis: Option<isize>, slices: usize, random: &mut Rng) -> unique_case::Case {
         let lists = ["", "index", "inverse", "counts", "inverse counts", "index inverse", "index inverse counts"];
-        let kind = Kind(self.key, pick(&[IndexType::I32, IndexType::I64], random), pick(&lists, random));
+        let kind =
+            Kind(self.key, pick(&[IndexType::I32, IndexType::U32, IndexType::I64], random), pick(&lists, random));
         let (cells, stock) = (self.cells(self.key, random), up_to(2 * slices, random));
         let mut case = unique_case::Case::new(kind, shape, axis, cells, stock, random);
         (case.layout, case.margins.guard) = (layout(random), self.guard);
@@ -123,8 +124,7 @@ impl Recipe {
 
     /// The key's type if it holds the numbers below `len`, and otherwise the index's.
     fn numbers(&self, len: usize) -> KeyType {
-        let wider = if self.index == IndexType::I32 { KeyType::I32 } else { KeyType::I64 };
-        [self.key, wider].into_iter().find(|&key| longest(key, len) == len).unwrap_or(KeyType::I64)
+        [self.key, self.index.key()].into_iter().find(|&key| longest(key, len) == len).unwrap_or(KeyType::I64)
     }
 }
 

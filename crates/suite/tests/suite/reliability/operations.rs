@@ -58,7 +58,7 @@ pub fn recipe(rank: usize) -> Recipe {
     let (key, payload) = (keys[order[rank]], payloads[rank % payloads.len()]);
     let index = match payload {
         PayloadType::Indices(index) => index,
-        _ => [IndexType::I32, IndexType::I64][rank % 2],
+        _ => [IndexType::I32, IndexType::I64, IndexType::U32, IndexType::I64][rank % 4],
     };
     let older = [None, Some(T4), None, Some(A100), None, Some(RTX_4090)].get(rank).copied().flatten();
     Recipe { key, payload, index, is_unaligned: rank % 3 == 2, older, guard: GUARD }

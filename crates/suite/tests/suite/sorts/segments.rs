@@ -50,7 +50,9 @@ pub fn segmented(types: Types, lengths: &[usize], [before, after]: [usize; 2], r
 
 pub fn with_offsets(types: Types, len: usize, values: Vec<i64>, random: &mut Rng) -> Batch {
     let fits_32_bits = values.iter().all(|&offset| i32::try_from(offset).is_ok());
-    let index = if fits_32_bits && random.bool() { IndexType::I32 } else { IndexType::I64 };
+    let narrow =
+        if random.bool() && values.iter().all(|&offset| offset >= 0) { IndexType::U32 } else { IndexType::I32 };
+    let index = if fits_32_bits && random.bool() { narrow } else { IndexType::I64 };
     let offsets = Offsets { values, index, stride: 1, checked: random.bool() };
     Batch::new(types, &[len], Lines::Segments(offsets), random)
 }
