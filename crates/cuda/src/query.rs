@@ -19,17 +19,13 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
     match query.operation {
         Operation::Sort(sort) => {
             let Lines { line, count, is_strided, tuning } = &Lines::new(query, sort, device)?;
+            let as_rows = || rows::max_scratch_bytes(line, *count, *is_strided, tuning);
             match count {
                 0 => Ok(0),
                 1 if shape.len() == 1 && !is_strided => sort::max_scratch_bytes(line, tuning),
                 // The arrays of one line may or may not make a flat sort.
-                1 => Ok(sort::max_scratch_bytes(line, tuning)?.max(rows::max_scratch_bytes(
-                    line,
-                    1,
-                    *is_strided,
-                    tuning,
-                )?)),
-                _ => rows::max_scratch_bytes(line, *count, *is_strided, tuning),
+                1 => Ok(sort::max_scratch_bytes(line, tuning)?.max(as_rows()?)),
+                _ => as_rows(),
             }
         }
         Operation::Segments { sort, segments } => {

@@ -1,13 +1,13 @@
 //! What a kernel is compiled from: its file, the shape of its blocks, and its macros.
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::sync::RwLock;
 
 use ordina_core::{KeyClass, KeyType, Rows};
 use smallvec::SmallVec;
 
 use super::argument::{Layout, Mirrored, assertions};
-use crate::runtime::KernelSource;
+use crate::runtime::{self, KernelSource};
 
 macro_rules! kernel_file {
     ($name:literal) => {
@@ -62,7 +62,12 @@ pub struct Entry<A> {
     /// Structs in device memory whose fields the host addresses, to be checked with the argument.
     pub others: &'static [Option<&'static Layout>],
     pub argument: PhantomData<fn(A)>,
+    pub loaded: Loaded,
 }
+
+/// The variants of one entry that this process has loaded, each after its device's ordinal and its architecture. A
+/// program uses few, so a search is quicker than a hash would be.
+pub type Loaded = RwLock<Vec<((usize, u32), Variant, runtime::Kernel)>>;
 
 /// An [`Entry`], from its file under `kernels/`, its name, and any other structs to check.
 macro_rules! entry {
@@ -72,6 +77,7 @@ macro_rules! entry {
             text: $crate::launch::kernel::kernel_file!($file),
             others: &[$(<$other as $crate::launch::argument::Mirrored>::LAYOUT),*],
             argument: std::marker::PhantomData,
+            loaded: std::sync::RwLock::new(Vec::new()),
         }
     };
 }
@@ -81,54 +87,45 @@ impl<A> Entry<A> {
     /// Its kernel for keys of this type, with no dynamic shared memory and no macros of its own yet.
     #[inline]
     pub fn kernel(&'static self, tile: Tile, key: KeyType) -> Kernel<A> {
-        Kernel { entry: self, tile, key, shared_bytes: 0, macros: SmallVec::new(), prelude: String::new() }
+        Kernel { entry: self, variant: Variant { tile, key, shared_bytes: 0, macros: SmallVec::new(), prelude: None } }
     }
 }
 
 /// All that decides a kernel's code. It is cheap to make, so a plan makes one for each launch.
 pub struct Kernel<A: 'static> {
-    entry: &'static Entry<A>,
-    pub tile: Tile,
+    pub(super) entry: &'static Entry<A>,
+    pub(super) variant: Variant,
+}
+
+/// What tells the kernels of one entry apart.
+#[derive(Clone, PartialEq)]
+pub struct Variant {
+    pub(super) tile: Tile,
     key: KeyType,
     shared_bytes: usize,
     macros: SmallVec<[(&'static str, usize); 8]>,
-    prelude: String,
+    prelude: Option<String>,
 }
 
-/// Tells a device's kernels apart, and is far quicker to make and to hash than their sources.
-pub type Key = SmallVec<[usize; 20]>;
-
 impl<A> Kernel<A> {
-    /// Defines more macros. Every kernel of one entry must be given the same names, in the same order.
-    #[inline]
+    /// Defines more macros.
+    #[inline(always)]
     pub fn with<const N: usize>(mut self, macros: [(&'static str, usize); N]) -> Self {
-        self.macros.extend_from_slice(&macros);
+        self.variant.macros.extend_from_slice(&macros);
         self
     }
 
     /// Sets the dynamic shared memory of a block.
-    #[inline]
-    pub fn with_shared(self, shared_bytes: usize) -> Self {
-        Self { shared_bytes, ..self }
+    #[inline(always)]
+    pub fn with_shared(mut self, shared_bytes: usize) -> Self {
+        self.variant.shared_bytes = shared_bytes;
+        self
     }
 
     /// Puts C++ before the file's text.
-    pub fn with_prelude(self, prelude: String) -> Self {
-        Self { prelude, ..self }
-    }
-
-    pub(super) fn name(&self) -> &'static str {
-        self.entry.name
-    }
-
-    #[inline]
-    pub(super) fn key(&self, ordinal: Option<usize>, architecture: u32) -> Key {
-        let (Tile { threads, items, blocks }, entry) = (self.tile, ptr::from_ref(self.entry).addr());
-        let device = [ordinal.unwrap_or(usize::MAX), architecture as usize];
-        let mut key = Key::from_slice(&[device[0], device[1], entry, threads, items, blocks, self.key as usize]);
-        key.push(self.shared_bytes);
-        key.extend(self.macros.iter().map(|&(_, value)| value).chain(self.prelude.bytes().map(usize::from)));
-        key
+    pub fn with_prelude(mut self, prelude: String) -> Self {
+        self.variant.prelude = Some(prelude);
+        self
     }
 }
 
@@ -136,7 +133,8 @@ impl<A: Mirrored> Kernel<A> {
     /// With the macros that `base.cuh` and `key.cuh` need too.
     #[cold]
     pub(super) fn source(&self, architecture: u32) -> KernelSource {
-        let (&Self { tile, key, shared_bytes, .. }, &Entry { name, text, others, .. }) = (self, self.entry);
+        let Variant { tile, key, shared_bytes, ref macros, ref prelude } = self.variant;
+        let Entry { name, text, others, .. } = *self.entry;
         let common = [
             ("THREADS", tile.threads),
             ("ITEMS", tile.items),
@@ -146,12 +144,12 @@ impl<A: Mirrored> Kernel<A> {
             ("KEY_BYTES", key.bytes()),
             ("KEY_IS_BOOL", (key == KeyType::Bool).into()),
         ];
-        let defines = common.iter().chain(&self.macros).map(|&(name, value)| (name, value as u64));
+        let defines = common.iter().chain(macros).map(|&(name, value)| (name, value as u64));
         let defines = defines.chain([("KEY_INFINITY", infinity(key))]).collect();
         let checks = assertions(name, A::LAYOUT.expect("an argument is a struct"), others.iter().flatten().copied());
         KernelSource {
             name,
-            source: [&self.prelude, text, &checks].concat().into(),
+            source: [prelude.as_deref().unwrap_or(""), text, &checks].concat().into(),
             headers: HEADERS,
             defines,
             shared_bytes,

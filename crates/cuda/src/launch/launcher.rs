@@ -5,20 +5,20 @@
 //! are missing, which are then compiled side by side.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::ptr;
+use std::sync::PoisonError;
 
 use ordina_core::Result;
-use rustc_hash::FxHashMap;
 
 use super::argument::Mirrored;
-use super::kernel::{Kernel, Key};
+use super::kernel::{Kernel, Loaded, Variant};
 use crate::runtime::{self, KernelSource, Properties, Queue, Start};
 
 /// Is told each kernel's name once that is enqueued, so that a benchmark can time it.
 pub type Observer<'a> = &'a dyn Fn(&'static str) -> Result<()>;
 
-/// Every kernel that this process has loaded.
-static LOADED: LazyLock<RwLock<FxHashMap<Key, runtime::Kernel>>> = LazyLock::new(RwLock::default);
+/// A kernel that is not loaded yet, and where it is to be kept.
+type Missing = (&'static Loaded, Variant, KernelSource);
 
 /// Puts a job's kernels, copies and fills on a stream, or rehearses that.
 pub struct Launcher<'a> {
@@ -27,7 +27,7 @@ pub struct Launcher<'a> {
     /// It is `None` if the kernels are only being listed.
     queue: Option<&'a Queue<'a>>,
     /// In a rehearsal, the kernels that are not loaded yet.
-    missing: Option<RefCell<Vec<(Key, KernelSource)>>>,
+    missing: Option<RefCell<Vec<Missing>>>,
     follows_kernel: Cell<bool>,
     observer: Option<Observer<'a>>,
 }
@@ -35,7 +35,7 @@ pub struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     /// The kernels that `enqueue` may launch on such a device.
     pub fn list(device: Properties, enqueue: impl Fn(&Launcher<'_>) -> Result<()>) -> Result<Vec<KernelSource>> {
-        Ok(Self::rehearse(device, None, enqueue)?.into_iter().map(|(_, source)| source).collect())
+        Ok(Self::rehearse(device, None, enqueue)?.into_iter().map(|(.., source)| source).collect())
     }
 
     /// A launcher for `queue`, once it has loaded every kernel that `enqueue` may launch.
@@ -47,7 +47,7 @@ impl<'a> Launcher<'a> {
     ) -> Result<Self> {
         let missing = Self::rehearse(device, Some(queue), enqueue)?;
         if !missing.is_empty() {
-            load(queue, missing)?;
+            load(queue, device.architecture, missing)?;
         }
         Ok(Self { device, queue: Some(queue), missing: None, follows_kernel: false.into(), observer })
     }
@@ -56,7 +56,7 @@ impl<'a> Launcher<'a> {
         device: Properties,
         queue: Option<&'a Queue<'a>>,
         enqueue: impl Fn(&Launcher<'_>) -> Result<()>,
-    ) -> Result<Vec<(Key, KernelSource)>> {
+    ) -> Result<Vec<Missing>> {
         let rehearsal =
             Self { device, queue, missing: Some(vec![].into()), follows_kernel: false.into(), observer: None };
         enqueue(&rehearsal)?;
@@ -93,7 +93,8 @@ impl<'a> Launcher<'a> {
 
     /// Enough blocks for `items`, or as many as the device holds at once.
     pub fn blocks_for<A>(&self, kernel: &Kernel<A>, items: usize) -> usize {
-        items.div_ceil(kernel.tile.capacity()).clamp(1, self.device.multiprocessors as usize * kernel.tile.blocks)
+        let tile = kernel.variant.tile;
+        items.div_ceil(tile.capacity()).clamp(1, self.device.multiprocessors as usize * tile.blocks)
     }
 
     /// Launches a kernel whose blocks loop over their share of `items`.
@@ -111,12 +112,17 @@ impl<'a> Launcher<'a> {
     /// All the memory that the kernel touches with this argument and so many blocks is the caller's when the stream
     /// gets there.
     pub unsafe fn launch<A: Mirrored>(&self, kernel: &Kernel<A>, blocks: usize, argument: &A) -> Result<()> {
-        let architecture = self.device.architecture;
-        let key = kernel.key(self.queue.map(|queue| queue.device().ordinal()), architecture);
-        let loaded = LOADED.read().unwrap_or_else(PoisonError::into_inner).get(&key).copied();
+        let (architecture, Kernel { entry, variant }) = (self.device.architecture, kernel);
+        let loaded = self.queue.and_then(|queue| {
+            let (device, all) = ((queue.device().ordinal(), architecture), entry.loaded.read());
+            let all = all.unwrap_or_else(PoisonError::into_inner);
+            all.iter().find(|own| own.0 == device && own.1 == *variant).map(|own| own.2)
+        });
+        let as_missing = || (&entry.loaded, variant.clone(), kernel.source(architecture));
         if let Some(missing) = &self.missing {
-            if loaded.is_none() && missing.borrow().iter().all(|(listed, _)| *listed != key) {
-                missing.borrow_mut().push((key, kernel.source(architecture)));
+            let is_same = |listed: &Missing| ptr::eq(listed.0, &entry.loaded) && listed.1 == *variant;
+            if loaded.is_none() && !missing.borrow().iter().any(is_same) {
+                missing.borrow_mut().push(as_missing());
             }
             return Ok(());
         }
@@ -124,20 +130,22 @@ impl<'a> Launcher<'a> {
         let loaded = match loaded {
             Some(loaded) => loaded,
             // The device's answer led to a kernel of another shape than the rehearsal's.
-            None => load(queue, vec![(key, kernel.source(architecture))])?[0],
+            None => load(queue, architecture, vec![as_missing()])?[0],
         };
         let start = if self.follows_kernel.replace(true) && architecture >= 90 { Start::Early } else { Start::InOrder };
         // SAFETY: the kernel was loaded on this device, and compiling it has checked the layout of `A`. From sm_90 on,
         // every kernel of ours awaits the one before it. The caller vouches for the memory.
-        unsafe { queue.launch(&loaded, blocks, kernel.tile.threads, start, argument) }?;
-        self.observer.map_or(Ok(()), |observer| observer(kernel.name()))
+        unsafe { queue.launch(&loaded, blocks, variant.tile.threads, start, argument) }?;
+        self.observer.map_or(Ok(()), |observer| observer(entry.name))
     }
 }
 
 #[cold]
-fn load(queue: &Queue<'_>, missing: Vec<(Key, KernelSource)>) -> Result<Vec<runtime::Kernel>> {
-    let (keys, sources): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
-    let kernels = queue.load(&sources)?;
-    LOADED.write().unwrap_or_else(PoisonError::into_inner).extend(keys.into_iter().zip(kernels.iter().copied()));
+fn load(queue: &Queue<'_>, architecture: u32, missing: Vec<Missing>) -> Result<Vec<runtime::Kernel>> {
+    let kernels = queue.load(&Vec::from_iter(missing.iter().map(|(.., source)| source.clone())))?;
+    for ((loaded, variant, _), &kernel) in missing.into_iter().zip(&kernels) {
+        let device = (queue.device().ordinal(), architecture);
+        loaded.write().unwrap_or_else(PoisonError::into_inner).push((device, variant, kernel));
+    }
     Ok(kernels)
 }

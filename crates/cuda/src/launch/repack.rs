@@ -79,7 +79,7 @@ impl Transfer {
         let (mut outer, rows) = ([[0; 2]; MAX_DIMS], items / len);
         let dims = outer.iter_mut().zip(dims).map(|(to, dim)| *to = [dim.len as i64, dim.stride as i64]).count();
 
-        let (bits, tile_bits) = (|len: usize| len.next_power_of_two().ilog2(), kernel.tile.capacity().ilog2());
+        let (bits, tile_bits) = (|len: usize| len.next_power_of_two().ilog2(), kernel.variant.tile.capacity().ilog2());
         let column_bits = tile_bits.saturating_sub(bits(rows)).max(COLUMN_BITS).min(bits(len)).max(MIN_COLUMN_BITS);
         let row_bits = tile_bits - column_bits;
         let repack = Repack {

@@ -41,9 +41,9 @@ impl Nested {
         let tuning = Tuning::new(device, &shape);
         let steps = match device_len {
             None => Steps::Whole(Method::choose(&shape, &tuning).plan(&shape, &tuning, carver)),
-            Some(device_len) => Steps::OfDeviceLen(
-                sample_sort::Plan::for_listed(&shape, extent(&shape), device_len.tally, &tuning, carver),
-                device_len,
+            Some(len) => Steps::OfDeviceLen(
+                sample_sort::Plan::for_listed(&shape, bounds(&shape), len.tally, &tuning, carver),
+                len,
             ),
         };
         Self { shape, tuning, steps }
@@ -66,13 +66,13 @@ impl Nested {
                 Steps::Whole(plan) => plan.enqueue(&call),
                 Steps::OfDeviceLen(plan, DeviceLen { address, .. }) => {
                     let list = address + if self.tuning.position_bytes == 4 { DeviceLen::NARROW_OFFSET } else { 0 };
-                    plan.enqueue_listed(&call, list, address + DeviceLen::LEN_OFFSET, extent(&self.shape))
+                    plan.enqueue_listed(&call, list, address + DeviceLen::LEN_OFFSET, bounds(&self.shape))
                 }
             }
         }
     }
 }
 
-fn extent(shape: &SortShape) -> SegmentBounds {
+fn bounds(shape: &SortShape) -> SegmentBounds {
     SegmentBounds { roots: 1, longest: shape.len, items: shape.len }
 }

@@ -250,16 +250,10 @@ impl Plan {
         }
         step.to = result;
         launch(configured(call.on_keys(&GROUP, group), false), segments, &step)?;
-        launch(
-            finish(call, tuning.finish, false),
-            geometry.max_groups.min(tuning.multiprocessors * tuning.finish.blocks),
-            &step,
-        )?;
-        launch(
-            configured(call.on_items(&OVERFLOW, OVERFLOW_TILE), false),
-            geometry.max_overflows.min(2 * tuning.multiprocessors),
-            &step,
-        )
+        let finishing_blocks = geometry.max_groups.min(tuning.multiprocessors * tuning.finish.blocks);
+        launch(finish(call, tuning.finish, false), finishing_blocks, &step)?;
+        let overflow = configured(call.on_items(&OVERFLOW, OVERFLOW_TILE), false);
+        launch(overflow, geometry.max_overflows.min(2 * tuning.multiprocessors), &step)
     }
 }
 
