@@ -4,6 +4,7 @@ import functools
 import importlib
 import importlib.util
 import os
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -112,7 +113,8 @@ class Torch(NumPy):
     def capture(self, work):
         """What `work` returns under capture, and a function that replays it."""
         graph = self.torch.cuda.CUDAGraph()
-        with self.torch.cuda.graph(graph):
+        # JAX polls its streams from a thread of its own. The default mode forbids that, which breaks both libraries.
+        with self.torch.cuda.graph(graph, capture_error_mode="thread_local" if "jax" in sys.modules else "global"):
             result = work()
         return result, graph.replay
 
