@@ -61,7 +61,7 @@ impl Stream {
     /// `raw` must belong to the primary context of `device`, and outlive the result, its clones and its buffers.
     /// With the per-thread default stream, all of those must stay on this thread.
     pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Self {
-        // SAFETY: the obligations are the same.
+        // SAFETY: `raw` is a stream of this device's primary context, and outlives the result.
         Self { inner: unsafe { runtime::Stream::from_raw(&device.0, raw) }, _owner: None }
     }
 
