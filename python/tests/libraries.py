@@ -4,7 +4,6 @@ import functools
 import importlib
 import importlib.util
 import os
-import sys
 
 import ml_dtypes
 import numpy as np
@@ -113,8 +112,7 @@ class Torch(NumPy):
     def capture(self, work):
         """What `work` returns under capture, and a function that replays it."""
         graph = self.torch.cuda.CUDAGraph()
-        # JAX polls its streams from a thread of its own. The default mode forbids that, which breaks both libraries.
-        with self.torch.cuda.graph(graph, capture_error_mode="thread_local" if "jax" in sys.modules else "global"):
+        with self.torch.cuda.graph(graph):
             result = work()
         return result, graph.replay
 
