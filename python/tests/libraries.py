@@ -112,7 +112,9 @@ class Torch(NumPy):
     def capture(self, work):
         """What `work` returns under capture, and a function that replays it."""
         graph = self.torch.cuda.CUDAGraph()
-        with self.torch.cuda.graph(graph):
+        # Every few seconds JAX queries its streams from a thread of its own, which ruins a capture in the default mode.
+        # `test_process.py` has that mode, in a process without JAX.
+        with self.torch.cuda.graph(graph, capture_error_mode="thread_local"):
             result = work()
         return result, graph.replay
 

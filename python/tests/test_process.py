@@ -45,6 +45,22 @@ def test_a_library_imported_later_is_recognised_and_compiles():
     assert run(code).splitlines() == ["[1, 2] False", "[1, 2]", "[0, 2] False"]
 
 
+@pytest.mark.on("torch-cuda")
+def test_kernels_compile_under_a_capture_in_pytorchs_default_mode(lib, tmp_path):
+    """That mode forbids some calls to every thread, and so to those that compile."""
+    code = """
+        import torch
+        x, graph = torch.zeros(100_000, device="cuda"), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            values = ordina.sort(x)
+        x.normal_()
+        graph.replay()
+        print(torch.equal(values, x.sort().values))
+    """
+    assert run(code, ORDINA_CACHE_DIR=str(tmp_path)) == "True"
+    assert any(tmp_path.iterdir())
+
+
 def test_an_old_pytorch_is_refused_by_name(monkeypatch):
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.7.1+cu126"))
