@@ -43,8 +43,9 @@ impl Job {
             return arrays.check().map(Self::Rows);
         }
         let offsets = Strided { address: pointer(offsets.0), shape: &[offsets.1], strides: &[4] };
-        let checks_offsets = case.checks_offsets;
-        SegmentArguments { arrays, offset_type: IndexType::I32, offsets, checks_offsets }.check().map(Self::Segments)
+        let offsets =
+            ordina_core::OffsetsArgument { kind: IndexType::I32, array: offsets, are_checked: case.checks_offsets };
+        SegmentArguments { arrays, offsets }.check().map(Self::Segments)
     }
 
     pub fn whole(&self) -> SortShape {

@@ -1,7 +1,7 @@
 //! Where front ends and back ends meet. A front end checks its arguments into a [`Job`], and a [`Backend`] runs it.
 
 use crate::{LazyJob, LexsortJob, PartitionJob, RandpermJob, Result, RowsJob, SegmentsJob, SelectJob, ShuffleJob};
-use crate::{SortJob, Span, UniqueJob, UniqueLists};
+use crate::{SearchJob, SortJob, Span, UniqueJob, UniqueLists};
 
 /// A call whose arguments have passed every check. It is exhaustive, so that a new operation breaks every back end.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +14,8 @@ pub enum Job<'a> {
     Segments(&'a SegmentsJob),
     /// A selection from each row, such as a top-k.
     Select(&'a SelectJob),
+    /// A search in sorted rows.
+    Search(&'a SearchJob),
     /// A sort by several keys.
     Lexsort(&'a LexsortJob),
     /// A three-way partition.
@@ -45,8 +47,9 @@ impl Job<'_> {
         match self {
             Self::Sort(job) => job.shape.len,
             Self::Rows(job) => job.whole().len,
-            Self::Segments(job) => job.arrays.shape.len.max(job.segments + 1),
-            Self::Select(job) => job.sort.whole().len,
+            Self::Segments(job) => job.arrays.shape.len.max(job.offsets.segments + 1),
+            Self::Select(job) => job.items(),
+            Self::Search(job) => job.rows * job.len.max(job.count),
             Self::Lexsort(job) => job.len.saturating_mul(job.columns.len()),
             Self::Partition(job) => job.len,
             Self::Unique(job, lists) => job.items(lists.size),

@@ -49,7 +49,7 @@ errors! {
     #[error("`{argument}` cannot be written: a stride of {stride} bytes on axis {axis} lets its items overlap")]
     SelfOverlap = self_overlap(argument: &'static str, axis: usize, stride: isize),
 
-    /// A segmented sort was given no offsets at all.
+    /// A call on segments was given no offsets at all.
     #[error("`offsets` is empty, but S segments need S + 1 offsets")]
     NoOffsets = no_offsets(),
 
@@ -64,6 +64,14 @@ errors! {
     /// A top-k asks for more items than there are.
     #[error("`k` is {k}, but there are only {len} items along the axis")]
     TopkCount = topk_count(k: usize, len: usize),
+
+    /// A number or a choice is not one of those that the call takes.
+    #[error("`{argument}` is {value}, but it must be {rule}")]
+    InvalidValue = invalid_value(argument: &'static str, value: String, rule: String),
+
+    /// An array's items are not of a kind that the call takes.
+    #[error("`{argument}` has the wrong type of items: they must be {rule}")]
+    ItemType = item_type(argument: &'static str, rule: &'static str),
 
     /// The bit range is reversed or reaches past the key.
     #[error("`bits` is {begin}..{end}, but it needs start <= end <= {width}, the width of the key")]
@@ -174,7 +182,7 @@ errors! {
 pub enum ErrorKind {
     /// An argument has a value, a shape, a device or an address that the call cannot take.
     InvalidArgument,
-    /// An array's items have a size that the call cannot take.
+    /// An array's items have a size or a type that the call cannot take.
     InvalidType,
     /// The operation, or this device, does not do what was asked.
     Unsupported,
@@ -193,7 +201,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         use Error::*;
         match self {
-            ValueSize { .. } | ItemSize { .. } => ErrorKind::InvalidType,
+            ValueSize { .. } | ItemSize { .. } | ItemType { .. } => ErrorKind::InvalidType,
             Unsupported { .. } => ErrorKind::Unsupported,
             OutOfMemory { .. } | TooLong { .. } => ErrorKind::OutOfMemory,
             InputChanged { .. } => ErrorKind::InputChanged,
@@ -236,6 +244,8 @@ impl Error {
             | Misaligned { argument, .. }
             | TooLong { argument, .. }
             | ItemSize { argument, .. }
+            | ItemType { argument, .. }
+            | InvalidValue { argument, .. }
             | WrongDevice { argument, .. } => [Some(argument), None],
             Overlap { output, other } => [Some(output), Some(other)],
             _ => [None, None],

@@ -1,6 +1,6 @@
 //! A call described before any of its arrays exists, so that a back end can say how much scratch it may need.
 
-use crate::{IndexType, KeyType, PayloadType, SortOptions, UniqueOptions};
+use crate::{IndexType, KeyType, PayloadType, SortOptions, TopkOptions, UniqueOptions};
 
 /// A call's operation, types and shape.
 #[derive(Clone, Debug)]
@@ -18,13 +18,51 @@ pub struct Query {
 #[allow(missing_docs)]
 pub enum Operation {
     Sort(SortQuery),
-    Segments { sort: SortQuery, segments: usize },
-    TopK { sort: SortQuery, k: usize },
-    Partition { item_bytes: usize },
+    Segments {
+        sort: SortQuery,
+        segments: usize,
+    },
+    TopK {
+        key: KeyType,
+        index: IndexType,
+        k: usize,
+        options: TopkOptions,
+        extent: ExtentQuery,
+    },
+    /// `kth` or a quantile, along these axes or all.
+    Ranks {
+        key: KeyType,
+        count: usize,
+        axes: Option<Box<[isize]>>,
+    },
+    TopP {
+        key: KeyType,
+    },
+    Search {
+        key: KeyType,
+        values: usize,
+    },
+    Partition {
+        item_bytes: usize,
+    },
     Unique(UniqueQuery),
-    Lexsort { keys: Vec<KeyType>, index: IndexType },
+    Lexsort {
+        keys: Vec<KeyType>,
+        index: IndexType,
+    },
     Randperm,
-    Shuffle { item_bytes: usize },
+    Shuffle {
+        item_bytes: usize,
+    },
+}
+
+/// Which keys take part in a top-k.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum ExtentQuery {
+    Whole,
+    Lengths,
+    Segments(usize),
 }
 
 /// The types and options of a sort.

@@ -8,7 +8,7 @@ use crate::span::{ByteRange, check_overlaps};
 use crate::{Error, KeyType, Payload, PayloadType, Result, Rows, SortJob, SortOptions, SortShape, Strided};
 
 /// A number for each axis. Few arrays have more than four.
-type Axes = SmallVec<[usize; 4]>;
+pub(crate) type Axes = SmallVec<[usize; 4]>;
 
 /// A sort along an axis as its caller gave it.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +68,21 @@ impl SortJob {
 }
 
 impl RowsJob {
+    /// A sort of dense arrays at made-up addresses, to plan with. It keeps the first `kept` items of each row.
+    pub fn planned(shape: SortShape, rows: usize, kept: usize) -> Self {
+        let dense = |item_bytes, len| Rows::dense(std::ptr::null_mut(), item_bytes, rows, len);
+        let (key_bytes, payload_bytes) = (shape.order.key().bytes(), shape.payload.bytes());
+        Self {
+            shape,
+            rows,
+            kept,
+            keys: dense(key_bytes, shape.len),
+            sorted_keys: shape.returns_keys.then(|| dense(key_bytes, kept)),
+            values: matches!(shape.payload, PayloadType::Values(_)).then(|| dense(payload_bytes, shape.len)),
+            sorted_payload: (shape.payload != PayloadType::None).then(|| dense(payload_bytes, kept)),
+        }
+    }
+
     /// Whether it leaves out the end of each sorted row.
     pub fn is_top_k(&self) -> bool {
         self.kept < self.shape.len
@@ -112,7 +127,7 @@ pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
 
 /// One argument, with what the checks need to know of it.
 #[derive(Clone, Copy)]
-struct Operand<'a> {
+pub(crate) struct Operand<'a> {
     name: &'static str,
     array: Strided<'a>,
     item_bytes: usize,
@@ -120,8 +135,17 @@ struct Operand<'a> {
     is_output: bool,
 }
 
-impl Operand<'_> {
-    fn check(&self, expected: &[usize]) -> Result<ByteRange> {
+impl<'a> Operand<'a> {
+    /// An input whose items are aligned to their size.
+    pub fn input(name: &'static str, array: Strided<'a>, item_bytes: usize) -> Self {
+        Self { name, array, item_bytes, alignment: item_bytes, is_output: false }
+    }
+
+    pub fn output(name: &'static str, array: Strided<'a>, item_bytes: usize) -> Self {
+        Self { is_output: true, ..Self::input(name, array, item_bytes) }
+    }
+
+    pub fn check(&self, expected: &[usize]) -> Result<ByteRange> {
         let Self { name: argument, array, item_bytes, .. } = *self;
         array.check_shape(argument, expected)?;
         let extent = array.extent(argument, item_bytes, self.alignment)?;
@@ -131,8 +155,11 @@ impl Operand<'_> {
         Ok(extent)
     }
 
-    fn rows(&self, axis: Option<usize>, outer_axes: &[usize]) -> Rows {
+    pub fn rows(&self, axis: Option<usize>, outer_axes: &[usize]) -> Rows {
         let Self { array, item_bytes, .. } = *self;
+        if array.shape.contains(&0) {
+            return Rows::dense(array.address, item_bytes, 0, 0);
+        }
         let inner = axis.map_or_else(|| array.dims().collect(), |axis| [array.dim(axis)].into_iter().collect());
         Rows {
             address: array.address,
@@ -146,75 +173,48 @@ impl Operand<'_> {
 impl AxisArguments<'_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<RowsJob> {
-        self.check_top_k(None)
-    }
-
-    /// The same for a top-k, if there is a `k`. Its outputs are keys and indices, with that length along the axis.
-    pub fn check_top_k(self, k: Option<usize>) -> Result<RowsJob> {
-        if k.is_some() && !(self.sorted_keys.is_some() && matches!(self.payload, Payload::Indices { .. })) {
-            return Err(Error::Unsupported { what: "a top-k whose outputs are not its keys and their indices" });
-        }
         let (lens, items) = (self.keys.shape, self.keys.len("keys", self.key.bytes())?);
         let named_axis = self.options.axis.map(|axis| resolve_axis(axis, lens.len())).transpose()?;
         let axis = named_axis.filter(|_| !lens.is_empty());
         let len = axis.map_or(items, |axis| lens[axis]);
         let shape = SortShape::new(len, self.key, self.payload.erased(), self.sorted_keys.is_some(), self.options)?;
 
-        let kept = k.unwrap_or(len);
-        if kept > len {
-            return Err(Error::TopkCount { k: kept, len });
-        }
-
-        let (operands, mut cut_lens) = (self.operands(), Axes::new());
-        let output_lens = match axis {
-            _ if named_axis.is_some() && kept == len => lens,
-            Some(axis) => {
-                cut_lens.extend_from_slice(lens);
-                cut_lens[axis] = kept;
-                &cut_lens
-            }
-            None => &[kept][..],
-        };
-        let rows = if kept == 0 { 0 } else { items / len };
+        let operands = self.operands();
+        let output_lens = if named_axis.is_some() { lens } else { &[len] };
+        let rows = items / len.max(1);
         let mut extents = [None; 4];
         for (extent, operand) in extents.iter_mut().zip(&operands) {
             let check = |operand: Operand| operand.check(if operand.is_output { output_lens } else { lens });
             *extent = operand.map(check).transpose()?;
         }
-        let outer_axes = axis.map_or_else(Axes::new, |axis| outer_axes(&operands, axis));
-        let [keys, sorted_keys, values, sorted_payload] = operands.map(|operand| {
-            let operand = operand?;
-            let empty = || Rows::dense(operand.array.address, operand.item_bytes, 0, 0);
-            Some(if rows == 0 { empty() } else { operand.rows(axis, &outer_axes) })
-        });
+        let outer_axes = axis.map_or_else(Axes::new, |axis| outer_axes(operands.iter().flatten(), axis));
+        let [keys, sorted_keys, values, sorted_payload] =
+            operands.map(|operand| Some(operand?.rows(axis, &outer_axes)));
         check_overlaps(extents, [keys == sorted_keys, values == sorted_payload])?;
         let keys = keys.expect("there are always keys");
-        Ok(RowsJob { shape, rows, kept, keys, sorted_keys, values, sorted_payload })
+        Ok(RowsJob { shape, rows, kept: len, keys, sorted_keys, values, sorted_payload })
     }
 
     /// The keys, the sorted keys, the values and the sorted payload.
     fn operands(&self) -> [Option<Operand<'_>>; 4] {
-        let input =
-            |name, array, item_bytes, alignment| Operand { name, array, item_bytes, alignment, is_output: false };
-        let output =
-            |name, array, bytes, alignment| Operand { is_output: true, ..input(name, array, bytes, alignment) };
+        let unaligned = |operand| Some(Operand { alignment: 1, ..operand });
         let key_bytes = self.key.bytes();
         let (values, sorted_payload) = match self.payload {
             Payload::None => (None, None),
-            Payload::Values { bytes, input: from, output: to } => {
-                (Some(input("values", from, bytes, 1)), Some(output("sorted values", to, bytes, 1)))
-            }
-            Payload::Indices { index, output: to } => (None, Some(output("indices", to, index.bytes(), index.bytes()))),
+            Payload::Values { bytes, input, output } => (
+                unaligned(Operand::input("values", input, bytes)),
+                unaligned(Operand::output("sorted values", output, bytes)),
+            ),
+            Payload::Indices { index, output } => (None, Some(Operand::output("indices", output, index.bytes()))),
         };
-        let sorted_keys = self.sorted_keys.map(|array| output("sorted keys", array, key_bytes, key_bytes));
-        [Some(input("keys", self.keys, key_bytes, key_bytes)), sorted_keys, values, sorted_payload]
+        let sorted_keys = self.sorted_keys.map(|array| Operand::output("sorted keys", array, key_bytes));
+        [Some(Operand::input("keys", self.keys, key_bytes)), sorted_keys, values, sorted_payload]
     }
 }
 
 /// The other axes, in an order that makes consecutive rows neighbours in the array that needs it most: the first whose
 /// rows are not contiguous, since it can only be read or written well several rows at a time.
-fn outer_axes(operands: &[Option<Operand<'_>>; 4], axis: usize) -> Axes {
-    let mut operands = operands.iter().flatten();
+pub(crate) fn outer_axes<'a>(mut operands: impl Iterator<Item = &'a Operand<'a>> + Clone, axis: usize) -> Axes {
     let keys = operands.clone().next().expect("there are always keys");
     let leader = operands.find(|operand| operand.array.strides[axis] != operand.item_bytes as isize).unwrap_or(keys);
     let mut axes: Axes = (0..leader.array.shape.len()).filter(|&other| other != axis).collect();

@@ -1,68 +1,63 @@
-//! Selections with their types erased, and the checks on their arguments.
+//! Selections with their types erased, and the checks on their arguments. A selection finds what a stable sort would
+//! put at some positions of each row, without sorting the rest.
 
-use crate::{
-    AxisArguments, IndexType, KeyType, Payload, Result, Rows, RowsJob, SortShape, Strided, TopkOptions, topk_sort,
-};
+mod parameter;
+mod quantile;
+mod ranks;
+mod top_k;
+mod top_p;
 
-/// Which items of each row a selection takes, by their places in the row's stable sort.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Selection {
-    /// The first k, in order.
-    TopK(usize),
-}
+pub use parameter::{Domain, Parameter, ParameterArgument};
+pub use quantile::{Neighbours, Quantile, QuantileMethod, interpolate};
+pub use ranks::{KthArguments, QuantileArguments, QuantileIndices, Ranks};
+pub use top_k::{Extent, ExtentArgument, TopK, TopkArguments};
+pub use top_p::{FixedPoint, TopP, TopPArguments};
 
-/// A top-k as its caller gave it. The outputs have the keys' shape, with `k` along the axis.
-#[derive(Clone, Copy, Debug)]
-pub struct TopkArguments<'a> {
-    /// The type of the keys.
-    pub key: KeyType,
-    /// The keys, each aligned to its size.
-    pub keys: Strided<'a>,
-    /// How many to take from each line.
-    pub k: usize,
-    /// Receives them.
-    pub sorted_keys: Strided<'a>,
-    /// Receives their positions along the axis.
-    pub indices: Strided<'a>,
-    /// The type of those.
-    pub index: IndexType,
-    /// Which end to take, and the axis.
-    pub options: TopkOptions,
-}
+use crate::{Order, Rows};
 
-/// A selection whose arguments have passed every check.
+/// A selection whose arguments have passed every check. No output overlaps another array.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SelectJob {
-    /// What it takes.
+    /// How keys compare. It is always on the whole key.
+    pub order: Order,
+    /// The keys. Segments are parts of their only row.
+    pub keys: Rows,
+    /// The number of rows or segments. It is 0 if there is nothing to write.
+    pub rows: usize,
+    /// The length of a row of `keys`. It may be 0 for a quantile or for segments.
+    pub len: usize,
+    /// What it takes from each row, and where that goes.
     pub selection: Selection,
-    /// Its arrays, as the sort that has the same result: it writes the first `kept` keys of each row, and their
-    /// indices. A back end runs that where it has no quicker method.
-    pub sort: RowsJob,
 }
 
-impl TopkArguments<'_> {
-    /// Checks the arguments, without touching the memory that they point to.
-    pub fn check(self) -> Result<SelectJob> {
-        let Self { key, keys, k, index, .. } = self;
-        let (payload, options) = (Payload::Indices { index, output: self.indices }, topk_sort(self.options));
-        let sort = AxisArguments { key, keys, sorted_keys: Some(self.sorted_keys), payload, options };
-        sort.check_top_k(Some(k)).map(SelectJob::top_k)
-    }
+/// What a selection takes from each row.
+#[derive(Clone, Debug)]
+pub enum Selection {
+    /// The first k items.
+    TopK(TopK),
+    /// The items at some positions, or the quantiles between them.
+    Ranks(Ranks),
+    /// The first items, up to a share of their sum.
+    TopP(TopP),
 }
 
 impl SelectJob {
-    /// A top-k of dense arrays at made-up addresses, to plan with. `shape` has indices, and `k` is not 0.
-    pub fn planned_top_k(shape: SortShape, rows: usize, k: usize) -> Self {
-        let dense = |item_bytes, len| Rows::dense(std::ptr::null_mut(), item_bytes, rows, len);
-        let key_bytes = shape.order.key().bytes();
-        let [sorted_keys, sorted_payload] = [key_bytes, shape.payload.bytes()].map(|bytes| Some(dense(bytes, k)));
-        let keys = dense(key_bytes, shape.len);
-        Self::top_k(RowsJob { shape, rows, kept: k, keys, sorted_keys, values: None, sorted_payload })
+    /// The number of keys in all.
+    pub fn keys_len(&self) -> usize {
+        match &self.selection {
+            Selection::TopK(TopK { extent: Extent::Segments(_), .. }) => self.len,
+            _ => self.rows * self.len,
+        }
     }
 
-    /// The top-k that `sort` writes.
-    pub fn top_k(sort: RowsJob) -> Self {
-        Self { selection: Selection::TopK(sort.kept), sort }
+    /// The number of items in its longest array.
+    pub fn items(&self) -> usize {
+        let per_row = match &self.selection {
+            Selection::TopK(top) => top.k.max(1),
+            Selection::Ranks(ranks) => ranks.count,
+            Selection::TopP(_) => 0,
+        };
+        self.keys_len().max(self.rows * per_row)
     }
 }

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
+use crate::options::Axes;
 use crate::span::ByteRange;
-use crate::{Error, Result};
+use crate::{Error, Result, resolve_axis};
 
 /// The most axes that an array can have.
 pub const MAX_RANK: usize = 64;
@@ -87,7 +88,7 @@ pub struct Rows {
     pub item_bytes: usize,
     /// From row to row.
     pub outer: Dims,
-    /// Along a row. It has several axes only in an input that is flattened.
+    /// Along a row. It has several axes only in an input that is flattened, or whose quantiles are taken over several.
     pub inner: Dims,
 }
 
@@ -130,6 +131,26 @@ impl Strided<'_> {
     pub(crate) fn flattened(&self, item_bytes: usize) -> Rows {
         let inner = if self.shape.contains(&0) { Dims::default() } else { self.dims().collect() };
         Rows { address: self.address, item_bytes, outer: Dims::default(), inner }
+    }
+
+    /// As rows that run along `axes`, with their number and length. Both the rows and their items are in row-major
+    /// order. The array must have passed [`Self::extent`].
+    pub(crate) fn reduced(&self, item_bytes: usize, axes: Axes<'_>) -> Result<(Rows, usize, usize)> {
+        let (rank, mut along) = (self.shape.len(), if axes == Axes::All { u64::MAX } else { 0 });
+        for &axis in axes.listed() {
+            let bit = 1 << resolve_axis(axis, rank)?;
+            if along & bit != 0 {
+                let (value, rule) = (format!("{:?}", axes.listed()), "a list that names no axis twice".into());
+                return Err(Error::InvalidValue { argument: "axis", value, rule });
+            }
+            along |= bit;
+        }
+        let dims =
+            |is_along| (0..rank).filter(move |axis| (along >> axis & 1 == 1) == is_along).map(|axis| self.dim(axis));
+        let [rows, len] =
+            [false, true].map(|is_along| dims(is_along).fold(1usize, |all, dim| all.saturating_mul(dim.len)));
+        let [outer, inner] = [false, true].map(|is_along| dims(is_along).filter(|_| rows > 0 && len > 0).collect());
+        Ok((Rows { address: self.address, item_bytes, outer, inner }, rows, len))
     }
 
     /// Its length, if it has one axis.

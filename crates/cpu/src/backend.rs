@@ -1,6 +1,6 @@
 //! The CPU as a back end.
 
-use ordina_core::{Backend, Job, Result, Selection, Span, UniqueJob, UniqueLists};
+use ordina_core::{Backend, Job, Result, Span, UniqueJob, UniqueLists};
 
 use crate::sort::{self, batch, tuning};
 use crate::{InstructionSet, partition, random, select, slices, unique};
@@ -54,9 +54,11 @@ impl Backend for Cpu {
                 Job::Sort(job) => sort::run(job, isa, tuning(&job.shape)),
                 Job::Rows(job) => batch::sort_rows(job, isa, tuning(&job.shape)),
                 Job::Segments(job) => batch::sort_segments(job, isa, tuning(&job.arrays.shape)),
-                Job::Select(job) => match job.selection {
-                    Selection::TopK(_) => select::top_k(&job.sort, isa, tuning(&job.sort.shape)),
+                Job::Select(job) => match job.as_sort() {
+                    Some(sort) => select::top_k(&sort, isa, tuning(&sort.shape)),
+                    None => Err(ordina_core::error::unsupported("this selection")),
                 },
+                Job::Search(_) => Err(ordina_core::error::unsupported("searchsorted")),
                 Job::Lexsort(job) => slices::lexsort(job, slices::Setup::new(isa)),
                 Job::Partition(job) => partition::run(job, isa),
                 Job::Unique(job, lists) => self.count_unique(job, lists, None).map(drop),

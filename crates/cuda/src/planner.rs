@@ -74,8 +74,12 @@ impl Planner {
             Job::Rows(job) if job.is_idle() => then(&Idle, 0),
             Job::Rows(job) => with(rows::Plan::at(job, &tuning(job), address)?, then),
             Job::Segments(job) => with(segments::Plan::at(job, &tuning(&job.arrays), address)?, then),
-            Job::Select(job) if job.sort.is_idle() => then(&Idle, 0),
-            Job::Select(job) => with(select::Plan::at(job, &tuning(&job.sort), address)?, then),
+            Job::Select(job) if job.rows == 0 => then(&Idle, 0),
+            Job::Select(job) => {
+                let sort = job.as_sort().ok_or(ordina_core::error::unsupported("this selection"))?;
+                with(select::Plan::at(&sort, &tuning(&sort), address)?, then)
+            }
+            Job::Search(_) => Err(ordina_core::error::unsupported("searchsorted")),
             Job::Lexsort(job) => match lexsort::as_argsort(job)? {
                 Some(argsort) => self.with_plan(Job::Rows(&argsort), address, then),
                 None => with(lexsort::Plan::at(job, &self.slices(), address)?, then),

@@ -35,7 +35,16 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
             }
             segments::max_scratch_bytes(line, segments, *is_strided, tuning)
         }
-        Operation::TopK { sort, k } => {
+        Operation::Ranks { .. } | Operation::TopP { .. } | Operation::Search { .. } => {
+            Err(error::unsupported("this selection"))
+        }
+        Operation::TopK { key, index, k, options, .. } => {
+            let sort = SortQuery {
+                key,
+                payload: ordina_core::PayloadType::Indices(index),
+                returns_keys: true,
+                options: ordina_core::topk_sort(options),
+            };
             let Lines { line, count, is_strided, tuning } = &Lines::new(query, sort, device)?;
             match k {
                 0 => Ok(0),

@@ -6,7 +6,7 @@ mod filter;
 mod sample;
 mod warp;
 
-use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SelectJob, Selection, SortShape};
+use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SortShape};
 
 use crate::launch::argument::mirrored;
 use crate::launch::scratch::Carver;
@@ -54,12 +54,11 @@ pub(crate) enum Plan {
 
 impl Plan {
     /// The plan for scratch at this address, and the size of that.
-    pub fn at(job: &SelectJob, tuning: &Tuning, scratch: u64) -> Result<(Self, usize)> {
-        let carver = &mut Carver::for_sort(&job.sort.whole(), scratch)?;
-        let plan = match job.selection {
-            Selection::TopK(k) if k == job.sort.shape.len => Self::Sort(rows::Plan::new(&job.sort, tuning, carver)),
-            Selection::TopK(_) => Self::top_k(&job.sort, tuning, carver),
-        };
+    pub fn at(job: &RowsJob, tuning: &Tuning, scratch: u64) -> Result<(Self, usize)> {
+        let carver = &mut Carver::for_sort(&job.whole(), scratch)?;
+        let is_sort = job.kept == job.shape.len;
+        let plan =
+            if is_sort { Self::Sort(rows::Plan::new(job, tuning, carver)) } else { Self::top_k(job, tuning, carver) };
         Ok((plan, carver.bytes()))
     }
 
@@ -130,7 +129,7 @@ pub fn max_scratch_bytes(
     if count == 0 || k == 0 || k == shape.len {
         return Ok(if k == 0 { 0 } else { whole });
     }
-    let dense = |shape| Plan::at(&SelectJob::planned_top_k(shape, count, k), tuning, 0).map(|(_, bytes)| bytes);
+    let dense = |shape| Plan::at(&RowsJob::planned(shape, count, k), tuning, 0).map(|(_, bytes)| bytes);
     if !is_strided {
         return dense(*shape);
     }

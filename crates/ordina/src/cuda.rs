@@ -13,7 +13,7 @@
 //! # Streams
 //!
 //! A call enqueues its work on the stream that it is given, and returns without waiting, except to compile or load a
-//! kernel on its first use, or to check a segmented sort's offsets. It leaves the current context as it found it.
+//! kernel on its first use, or to check the offsets of segments. It leaves the current context as it found it.
 //!
 //! Every array has a stream too. If that is another one, the call runs after the work that it holds, and its later
 //! work runs after the call.
@@ -35,6 +35,7 @@ mod owner;
 mod partition;
 mod random;
 mod scratch;
+mod select;
 mod sorts;
 mod unique;
 
@@ -46,7 +47,9 @@ pub(crate) use owner::{GpuUse, Owner};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use random::{Seed, lazy_randperm, randperm, shuffle};
 pub use scratch::ScratchQuery;
-pub use sorts::{argsort, sort, sort_pairs, sort_with_indices, topk};
+pub use select::{kth, median, quantile, searchsorted, top_p};
+pub use select::{segmented_topk, segmented_topk_unchecked, topk, topk_with_lengths};
+pub use sorts::{argsort, sort, sort_pairs, sort_with_indices};
 pub use sorts::{segmented_argsort, segmented_argsort_unchecked, segmented_sort, segmented_sort_unchecked};
 pub use unique::{UniqueOutputs, unique, unique_consecutive};
 

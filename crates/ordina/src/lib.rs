@@ -15,6 +15,7 @@
 //! Arrays with several axes are sorted along any one of them: see [`Strided`]. [`segmented_sort`] sorts ragged rows,
 //! [`lexsort()`] sorts by several keys, [`topk`] keeps the best few, [`unique()`] finds distinct items or rows,
 //! [`partition3`] splits any items into three parts, and [`randperm`] and [`shuffle`] put them in a random order.
+//! [`kth`], [`median`], [`quantile`] and [`top_p`] select without sorting, and [`searchsorted`] looks values up.
 //!
 //! # The order
 //!
@@ -41,10 +42,13 @@ mod item;
 mod lexsort;
 #[cfg(feature = "ndarray-017")]
 mod ndarray;
+mod nucleus;
 mod operand;
 mod partition;
 mod predicate;
 mod random;
+mod select;
+mod select_call;
 mod sort_call;
 mod sorts;
 mod strided;
@@ -53,11 +57,14 @@ mod unique;
 pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
 pub use item::{Index, Key, Zeroable};
 pub use lexsort::{LexKey, lexsort};
+pub use nucleus::Nucleus;
 pub use operand::{KeyOperand, Operand, OptionalOperand};
 pub use ordina_core::{Comparison, Error, ErrorKind, Result, SortOptions, TopkOptions, UniqueOptions};
+pub use ordina_core::{KthOptions, QuantileMethod, QuantileOptions, SearchOptions};
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
 pub use random::{lazy_randperm, randperm, shuffle};
-pub use sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk};
+pub use select::{kth, median, quantile, searchsorted, segmented_topk, top_p, topk, topk_with_lengths};
+pub use sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
 pub use strided::{Strided, StridedMut};
 pub use unique::{Unique, UniqueExtras, unique, unique_consecutive};

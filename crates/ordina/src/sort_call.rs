@@ -1,7 +1,7 @@
 //! A sort's borrowed arguments with their types erased, so that each back end is compiled once.
 
 use ordina_core::{AxisArguments, IndexType, KeyType, Payload, Result, RowsJob, SegmentArguments, SegmentsJob};
-use ordina_core::{SelectJob, SortArguments, SortJob, SortOptions, TopkArguments, TopkOptions};
+use ordina_core::{OffsetsArgument, SortArguments, SortJob, SortOptions};
 
 use crate::array::RawArray;
 use crate::operand::InOut;
@@ -22,7 +22,7 @@ enum BorrowedPayload<'a> {
     Indices(IndexType, RawArray<'a>),
 }
 
-/// A segmented sort's borrowed offsets.
+/// The borrowed offsets of segments.
 pub(crate) struct Offsets<'a> {
     pub raw: RawArray<'a>,
     index: IndexType,
@@ -36,6 +36,10 @@ impl<'a> Offsets<'a> {
 
     pub fn unchecked<M, I: Index>(offsets: &'a impl Array<M, Item = I>) -> Result<Self> {
         Ok(Self { are_checked: false, ..Self::checked(offsets)? })
+    }
+
+    pub fn argument(&self) -> OffsetsArgument<'_> {
+        OffsetsArgument { kind: self.index, array: self.raw.strided(), are_checked: self.are_checked }
     }
 }
 
@@ -84,8 +88,7 @@ impl<'a> SortCall<'a> {
     }
 
     pub fn segments(&self, offsets: &Offsets<'_>) -> Result<SegmentsJob> {
-        let Offsets { ref raw, index: offset_type, are_checked: checks_offsets } = *offsets;
-        SegmentArguments { arrays: self.strided(), offset_type, offsets: raw.strided(), checks_offsets }.check()
+        SegmentArguments { arrays: self.strided(), offsets: offsets.argument() }.check()
     }
 
     fn strided(&self) -> AxisArguments<'_> {
@@ -121,30 +124,5 @@ impl<'a> SortCall<'a> {
             ("indices", indices),
         ];
         arrays.into_iter().filter_map(|(name, raw)| Some((name, raw?)))
-    }
-}
-
-/// A top-k's borrowed arrays, and its job, whose addresses are good for as long as they are.
-pub(crate) struct TopkCall<'a> {
-    pub job: SelectJob,
-    arrays: [RawArray<'a>; 3],
-}
-
-impl<'a> TopkCall<'a> {
-    pub fn new<M, K: Key, I: Index>(
-        keys: &'a (impl Array<M, Item = K> + ?Sized),
-        k: usize,
-        sorted_keys: &'a mut (impl ArrayMut<M, Item = K> + ?Sized),
-        indices: &'a mut (impl ArrayMut<M, Item = I> + ?Sized),
-        options: TopkOptions,
-    ) -> Result<Self> {
-        let arrays = [keys.raw_array()?, sorted_keys.raw_array_mut()?, indices.raw_array_mut()?];
-        let [keys, sorted_keys, indices] = arrays.each_ref().map(RawArray::strided);
-        let job = TopkArguments { key: K::TYPE, keys, k, sorted_keys, indices, index: I::TYPE, options }.check()?;
-        Ok(Self { job, arrays })
-    }
-
-    pub fn arrays(&self) -> impl Iterator<Item = (&'static str, &RawArray<'a>)> + Clone {
-        ["keys", "sorted keys", "indices"].into_iter().zip(&self.arrays)
     }
 }

@@ -1,10 +1,10 @@
-//! Sorts and top-k on host memory.
+//! Sorts on host memory.
 
 use ordina_core::{Backend, Job};
 use ordina_cpu::Cpu;
 
-use crate::sort_call::{Offsets, SortCall, TopkCall};
-use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions, TopkOptions};
+use crate::sort_call::{Offsets, SortCall};
+use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions};
 
 /// Sorts `keys`: `&mut array` in place, or `(&input, &mut output)`.
 ///
@@ -68,33 +68,6 @@ pub fn sort_with_indices(
     options: SortOptions,
 ) -> Result<()> {
     run(&SortCall::new(&mut keys, options)?.with_indices(indices)?)
-}
-
-/// Writes the `k` largest keys of each line, or the smallest, best first, and their positions.
-///
-/// They are the first `k` of [`sort_with_indices`], so of keys that tie, the earliest are taken. The outputs have the
-/// keys' shape, but with `k` items along the axis.
-///
-/// ```
-/// let (mut best, mut indices) = ([0; 3], [0i64; 3]);
-/// ordina::topk(&[3, 8, 3, 3, 8], 3, &mut best, &mut indices, ordina::TopkOptions::new())?;
-/// assert_eq!((best, indices), ([8, 8, 3], [1, 4, 0]));
-/// # Ok::<(), ordina::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// As for [`argsort`], and if `k` is more than the length of the axis.
-pub fn topk<K: Key>(
-    keys: &(impl Array<Item = K> + ?Sized),
-    k: usize,
-    sorted_keys: &mut (impl ArrayMut<Item = K> + ?Sized),
-    indices: &mut (impl ArrayMut<Item: Index> + ?Sized),
-    options: TopkOptions,
-) -> Result<()> {
-    let call = TopkCall::new(keys, k, sorted_keys, indices, options)?;
-    // SAFETY: `call` borrows every array from the host, and the outputs exclusively.
-    unsafe { Cpu::default().run(Job::Select(&call.job), None) }
 }
 
 /// Sorts `keys`, and moves each of `values` with its key.

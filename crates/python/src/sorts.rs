@@ -78,7 +78,18 @@ pub fn topk<'py>(
         unreachable!("both outputs have just been made")
     };
     let options = if axis.is_some() { options.axis(sort.axis as isize) } else { options.flatten() };
-    let job = TopkArguments { key, keys, k, sorted_keys, indices: output, index, options }.check();
+    let job = TopkArguments {
+        key,
+        keys,
+        extent: ordina_core::ExtentArgument::Whole,
+        k,
+        fill: 0,
+        values: sorted_keys,
+        indices: output,
+        index,
+        options,
+    }
+    .check();
     sort.run(job.as_ref().map(Job::Select), None)?;
     sort.results()
 }
@@ -262,8 +273,14 @@ impl<'py> Sort<'py> {
     fn run_on_segments(&self, offsets: &Object<'py>, check: &Object<'py>) -> PyResult<()> {
         let checks_offsets = options::flag("check", check)?;
         let (offsets, offset_type) = Array::positions(Name::same("offsets"), offsets)?;
-        let arguments =
-            SegmentArguments { arrays: self.arguments(), offset_type, offsets: offsets.strided(), checks_offsets };
+        let arguments = SegmentArguments {
+            arrays: self.arguments(),
+            offsets: ordina_core::OffsetsArgument {
+                kind: offset_type,
+                array: offsets.strided(),
+                are_checked: checks_offsets,
+            },
+        };
         self.run(arguments.check().as_ref().map(Job::Segments), Some(&offsets))
     }
 

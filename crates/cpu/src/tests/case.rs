@@ -326,7 +326,18 @@ impl Case {
         let options = self.bits.clone().map_or(options, |bits| options.bits(bits));
         let sorted_keys = self.returns_keys.then_some(sorted_keys);
         let arrays = AxisArguments { key: self.key, keys, sorted_keys, payload, options };
-        let job = arrays.check_top_k(self.k)?;
+        let job = match (self.k, payload) {
+            (Some(k), Payload::Indices { index, output: indices }) => {
+                let (options, values) =
+                    (ordina_core::TopkOptions::new().largest(self.descending), views[arguments.outputs[0]]);
+                let options = self.axis.map_or(options.flatten(), |axis| options.axis(axis as isize));
+                let (key, extent) = (self.key, ordina_core::ExtentArgument::Whole);
+                let job = ordina_core::TopkArguments { key, keys, extent, k, fill: 0, values, indices, index, options }
+                    .check()?;
+                job.as_sort().expect("it is sorted, and of whole rows")
+            }
+            _ => arrays.check()?,
+        };
         let tuning = tuning.unwrap_or(crate::sort::tuning(&job.shape));
         if self.form != Form::Segments {
             // SAFETY: the arrays are alive, and nothing else uses the outputs.
@@ -335,7 +346,11 @@ impl Case {
         // On a little-endian CPU, the low half of each offset is the same offset in 32 bits.
         let (offset_type, offsets) = ([IndexType::I32, IndexType::I64][self.seed as usize % 2], &arguments.offsets);
         let offsets = Strided { address: offsets.as_ptr().cast_mut().cast(), shape: &[offsets.len()], strides: &[8] };
-        let job = SegmentArguments { arrays, offset_type, offsets, checks_offsets: false }.check()?;
+        let job = SegmentArguments {
+            arrays,
+            offsets: ordina_core::OffsetsArgument { kind: offset_type, array: offsets, are_checked: false },
+        }
+        .check()?;
         // SAFETY: the arrays and the offsets are alive, and nothing else uses the outputs.
         unsafe { batch::sort_segments(&job, isa, tuning) }
     }

@@ -4,8 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use ordina_core::{
-    AxisArguments, Backend, Error, IndexType, Job, KeyType, Payload, Result, SegmentArguments, SelectJob, SortOptions,
-    Strided,
+    AxisArguments, Backend, Error, IndexType, Job, KeyType, Payload, Result, SegmentArguments, SortOptions, Strided,
 };
 
 use crate::Cpu;
@@ -82,7 +81,10 @@ pub fn scratch_is_limited_and_comes_first() {
         }
         let mut ends: Vec<i64> = (0..=rows.min(1000)).map(|row| (row * len) as i64).collect();
         let offsets = Strided { address: ends.as_mut_ptr().cast(), shape: &[ends.len()], strides: &[8] };
-        let arguments = SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true };
+        let arguments = SegmentArguments {
+            arrays,
+            offsets: ordina_core::OffsetsArgument { kind: IndexType::I64, array: offsets, are_checked: true },
+        };
         // SAFETY: the offsets are real, and the sort fails before it touches another array.
         wanted(|| unsafe { Cpu::default().run(Job::Segments(&arguments.check()?), None) })
     };
@@ -111,10 +113,20 @@ pub fn topk_scratch_follows_k() {
             shape: &shapes[role],
             strides: &strides[role],
         });
-        let payload = Payload::Indices { index: IndexType::I64, output };
-        let arrays = AxisArguments { key, keys, sorted_keys: Some(values), payload, options: SortOptions::new() };
+        let (extent, options) = (ordina_core::ExtentArgument::Whole, ordina_core::TopkOptions::new());
+        let arguments = ordina_core::TopkArguments {
+            key,
+            keys,
+            extent,
+            k,
+            fill: 0,
+            values,
+            indices: output,
+            index: IndexType::I64,
+            options,
+        };
         // SAFETY: the call fails before it touches an array.
-        wanted(|| unsafe { Cpu::default().run(Job::Select(&SelectJob::top_k(arrays.check_top_k(Some(k))?)), None) })
+        wanted(|| unsafe { Cpu::default().run(Job::Select(&arguments.check()?), None) })
     };
     for threads in [1, 2, 16, 100] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

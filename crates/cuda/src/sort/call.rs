@@ -1,6 +1,6 @@
 //! One sort on its way to a stream, and the parts of a kernel's argument that every method has.
 
-use ordina_core::{IndexType, PayloadType, Result, Rows, RowsJob, SegmentsJob, SortShape};
+use ordina_core::{IndexType, Offsets, PayloadType, Result, Rows, RowsJob, SortShape};
 
 use super::Tuning;
 use super::shared_memory::{Phase, shared_bytes};
@@ -44,15 +44,15 @@ impl Lines {
         Self { row_len: len as u64, len: (rows * len) as u64, ..Self::default() }
     }
 
-    pub fn segments(job: &SegmentsJob) -> Self {
+    pub fn segments(offsets: &Offsets) -> Self {
         Self {
-            offsets: job.offsets.address.addr() as u64,
-            offset_stride: job.offsets.inner.even_stride(0).expect("offsets have one axis") as i64,
-            segments: job.segments as u64,
+            offsets: offsets.array.address.addr() as u64,
+            offset_stride: offsets.array.inner.even_stride(0).expect("offsets have one axis") as i64,
+            segments: offsets.segments as u64,
             row_len: 0,
-            len: job.arrays.shape.len as u64,
-            offset_bytes: job.offset_type.bytes() as u32,
-            is_unsigned: (job.offset_type == IndexType::U32).into(),
+            len: offsets.len as u64,
+            offset_bytes: offsets.kind.bytes() as u32,
+            is_unsigned: (offsets.kind == IndexType::U32).into(),
         }
     }
 }

@@ -59,18 +59,18 @@ pub(crate) struct Plan<'a> {
 impl launch::Plan for Plan<'_> {
     unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
         let (Self { job, layout, .. }, call) = (self, &Call::for_rows(launcher, &self.repacking.job, &self.tuning));
-        if let Some(queue) = launcher.queue().filter(|_| job.checks_offsets) {
-            queue.refuse_capture_for("offsets", "checking the offsets of a segmented sort")?;
+        if let Some(queue) = launcher.queue().filter(|_| job.offsets.are_checked) {
+            queue.refuse_capture_for("offsets", "checking the offsets of segments")?;
         }
         // SAFETY: the tables are in the plan's scratch, and the arrays are contiguous once they are repacked.
         unsafe {
-            let needs_survey = job.checks_offsets || layout.runs.is_none();
-            let workload = needs_survey.then(|| layout.tables.survey(call, job)).transpose()?;
+            let needs_survey = job.offsets.are_checked || layout.runs.is_none();
+            let workload = needs_survey.then(|| layout.tables.survey(call, &job.offsets)).transpose()?;
             if job.arrays.is_idle() {
                 return Ok(());
             }
             self.repacking.around(launcher, || match &layout.runs {
-                Some(runs) => runs.enqueue(call, Lines::segments(job)),
+                Some(runs) => runs.enqueue(call, Lines::segments(&job.offsets)),
                 None => self.sort_listed(call, &workload.expect("it was surveyed")),
             })
         }
@@ -84,7 +84,7 @@ impl<'a> Plan<'a> {
         let repacking =
             Repacking::new(&job.arrays, job.arrays.kept, |array, _| array.has_contiguous_rows(), &mut carver);
         let tuning = tuning.for_segments(&repacking.job.shape);
-        let layout = Layout::new(&repacking.job.shape, job.segments, &tuning, carver);
+        let layout = Layout::new(&repacking.job.shape, job.offsets.segments, &tuning, carver);
         let bytes = layout.scratch_bytes;
         Ok((Self { job, repacking, tuning, layout }, bytes))
     }
@@ -96,7 +96,7 @@ impl<'a> Plan<'a> {
         let (Self { layout, tuning, .. }, tables) = (self, self.layout.tables);
         // SAFETY: `enlist` lists only segments that lie within the arrays and the workload.
         unsafe {
-            tables.enlist(call, self.job, workload)?;
+            tables.enlist(call, &self.job.offsets, workload)?;
             if workload.network_blocks > 0 {
                 network::enqueue_listed(call, tables, workload.network_blocks)?;
             }

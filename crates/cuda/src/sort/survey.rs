@@ -1,7 +1,7 @@
 //! Checking a segmented sort's offsets on the device, and listing its segments by length.
 //! `kernels/sort/survey.cuh` documents the structs.
 
-use ordina_core::{IndexType, KeyType, PayloadType, Result, SegmentsJob, SortShape};
+use ordina_core::{IndexType, KeyType, Offsets, PayloadType, Result, SortShape};
 
 use super::call::{Call, Columns, Lines};
 use super::geometry::SegmentBounds;
@@ -109,10 +109,10 @@ impl Tables {
         self.survey + (std::mem::offset_of!(Survey, listed) + LONG_CLASS * size_of::<u64>()) as u64
     }
 
-    fn listing(self, call: &Call<'_>, job: &SegmentsJob) -> Listing {
+    fn listing(self, call: &Call<'_>, offsets: &Offsets) -> Listing {
         Listing {
             order: Order::new(call.shape.order),
-            lines: Lines::segments(job),
+            lines: Lines::segments(offsets),
             from: call.input,
             to: call.result,
             survey: self.survey,
@@ -122,13 +122,13 @@ impl Tables {
         }
     }
 
-    /// Enqueues the survey. If the job checks its offsets, this waits for it.
+    /// Enqueues the survey. If the offsets are to be checked, this waits for it.
     ///
     /// # Safety
     ///
-    /// The tables and the call must be for `job`, and the tables and the offsets the caller's.
-    pub unsafe fn survey(self, call: &Call<'_>, job: &SegmentsJob) -> Result<Workload> {
-        let (blocks, mut survey) = (job.segments.div_ceil(SURVEY_TILE.capacity()).max(1), [Survey::default()]);
+    /// The tables and the call must be for these offsets, and the tables and the offsets the caller's.
+    pub unsafe fn survey(self, call: &Call<'_>, offsets: &Offsets) -> Result<Workload> {
+        let (blocks, mut survey) = (offsets.segments.div_ceil(SURVEY_TILE.capacity()).max(1), [Survey::default()]);
         // It reads no keys, so one kernel serves every type.
         let kernel = call.with_payload(SURVEY.kernel(SURVEY_TILE, KeyType::U32), PayloadType::None);
         // SAFETY: these touch only the offsets and the counters at the start of the tables.
@@ -136,10 +136,10 @@ impl Tables {
             if blocks > 1 {
                 call.launcher.zero(self.survey, COUNTER_BYTES)?;
             }
-            call.launch(&kernel, blocks, &self.listing(call, job))?;
+            call.launch(&kernel, blocks, &self.listing(call, offsets))?;
         }
-        let Some(queue) = job.checks_offsets.then(|| call.launcher.transfer()).flatten() else {
-            return Ok(Workload::most(&call.shape, job.segments, call.tuning));
+        let Some(queue) = offsets.are_checked.then(|| call.launcher.transfer()).flatten() else {
+            return Ok(Workload::most(&call.shape, offsets.segments, call.tuning));
         };
         // SAFETY: the survey is in the tables, and any bits are a valid one.
         unsafe { queue.download(&mut survey, self.survey) }?;
@@ -148,17 +148,17 @@ impl Tables {
             return Ok(Workload::surveyed(&survey, &call.shape, call.tuning));
         }
         let index = !survey.first_bad as usize;
-        let address = job.offsets.address.wrapping_offset(job.offsets.inner.offset(index)).addr() as u64;
+        let address = offsets.array.address.wrapping_offset(offsets.array.inner.offset(index)).addr() as u64;
         let (mut narrow, mut wide) = ([0i32], [0i64]);
         // SAFETY: that is the address of one of the offsets, read as its own type.
         let offset = unsafe {
-            match job.offset_type {
+            match offsets.kind {
                 IndexType::I32 => queue.download(&mut narrow, address).map(|()| narrow[0].into()),
                 IndexType::U32 => queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
                 IndexType::I64 => queue.download(&mut wide, address).map(|()| wide[0]),
             }
         };
-        Err(job.bad_offset(index, offset?))
+        Err(offsets.bad_offset(index, offset?))
     }
 
     /// Lists the segments if the offsets are good, which makes them disjoint and within the workload. It also sorts
@@ -167,11 +167,11 @@ impl Tables {
     /// # Safety
     ///
     /// The survey must have been enqueued, and the call's arrays must be contiguous and the caller's.
-    pub unsafe fn enlist(self, call: &Call<'_>, job: &SegmentsJob, workload: &Workload) -> Result<()> {
+    pub unsafe fn enlist(self, call: &Call<'_>, offsets: &Offsets, workload: &Workload) -> Result<()> {
         let max_copiers = call.tuning.multiprocessors * ENLIST_TILE.blocks;
         let copiers = workload.margin_items.div_ceil(ENLIST_TILE.threads).clamp(1, max_copiers);
-        let blocks = job.segments.div_ceil(ENLIST_TILE.capacity()).max(copiers);
+        let blocks = offsets.segments.div_ceil(ENLIST_TILE.capacity()).max(copiers);
         // SAFETY: whatever the offsets, it stays within the call's arrays and the list.
-        unsafe { call.launch(&call.on_items(&ENLIST, ENLIST_TILE), blocks, &self.listing(call, job)) }
+        unsafe { call.launch(&call.on_items(&ENLIST, ENLIST_TILE), blocks, &self.listing(call, offsets)) }
     }
 }

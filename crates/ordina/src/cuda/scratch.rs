@@ -1,9 +1,9 @@
 //! Asking how much scratch a call needs, before any array exists.
 
-use ordina_core::{Operation, PayloadType, Query, SortQuery, UniqueQuery, topk_sort};
+use ordina_core::{ExtentQuery, Operation, PayloadType, Query, SortQuery, UniqueQuery, kth_axes, quantile_axes};
 
 use super::Device;
-use crate::{Index, Key, Result, SortOptions, TopkOptions, UniqueExtras, UniqueOptions};
+use crate::{Index, Key, KthOptions, QuantileOptions, Result, SortOptions, TopkOptions, UniqueExtras, UniqueOptions};
 
 /// Describes a call by its types, shape and options, to size the memory for
 /// [`with_scratch`](super::Stream::with_scratch).
@@ -68,7 +68,37 @@ impl ScratchQuery {
 
     /// For [`topk`](super::topk).
     pub fn topk<K: Key, I: Index>(shape: &[usize], k: usize, options: TopkOptions) -> Self {
-        Self::new(shape, Operation::TopK { sort: sort::<K>(PayloadType::Indices(I::TYPE), topk_sort(options)), k })
+        Self::new(shape, top_k::<K, I>(k, options, ExtentQuery::Whole))
+    }
+
+    /// For [`topk_with_lengths`](super::topk_with_lengths).
+    pub fn topk_with_lengths<K: Key, I: Index>(shape: &[usize], k: usize, options: TopkOptions) -> Self {
+        Self::new(shape, top_k::<K, I>(k, options, ExtentQuery::Lengths))
+    }
+
+    /// For [`segmented_topk`](super::segmented_topk), checked or not, of `len` items in `segments` of any lengths.
+    pub fn segmented_topk<K: Key, I: Index>(len: usize, segments: usize, k: usize, options: TopkOptions) -> Self {
+        Self::new(&[len], top_k::<K, I>(k, options, ExtentQuery::Segments(segments)))
+    }
+
+    /// For [`top_p`](super::top_p), with any p and k.
+    pub fn top_p<K: Key>(shape: &[usize]) -> Self {
+        Self::new(shape, Operation::TopP { key: K::TYPE })
+    }
+
+    /// For [`kth`](super::kth), of any `count` positions.
+    pub fn kth<K: Key>(shape: &[usize], count: usize, options: KthOptions) -> Self {
+        Self::new(shape, Operation::Ranks { key: K::TYPE, count, axes: kth_axes(options) })
+    }
+
+    /// For [`quantile`](super::quantile), of any `count` quantiles. With 1 it serves [`median`](super::median) too.
+    pub fn quantile<K: Key>(shape: &[usize], count: usize, options: QuantileOptions<'_>) -> Self {
+        Self::new(shape, Operation::Ranks { key: K::TYPE, count, axes: quantile_axes(options) })
+    }
+
+    /// For [`searchsorted`](super::searchsorted) of `values` in all, in sorted keys of this shape.
+    pub fn searchsorted<K: Key>(shape: &[usize], values: usize) -> Self {
+        Self::new(shape, Operation::Search { key: K::TYPE, values })
     }
 
     /// For [`partition3`](super::partition3) or its other forms, of up to `len` items.
@@ -148,6 +178,10 @@ fn sort<K: Key>(payload: PayloadType, options: SortOptions) -> SortQuery {
     SortQuery { key: K::TYPE, payload, returns_keys: true, options }
 }
 
+fn top_k<K: Key, I: Index>(k: usize, options: TopkOptions, extent: ExtentQuery) -> Operation {
+    Operation::TopK { key: K::TYPE, index: I::TYPE, k, options, extent }
+}
+
 fn unique<K: Key, I: Index>(extras: UniqueExtras<I>, options: UniqueOptions, is_consecutive: bool) -> Operation {
     let (key, index, wants_index, wants_inverse, wants_counts) =
         (K::TYPE, I::TYPE, extras.index, extras.inverse, extras.counts);
@@ -194,6 +228,10 @@ mod tests {
                 ScratchQuery::argsort::<u8, i64>(shape, sorting.flatten()),
                 ScratchQuery::segmented_sort::<u32, ()>(len, 1, sorting),
                 ScratchQuery::topk::<u32, i64>(shape, len.min(1), TopkOptions::new()),
+                ScratchQuery::segmented_topk::<u32, i64>(len, 1, 1, TopkOptions::new()),
+                ScratchQuery::top_p::<f32>(shape),
+                ScratchQuery::quantile::<f32>(shape, 1, QuantileOptions::new()),
+                ScratchQuery::searchsorted::<f32>(&[len], len),
                 ScratchQuery::partition3::<u32>(len),
                 ScratchQuery::unique::<u32, _>(shape, extras, grouping),
                 ScratchQuery::unique_consecutive::<u32, _>(shape, extras, grouping),

@@ -1,10 +1,10 @@
-//! Sorts and top-k on a GPU.
+//! Sorts on a GPU.
 
 use ordina_core::Job;
 
 use super::{Gpu, Launch};
-use crate::sort_call::{Offsets, SortCall, TopkCall};
-use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions, TopkOptions};
+use crate::sort_call::{Offsets, SortCall};
+use crate::{Array, ArrayMut, Index, Key, KeyOperand, Operand, OptionalOperand, Result, SortOptions};
 
 /// Enqueues [`crate::sort`] on `stream`, which is a `&Stream` or the result of
 /// [`Stream::with_scratch`](super::Stream::with_scratch).
@@ -39,20 +39,6 @@ pub fn sort_with_indices<'a>(
     options: SortOptions,
 ) -> Result<()> {
     stream.into().sort(&SortCall::new(&mut keys, options)?.with_indices(indices)?)
-}
-
-/// Enqueues [`crate::topk`]. `stream` and the errors are as for [`sort`].
-pub fn topk<'a, K: Key>(
-    stream: impl Into<Launch<'a>>,
-    keys: &impl Array<Gpu, Item = K>,
-    k: usize,
-    sorted_keys: &mut impl ArrayMut<Gpu, Item = K>,
-    indices: &mut impl ArrayMut<Gpu, Item: Index>,
-    options: TopkOptions,
-) -> Result<()> {
-    let call = TopkCall::new(keys, k, sorted_keys, indices, options)?;
-    // SAFETY: the job is made of these arrays.
-    unsafe { stream.into().run(Job::Select(&call.job), call.arrays()) }
 }
 
 /// Enqueues [`crate::sort_pairs`]. `stream` and the errors are as for [`sort`].

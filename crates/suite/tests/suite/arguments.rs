@@ -113,11 +113,6 @@ fn untyped_calls_are_checked() -> Outcome {
 
     let lacks_a_stride = keys_alone(strided(64, &[2, 2], &[8]), other).check().err();
     assert_eq!(lacks_a_stride, Some(error::length_mismatch("strides", 1, 2)));
-    let payload =
-        Payload::Values { bytes: 16, input: strided(8192, &[100], &[16]), output: strided(16384, &[1], &[16]) };
-    assert!(is_unsupported(
-        AxisArguments { payload, ..keys_alone(items, strided(4096, &[1], &[4])) }.check_top_k(Some(1)).err()
-    ));
     assert_eq!(ShuffleJob::new(items, other, 0, Seed::Value(0)).err(), Some(error::item_size("items", 0)));
     assert!(ShuffleJob::new(strided(64, &[100], &[]), other, 4, Seed::Value(0)).is_err());
 
@@ -225,7 +220,12 @@ fn strides_are_checked() -> Outcome {
 fn offsets_are_checked() -> Outcome {
     let (keys, sorted_keys) = (strided(400, &[10], &[4]), strided(800, &[10], &[4]));
     let check = |arrays, offsets| {
-        SegmentArguments { arrays, offset_type: IndexType::I64, offsets, checks_offsets: true }.check().err()
+        SegmentArguments {
+            arrays,
+            offsets: ordina_core::OffsetsArgument { kind: IndexType::I64, array: offsets, are_checked: true },
+        }
+        .check()
+        .err()
     };
     let with = |offsets| check(keys_alone(keys, sorted_keys), offsets);
     let rank = |argument, rank| Some(error::rank(argument, rank, 1, 1));

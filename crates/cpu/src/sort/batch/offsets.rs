@@ -1,4 +1,4 @@
-//! The offsets of a segmented sort.
+//! The offsets of segments.
 //!
 //! They are the caller's memory, and are read again after they have been checked. So every segment that comes out of
 //! here is clamped to what the check found.
@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ordina_core::{IndexType, Result, SegmentsJob};
+use ordina_core::{IndexType, Result};
 
 use crate::base::{Column, GOLDEN_RATIO, Team};
 use crate::sort::{COUNTED_KEYS, Tuning};
@@ -27,13 +27,13 @@ impl Offsets {
     /// Fails at the first offset that is out of order or out of range.
     ///
     /// # Safety
-    /// The job's offsets stay valid while the result is in use.
-    pub unsafe fn checked(job: &SegmentsJob, tuning: &Tuning) -> Result<Self> {
-        let (first, stride) = (Column::first_of(&job.offsets), job.offsets.inner.even_stride(0));
-        let (stride, len) = (stride.expect("offsets have one axis"), job.arrays.shape.len);
-        let this = Self { first, stride, kind: job.offset_type, segments: job.segments, covered: 0..0, max_len: 0 };
-        let max_len = this.find_max_len(len, tuning).map_err(|index| job.bad_offset(index, this.raw(index)))?;
-        let [start, end] = [0, job.segments].map(|index| len.min(this.raw(index) as usize));
+    /// The offsets stay valid while the result is in use.
+    pub unsafe fn checked(given: &ordina_core::Offsets, tuning: &Tuning) -> Result<Self> {
+        let (first, stride) = (Column::first_of(&given.array), given.array.inner.even_stride(0));
+        let (stride, len) = (stride.expect("offsets have one axis"), given.len);
+        let this = Self { first, stride, kind: given.kind, segments: given.segments, covered: 0..0, max_len: 0 };
+        let max_len = this.find_max_len(len, tuning).map_err(|index| given.bad_offset(index, this.raw(index)))?;
+        let [start, end] = [0, given.segments].map(|index| len.min(this.raw(index) as usize));
         Ok(Self { covered: start..end.max(start), max_len, ..this })
     }
 

@@ -19,7 +19,7 @@ const EARLY_SHARE: usize = 8;
 pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
     let (arrays, len) = (&job.arrays, job.arrays.shape.len);
     // SAFETY: the job's arrays outlive this call.
-    let offsets = unsafe { Offsets::checked(job, &tuning) }?;
+    let offsets = unsafe { Offsets::checked(&job.offsets, &tuning) }?;
     if arrays.is_idle() {
         return Ok(());
     }

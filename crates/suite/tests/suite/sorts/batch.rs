@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use ordina_core::{AxisArguments, IndexType, PayloadType, Result, SegmentArguments, Span, Strided, error};
+use ordina_core::{ExtentArgument, OffsetsArgument, Payload, TopkArguments, TopkOptions};
 use ordina_suite::oracle;
 use ordina_suite::patterns::{Pattern, mix};
 
@@ -246,18 +247,22 @@ impl Sort for Batch {
         let (sorted_keys, payload) = self.case.roles(strided);
         let options = self.case.options();
         let arrays = AxisArguments { key: self.case.types.0, keys: strided[0], sorted_keys, payload, options };
+        if let (Some(k), Some(values), Payload::Indices { index, output: indices }) = (self.k, sorted_keys, payload) {
+            let options = TopkOptions::new().largest(self.case.descending);
+            let options = if let Lines::Axis(axis) = self.lines { options.axis(axis) } else { options.flatten() };
+            let (key, keys, extent) = (arrays.key, arrays.keys, ExtentArgument::Whole);
+            return TopkArguments { key, keys, extent, k, fill: 0, values, indices, index, options }
+                .check()
+                .map(Job::Select);
+        }
         match &self.lines {
-            Lines::Axis(axis) => {
-                AxisArguments { options: options.axis(*axis), ..arrays }.check_top_k(self.k).map(Job::Rows)
-            }
-            Lines::Flattened => {
-                AxisArguments { options: options.flatten(), ..arrays }.check_top_k(self.k).map(Job::Rows)
-            }
+            Lines::Axis(axis) => AxisArguments { options: options.axis(*axis), ..arrays }.check().map(Job::Rows),
+            Lines::Flattened => AxisArguments { options: options.flatten(), ..arrays }.check().map(Job::Rows),
             Lines::Segments(given) => {
                 let placed = given.placed();
                 let offsets = self::strided(&placed, spans[4].address);
-                let (offset_type, checks_offsets) = (given.index, given.checked);
-                SegmentArguments { arrays, offset_type, offsets, checks_offsets }.check().map(Job::Segments)
+                let offsets = OffsetsArgument { kind: given.index, array: offsets, are_checked: given.checked };
+                SegmentArguments { arrays, offsets }.check().map(Job::Segments)
             }
         }
     }

@@ -61,6 +61,7 @@ pub enum Job {
     Flat(SortJob),
     Rows(RowsJob),
     Segments(SegmentsJob),
+    Select(SelectJob),
 }
 
 impl Job {
@@ -70,6 +71,7 @@ impl Job {
             Self::Flat(job) => job.shape,
             Self::Rows(job) => job.whole(),
             Self::Segments(job) => job.arrays.whole(),
+            Self::Select(job) => job.as_sort().expect("it is a plain top-k").whole(),
         }
     }
 
@@ -81,7 +83,7 @@ impl Job {
     fn with_checked<T>(&self, then: impl FnOnce(ordina_core::Job<'_>) -> T) -> T {
         match self {
             Self::Flat(job) => then(ordina_core::Job::Sort(job)),
-            Self::Rows(job) if job.is_top_k() => then(ordina_core::Job::Select(&SelectJob::top_k(job.clone()))),
+            Self::Select(job) => then(ordina_core::Job::Select(job)),
             Self::Rows(job) => then(ordina_core::Job::Rows(job)),
             Self::Segments(job) => then(ordina_core::Job::Segments(job)),
         }
@@ -100,13 +102,14 @@ impl Job {
     pub fn max_scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
         match self {
             Self::Flat(job) => sort::max_scratch_bytes(&job.shape, tuning),
-            Self::Rows(job) if job.is_top_k() => {
+            Self::Select(job) => {
+                let job = &job.as_sort().expect("it is a plain top-k");
                 select::max_scratch_bytes(&job.shape, job.rows, job.kept, is_strided(job), tuning)
             }
             Self::Rows(job) => rows::max_scratch_bytes(&job.shape, job.rows, is_strided(job), tuning),
             Self::Segments(job) => {
-                let is_strided = is_strided(&job.arrays) || !job.offsets.has_contiguous_rows();
-                segments::max_scratch_bytes(&job.arrays.shape, job.segments, is_strided, tuning)
+                let is_strided = is_strided(&job.arrays) || !job.offsets.array.has_contiguous_rows();
+                segments::max_scratch_bytes(&job.arrays.shape, job.offsets.segments, is_strided, tuning)
             }
         }
     }
