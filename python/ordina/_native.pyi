@@ -23,9 +23,6 @@ def sort_with_indices(
     out: object,
     torch_names: bool = False,
 ) -> tuple[Any, Any]: ...
-def topk(
-    x: object, k: object, axis: object, largest: object, index_dtype: object, out: object, torch_names: bool = False
-) -> tuple[Any, Any]: ...
 def sort_pairs(
     keys: object, values: object, axis: object, descending: object, bits: object, out: object
 ) -> tuple[Any, Any]: ...
@@ -33,6 +30,50 @@ def segmented_sort(
     keys: object, offsets: object, values: object, descending: object, check: object
 ) -> tuple[Any, Any]: ...
 def segmented_argsort(keys: object, offsets: object, descending: object, index_dtype: object, check: object) -> Any: ...
+def topk(
+    x: object,
+    k: object,
+    axis: object,
+    largest: object,
+    sorted: object,
+    lengths: object,
+    fill_value: object,
+    index_dtype: object,
+    out: object,
+    torch_names: bool = False,
+) -> tuple[Any, Any]: ...
+def segmented_topk(
+    keys: object,
+    offsets: object,
+    k: object,
+    largest: object,
+    sorted: object,
+    fill_value: object,
+    index_dtype: object,
+    check: object,
+) -> tuple[Any, Any]: ...
+def top_p(weights: object, p: object, k: object) -> Any: ...
+def kth(
+    x: object, k: object, axis: object, descending: object, index_dtype: object, torch_names: bool = False
+) -> tuple[Any, Any]: ...
+def quantile(
+    x: object,
+    q: object,
+    axis: object,
+    method: object,
+    ignore_nan: object,
+    keepdims: object,
+    results: int = 1,
+    torch_names: bool = False,
+) -> Any: ...
+def searchsorted(
+    sorted_keys: object,
+    values: object,
+    side: object,
+    descending: object,
+    index_dtype: object,
+    torch_names: bool = False,
+) -> Any: ...
 def partition3(
     x: object, first: object, second: object, return_indices: object, index_dtype: object
 ) -> tuple[Any, Any, Any]: ...

@@ -33,7 +33,7 @@ def common_route(*arguments: object) -> Any:
     """What takes a call on several arguments: of their routes, the one with the highest priority."""
     found: Any = _native
     for x in arguments:
-        its = _native if x is None or type(x) is int else route(x)
+        its = _native if x is None or type(x) in (int, float) else route(x)
         if its is not _native:
             found = its if found is _native or its.PRIORITY > found.PRIORITY else found
     return found

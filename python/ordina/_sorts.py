@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypedDict, overload
+from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 from numpy import ndarray
 
@@ -26,12 +26,6 @@ class _Sort(_Order, total=False):
 class _Argsort(_Sort, total=False):
     index_dtype: DType
     out: Any
-
-
-class _Topk(TypedDict, total=False):
-    largest: bool
-    index_dtype: DType
-    out: tuple[Any, Any] | None
 
 
 class _Segmented(_Order, total=False):
@@ -160,47 +154,6 @@ def sort_with_indices(
         check_stable(stable)
     target = _native if type(x) is ndarray else route(x)
     return named(ValuesIndices, target.sort_with_indices(x, axis, descending, bits, index_dtype, out))
-
-
-@overload
-def topk(x: NumPyLike, k: SupportsIndex, axis: int | None = -1, **options: Unpack[_Topk]) -> ValuesIndices[Array]: ...
-@overload
-def topk(x: Tensor, k: SupportsIndex, axis: int | None = -1, **options: Unpack[_Topk]) -> ValuesIndices[Tensor]: ...
-@overload
-def topk(x: AnyArray, k: SupportsIndex, axis: int | None = -1, **options: Unpack[_Topk]) -> ValuesIndices[Any]: ...
-def topk(
-    x: AnyArray,
-    k: SupportsIndex,
-    axis: int | None = -1,
-    *,
-    largest: bool = True,
-    index_dtype: DType = None,
-    out: tuple[Any, Any] | None = None,
-) -> ValuesIndices[Any]:
-    """Return the ``k`` greatest items along an axis, and their positions.
-
-    The result is the first ``k`` items of the stable sort: it is in order, and of equal items the earliest are taken.
-
-    Args:
-        x: An array of bools, integers, floats or NumPy times, with any strides.
-        k: How many items to keep, from 0 to the length of the axis.
-        axis: The axis to select along. ``None`` flattens ``x`` in C order first.
-        largest: If false, keep the least items. NaNs count as the greatest either way.
-        index_dtype: int64, int32 or uint32, as a name or a dtype. The default is the dtype of ``out[1]``, or else
-            int64. For JAX without x64 it is int32.
-        out: A tuple of two arrays to write instead of new ones. Either may be ``None``. They must not overlap ``x``,
-            except that the first may be ``x`` itself if ``k`` is the length of the axis.
-
-    Returns:
-        The named tuple ``(values, indices)``. Both have the shape of ``x``, with ``k`` items along the axis. On a
-        PyTorch tensor, gradients flow through the values.
-
-    >>> values, indices = topk([3, 8, 3, 3, 8], 3)
-    >>> values.tolist(), indices.tolist()
-    ([8, 8, 3], [1, 4, 0])
-    """
-    target = _native if type(x) is ndarray else route(x)
-    return named(ValuesIndices, target.topk(x, k, axis, largest, index_dtype, out))
 
 
 def sort_pairs(

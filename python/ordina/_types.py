@@ -71,7 +71,7 @@ else:
     ValuesIndices = _named_tuple(
         "ValuesIndices",
         "values indices",
-        "The result of `sort_with_indices` and `topk`: sorted ``values``, and their ``indices`` in the input.",
+        "The result of `sort_with_indices`, `topk`, `segmented_topk` and `kth`: ``values``, and their ``indices`` in the input.",
     )
     KeysValues = _named_tuple(
         "KeysValues",

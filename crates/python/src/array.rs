@@ -2,7 +2,7 @@
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::{IndexType, KeyType, Span, Strided};
-use ordina_dispatch::layout::{Layout, Place};
+use ordina_dispatch::layout::{Layout, Place, dtype_name};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -169,11 +169,27 @@ impl<'py> Array<'py> {
 
     /// A new output of this array's library and device. It holds numbers of `key`, or else items like these.
     pub fn allocate(&self, name: Name, shape: &[usize], key: Option<KeyType>) -> PyResult<Self> {
+        self.allocate_like(self.given.as_ref().filter(|_| key.is_none()), name, shape, key)
+    }
+
+    /// A new output for numbers of `key` that mean what this input's items do, and so keep their unit.
+    pub fn allocate_values(&self, name: Name, shape: &[usize], key: KeyType) -> PyResult<Self> {
+        self.allocate_like(self.given.as_ref(), name, shape, Some(key))
+    }
+
+    fn allocate_like(
+        &self,
+        prototype: Option<&Object<'py>>,
+        name: Name,
+        shape: &[usize],
+        key: Option<KeyType>,
+    ) -> PyResult<Self> {
         check_size(shape, key.map_or(self.layout.item_bytes, KeyType::bytes))?;
-        let object = match self.given.as_ref().filter(|_| key.is_none()) {
+        let object = match prototype {
             None => self.library.empty(&self.object, self.layout.place, shape, key)?,
             Some(prototype) => {
-                library::inputs(prototype.py())?.call_method1("empty_like", (self.name.python, prototype, shape))?
+                let arguments = (self.name.python, prototype, shape, key.map(dtype_name));
+                library::inputs(prototype.py())?.call_method1("empty_like", arguments)?
             }
         };
         Self::new(name, Use::NewOutput, self.library.clone(), object)
@@ -205,6 +221,27 @@ impl<'py> Array<'py> {
         }
     }
 
+    /// Refuses an input unless it has the unit of `other`, or none if there is no other.
+    pub fn check_unit(&self, other: Option<&Self>) -> PyResult<()> {
+        let needed = other.and_then(|other| other.given.as_ref());
+        if self.given.is_some() || needed.is_some() {
+            let owner = other.map_or("a plain number".into(), |other| format!("`{}`", other.name.python));
+            let arguments = (self.name.python, self.given.as_ref(), needed, owner);
+            library::inputs(self.object.py())?.call_method1("check_same_unit", arguments)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps this temporary array for as long as `result`, if a graph that is being captured would otherwise lose it.
+    pub fn keep_for_replays(&self, result: &Self) -> PyResult<()> {
+        if self.layout.place != Place::Cpu
+            && let Some(keep) = self.library.adapter()?.getattr_opt(intern!(self.object.py(), "keep_for_replays"))?
+        {
+            keep.call1((&self.object, &result.object))?;
+        }
+        Ok(())
+    }
+
     /// Completes an output that the back end has written.
     ///
     /// It runs no Python code, so a signal's handler cannot raise between one output and the next.
@@ -218,6 +255,13 @@ impl<'py> Array<'py> {
     /// What the caller gets for an output that is complete.
     pub fn result(&self) -> PyResult<Object<'py>> {
         self.given.clone().map_or_else(|| self.library.finish(&self.object), Ok)
+    }
+
+    /// The same, but a scalar in place of a plain NumPy array without axes, as NumPy's own reductions give.
+    pub fn result_or_scalar(&self) -> PyResult<Object<'py>> {
+        let result = self.result()?;
+        let is_scalar = self.layout.shape.is_empty() && result.is_exact_instance_of::<PyUntypedArray>();
+        if is_scalar { result.get_item(()) } else { Ok(result) }
     }
 
     fn new(name: Name, usage: Use, library: Library<'py>, object: Object<'py>) -> PyResult<Self> {

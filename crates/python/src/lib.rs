@@ -5,6 +5,7 @@
 
 mod array;
 mod call;
+mod convert;
 mod dlpack;
 mod error;
 mod foreign;
@@ -14,12 +15,17 @@ mod library;
 mod ndarray;
 mod options;
 mod overlap;
+mod parameter;
 mod partition;
 mod random;
+mod ranks;
 mod scalar;
+mod search;
 mod shuffle;
 mod sorts;
 mod threads;
+mod top_k;
+mod top_p;
 mod unique;
 
 type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;
@@ -37,11 +43,19 @@ mod _native {
     #[pymodule_export]
     use crate::random::{lazy_randperm, randperm};
     #[pymodule_export]
+    use crate::ranks::{kth, quantile};
+    #[pymodule_export]
+    use crate::search::searchsorted;
+    #[pymodule_export]
     use crate::shuffle::shuffle;
     #[pymodule_export]
-    use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices, topk};
+    use crate::sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
     #[pymodule_export]
     use crate::threads::{get_num_threads, set_num_threads};
+    #[pymodule_export]
+    use crate::top_k::{segmented_topk, topk};
+    #[pymodule_export]
+    use crate::top_p::top_p;
     #[pymodule_export]
     use crate::unique::unique;
 

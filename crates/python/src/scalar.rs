@@ -9,7 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 
 use crate::Object;
+use crate::array::Array;
 use crate::error::must_be;
+use crate::library::Library;
 
 /// A number to compare keys with.
 #[derive(Clone, Copy)]
@@ -77,6 +79,23 @@ fn compare(a: f64, b: f64) -> Option<std::cmp::Ordering> {
 
 fn are_equal(a: f64, b: f64) -> bool {
     compare(a, b).is_some_and(std::cmp::Ordering::is_eq)
+}
+
+/// The bits that stand for `fill_value` among `items`.
+pub fn fill_bits(fill_value: &Object<'_>, items: &Array<'_>, key: KeyType) -> PyResult<u64> {
+    let is_plain = fill_value.is_instance_of::<PyInt>() || fill_value.is_instance_of::<PyFloat>();
+    let number = if is_plain && !items.holds_times() {
+        fill_value.clone()
+    } else {
+        Library::NumPy(fill_value.py()).adapter()?.call_method1("fill_number", (fill_value, &items.object))?
+    };
+    match key_holding(&number, key)? {
+        Some(bits) => Ok(bits),
+        None => {
+            let rule = format!("a value that {} can hold", items.dtype()?);
+            Err(PyValueError::new_err(must_be("fill_value", fill_value, &rule)))
+        }
+    }
 }
 
 /// The bits of the key that holds `number`, an `int` or a `float`, if there is one.

@@ -7,7 +7,6 @@ use std::iter;
 
 use ordina_core::{AxisArguments, Job, KeyType, Payload, ShuffleJob, SortOptions, Strided};
 use ordina_dispatch::layout::{PerAxis, c_strides};
-use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name};
@@ -56,10 +55,7 @@ pub fn shuffle<'py>(x: &Object<'py>, seed: Option<&Object<'py>>, axis: &Object<'
         let runs = Strided { address: temporary.layout.address, shape: &shape, strides: &strides };
         // SAFETY: `runs` covers each byte of `temporary` once, and `result` is a new array of as many bytes.
         unsafe { copy(&call, runs, run_bytes, &result) }?;
-        let (adapter, keep) = (items.library.adapter()?, intern!(py, "keep_for_replays"));
-        if adapter.hasattr(keep)? {
-            adapter.call_method1(keep, (&temporary.object, &result.object))?;
-        }
+        temporary.keep_for_replays(&result)?;
     }
     result.result()
 }

@@ -1,13 +1,12 @@
 //! The sorts. Their signatures, defaults and documentation are in `python/ordina/_sorts.py`.
 
 use ordina_core::{AxisArguments, Error, IndexType, Job, KeyType, Payload, SegmentArguments, SortOptions};
-use ordina_core::{TopkArguments, TopkOptions};
 use ordina_dispatch::layout::PerAxis;
 use pyo3::prelude::*;
 
 use crate::array::{Array, Name, Names, Target};
 use crate::call;
-use crate::{Object, error, options, overlap};
+use crate::{Object, options, overlap};
 
 type Pair<'py> = (Option<Object<'py>>, Option<Object<'py>>);
 
@@ -53,44 +52,6 @@ pub fn sort_with_indices<'py>(
     let mut sort = Sort::new(Names::of(torch_names), x, descending)?;
     sort.along(axis)?.by_bits(bits)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
     sort.with_keys("out[0]", values.as_ref())?.run_on_rows()?;
-    sort.results()
-}
-
-#[pyfunction(signature = (x, k, axis, largest, index_dtype, out, torch_names = false))]
-pub fn topk<'py>(
-    x: &Object<'py>,
-    k: &Object<'py>,
-    axis: Option<&Object<'py>>,
-    largest: &Object<'py>,
-    index_dtype: Option<&Object<'py>>,
-    out: Option<&Object<'py>>,
-    torch_names: bool,
-) -> PyResult<Pair<'py>> {
-    let (k, options) = (options::count("k", k)?, TopkOptions::new().largest(options::flag("largest", largest)?));
-    let [values, indices] = options::out_pair(out)?;
-    let mut sort = Sort::with_options(Names::of(torch_names), x, SortOptions::new())?;
-    sort.along(axis)?.keeping(k)?.with_indices(index_dtype, "out[1]", indices.as_ref())?;
-    sort.with_keys("out[0]", values.as_ref())?.check_hidden_overlaps()?;
-    let AxisArguments {
-        key, keys, sorted_keys: Some(sorted_keys), payload: Payload::Indices { index, output }, ..
-    } = sort.arguments()
-    else {
-        unreachable!("both outputs have just been made")
-    };
-    let options = if axis.is_some() { options.axis(sort.axis as isize) } else { options.flatten() };
-    let job = TopkArguments {
-        key,
-        keys,
-        extent: ordina_core::ExtentArgument::Whole,
-        k,
-        fill: 0,
-        values: sorted_keys,
-        indices: output,
-        index,
-        options,
-    }
-    .check();
-    sort.run(job.as_ref().map(Job::Select), None)?;
     sort.results()
 }
 
@@ -143,8 +104,7 @@ struct Sort<'py> {
     options: SortOptions,
     /// The shape of the outputs.
     shape: PerAxis<usize>,
-    /// The sorted axis among those, and its length in the input.
-    axis: usize,
+    /// The length of the sorted axis.
     len: usize,
     keys: Array<'py>,
     sorted_keys: Option<Array<'py>>,
@@ -155,10 +115,7 @@ struct Sort<'py> {
 
 impl<'py> Sort<'py> {
     fn new(names: Names, keys: &Object<'py>, descending: &Object<'py>) -> PyResult<Self> {
-        Self::with_options(names, keys, options::order(descending)?)
-    }
-
-    fn with_options(names: Names, keys: &Object<'py>, options: SortOptions) -> PyResult<Self> {
+        let options = options::order(descending)?;
         let (keys, key) = Array::keys(Name { python: names.keys, core: "keys" }, keys)?;
         let (shape, len) = (PerAxis::from_slice(&keys.layout.shape), keys.layout.len());
         Ok(Self {
@@ -166,7 +123,6 @@ impl<'py> Sort<'py> {
             key,
             options,
             shape,
-            axis: 0,
             len,
             keys,
             sorted_keys: None,
@@ -178,23 +134,11 @@ impl<'py> Sort<'py> {
 
     fn along(&mut self, axis: Option<&Object<'py>>) -> PyResult<&mut Self> {
         if let Some(axis) = axis {
-            self.axis = options::axis(self.names.axis, axis, self.shape.len())?;
-            self.options = self.options.axis(self.axis as isize);
-            self.len = self.shape.get(self.axis).copied().unwrap_or(1);
+            let axis = options::axis(self.names.axis, axis, self.shape.len())?;
+            self.options = self.options.axis(axis as isize);
+            self.len = self.shape.get(axis).copied().unwrap_or(1);
         } else {
             (self.options, self.shape) = (self.options.flatten(), PerAxis::from_slice(&[self.len]));
-        }
-        Ok(self)
-    }
-
-    /// Shortens the outputs to the first `k` items along the axis.
-    fn keeping(&mut self, k: usize) -> PyResult<&mut Self> {
-        if k > self.len {
-            return Err(error::to_python(self.keys.object.py(), ordina_core::error::topk_count(k, self.len), &[]));
-        }
-        match self.shape.get_mut(self.axis) {
-            Some(len) => *len = k,
-            None => self.shape.extend((k == 0).then_some(0)),
         }
         Ok(self)
     }

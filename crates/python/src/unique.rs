@@ -2,19 +2,16 @@
 
 use std::ptr;
 
-use ordina_core::{Backend, IndexType, Job, KeyType, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
+use ordina_core::{Backend, IndexType, Job, Span, UniqueArguments, UniqueJob, UniqueLists, UniqueOptions};
 use ordina_dispatch::layout::PerAxis;
-use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyTuple};
+use pyo3::types::PyTuple;
 use smallvec::SmallVec;
 
 use crate::array::{Array, Name, Names, Target};
 use crate::call::{self, Call};
-use crate::error::{self, must_be};
-use crate::library::Library;
-use crate::{Object, options, scalar};
+use crate::{Object, error, options, scalar};
 
 /// `flags` are `return_index`, `return_inverse`, `return_counts`, `return_length`, `equal_nan` and `sorted`.
 #[pyfunction(signature = (x, is_consecutive, axis, flags, size, fill_value, index_dtype, torch_names = false))]
@@ -41,7 +38,7 @@ pub fn unique<'py>(
         .sorted(options::flag("sorted", &flags[5])?);
     let size = size.map(|size| options::count("size", size)).transpose()?;
     let (items, key) = Array::keys(Name { python: names.keys, core: "items" }, x)?;
-    let fill = fill_bits(fill_value, &items, key)?;
+    let fill = scalar::fill_bits(fill_value, &items, key)?;
 
     let shape = &items.layout.shape[..];
     let axis = axis.map(|axis| options::axis(names.axis, axis, shape.len())).transpose()?;
@@ -139,23 +136,6 @@ struct Wants {
     inverse: bool,
     counts: bool,
     length: bool,
-}
-
-/// The bits that stand for `fill_value` among `items`.
-fn fill_bits(fill_value: &Object<'_>, items: &Array<'_>, key: KeyType) -> PyResult<u64> {
-    let is_plain = fill_value.is_instance_of::<PyInt>() || fill_value.is_instance_of::<PyFloat>();
-    let number = if is_plain && !items.holds_times() {
-        fill_value.clone()
-    } else {
-        Library::NumPy(fill_value.py()).adapter()?.call_method1("fill_number", (fill_value, &items.object))?
-    };
-    match scalar::key_holding(&number, key)? {
-        Some(bits) => Ok(bits),
-        None => {
-            let rule = format!("a value that {} can hold", items.dtype()?);
-            Err(PyValueError::new_err(must_be("fill_value", fill_value, &rule)))
-        }
-    }
 }
 
 /// The arrays that the second step writes.

@@ -24,6 +24,9 @@ any library that has no module here. An adapter provides:
     An aligned copy of an array on the CPU. Only a library whose arrays can be unaligned there has it.
 ``truncate(x, length, copy)``
     The first ``length`` items of a new 1-D array on a GPU, as a view or a copy. Only a library with views has it.
+``full(like, number, dtype)`` and ``cast(x, dtype)``
+    On a GPU, without a wait: a 0-d array of an integer on the device of ``like``, and a copy of ``x`` in a dtype that
+    holds its items. Without them, such arguments are refused.
 ``keep_for_replays(temporary, result)``
     Under graph capture, keeps a temporary array for as long as ``result``. Only a library whose allocator would reuse
     the temporary's memory while a graph still needs it has this.

@@ -52,6 +52,16 @@ def truncate(x: cupy.ndarray, length: int, copy: bool) -> cupy.ndarray:
         return x[:length].copy()
 
 
+def full(like: cupy.ndarray, number: int, dtype: str) -> cupy.ndarray:
+    with like.device:
+        return cupy.full((), number, dtype)
+
+
+def cast(x: cupy.ndarray, dtype: str) -> cupy.ndarray:
+    with x.device:
+        return x.astype(dtype)
+
+
 def keep_for_replays(temporary: cupy.ndarray, result: cupy.ndarray) -> None:
     with result.device:
         if cupy.cuda.get_current_stream().is_capturing():

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from . import Shape
 
@@ -43,6 +44,17 @@ def empty(like: jax.Array, gpu: int | None, shape: Shape, strides: Shape, dtype:
 
 def finish(x: jax.Array) -> jax.Array:
     return x
+
+
+def full(like: jax.Array, number: int, dtype: str) -> jax.Array:
+    (device,) = like.devices()
+    with jax.core.eval_context():
+        return jax.device_put(np.array(number, dtype), device)
+
+
+def cast(x: jax.Array, dtype: str) -> jax.Array:
+    with jax.core.eval_context():
+        return x.astype(dtype)
 
 
 def has_int64() -> bool:

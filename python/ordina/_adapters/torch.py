@@ -77,6 +77,14 @@ def truncate(x: torch.Tensor, length: int, copy: bool) -> torch.Tensor:
     return x.resize_(length).clone() if copy else x.resize_(length)
 
 
+def full(like: torch.Tensor, number: int, dtype: str) -> torch.Tensor:
+    return like.new_full((), number, dtype=_DTYPES[dtype])
+
+
+def cast(x: torch.Tensor, dtype: str) -> torch.Tensor:
+    return x.to(_DTYPES[dtype])
+
+
 def has_int64() -> bool:
     return True
 

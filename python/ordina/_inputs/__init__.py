@@ -18,9 +18,9 @@ import numpy as np
 from .._adapters import find, foreign
 from .._types import Array
 from . import conversion, metadata
-from .metadata import empty_like
+from .metadata import check_same_unit, empty_like
 
-__all__ = ["as_numpy", "empty_like", "is_exportable", "open_out", "read"]
+__all__ = ["as_numpy", "check_same_unit", "empty_like", "is_exportable", "open_out", "read"]
 
 _SCALARS = (int, float, np.generic)
 
@@ -45,7 +45,7 @@ def read(name: str, x: Any) -> tuple[foreign.Adapter | None, Any, Any]:
 def open_out(name: str, out: Any, prototype: Any) -> tuple[foreign.Adapter | None, Any]:
     """Returns the adapter and the array for an ``out``, which must have the unit of ``prototype`` if there is one."""
     metadata.refuse_unreadable(name, out)
-    metadata.check_same_unit(name, out, prototype)
+    check_same_unit(name, out, prototype)
     if isinstance(out, np.ndarray):
         return None, np.asarray(out)
     imported = foreign.read(name, out) if foreign.offers(out) else None

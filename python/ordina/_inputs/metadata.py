@@ -60,8 +60,8 @@ def has_metadata(x: Any) -> bool:
     )
 
 
-def empty_like(name: str, prototype: Any, shape: list[int]) -> Array:
-    """A new array for the items of ``prototype``, with its class and its metadata."""
+def empty_like(name: str, prototype: Any, shape: list[int], dtype: str | None = None) -> Array:
+    """A new array for the items of ``prototype``, or for numbers of ``dtype``, with its class and its metadata."""
     kind = type(prototype)
     if not isinstance(prototype, np.ndarray):
         advice = "pass its plain numbers, or index it with the result of `argsort`"
@@ -70,7 +70,7 @@ def empty_like(name: str, prototype: Any, shape: list[int]) -> Array:
         if prototype.ndim > 0 and isinstance(value, np.ndarray) and value.shape == prototype.shape:
             advice = f"pass `numpy.asarray({name})`, or index it with the result of `argsort`"
             raise TypeError(f"`{name}` is a {kind.__name__} whose `{field}` would not move with its items; {advice}")
-    result: Array = np.ndarray.__new__(kind, shape, prototype.dtype)
+    result: Array = np.ndarray.__new__(kind, shape, dtype or prototype.dtype)
     if result.__array_finalize__ is not None:
         result.__array_finalize__(prototype)
     if lost := [field for field in getattr(prototype, "__dict__", ()) if not hasattr(result, field)]:
@@ -79,12 +79,12 @@ def empty_like(name: str, prototype: Any, shape: list[int]) -> Array:
     return result
 
 
-def check_same_unit(name: str, out: Any, prototype: Any) -> None:
-    """Raises unless the numbers of ``prototype``, or plain ones, mean the same in ``out``."""
-    own, needed = _unit(out), _unit(prototype)
+def check_same_unit(name: str, x: Any, prototype: Any, owner: str = "the result") -> None:
+    """Raises unless the numbers of ``prototype``, or plain ones, mean the same in ``x``."""
+    own, needed = _unit(x), _unit(prototype)
     if (own is None) != (needed is None) or (own is not None and own != needed):
         units = ["no unit" if unit is None else f"the unit {unit}" for unit in (own, needed)]
-        raise TypeError(f"`{name}` has {units[0]}, but the result has {units[1]}")
+        raise TypeError(f"`{name}` has {units[0]}, but {owner} has {units[1]}")
 
 
 def _unit(x: Any) -> Any:

@@ -22,6 +22,21 @@ def resolve_axis(axis: int, rank: int, name: str = "axis") -> int:
     return axis % max(rank, 1)
 
 
+def resolve_axes(axis: Any, rank: int) -> list[int]:
+    """The axes that a reduction names, in ascending order. ``None`` is all of them."""
+    if axis is None:
+        return list(range(rank))
+    axes = sorted([resolve_axis(it, rank) for it in (axis if isinstance(axis, (tuple, list)) else [axis])])
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"`axis` is {axes}, but it must be a list that names no axis twice")
+    return axes
+
+
+def axis_length(x: Tensor, axis: int) -> int:
+    length: int = x.shape[axis] if x.ndim else 1
+    return length
+
+
 def with_axis(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     """``x`` and ``axis``, or the flattened ``x`` and its only axis if ``axis`` is ``None``."""
     return (x.reshape(-1), 0) if axis is None else (x, axis)
@@ -46,6 +61,24 @@ def require_tensor(name: str, x: object) -> Tensor:
 def as_tensor(x: object) -> Tensor:
     """Converts an argument that is only read, and so may be a list or a NumPy array."""
     return x if isinstance(x, Tensor) else torch.as_tensor(np.asarray(x), device="cpu")
+
+
+def as_parameter(given: Any, is_whole: bool = False) -> tuple[Tensor | None, list[Any] | None, Any]:
+    """q, p or k as a tensor, a list or a number, with ``None`` for the other two, since a schema has no unions."""
+    kinds = (int, torch.SymInt) if is_whole else (int, torch.SymInt, float, torch.SymFloat)
+    is_list = isinstance(given, (list, tuple))
+    if all(isinstance(it, kinds) and not isinstance(it, bool) for it in (given if is_list else [given])):
+        return (None, list(given), None) if is_list else (None, None, given)
+    return as_tensor(given), None, None
+
+
+def from_parameter(*forms: Any) -> Any:
+    """The one of the results of `as_parameter` that is there."""
+    return next((form for form in forms if form is not None), None)
+
+
+def parameter_shape(tensor: Tensor | None, numbers: list[Any] | None) -> list[int]:
+    return list(tensor.shape) if tensor is not None else [] if numbers is None else [len(numbers)]
 
 
 def as_dtype(name: str, dtype: Any, out: object = None) -> torch.dtype | None:

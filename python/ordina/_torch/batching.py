@@ -1,6 +1,6 @@
 """The rules for vmap. Each takes the operator, then what PyTorch gives a rule, and puts the batch on the first axis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -29,6 +29,19 @@ def one_by_one(operator: Operator, info: Any, dims: Any, *arguments: Any) -> tup
     if info.batch_size == 0:
         raise ValueError(f"vmap's batch is empty, but {operator} needs a member to run on")
     return _map(lambda *results: torch.stack(results), *map(member, range(info.batch_size))), 0
+
+
+def batch_first(info: Any, dim: int | None, x: Tensor) -> Tensor:
+    """``x`` with the batch as its first axis, whether it had one or not."""
+    return x.expand(info.batch_size, *x.shape) if dim is None else x.movedim(dim, 0)
+
+
+def per_row(info: Any, dim: int | None, parameter: Tensor | None, rows: Sequence[int]) -> Tensor | None:
+    """A parameter that has one entry or one for each row, for a batch whose rows have this shape."""
+    if parameter is None or (dim is None and parameter.ndim == 0):
+        return parameter
+    parameter = batch_first(info, dim, parameter)
+    return parameter[(..., *[None] * (len(rows) - 1))].expand(rows) if parameter.ndim == 1 else parameter
 
 
 def _map(function: Callable[..., Tensor], *results: Any) -> Any:

@@ -1,13 +1,15 @@
 """The rules for autograd. Each is given the call to make, so it works inside an operator and outside one."""
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 
 from . import private
+from .arguments import axis_length
 from .operators import GradientRule, define
 
 
@@ -18,12 +20,15 @@ class _Rule(private.SingleLevelFunction):  # type: ignore[misc]
 
 
 class Selection(_Rule):
-    """``call`` returns values and indices, and the values are the items of ``x`` at those indices along ``axis``."""
+    """``call`` returns values and indices, and the values are the items of ``x`` at those indices along ``axis``.
+
+    If it takes one item of each row, the results may lack that axis.
+    """
 
     @staticmethod
     def forward(ctx: Any, call: Callable[[], tuple[Tensor, Tensor]], x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
         values, indices = call()
-        ctx.shape, ctx.axis = x.shape, operator.index(axis)
+        ctx.shape, ctx.axis, ctx.keeps_axis = x.shape, operator.index(axis), indices.ndim >= x.ndim
         ctx.save_for_backward(indices)
         ctx.save_for_forward(indices)
         # Otherwise every backward pass would fill a gradient for the indices with zeros.
@@ -36,11 +41,28 @@ class Selection(_Rule):
             return None, None, None
         # The backward of PyTorch's own sort and topk, which can be differentiated and batched in turn.
         scatter = torch.ops.aten.value_selecting_reduction_backward.default
-        return None, scatter(gradient, ctx.axis, ctx.saved_tensors[0].long(), ctx.shape, True), None
+        return None, scatter(gradient, ctx.axis, ctx.saved_tensors[0].long(), ctx.shape, ctx.keeps_axis), None
 
     @staticmethod
     def jvp(ctx: Any, _call: None, tangent: Tensor, _axis: None) -> tuple[Tensor, None]:
-        return tangent.gather(ctx.axis, ctx.saved_tensors[0].long()), None
+        indices = ctx.saved_tensors[0].long()
+        if ctx.keeps_axis:
+            return tangent.gather(ctx.axis, indices), None
+        return tangent.gather(ctx.axis, indices.unsqueeze(ctx.axis)).squeeze(ctx.axis), None
+
+
+class _Surrogate(_Rule):
+    @staticmethod
+    def forward(ctx: Any, values: Callable[[], Tensor], surrogate: Tensor) -> Tensor:
+        return values()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, gradient
+
+    @staticmethod
+    def jvp(ctx: Any, _values: None, tangent: Tensor) -> Tensor:
+        return tangent
 
 
 class NoDerivative(_Rule):
@@ -70,6 +92,31 @@ class NoDerivative(_Rule):
     @staticmethod
     def jvp(ctx: Any, *_: object) -> NoReturn:
         _refuse(ctx.name)
+
+
+def with_derivatives(values: Tensor, surrogate: Tensor) -> Tensor:
+    """``values``, bit for bit, with the derivatives of ``surrogate``, which PyTorch's own operators made."""
+    return _Surrogate.apply(lambda: values, surrogate)
+
+
+def take(x: Tensor, axes: Sequence[int], indices: Tensor) -> Tensor:
+    """The items of the rows of ``x`` that run along ``axes``, which ascend from 0. ``indices`` ends in the other axes.
+
+    Unlike `torch.gather`, it does not save ``x``, which a program may go on to change in place.
+    """
+    if x.numel() == 0:
+        return x.sum().expand(indices.shape)
+    others = [axis for axis in range(x.ndim) if axis not in axes]
+    rows, items = math.prod([x.shape[axis] for axis in others]), x.permute([*others, *axes][: x.ndim]).reshape(-1)
+    starts = torch.arange(rows, device=x.device) * (x.numel() // rows)
+    return items.index_select(0, (indices.reshape(-1, rows) + starts).reshape(-1)).view(indices.shape)
+
+
+def take_unless_padding(x: Tensor, axis: int, indices: Tensor) -> Tensor:
+    """`take` along one axis, with zeros for the indices that pad a top-k. In uint32 those are not negative."""
+    indices = indices.long()
+    is_item = (indices >= 0) & (indices < axis_length(x, axis))
+    return take(x, [axis], indices.where(is_item, 0)).where(is_item, 0)
 
 
 def selection(axis_at: int) -> GradientRule:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import batching, jit, overrides, private
+from . import batching, jit, overrides, private, sharding
 from .arguments import resolve_axis
 from .state import has_gradient
 
@@ -38,6 +38,7 @@ def define(
     differentiable: int = 1,
     via_torch: Call | None = None,
     torch_lacks: Callable[[Sequence[Any]], bool] = lambda arguments: False,
+    shards: Callable[..., sharding.Axes | None] | None = None,
     tags: tuple[Any, ...] = (),
 ) -> Any:
     """Registers an operator, and returns the function that calls it.
@@ -52,6 +53,8 @@ def define(
         differentiable: How many leading arguments have their items in the results.
         via_torch: Does the work through PyTorch's own function, if it has one, for `overrides`.
         torch_lacks: Whether a call's arguments ask for something that PyTorch's function cannot do.
+        shards: Takes a call's arguments, and says along which axes DTensors may stay sharded. Without an answer, they
+            see the call as other subclasses do.
         tags: PyTorch's tags for the operator.
     """
     name = _LIBRARY.define(f"_{schema}", tags=(torch.Tag.pt2_compliant_tag, *tags))
@@ -71,6 +74,8 @@ def define(
     returns_one = schema.endswith("-> Tensor")
 
     def call(*arguments: Any) -> Any:
+        if shards is not None and sharding.has_dtensor(arguments) and (axes := shards(*arguments)) is not None:
+            return sharding.call_locally(call, arguments, axes)
         if torch.compiler.is_dynamo_compiling():
             if via_torch is not None and overrides.has_own_torch_function(arguments[0]) and not torch_lacks(arguments):
                 # The compiler would hand the subclass Ordina's operator, whose name it does not know.
@@ -92,6 +97,11 @@ def shape_with(x: Tensor, axis: int, length: int) -> list[int]:
     """The shape of ``x``, with ``length`` items along ``axis``."""
     axis = resolve_axis(axis, x.ndim)
     return [*x.shape[:axis], length, *x.shape[axis + 1 :]]
+
+
+def shape_without(x: Tensor, axes: Sequence[int], keeps_axes: bool) -> list[int]:
+    """The shape of ``x`` once ``axes``, which count from 0, have been reduced."""
+    return [1 if axis in axes else x.shape[axis] for axis in range(x.ndim) if keeps_axes or axis not in axes]
 
 
 @private.never_compiled

@@ -39,7 +39,12 @@ def _check(name: str, out: object, dtype: torch.dtype, device: torch.device) -> 
 
 
 def prepare(
-    input: Tensor, outs: Sequence[tuple[str, Any]], dtypes: Sequence[torch.dtype], prototype: Tensor, warns: bool = True
+    input: Tensor,
+    outs: Sequence[tuple[str, Any]],
+    dtypes: Sequence[torch.dtype],
+    prototype: Tensor,
+    warns: bool = True,
+    stacklevel: int = 3,
 ) -> None:
     """Checks ``outs``, then gives one of the wrong shape the shape and strides of ``prototype``, as PyTorch does."""
     refuse_out(outs, input=input)
@@ -49,7 +54,7 @@ def prepare(
         if out.shape != prototype.shape:
             if warns and out.numel() > 0:
                 shapes = f"shape {tuple(out.shape)}, and was resized to {tuple(prototype.shape)}"
-                warnings.warn(f"`{name}` had {shapes}; call `resize_(0)` on it first", stacklevel=3)
+                warnings.warn(f"`{name}` had {shapes}; call `resize_(0)` on it first", stacklevel=stacklevel)
             out.resize_(prototype.shape).as_strided_(prototype.shape, torch.empty_like(prototype).stride())
 
 
@@ -68,6 +73,13 @@ def deliver(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple
         # Ctrl-C between two copies would separate the keys of an in-place sort from its values.
         _copy(results, outs)
         raise
+
+
+def resize_and_deliver(input: Tensor, results: Sequence[Tensor], out: Any, depth: int) -> tuple[Tensor, ...]:
+    """`prepare`, then `deliver`. The program that a warning points at is ``depth`` calls above the caller."""
+    outs = [("out", out)] if len(results) == 1 else named_pair(out)
+    prepare(input, outs, [result.dtype for result in results], results[0], stacklevel=3 + depth)
+    return deliver(results, outs)
 
 
 def _copy(results: Sequence[Tensor], outs: Sequence[tuple[str, Any]]) -> tuple[Tensor, ...]:

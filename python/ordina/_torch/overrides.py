@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from . import private
+from .arguments import axis_length
 from .state import DEFAULT_DEVICE, on_supported_device
 
 Call = Callable[..., Any]
@@ -93,7 +94,7 @@ def cast_indices(indices: Tensor, index_dtype: torch.dtype | None, x: Tensor, ax
         return indices
     if index_dtype not in _MAX_LENGTHS:
         raise ValueError(f"`index_dtype` is {index_dtype}, but it must be int64, int32 or uint32")
-    length = x.shape[axis] if x.ndim else 1
+    length = axis_length(x, axis)
     name = str(index_dtype).removeprefix("torch.")
     torch._check_value(
         length <= _MAX_LENGTHS[index_dtype], lambda: f"`index_dtype` is {name}, which cannot index {length} items"

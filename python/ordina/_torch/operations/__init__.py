@@ -11,6 +11,22 @@ its place.
 """
 
 from ..routes import Autograd, Symbolic, Traced
-from . import lexsort, partition, random, segmented, sort, topk, unique
+from . import kth, lexsort, median, partition, quantile, random, search, segmented, sort, top_p, topk, unique
 
-__all__ = ["Autograd", "Symbolic", "Traced", "lexsort", "partition", "random", "segmented", "sort", "topk", "unique"]
+__all__ = [
+    "Autograd",
+    "Symbolic",
+    "Traced",
+    "kth",
+    "lexsort",
+    "median",
+    "partition",
+    "quantile",
+    "random",
+    "search",
+    "segmented",
+    "sort",
+    "top_p",
+    "topk",
+    "unique",
+]

@@ -1,0 +1,57 @@
+//! `searchsorted`. Its signature, defaults and documentation are in `python/ordina/_search.py`.
+
+use ordina_core::{Job, SearchArguments, SearchOptions};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::array::{Array, Name};
+use crate::error::must_be;
+use crate::{Object, call, convert, options};
+
+#[pyfunction(signature = (sorted_keys, values, side, descending, index_dtype, torch_names = false))]
+pub fn searchsorted<'py>(
+    sorted_keys: &Object<'py>,
+    values: &Object<'py>,
+    side: &Object<'py>,
+    descending: &Object<'py>,
+    index_dtype: Option<&Object<'py>>,
+    torch_names: bool,
+) -> PyResult<Object<'py>> {
+    let is_right = match side.extract() {
+        Ok("left") => false,
+        Ok("right") => true,
+        _ => return Err(PyValueError::new_err(must_be("side", side, "left or right"))),
+    };
+    let options = SearchOptions::new().right(is_right).descending(options::flag("descending", descending)?);
+    let names = if torch_names { ["sorted_sequence", "input"] } else { ["sorted_keys", "values"] };
+    let (keys, key) = Array::keys(Name { python: names[0], core: "sorted keys" }, sorted_keys)?;
+    let (given, given_key) = Array::keys(Name { python: names[1], core: "values" }, values)?;
+    given.check_unit(Some(&keys))?;
+
+    let converted = if keys.holds_times() || given.holds_times() {
+        if !(keys.holds_times() && given.holds_times()) && given.layout.len() > 0 {
+            return Err(given.wrong_dtype(&format!("`{}` has {}", names[0], keys.dtype()?))?);
+        }
+        let times = values.py().import("ordina._times")?.call_method1("in_unit_of", (&given.object, &keys.object))?;
+        Some(Array::keys(given.name, &times)?.0)
+    } else {
+        (given_key != key).then(|| convert::exactly(&given, given_key, &keys, key)).transpose()?
+    };
+    let temporary = convert::beside(converted.as_ref().unwrap_or(&given), &keys)?.or(converted);
+    let values = temporary.as_ref().unwrap_or(&given);
+
+    let index = keys.index_for(keys.layout.shape.last().copied().unwrap_or(0), index_dtype)?;
+    let indices = keys.new_indices(Name::same("indices"), &values.layout.shape, index)?;
+    let arguments = SearchArguments {
+        key,
+        keys: keys.strided(),
+        values: values.strided(),
+        indices: indices.span(),
+        index,
+        options,
+    };
+    // SAFETY: the job is made of these arrays, and writes only the indices. Converted values are at least as wide as `key`.
+    unsafe { call::run(arguments.check().as_ref().map(Job::Search), [&keys, values, &indices].map(Some)) }?;
+    temporary.map(|temporary| temporary.keep_for_replays(&indices)).transpose()?;
+    indices.result_or_scalar()
+}
