@@ -2,8 +2,8 @@
 
 usage: chart.py PICTURE OUTPUT...
 
-Each OUTPUT is a file with what one table printed: `bundle/run bench rows`, `bundle/run bench-python B torch cupy jax`
-or `bundle/run bench-python C`. The README's picture is docs/speed.svg.
+Each OUTPUT is a file with what one table printed: `bundle/run bench rows`, `bundle/run bench-python B torch cupy jax`,
+the same with D, `bundle/run bench-python C` or `bundle/run bench-specialists`. The README's picture is docs/speed.svg.
 """
 
 import statistics
@@ -37,7 +37,7 @@ STYLE = {
 def _title(table: Table) -> str:
     *others, last = table.peers
     peers = f"the {'faster' if len(others) == 1 else 'fastest'} of {', '.join(others)} and {last}" if others else last
-    return f"{'GPU' if table.is_gpu else 'CPU'}, against {peers}"
+    return f"{'GPU' if table.is_gpu else 'CPU'}{' selection' * table.is_selection}, against {peers}"
 
 
 def _draw_table(axes: Any, table: Table, greatest: float) -> None:

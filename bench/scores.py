@@ -12,11 +12,13 @@ _PATTERNS = {
     "SparseBits": "few bits set",
     "Splats": "splatting",
     "copies4": "4 copies each",
+    "logits": "",
+    "chances": "",
 }
 # The name, the case, two times and the ratio.
 _RUST_ROW = re.compile(r"^A\d+ +(\S+) +\S+ +\S+ +(\S+) ", re.MULTILINE)
 # The name, the work, the dtype, the pattern, the shape, the notes, the times and the ratio. Sweeps have no bar.
-_PYTHON_ROW = re.compile(r"^\w+ +(\w+) +(\w+) +(\S+) +([\dx]+) (.*?)ours (.*) ms \| +(\S+)x bar", re.MULTILINE)
+_PYTHON_ROW = re.compile(r"^\w+ +(\w+) +(\w+) +(\S+) +([\dx]+) (.*?)ours (.*) [mu]s \| +(\S+)x bar", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Table:
     peers: list[str]
     # Each row's description, and the fastest peer's time over Ordina's.
     rows: list[tuple[str, float]]
+    is_selection: bool = False
 
 
 def read(text: str) -> Table:
@@ -42,8 +45,11 @@ def read(text: str) -> Table:
         return Table("Rust", device, True, ["CUB"], [(_describe_case(case), float(ratio)) for case, ratio in rows])
     if rows := _PYTHON_ROW.findall(text):
         peers = [name for word, name in _PEERS.items() if any(f"| {word} " in row[5] for row in rows)]
+        # Only the specialists are timed in microseconds.
+        if " us | " in text:
+            peers = ["the fastest specialist"]
         described = [(_describe_point(*row[:5]), float(row[6])) for row in rows]
-        return Table("Python", device, not threads, peers, described)
+        return Table("Python", device, not threads, peers, described, bool(re.search(r"^D\d+ ", text, re.MULTILINE)))
     raise ValueError("it has no row of a scoreboard")
 
 
@@ -81,19 +87,26 @@ def _describe_point(work: str, dtype: str, pattern: str, shape: str, notes: str)
     *outer, length = map(_count, shape.split("x"))
     if not outer or outer == ["1"]:
         items = f"{length} {dtype}"
-    elif (work, "axis0" in notes) in [("unique", False), ("both", True)]:
+    elif (work, "axis0" in notes) in [("unique", False), ("both", True), ("median", True)]:
         items = f"{length} columns of {outer[0]} {dtype}"
     else:
         items = f"{outer[0]} rows of {length} {dtype}"
-    k = re.search(r"k=(\d+)", notes)
+    k = _count(found[1]) if (found := re.search(r"k=(\d+)", notes)) else ""
+    if "pareto" in notes:
+        return f"top {k} of segments, against our argsort"
     works = {
         "sort": f"sort {items}",
         "argsort": f"argsort {items}",
         "both": f"sort {items} + indices",
-        "topk": f"top {k and _count(k[1])} of {items}",
+        "topk": f"top {k} of {items}",
+        "top_p": f"top-p of {items}",
+        "kth": f"kth of {items}",
+        "median": f"median of {items}",
+        "quantile": f"{k} quantiles of {items}",
+        "search": f"search {k} keys for {items}",
         "unique": f"unique of {items}",
         "lexsort": f"lexsort {length} records by {''.join(outer)} keys",
         "randperm": f"{outer[0]} permutations of {length}" if outer else f"permutation of {length}",
     }
     one_thread, host_time = "1 thread" * ("threads=1 " in notes), "host time" * ("host-time" in notes)
-    return _with_remarks(works[work], _pattern(pattern), one_thread, host_time)
+    return _with_remarks(works[work], _pattern(pattern), "unsorted" * ("unsorted" in notes), one_thread, host_time)

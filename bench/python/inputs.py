@@ -32,6 +32,9 @@ class Input:
     offsets: torch.Tensor | None = None
     # Each key's segment, which is what the peers sort by. Making it is not counted against them.
     segment_ids: torch.Tensor | None = None
+    lengths: torch.Tensor | None = None
+    # What a search looks in.
+    sorted_keys: torch.Tensor | None = None
 
 
 def make(point: Point) -> Input:
@@ -42,6 +45,11 @@ def make(point: Point) -> Input:
         if point.work == "lexsort":
             return Input(_lexsort_keys(point))
         keys = _keys(point)
+        if point.work == "search":
+            table = replace(point, shape=(*point.shape[:-1], point.k), pattern="sorted")
+            return Input(keys, sorted_keys=_keys(table))
+        if point.has_lengths:
+            return Input(keys, lengths=torch.randint(point.shape[-1] + 1, point.shape[:-1], dtype=torch.int32))
         if point.segments is None:
             return Input(keys)
         offsets = _offsets(point.segments, len(keys))
@@ -115,10 +123,15 @@ def _draw(point: Point) -> torch.Tensor:
             )
         case "constant":
             return torch.full(shape, 7)
+        case "periodic":
+            # A period that is a power of two misleads a sample that is taken at even steps.
+            return _random((number,), dtype)[torch.arange(math.prod(shape)) % number].view(shape)
         case "skewed":
             return torch.randn(shape).mul_(2).exp_().mul_(1e4)
         case "logits":
             return torch.randn(shape).mul_(3)
+        case "chances":
+            return torch.randn(shape).mul_(3).softmax(-1)
         case "masked":
             # What a filter or a grammar leaves of low-precision logits: 2% of them, in runs, and with many ties.
             runs = torch.rand(*shape[:-1], math.ceil(shape[-1] / 16)) > 0.02
@@ -145,10 +158,12 @@ def _mesh(count: int) -> torch.Tensor:
 
 
 def _offsets(kind: str, total: int) -> torch.Tensor:
-    if kind == "pareto":
-        lengths = (4 * (1 - torch.rand(total // 4, dtype=torch.float64)) ** (-1 / 1.1)).clamp(max=total).long()
+    """``kind`` is such as "mean100", or "pareto", after which a number limits the length."""
+    name, number = _name_and_number(kind)
+    if name == "pareto":
+        lengths = 4 * (1 - torch.rand(total // 4, dtype=torch.float64)) ** (-1 / 1.1)
+        lengths = lengths.clamp(max=number or total).long()
     else:
-        mean = int(kind.removeprefix("mean"))
-        lengths = torch.randint(2 * mean + 1, (2 * total // mean + 1,))
+        lengths = torch.randint(2 * number + 1, (2 * total // number + 1,))
     ends = lengths.cumsum(0)
     return torch.cat([torch.tensor([0]), ends[ends < total], torch.tensor([total])])

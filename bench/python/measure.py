@@ -9,14 +9,13 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import torch
 
 import contenders
 import inputs
 import ordina
-from contenders.entry import Results
-from points import Point
+from contenders.entry import TOLERANCES, Results, as_tensor
+from points import OUR_SORT, Point
 
 # Shorter samples would be mostly the clock's own time.
 SHORTEST_SAMPLE = 50e-6
@@ -27,6 +26,8 @@ UNAWAITED_CALLS = 100
 LARGE_INPUT = 1 << 27
 # A shared CPU's speed swings by half within seconds, so on its rows Ordina and its closest peers take turns.
 TURNS = 7
+# A peer that is ahead by less than this is within the noise.
+TIE = 0.95
 
 
 def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
@@ -35,10 +36,11 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
     def run(point: Point) -> None:
         data = inputs.make(point)
         contenders.ours(point, data).call()
-        if entry := contenders.peer(contenders.OUR_SORT, point, data):
+        if entry := contenders.peer(OUR_SORT, point, data):
             entry.call()
         # CuPy compiles for each type too, but not for each length.
-        if "cupy" in peers and math.prod(point.shape) <= 1 << 12 and (entry := contenders.peer("cupy", point, data)):
+        needs_cupy = "cupy" in peers and not point.rival and math.prod(point.shape) <= 1 << 12
+        if needs_cupy and (entry := contenders.peer("cupy", point, data)):
             entry.call()
 
     def shrunk(point: Point) -> Point:
@@ -59,9 +61,15 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
 
 
 def times(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
-    """The median seconds of Ordina, each peer that takes part, and our sort beside top-k, once the results agree."""
+    """The median seconds of Ordina, each peer that takes part, and our sort beside a selection, once results agree."""
+    if point.rival:
+        peers = [] if point.rival == OUR_SORT else [point.rival]
     if point.device == "cuda" or point.bar is None:
-        return _turn(point, peers, seconds)
+        found = _turn(point, peers, seconds)
+        if found.get(OUR_SORT, math.inf) < TIE * found["ours"]:
+            # Among many short measurements a few are disturbed, so this loss must come again in a longer one.
+            found |= _turn(point, [], 3 * seconds)
+        return found
     first = _turn(point, peers, seconds / TURNS)
     limit = min([SLOW_CALL, *(2 * first[peer] for peer in peers if peer in first)])
     closest = [peer for peer in peers if first.get(peer, math.inf) < limit]
@@ -69,11 +77,19 @@ def times(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
     return {name: statistics.median(turn[name] for turn in turns if name in turn) for name in first}
 
 
+def verdict(point: Point, ratio: float | None) -> str:
+    """The end of a point's line. ``ratio`` is the peer's time over ours, if there was a peer."""
+    if ratio is None:
+        return ""
+    bar = f" bar {point.bar:g} {'ok' if ratio >= point.bar else 'MISSED'}" if point.bar else ""
+    return f" | {ratio:5.2f}x{bar}{' LOSS' if ratio < TIE else ''}"
+
+
 def _turn(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
     data = inputs.make(point)
     ours = contenders.ours(point, data)
     our_result, found = ours.read(ours.call()), {}
-    for name in [*peers, contenders.OUR_SORT]:
+    for name in [*peers, OUR_SORT]:
         if entry := contenders.peer(name, point, data):
             _make_room(point)
             _compare(our_result, entry.read(entry.call()), name)
@@ -86,13 +102,14 @@ def _turn(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
 
 def _compare(our_result: Results, their_result: Results, peer: str) -> None:
     for what in our_result.keys() & their_result.keys():
-        our, their = _tensor(our_result[what]), _tensor(their_result[what])
-        if not torch.equal(our, their.to(our)):
+        our = as_tensor(our_result[what])
+        their = as_tensor(their_result[what]).to(our)
+        if what in TOLERANCES:
+            is_same = our.shape == their.shape and torch.allclose(our, their, *TOLERANCES[what])
+        else:
+            is_same = torch.equal(our, their)
+        if not is_same:
             raise ValueError(f"WRONG: our {what} are not {peer}'s")
-
-
-def _tensor(array: Any) -> torch.Tensor:
-    return torch.as_tensor(array) if isinstance(array, torch.Tensor | np.ndarray | list) else torch.from_dlpack(array)
 
 
 def _make_room(point: Point) -> None:

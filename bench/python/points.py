@@ -7,10 +7,13 @@ from typing import Literal
 
 Device = Literal["cpu", "cuda"]
 # The sorts give values, indices or both. "runs" is `unique_consecutive`. "split" is `partition3` by two comparisons,
-# and "masks" by two masks.
-Work = Literal["sort", "argsort", "both", "topk", "unique", "runs", "lexsort", "split", "masks", "randperm"]
+# and "masks" by two masks. "search" is `searchsorted`.
+Selection = Literal["topk", "top_p", "kth", "median", "quantile", "search"]
+Work = Literal["sort", "argsort", "both", "unique", "runs", "lexsort", "split", "masks", "randperm", Selection]
 # What most callers of `unique` ask for besides the values.
 GROUPS = ("inverse", "counts")
+# Not a peer, but timed like one: a selection must never be slower than it.
+OUR_SORT = "our sort"
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,13 @@ class Point:
     axis: int | None = -1
     # For top-k, whether it takes the greatest.
     descending: bool = False
+    # Also kth's position, the number of quantiles or of a search's sorted keys, and top-p's cut, if it has one.
     k: int = 0
-    # How the lengths of segments are drawn, if this is a segmented sort.
+    is_sorted: bool = True
+    # Whether top-k is given a random length for each row.
+    has_lengths: bool = False
+    has_int32_indices: bool = False
+    # How the lengths of segments are drawn, if the work is segmented.
     segments: str | None = None
     # Which of "index", "inverse" and "counts" come with distinct values.
     returns: tuple[str, ...] = ()
@@ -35,19 +43,23 @@ class Point:
     threads: int | None = None
     # The least acceptable ratio of the fastest peer's time to ours.
     bar: float | None = None
+    # The one contender that the ratio is taken against, if it is not the fastest peer.
+    rival: str | None = None
     # Whether the time is the host's for one call, with no wait for the GPU.
     is_host_time: bool = False
 
     @property
     def table(self) -> str:
         """The part of the scoreboard that a row is in."""
-        return "B" if self.device == "cuda" else "C"
+        return "C" if self.device == "cpu" else "D" if self.group.startswith("D") else "B"
 
     def __str__(self) -> str:
         notes = [
             "x".join(map(str, self.shape)),
             "" if self.axis in (-1, None) else f"axis{self.axis}",
-            f"k={self.k}" if self.work == "topk" else "",
+            f"k={self.k}" if self.k or self.work == "kth" else "",
+            "" if self.is_sorted else "unsorted",
+            "lengths" if self.has_lengths else "",
             "+".join(self.returns) or ("alone" if self.work in ("unique", "runs") else ""),
             "packed" if self.is_packed else "",
             "desc" if self.descending else "",
@@ -55,7 +67,7 @@ class Point:
             f"threads={self.threads}" if self.threads else "",
             "host-time" if self.is_host_time else "",
         ]
-        return f"{self.group:11} {self.work:7} {self.dtype:5} {self.pattern:13} {' '.join(filter(None, notes)):38}"
+        return f"{self.group:11} {self.work:8} {self.dtype:5} {self.pattern:13} {' '.join(filter(None, notes)):38}"
 
 
 def rows() -> Iterator[Point]:
@@ -96,6 +108,7 @@ def rows() -> Iterator[Point]:
     yield Point("lexsort", "cuda", "lexsort", "i32", (3, 1 << 24), "below1000", bar=4)
     yield Point("batch", "cuda", "randperm", "i64", (65_536, 64), bar=4)
     yield replace(top(21, (1, 131072), 50, 2), group="token")
+    yield from _selection_rows()
 
     for (threads, bar), dtype in itertools.product([(2, 2.0), (1, 1.1)], ["u32", "f32", "i64"]):
         yield Point("C1", "cpu", "sort", dtype, (10**7,), threads=threads, bar=bar)
@@ -110,3 +123,42 @@ def rows() -> Iterator[Point]:
     yield Point("C6", "cpu", "randperm", "i64", (10**7,), threads=2, bar=6)
     yield Point("C6", "cpu", "randperm", "i64", (1000,), threads=2, bar=1)
     yield Point("C7", "cpu", "topk", "f32", (64, 131072), descending=True, k=50, threads=2, bar=2)
+    for shape in [(10**7,), (4096, 1024)]:
+        yield Point("C14", "cpu", "median", "f32", shape, threads=2, bar=3, rival="numpy")
+        yield Point("C14", "cpu", "kth", "f32", shape, k=shape[-1] // 4, threads=2, bar=2, rival="numpy")
+    many = Point("C15", "cpu", "topk", "f32", (1 << 24,), descending=True, k=1 << 20, threads=1, bar=2, rival="numpy")
+    yield replace(many, is_sorted=False)
+
+
+def _selection_rows() -> Iterator[Point]:
+    def row(number: int, work: Work, shape: tuple[int, ...], bar: float, k: int = 0) -> Point:
+        return Point(f"D{number}", "cuda", work, "f32", shape, k=k, bar=bar)
+
+    yield row(9, "median", (1 << 26,), 8)
+    yield row(9, "kth", (1 << 26,), 8, 1 << 24)
+    yield row(10, "median", (256, 131072), 6)
+    yield row(11, "median", (16384, 4096), 6)
+    yield row(12, "median", (1 << 22, 9), 20)
+    yield replace(row(13, "median", (64, 1 << 20), 12), axis=0)
+    yield row(14, "quantile", (1 << 24,), 2.5, 99)
+    yield row(15, "search", (1 << 26,), 1.6, 256)
+    yield row(15, "search", (1 << 26,), 3, 1 << 26)
+    tops = row(16, "topk", (1 << 26,), 1.3, 16)
+    yield replace(tops, dtype="i32", descending=True, segments="pareto10^6", rival=OUR_SORT)
+
+
+def specialist_rows() -> Iterator[list[Point]]:
+    """The rows that are timed beside the specialists. The points of a list share their input and their peers' times."""
+    tops = [
+        ((1, 131072), 50, 1, 1.2),
+        ((64, 131072), 50, 1.1, 1.2),
+        ((64, 131072), 2048, 1.05, 1.2),
+        ((256, 151936), 50, 1.05, 1.2),
+        ((4096, 16384), 2048, 1.2, 1.2),
+        ((16384, 256), 8, 1, 1),
+        ((1, 1 << 26), 1024, 1.7, 1.2),
+    ]
+    for (number, (shape, k, bar, sorted_bar)), dtype in itertools.product(enumerate(tops, 1), ["f32", "bf16"]):
+        top = Point(f"D{number}", "cuda", "topk", dtype, shape, "logits", descending=True, k=k, has_int32_indices=True)
+        yield [replace(top, is_sorted=False, bar=bar), replace(top, bar=sorted_bar)]
+    yield [Point("D8", "cuda", "top_p", "f32", (64, 131072), "chances", bar=3)]

@@ -28,7 +28,7 @@ def ours(point: Point, data: Input) -> Entry:
     return Entry(lambda: sort(x, axis, descending=descending), _reader(point.work))
 
 
-def _by_segment(point: Point, keys: Any, ids: Any, argsort: Callable[[Any], Any]) -> Callable[[], Any]:
+def by_segment(point: Point, keys: Any, ids: Any, argsort: Callable[[Any], Any]) -> Callable[[], Any]:
     """No peer has a segmented sort, so its users sort by key and then by segment."""
 
     def call() -> Any:
@@ -42,7 +42,7 @@ def _by_segment(point: Point, keys: Any, ids: Any, argsort: Callable[[Any], Any]
 def with_torch(point: Point, data: Input) -> Entry:
     x, axis, descending = data.keys, point.axis, point.descending
     if data.offsets is not None:
-        return Entry(_by_segment(point, x, data.segment_ids, lambda a: a.argsort(stable=True)), _reader(point.work))
+        return Entry(by_segment(point, x, data.segment_ids, lambda a: a.argsort(stable=True)), _reader(point.work))
     # Its order of u32 is that of int32, so there is nothing to compare.
     read = (lambda result: {}) if point.dtype == "u32" else _reader("both")
     return Entry(lambda: torch.sort(x, dim=axis, descending=descending, stable=True), read)
@@ -53,7 +53,7 @@ def like_numpy(library: Any, point: Point, data: Input) -> Entry:
     x, axis = view_in(library, point, -data.keys if point.descending else data.keys), point.axis
     if data.offsets is not None:
         ids = view_in(library, point, data.segment_ids)
-        return Entry(_by_segment(point, x, ids, lambda a: library.argsort(a, kind="stable")), _reader(point.work))
+        return Entry(by_segment(point, x, ids, lambda a: library.argsort(a, kind="stable")), _reader(point.work))
     if point.work == "sort":
         return Entry(lambda: library.sort(x, axis), _reader("sort", lambda a: -a if point.descending else a))
     return Entry(lambda: library.argsort(x, axis, kind="stable"), _reader("argsort"))

@@ -13,7 +13,7 @@ def _lengths(step: int = 1) -> list[int]:
     return sorted(length for length in {*powers, *between, 1 << 22} if length <= 1 << 22)
 
 
-def _full(device: Device, length: int) -> tuple[int, int]:
+def full(device: Device, length: int) -> tuple[int, int]:
     """Enough rows of this length to keep the device busy."""
     return max(1, (1 << (24 if device == "cuda" else 20)) // length), length
 
@@ -25,25 +25,25 @@ def _works(device: Device) -> tuple[Work, Work]:
 
 def lengths(device: Device) -> Iterator[Point]:
     for work, length in itertools.product(_works(device), _lengths()):
-        yield Point("lengths", device, work, "f32", _full(device, length))
+        yield Point("lengths", device, work, "f32", full(device, length))
 
 
 def counts(device: Device) -> Iterator[Point]:
     for work, count, length in itertools.product(_works(device), [1, 3, 16, 200], _lengths(2)):
-        if count < _full(device, length)[0] and (work != "sort" or count <= 3):
+        if count < full(device, length)[0] and (work != "sort" or count <= 3):
             yield Point("counts", device, work, "f32", (count, length))
 
 
 def dtypes(device: Device) -> Iterator[Point]:
     for dtype, work, length in itertools.product(["bf16", "i64", "f64"], _works(device), _lengths(3)):
-        yield Point("dtypes", device, work, dtype, _full(device, length))
-        if work != "sort" and _full(device, length)[0] > 1:
+        yield Point("dtypes", device, work, dtype, full(device, length))
+        if work != "sort" and full(device, length)[0] > 1:
             yield Point("dtypes", device, work, dtype, (1, length))
 
 
 def axis0(device: Device) -> Iterator[Point]:
     for work, length in itertools.product(_works(device), _lengths(3)):
-        yield Point("axis0", device, work, "f32", (length, max(2, _full(device, length)[0])), axis=0)
+        yield Point("axis0", device, work, "f32", (length, max(2, full(device, length)[0])), axis=0)
 
 
 def patterns(device: Device) -> Iterator[Point]:
@@ -51,7 +51,7 @@ def patterns(device: Device) -> Iterator[Point]:
     for pattern, length in itertools.product(kinds, [7, 32, 200, 1024, 5000, 16384, 100_000, 1 << 22]):
         with_indices, alone = _works(device)
         for work, dtype in [(with_indices, "f32"), (alone, "f32"), (with_indices, "i64")]:
-            yield Point("patterns", device, work, dtype, _full(device, length), pattern)
+            yield Point("patterns", device, work, dtype, full(device, length), pattern)
 
 
 def llm(device: Device) -> Iterator[Point]:
