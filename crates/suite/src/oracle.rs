@@ -120,6 +120,20 @@ pub fn passes(key: KeyType, item: u64, comparison: Comparison, bound: u64) -> bo
     }
 }
 
+/// How the keys with these bits compare in an ascending sort.
+pub fn ordering(key: KeyType, a: u64, b: u64) -> Ordering {
+    compare(number(key, a), number(key, b))
+}
+
+/// The nearest `f64` to the key with these bits.
+pub fn value(key: KeyType, raw: u64) -> f64 {
+    match number(key, raw) {
+        Number::Signed(value) => value as f64,
+        Number::Unsigned(value) => value as f64,
+        Number::Float(value) => value,
+    }
+}
+
 fn compare(a: Number, b: Number) -> Ordering {
     match (a, b) {
         (Number::Signed(a), Number::Signed(b)) => a.cmp(&b),

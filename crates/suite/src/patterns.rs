@@ -131,7 +131,8 @@ fn normal(random: u64) -> f64 {
     (-2.0 * (1.0 - fraction(random)).ln()).sqrt() * (std::f64::consts::TAU * fraction(mix(random))).cos()
 }
 
-fn from_number(key: KeyType, number: f64) -> u64 {
+/// The bits of `number` as a key. Those above the key's width are to be dropped.
+pub fn from_number(key: KeyType, number: f64) -> u64 {
     match key {
         KeyType::F16 => half::f16::from_f64(number).to_bits().into(),
         KeyType::Bf16 => half::bf16::from_f64(number).to_bits().into(),

@@ -1,6 +1,7 @@
 //! Ways to lay an array out in memory, and where its items then lie. It shares no code with core's walks.
 
 use fastrand::Rng;
+use ordina_core::Strided;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
@@ -63,7 +64,7 @@ impl Layout {
 }
 
 /// An array within a stretch of bytes that it just fits.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Placed {
     pub shape: Vec<usize>,
     pub strides: Vec<isize>,
@@ -71,6 +72,15 @@ pub struct Placed {
 }
 
 impl Placed {
+    pub fn new(shape: &[usize], item_bytes: usize, layout: Layout, is_written: bool, random: &mut Rng) -> Self {
+        Self { shape: shape.into(), strides: layout.strides(shape, item_bytes, is_written, random), item_bytes }
+    }
+
+    /// Whether it is row-major, with no gaps.
+    pub fn is_dense(&self) -> bool {
+        self.strides == Layout::Dense.strides(&self.shape, self.item_bytes, false, &mut Rng::with_seed(0))
+    }
+
     /// How far the array reaches from the item whose indices are all zero, in one direction.
     fn reach(&self, sign: isize) -> usize {
         let along = |(&len, &stride): (&usize, &isize)| (len - 1) * (stride * sign).max(0) as usize;
@@ -84,6 +94,11 @@ impl Placed {
     /// Where the item whose indices are all zero lies.
     pub fn origin(&self) -> usize {
         self.reach(-1)
+    }
+
+    /// The array, in the stretch that begins at `start`.
+    pub fn strided(&self, start: *mut u8) -> Strided<'_> {
+        Strided { address: start.wrapping_add(self.origin()), shape: &self.shape, strides: &self.strides }
     }
 
     pub fn bytes(&self) -> usize {

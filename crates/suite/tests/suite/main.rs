@@ -4,7 +4,7 @@
 //!
 //! - `ORDINA_REQUIRE_GPU=1`, `ORDINA_REQUIRE_NVRTC=1`: lacking that is a failure instead.
 //! - `ORDINA_LARGE=1`: also run every operation on billions of items, which takes a host of 128 GiB and a GPU of 80 GB.
-//! - `ORDINA_DIFFERENTIAL=n`: the number of random cases, which is otherwise 5,000, or 100,000 with `ORDINA_LARGE`.
+//! - `ORDINA_DIFFERENTIAL=n`: the number of random cases, which is otherwise 7,500, or 150,000 with `ORDINA_LARGE`.
 //! - `ORDINA_POOLED_SCRATCH=1`: leave scratch unwritten instead of filling it with noise, for initcheck.
 //! - `ORDINA_SEED=n`: draw other inputs. `ORDINA_CASE=n`: run only that case of a test, as a failure suggests.
 
@@ -25,6 +25,7 @@ mod on_gpu;
 mod partition;
 mod random;
 mod reliability;
+mod select;
 mod sorts;
 mod streams;
 mod subject;
@@ -33,6 +34,7 @@ mod toolchain;
 fn main() -> std::process::ExitCode {
     let mut suite = harness::Suite::default();
     sorts::register(&mut suite);
+    select::register(&mut suite);
     partition::register(&mut suite);
     distinct::register(&mut suite);
     random::register(&mut suite);

@@ -6,6 +6,7 @@
 mod distinct;
 mod pieces;
 mod random;
+mod select;
 mod sorts;
 
 use crate::api::new_stream;
@@ -30,7 +31,9 @@ pub fn register(suite: &mut Suite) {
         )*};
     }
     add!([LIMIT, LIMIT] sorts::keys, sorts::pairs, sorts::short_rows, sorts::long_rows, sorts::two_rows);
-    add!([LIMIT, LIMIT] sorts::segments, sorts::topk, sorts::partition3, sorts::unsigned_indices);
+    add!([LIMIT, LIMIT] sorts::segments, sorts::partition3, sorts::unsigned_indices);
+    add!([LIMIT, LIMIT] select::topk, select::topk_of_parts, select::top_p, select::ranks, select::short_rows);
+    add!([LIMIT, LIMIT] select::many_keys, select::many_values);
     add!([LIMIT, LIMIT] random::exact, random::rows, random::lazy, random::shuffle);
     add!([LIMIT, LIMIT] distinct::counts, distinct::runs, distinct::slices, distinct::runs_of_slices);
     add!([LIMIT, LIMIT] distinct::far_strides);

@@ -1,4 +1,4 @@
-//! Sorts, top-k and the partition.
+//! Sorts and the partition.
 
 use std::iter;
 
@@ -173,20 +173,6 @@ pub fn segments<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
     let lines = Periodic::lines_of(9, limit);
     let offsets = machine.put(Vec::from_iter((0..=lines.len() as i64).step_by(lines.shape()[1])))?;
     lines.check_pairs(machine, byte, |keys, values| machine.segmented_sort_pairs(keys, &offsets, values, ASCENDING))
-}
-
-/// A few ones among zeros, by both of a GPU's methods.
-pub fn topk<M>(machine: &impl Machine<M>, limit: usize) -> Outcome {
-    let (mut keys, ones) = (machine.zeros(limit + 70_001)?, [77, limit / 2, limit, limit + 70_000]);
-    ones.into_iter().try_for_each(|at| machine.write(&mut keys, at, &[1u8]))?;
-    for k in [9, 5_000] {
-        let (mut best, mut indices) = (machine.zeros(k)?, machine.zeros::<i64>(k)?);
-        machine.topk(&keys, k, &mut best, &mut indices, TopkOptions::new())?;
-        let expected = ones.into_iter().chain((0..).filter(|&at| at != ones[0])).take(k);
-        assert_eq!(machine.get(indices)?, Vec::from_iter(expected.map(|at| at as i64)));
-        assert_eq!(machine.get(best)?, Vec::from_iter((0..k).map(|rank| u8::from(rank < ones.len()))));
-    }
-    Ok(())
 }
 
 /// Each round has one item for the first part and one for the rest. The second part alone passes the limit.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use ordina::cuda::{self, Gpu, Stream};
 use ordina::{Array, ArrayMut, ContiguousMut, Host, Index, Key, KeyOperand, LexKey, Operand, Result};
-use ordina::{SortOptions, TopkOptions};
+use ordina::{KthOptions, Nucleus, QuantileOptions, SearchOptions, SortOptions, TopkOptions};
 
 use self::counted::Counted;
 pub use self::counted::Request;
@@ -29,6 +29,7 @@ pub struct Cpu;
 /// Writes the trait and both of its implementations from one list of the functions.
 macro_rules! machines {
     ($(fn $name:ident$(<$key:ident>)?($($argument:ident: $kind:ty),*) = $function:ident($($passed:expr),*);)*) => {
+        #[expect(clippy::too_many_arguments, reason = "they are those of the public functions")]
         pub trait Machine<M>: Counted<M> {
             $(fn $name$(<$key: Key>)?(&self, $($argument: $kind),*) -> Result<()>;)*
         }
@@ -85,6 +86,49 @@ machines! {
         indices: &mut impl ArrayMut<M, Item: Index>,
         options: TopkOptions
     ) = topk(keys, k, sorted_keys, indices, options);
+    fn topk_with_lengths<K>(
+        keys: &impl Array<M, Item = K>,
+        lengths: &impl Array<M, Item: Index>,
+        k: usize,
+        fill: K,
+        sorted_keys: &mut impl ArrayMut<M, Item = K>,
+        indices: &mut impl ArrayMut<M, Item: Index>,
+        options: TopkOptions
+    ) = topk_with_lengths(keys, lengths, k, fill, sorted_keys, indices, options);
+    fn segmented_topk<K>(
+        keys: &impl Array<M, Item = K>,
+        offsets: &impl Array<M, Item: Index>,
+        k: usize,
+        fill: K,
+        sorted_keys: &mut impl ArrayMut<M, Item = K>,
+        indices: &mut impl ArrayMut<M, Item: Index>,
+        options: TopkOptions
+    ) = segmented_topk(keys, offsets, k, fill, sorted_keys, indices, options);
+    fn top_p(
+        weights: &impl Array<M, Item: Key>, nucleus: &Nucleus<'_, M>, mask: &mut impl ContiguousMut<M, Item = bool>
+    ) = top_p(weights, nucleus, mask);
+    fn kth<K>(
+        keys: &impl Array<M, Item = K>,
+        positions: &[usize],
+        values: &mut impl ContiguousMut<M, Item = K>,
+        indices: &mut impl ContiguousMut<M, Item: Index>,
+        options: KthOptions
+    ) = kth(keys, positions, values, indices, options);
+    fn quantile(
+        keys: &impl Array<M, Item: Key>,
+        q: &[f64],
+        values: &mut impl ContiguousMut<M, Item: Key>,
+        options: QuantileOptions<'_>
+    ) = quantile(keys, q, values, options);
+    fn median(
+        keys: &impl Array<M, Item: Key>, values: &mut impl ContiguousMut<M, Item: Key>, options: QuantileOptions<'_>
+    ) = median(keys, values, options);
+    fn searchsorted<K>(
+        keys: &impl Array<M, Item = K>,
+        values: &impl Array<M, Item = K>,
+        indices: &mut impl ContiguousMut<M, Item: Index>,
+        options: SearchOptions
+    ) = searchsorted(keys, values, indices, options);
     fn lexsort(keys: &[LexKey<'_, M>], indices: &mut impl ContiguousMut<M, Item: Index>) = lexsort(keys, indices);
     fn randperm(output: &mut impl ArrayMut<M, Item: Key>, seed: u64) = randperm(output, seed);
     fn lazy_randperm(n: u64, positions: Range<u64>, output: &mut impl ArrayMut<M, Item: Key>, seed: u64)

@@ -1,6 +1,7 @@
 //! Shapes that no memory could hold end at once: in an error, or with nothing to do.
 
-use ordina::{Comparison, Error, LexKey, Predicate, Strided, StridedMut, TopkOptions};
+use ordina::{Comparison, Error, KthOptions, LexKey, Nucleus, Predicate, QuantileOptions, SearchOptions};
+use ordina::{Strided, StridedMut, TopkOptions};
 
 use crate::api::{ASCENDING, FLAT, ROWS, new_stream};
 use crate::harness::{Need, Outcome, Suite};
@@ -20,6 +21,7 @@ pub fn register(suite: &mut Suite) {
 fn check<M>(machine: &impl Machine<M>) -> Outcome {
     let (one, offsets) = (machine.put([7u32])?, machine.put([0i64, 1])?);
     let (mut numbers, mut positions) = (machine.put([9u32])?, machine.put([9i64])?);
+    let (weight, mut flag) = (machine.put([1f32])?, machine.put([false])?);
     let repeated = |shape: &[usize]| Strided::with_strides(&one, shape, &vec![0; shape.len()]);
     // These two have no room for results, and return how many there are.
     let partition3 = |items: &Strided<'_, u32, M>| {
@@ -45,11 +47,17 @@ fn check<M>(machine: &impl Machine<M>) -> Outcome {
             machine.segmented_argsort(&items, &offsets, &mut positions, ASCENDING),
             machine.lexsort(&[LexKey::new(&items), LexKey::new(&items)], &mut positions),
             partition3(&items).map(drop),
+            machine.top_p(&Strided::with_strides(&weight, shape, &zeros)?, &Nucleus::new(0.5), &mut flag),
+            machine.searchsorted(&one, &items, &mut positions, SearchOptions::new()),
         ];
         // These need no output as long as the input, so only their scratch stops them.
         let ks = [1, usize::MAX].into_iter();
-        returned
-            .extend(ks.map(|k| machine.topk(&items, k, &mut numbers, &mut positions, TopkOptions::new().flatten())));
+        for (k, is_sorted) in ks.flat_map(|k| [(k, true), (k, false)]) {
+            let options = TopkOptions::new().flatten().sorted(is_sorted);
+            returned.push(machine.topk(&items, k, &mut numbers, &mut positions, options));
+        }
+        returned.push(machine.kth(&items, &[0], &mut numbers, &mut positions, KthOptions::new().flatten()));
+        returned.push(machine.median(&items, &mut machine.put([9f64])?, QuantileOptions::new()));
         let forms = [(FLAT, false), (ROWS, false), (FLAT, true), (ROWS, true)].into_iter();
         returned.extend(forms.map(|(options, is_consecutive)| unique(&items, options, is_consecutive).map(drop)));
         for (call, returned) in returned.into_iter().enumerate() {
@@ -64,6 +72,10 @@ fn check<M>(machine: &impl Machine<M>) -> Outcome {
             machine.sort_with_indices((&items, &mut output), &mut indices, ASCENDING.axis(axis))?;
             machine.topk(&items, shape[axis as usize], &mut output, &mut indices, TopkOptions::new().axis(axis))?;
         }
+        machine.kth(&items, &[], &mut machine.put([0u32; 0])?, &mut machine.put([0i64; 0])?, KthOptions::new())?;
+        machine.quantile(&items, &[], &mut machine.put([0f64; 0])?, QuantileOptions::new().axis(0))?;
+        machine.searchsorted(&one, &items, &mut machine.put([0i64; 0])?, SearchOptions::new())?;
+        machine.top_p(&Strided::with_strides(&weight, shape, &[0, 0])?, &Nucleus::new(0.5), &mut machine.zeros(0)?)?;
         assert_eq!([partition3(&items)?, unique(&items, FLAT, false)?, unique(&items, FLAT, true)?], [0; 3]);
         // Empty slices are all equal, but a back end may number them first.
         let slices = unique(&items, ROWS, false);

@@ -19,7 +19,7 @@ const SANITIZED: usize = 12;
 const MAX_SANITIZED_LEN: usize = 30_000;
 
 pub fn register(suite: &mut Suite) {
-    let default = if is_set("ORDINA_LARGE") { 100_000 } else { 5_000 };
+    let default = if is_set("ORDINA_LARGE") { 150_000 } else { 7_500 };
     let total = number_in("ORDINA_DIFFERENTIAL").unwrap_or(default) as usize;
     for operation in &OPERATIONS {
         for rank in 0..operation.recipes {

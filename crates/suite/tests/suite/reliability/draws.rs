@@ -17,10 +17,11 @@ use crate::partition::case::{self as partition_case, Drawn, Form};
 use crate::partition::cases::{COMPARISONS, corner};
 use crate::random::case::{self as random_case, Work};
 use crate::random::cases::longest;
+use crate::select::kinds::Kind as Selection;
+use crate::select::{any_k, search};
 use crate::sorts::batch::{Batch, Lines};
 use crate::sorts::case::Case;
 use crate::sorts::segments::{offsets_of, segmented};
-use crate::sorts::topk::any_k;
 use crate::subject::Subject;
 
 /// What a GPU compiles a call's kernels for, and what lies around its arrays.
@@ -91,14 +92,9 @@ impl Recipe {
         Box::new(batch.laid_out(layouts, random))
     }
 
-    /// Lines along an axis or flattened, and their length.
-    fn lines(&self, payload: PayloadType, len: usize, random: &mut Rng) -> (Batch, usize) {
+    fn selection(&self, kind: Selection, len: usize, random: &mut Rng) -> Box<dyn Subject> {
         let (shape, axis) = shape(len, random);
-        let (lines, along) = match random.u8(..8) {
-            0 => (Lines::Flattened, shape.iter().product()),
-            _ => (Lines::Axis(numbered(axis, shape.len(), random)), shape[axis]),
-        };
-        (Batch::new((self.key, payload), &shape, lines, random), along)
+        Box::new(kind.any((self.key, self.index), &shape, axis, random).guarded(self.guard))
     }
 
     fn cells(&self, key: KeyType, random: &mut Rng) -> Cells {
@@ -136,15 +132,39 @@ pub fn flat(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
 }
 
 pub fn rows(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
-    let (mut batch, _) = recipe.lines(recipe.payload, len, random);
+    let (shape, axis) = shape(len, random);
+    let lines = if random.u8(..8) == 0 { Lines::Flattened } else { Lines::Axis(numbered(axis, shape.len(), random)) };
+    let mut batch = Batch::new((recipe.key, recipe.payload), &shape, lines, random);
     batch.case.bits = recipe.bits(random);
     recipe.laid_out(batch, random)
 }
 
 pub fn topk(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
-    let (batch, along) = recipe.lines(PayloadType::Indices(recipe.index), len, random);
-    let k = if random.u8(..8) == 0 { random.usize(..=along) } else { up_to(along, random).min(along) };
-    recipe.laid_out(batch.head(k), random)
+    recipe.selection(
+        pick(&[Selection::Sorted, Selection::Sorted, Selection::Unsorted, Selection::Lengths], random),
+        len,
+        random,
+    )
+}
+
+pub fn segmented_topk(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
+    recipe.selection(Selection::Segments, len, random)
+}
+
+pub fn kth(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
+    recipe.selection(Selection::Kth, len, random)
+}
+
+pub fn quantile(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
+    recipe.selection(Selection::Quantile, len, random)
+}
+
+pub fn top_p(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
+    recipe.selection(Selection::TopP, len, random)
+}
+
+pub fn searchsorted(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {
+    Box::new(search::any((recipe.key, recipe.index), &shape(len, random).0, random).guarded(recipe.guard))
 }
 
 pub fn segments(recipe: &Recipe, len: usize, random: &mut Rng) -> Box<dyn Subject> {

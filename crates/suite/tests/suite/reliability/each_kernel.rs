@@ -1,5 +1,5 @@
-//! The random calls reach every kernel, and one form of each compiles. That is few enough for the oldest NVRTC, which
-//! has no light optimiser.
+//! The random calls, and the selections of rows too long for those, reach every kernel, and one form of each compiles.
+//! That is few enough for the oldest NVRTC, which has no light optimiser.
 
 use std::collections::HashSet;
 use std::fs;
@@ -11,6 +11,7 @@ use super::draws::Recipe;
 use super::operations::OPERATIONS;
 use crate::harness::{Need, Outcome, Suite};
 use crate::kernels::{H100, compile};
+use crate::select::plans::spread_of_kernels;
 use crate::subject::Gpu;
 
 pub fn register(suite: &mut Suite) {
@@ -36,6 +37,7 @@ fn each_kernel() -> Outcome {
             }
         }
     }
+    sources.extend(spread_of_kernels(&H100, (KeyType::F32, index))?);
     // A form stays if it is its kernel's first, or the first in which some macro is 0, is 1, or is more.
     let (mut kernels, mut macros) = (HashSet::new(), HashSet::new());
     sources.retain(|source| {

@@ -24,11 +24,16 @@ const SORTS: &[&str] = &["default", "default", "default", "unmerged", "deep", "m
 const TABLES: &[&str] = &["default", "default", "tables", "scattered", "colliding", "sorted", "merged"];
 const PERMUTATIONS: &[&str] = &["default", "default", "deep", "overflowing"];
 
-pub static OPERATIONS: [Operation; 11] = [
+pub static OPERATIONS: [Operation; 16] = [
     Operation { name: "sort", recipes: 13, variants: SORTS, draw: draws::flat },
     Operation { name: "rows", recipes: 4, variants: SORTS, draw: draws::rows },
     Operation { name: "segments", recipes: 4, variants: SORTS, draw: draws::segments },
     Operation { name: "topk", recipes: 4, variants: SORTS, draw: draws::topk },
+    Operation { name: "segmented_topk", recipes: 4, variants: SORTS, draw: draws::segmented_topk },
+    Operation { name: "kth", recipes: 4, variants: SORTS, draw: draws::kth },
+    Operation { name: "quantile", recipes: 4, variants: SORTS, draw: draws::quantile },
+    Operation { name: "top_p", recipes: 4, variants: SORTS, draw: draws::top_p },
+    Operation { name: "searchsorted", recipes: 4, variants: SORTS, draw: draws::searchsorted },
     Operation { name: "unique", recipes: 4, variants: TABLES, draw: draws::unique },
     Operation { name: "unique_slices", recipes: 4, variants: TABLES, draw: draws::unique_slices },
     Operation { name: "lexsort", recipes: 4, variants: TABLES, draw: draws::lexsort },
@@ -39,9 +44,9 @@ pub static OPERATIONS: [Operation; 11] = [
 ];
 
 impl Operation {
-    /// Whether it ever takes scratch.
+    /// Whether some call of it is sure to take scratch, on every back end.
     pub fn allocates(&self) -> bool {
-        self.name != "lazy_randperm"
+        !matches!(self.name, "lazy_randperm" | "searchsorted")
     }
 }
 

@@ -21,18 +21,18 @@ pub fn register(suite: &mut Suite) {
     suite.test("gpu/reliability/running_out", &[Need::Gpu, Need::Solitude], on_a_gpu);
 }
 
-/// For each operation that allocates, the first of its calls that `is_hungry`.
+/// For each operation, the first of its calls that `is_hungry`. One that allocates must have such a call.
 fn hungry_calls(is_hungry: impl Fn(&Prepared<'_>) -> Outcome<bool>) -> Outcome<Vec<Box<dyn Subject>>> {
     let first = |operation: &Operation| {
         let random = &mut generator(operation.name);
         for call in (0..30).map(|_| (operation.draw)(&recipe(0), 400_000, random)) {
             if is_hungry(&call.prepare())? {
-                return Ok(call);
+                return Ok(Some(call));
             }
         }
-        Err(format!("no call of {} needs memory", operation.name).into())
+        if operation.allocates() { Err(format!("no call of {} needs memory", operation.name).into()) } else { Ok(None) }
     };
-    OPERATIONS.iter().filter(|operation| operation.allocates()).map(first).collect()
+    OPERATIONS.iter().map(first).filter_map(Result::transpose).collect()
 }
 
 /// The room grows until the call works, so that each of its allocations in turn can be the one that fails.

@@ -1,11 +1,10 @@
-//! A sort of rows or of segments, or a top-k, as plain data, with its arrays before and after.
+//! A sort of rows or of segments as plain data, with its arrays before and after.
 
 use std::fmt::{self, Debug};
 use std::ops::Range;
 
 use fastrand::Rng;
-use ordina_core::{AxisArguments, IndexType, PayloadType, Result, SegmentArguments, Span, Strided, error};
-use ordina_core::{ExtentArgument, OffsetsArgument, Payload, TopkArguments, TopkOptions};
+use ordina_core::{AxisArguments, IndexType, OffsetsArgument, PayloadType, Result, SegmentArguments, Span, error};
 use ordina_suite::oracle;
 use ordina_suite::patterns::{Pattern, mix};
 
@@ -39,8 +38,6 @@ pub struct Batch {
     pub lines: Lines,
     /// The lines take these in turn.
     pub patterns: Vec<Pattern>,
-    /// Of a top-k.
-    k: Option<usize>,
     /// The four arrays of `case`.
     placed: [Placed; 4],
 }
@@ -52,17 +49,11 @@ impl Batch {
         let mut patterns = [&Pattern::ALL[..], &[Pattern::Logits, Pattern::Logits, Pattern::Corners]].concat();
         random.shuffle(&mut patterns);
         let placed = [(); 4].map(|()| Placed { shape: shape.into(), strides: vec![], item_bytes: 0 });
-        Self { case, lines, patterns, k: None, placed }.laid_out([Layout::Dense; 4], random)
+        Self { case, lines, patterns, placed }.laid_out([Layout::Dense; 4], random)
     }
 
     pub fn with_patterns(self, patterns: &[Pattern]) -> Self {
         Self { patterns: patterns.into(), ..self }
-    }
-
-    /// The top-k of this argsort, with dense arrays.
-    pub fn head(mut self, k: usize) -> Self {
-        (self.k, self.case.sorted_keys) = (Some(k), Place::Separate);
-        self.laid_out([Layout::Dense; 4], &mut Rng::with_seed(0))
     }
 
     /// Lays the arrays out anew, which must follow any change to where the case puts its outputs.
@@ -75,12 +66,7 @@ impl Batch {
             }
         }
         let (item_bytes, written) = (self.case.item_bytes(), self.written());
-        let mut output_shape = if is_flattened { vec![self.case.len] } else { shape.clone() };
-        match (self.k, output_shape.get_mut(self.axis().unwrap_or(0))) {
-            (Some(k), Some(len)) => *len = k,
-            (Some(0), None) => output_shape.push(0),
-            _ => {}
-        }
+        let output_shape = if is_flattened { vec![self.case.len] } else { shape.clone() };
         self.placed = std::array::from_fn(|array| {
             let shape = if array % 2 == 1 { output_shape.clone() } else { shape.clone() };
             // Values that start at an odd address get odd strides too, as a field of packed records has.
@@ -123,20 +109,11 @@ impl Batch {
     /// The lines, as ranges of [`Self::positions`], or the error for the first bad offset.
     fn ranges(&self) -> Result<Vec<Range<usize>>> {
         let len = self.case.len;
-        let Lines::Segments(Offsets { values, .. }) = &self.lines else {
+        let Lines::Segments(offsets) = &self.lines else {
             let along = self.axis().map_or(len, |axis| self.placed[0].shape[axis]);
             return Ok((0..len).step_by(along.max(1)).map(|start| start..start + along).collect());
         };
-        let least = |index: usize| if index == 0 { 0 } else { values[index - 1] };
-        match (0..values.len()).find(|&index| !(least(index)..=len as i64).contains(&values[index])) {
-            Some(index) => Err(error::offset(index, values[index], len)),
-            None => Ok(values.windows(2).map(|ends| ends[0] as usize..ends[1] as usize).collect()),
-        }
-    }
-
-    /// Where these lines are in the outputs.
-    fn output_ranges(&self, ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
-        self.k.map(|k| (0..ranges.len()).map(|line| line * k..(line + 1) * k).collect()).unwrap_or(ranges)
+        offsets.ranges(len)
     }
 
     fn pattern(&self, line: usize) -> Pattern {
@@ -180,10 +157,6 @@ impl Batch {
                 indices[item] = if matches!(self.lines, Lines::Segments(_)) { order[item] } else { position };
             }
         }
-        if let Some(k) = self.k {
-            let heads = |all: &[usize]| ranges.iter().flat_map(|range| &all[range.start..][..k]).copied().collect();
-            (order, indices) = (heads(&order), heads(&indices));
-        }
         let mut after = before.clone();
         for array in self.written() {
             let (output, width) = (after[array].inside_mut(), self.placed[array].item_bytes);
@@ -205,7 +178,7 @@ impl Batch {
         let differs = |&item: &usize| found[positions[item]..][..width] != expected[positions[item]..][..width];
         let wrong: Vec<_> = (0..positions.len()).filter(differs).collect();
         let first = *wrong.first()?;
-        let ranges = self.output_ranges(self.ranges().unwrap_or_default());
+        let ranges = self.ranges().unwrap_or_default();
         let line_of = |item: &usize| {
             let line = ranges.partition_point(|range| range.end <= *item);
             ranges.get(line).filter(|range| range.contains(item)).map(|_| line)
@@ -243,24 +216,16 @@ impl Sort for Batch {
     }
 
     fn job(&self, spans: &[Span]) -> Result<Job> {
-        let strided = std::array::from_fn(|array| strided(&self.placed[array], spans[array].address));
+        let strided = std::array::from_fn(|array| self.placed[array].strided(spans[array].address));
         let (sorted_keys, payload) = self.case.roles(strided);
         let options = self.case.options();
         let arrays = AxisArguments { key: self.case.types.0, keys: strided[0], sorted_keys, payload, options };
-        if let (Some(k), Some(values), Payload::Indices { index, output: indices }) = (self.k, sorted_keys, payload) {
-            let options = TopkOptions::new().largest(self.case.descending);
-            let options = if let Lines::Axis(axis) = self.lines { options.axis(axis) } else { options.flatten() };
-            let (key, keys, extent) = (arrays.key, arrays.keys, ExtentArgument::Whole);
-            return TopkArguments { key, keys, extent, k, fill: 0, values, indices, index, options }
-                .check()
-                .map(Job::Select);
-        }
         match &self.lines {
             Lines::Axis(axis) => AxisArguments { options: options.axis(*axis), ..arrays }.check().map(Job::Rows),
             Lines::Flattened => AxisArguments { options: options.flatten(), ..arrays }.check().map(Job::Rows),
             Lines::Segments(given) => {
                 let placed = given.placed();
-                let offsets = self::strided(&placed, spans[4].address);
+                let offsets = placed.strided(spans[4].address);
                 let offsets = OffsetsArgument { kind: given.index, array: offsets, are_checked: given.checked };
                 SegmentArguments { arrays, offsets }.check().map(Job::Segments)
             }
@@ -303,7 +268,7 @@ impl Sort for Batch {
 impl Debug for Batch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Case { types, descending, bits, sorted_keys, values_in_place, scratch_skip, .. } = &self.case;
-        write!(formatter, "{} {:?} {:?}, k {:?}", label(*types), self.placed[0].shape, self.lines, self.k)?;
+        write!(formatter, "{} {:?} {:?}", label(*types), self.placed[0].shape, self.lines)?;
         write!(formatter, ", descending {descending}")?;
         write!(formatter, ", bits {bits:?}, sorted keys {sorted_keys:?}, values in place {values_in_place}")?;
         for ((placed, name), skipped) in self.placed.iter().zip(ARRAY_NAMES).zip(self.case.skipped_items) {
@@ -316,7 +281,17 @@ impl Debug for Batch {
 }
 
 impl Offsets {
-    fn placed(&self) -> Placed {
+    /// The segments among `len` items, or the error for the first bad offset.
+    pub fn ranges(&self, len: usize) -> Result<Vec<Range<usize>>> {
+        let values = &self.values;
+        let least = |index: usize| if index == 0 { 0 } else { values[index - 1] };
+        match (0..values.len()).find(|&index| !(least(index)..=len as i64).contains(&values[index])) {
+            Some(index) => Err(error::offset(index, values[index], len)),
+            None => Ok(values.windows(2).map(|ends| ends[0] as usize..ends[1] as usize).collect()),
+        }
+    }
+
+    pub fn placed(&self) -> Placed {
         let item_bytes = self.index.bytes();
         Placed { shape: vec![self.values.len()], strides: vec![self.stride * item_bytes as isize], item_bytes }
     }
@@ -328,10 +303,6 @@ impl Debug for Offsets {
         let (count, first, last) = (values.len(), &values[..values.len().min(8)], values[values.len() - 1]);
         write!(formatter, "{count} {index:?} offsets {first:?} to {last}, stride {stride}, checked {checked}")
     }
-}
-
-fn strided(placed: &Placed, start: *mut u8) -> Strided<'_> {
-    Strided { address: start.wrapping_add(placed.origin()), shape: &placed.shape, strides: &placed.strides }
 }
 
 fn scatter<'a>(array: &mut Guarded, positions: &[usize], items: impl Iterator<Item = &'a [u8]>) {

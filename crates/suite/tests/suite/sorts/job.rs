@@ -2,12 +2,12 @@
 
 use std::fmt::Debug;
 
-use ordina_core::{Backend as _, Result, Rows, RowsJob, SegmentsJob, SelectJob, SortJob, SortShape, Span};
+use ordina_core::{Backend as _, Result, Rows, RowsJob, SegmentsJob, SortJob, SortShape, Span};
 use ordina_cpu::InstructionSet;
 use ordina_cpu::unique::Method;
+use ordina_cuda::Planner;
 use ordina_cuda::runtime::{KernelSource, Stream};
 use ordina_cuda::sort::{self, Tuning, rows, segments};
-use ordina_cuda::{Planner, select};
 
 use super::case::Case;
 use crate::guarded::Margins;
@@ -61,7 +61,6 @@ pub enum Job {
     Flat(SortJob),
     Rows(RowsJob),
     Segments(SegmentsJob),
-    Select(SelectJob),
 }
 
 impl Job {
@@ -71,7 +70,6 @@ impl Job {
             Self::Flat(job) => job.shape,
             Self::Rows(job) => job.whole(),
             Self::Segments(job) => job.arrays.whole(),
-            Self::Select(job) => job.as_sort().expect("it is a plain top-k").whole(),
         }
     }
 
@@ -83,7 +81,6 @@ impl Job {
     fn with_checked<T>(&self, then: impl FnOnce(ordina_core::Job<'_>) -> T) -> T {
         match self {
             Self::Flat(job) => then(ordina_core::Job::Sort(job)),
-            Self::Select(job) => then(ordina_core::Job::Select(job)),
             Self::Rows(job) => then(ordina_core::Job::Rows(job)),
             Self::Segments(job) => then(ordina_core::Job::Segments(job)),
         }
@@ -102,10 +99,6 @@ impl Job {
     pub fn max_scratch_bytes(&self, tuning: &Tuning) -> Result<usize> {
         match self {
             Self::Flat(job) => sort::max_scratch_bytes(&job.shape, tuning),
-            Self::Select(job) => {
-                let job = &job.as_sort().expect("it is a plain top-k");
-                select::max_scratch_bytes(&job.shape, job.rows, job.kept, is_strided(job), tuning)
-            }
             Self::Rows(job) => rows::max_scratch_bytes(&job.shape, job.rows, is_strided(job), tuning),
             Self::Segments(job) => {
                 let is_strided = is_strided(&job.arrays) || !job.offsets.array.has_contiguous_rows();
@@ -116,8 +109,6 @@ impl Job {
 }
 
 fn is_strided(job: &RowsJob) -> bool {
-    let inputs = [Some(&job.keys), job.values.as_ref()].map(|array| (array, job.shape.len));
-    let outputs = [&job.sorted_keys, &job.sorted_payload].map(|array| (array.as_ref(), job.kept));
-    let is_dense = |rows: &Rows, len| *rows == Rows::dense(rows.address, rows.item_bytes, job.rows, len);
-    job.rows > 0 && inputs.into_iter().chain(outputs).any(|(rows, len)| rows.is_some_and(|rows| !is_dense(rows, len)))
+    let is_dense = |rows: &Rows| *rows == Rows::dense(rows.address, rows.item_bytes, job.rows, job.shape.len);
+    job.rows > 0 && !job.arrays().all(is_dense)
 }

@@ -1,4 +1,4 @@
-//! The flat sort, sorts of rows and of segments, and top-k.
+//! The flat sort, and sorts of rows and of segments.
 
 pub mod batch;
 pub mod case;
@@ -9,7 +9,6 @@ mod known_lines;
 mod plans;
 pub mod rows;
 pub mod segments;
-pub mod topk;
 mod views;
 
 use crate::harness::Suite;
@@ -18,7 +17,6 @@ pub fn register(suite: &mut Suite) {
     flat::register(suite);
     rows::register(suite);
     segments::register(suite);
-    topk::register(suite);
     plans::register(suite);
     known::register(suite);
     known_lines::register(suite);

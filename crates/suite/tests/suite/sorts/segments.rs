@@ -157,8 +157,8 @@ fn layouts(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     [1, 1, 1, 1, 2, 3, -1, -2].repeat(2).into_iter().map(draw).collect()
 }
 
-/// Checked, the error names the first and nothing is written. Unchecked, nothing but the outputs' items is.
-fn bad_offsets(types: Types, checked: bool, random: &mut Rng) -> Vec<Batch> {
+/// Lengths of arrays, each with offsets that do not suit it.
+pub fn bad_lists(random: &mut Rng) -> Vec<(i64, Vec<i64>)> {
     const LEN: i64 = 50_000;
     let mut lists = vec![
         (0, vec![1]),
@@ -186,6 +186,12 @@ fn bad_offsets(types: Types, checked: bool, random: &mut Rng) -> Vec<Batch> {
         }
         lists.push((LEN, values));
     }
+    lists
+}
+
+/// Checked, the error names the first and nothing is written. Unchecked, nothing but the outputs' items is.
+fn bad_offsets(types: Types, checked: bool, random: &mut Rng) -> Vec<Batch> {
+    let lists = bad_lists(random);
     let draw = |(len, values)| {
         let mut batch = with_offsets(types, len as usize, values, random);
         offsets_of(&mut batch).checked = checked;
