@@ -1,7 +1,7 @@
 //! Where front ends and back ends meet. A front end checks its arguments into a [`Job`], and a [`Backend`] runs it.
 
 use crate::{LazyJob, LexsortJob, PartitionJob, RandpermJob, Result, RowsJob, SegmentsJob, SelectJob, ShuffleJob};
-use crate::{SearchJob, SortJob, Span, UniqueJob, UniqueLists};
+use crate::{Parameter, Ranks, Rows, SearchJob, SortJob, Span, TopP, UniqueJob, UniqueLists};
 
 /// A call whose arguments have passed every check. It is exhaustive, so that a new operation breaks every back end.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ macro_rules! plain_data {
     )*};
 }
 
-plain_data!(Job<'_>, Span, UniqueJob, UniqueLists);
+plain_data!(Job<'_>, Span, Rows, Parameter, Ranks, TopP, SearchJob, UniqueJob, UniqueLists);
 
 impl Job<'_> {
     /// The number of items in its longest array.
