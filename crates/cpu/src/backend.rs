@@ -2,14 +2,16 @@
 
 use ordina_core::{Backend, Job, Result, Span, UniqueJob, UniqueLists};
 
-use crate::sort::{self, batch, tuning};
-use crate::{InstructionSet, partition, random, select, slices, unique};
+use crate::sort::{self, Tuning, batch, tuning};
+use crate::{InstructionSet, partition, random, search, select, slices, unique};
 
 /// Runs jobs on the caller's rayon pool. It takes no scratch from the caller, and allocates before it writes anything:
 ///
 /// - A sort takes at most one copy of the keys and payload, plus 10%, plus 16 MiB. It takes one more copy of the keys
 ///   if they are declined, and one of each output that is strided or holds only the first k of each row.
-/// - A top-k of up to a hundredth of each row takes at most a tenth of its input, plus 16 MiB.
+/// - A top-k of up to a hundredth of each row, a top-p, and one kth or quantile take at most a tenth of their input,
+///   plus 16 MiB. With many positions, they take what a sort does.
+/// - A search takes a little more than a copy of the keys, at 4 or 8 bytes each, or nothing if the values are few.
 /// - A partition takes at most two bits for each item, and a copy of each strided array.
 ///
 /// If another thread writes an input, a job gives unspecified values or `InputChanged`, and touches no other memory.
@@ -54,11 +56,8 @@ impl Backend for Cpu {
                 Job::Sort(job) => sort::run(job, isa, tuning(&job.shape)),
                 Job::Rows(job) => batch::sort_rows(job, isa, tuning(&job.shape)),
                 Job::Segments(job) => batch::sort_segments(job, isa, tuning(&job.arrays.shape)),
-                Job::Select(job) => match job.as_sort() {
-                    Some(sort) => select::top_k(&sort, isa, tuning(&sort.shape)),
-                    None => Err(ordina_core::error::unsupported("this selection")),
-                },
-                Job::Search(_) => Err(ordina_core::error::unsupported("searchsorted")),
+                Job::Select(job) => select::run(job, isa, &Tuning::new),
+                Job::Search(job) => search::run(job, isa, Tuning::new(job.order.key().bytes(), 0)),
                 Job::Lexsort(job) => slices::lexsort(job, slices::Setup::new(isa)),
                 Job::Partition(job) => partition::run(job, isa),
                 Job::Unique(job, lists) => self.count_unique(job, lists, None).map(drop),

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `base` | instruction sets, threads, scratch, keys, and ways to move untyped items |
 //! | `sort` | the sort of flat arrays, rows and segments |
-//! | `select` | top-k |
+//! | `select` | top-k, kth, the quantiles and top-p |
+//! | `search` | searchsorted |
 //! | `slices` | the order of whole slices, and lexsort |
 //! | `unique` | the distinct slices |
 //! | `partition` | the three-way partition |
@@ -18,6 +19,7 @@ mod backend;
 mod base;
 mod partition;
 pub mod random;
+mod search;
 mod select;
 mod slices;
 mod sort;

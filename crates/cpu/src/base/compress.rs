@@ -200,7 +200,7 @@ impl Compressor {
 }
 
 #[cfg(target_arch = "x86_64")]
-mod avx2 {
+pub(super) mod avx2 {
     use std::arch::x86_64::*;
 
     use crate::base::isa::{InstructionSet, Level, SET_BITS, WORD};
@@ -270,7 +270,7 @@ mod avx2 {
 
     /// Writes a whole vector, with the `taken` items first.
     #[inline(always)]
-    unsafe fn store_taken<const BYTES: usize>(items: __m256i, taken: usize, to: *mut u8) {
+    pub unsafe fn store_taken<const BYTES: usize>(items: __m256i, taken: usize, to: *mut u8) {
         // SAFETY: the CPU has AVX2, the tables are aligned to a vector, and `to` has room for `LANES` items.
         unsafe {
             if BYTES >= 4 {

@@ -47,18 +47,23 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// The lines of `rows`, and their length. A flattened array has one for each run along its last axis.
+    /// The lines of `rows`, and their length. If a row has several axes, they are those of [`Self::along`] the first.
     pub fn of(rows: &'a Rows) -> (Self, usize) {
-        let one = Dim { len: 1, stride: rows.item_bytes as isize };
-        let (along, slower) = rows.inner.as_slice().split_last().unwrap_or((&one, &[]));
-        let (across, walk) = if slower.is_empty() {
-            (rows.outer.as_slice(), (&rows.outer, 1))
-        } else {
-            (slower, (&rows.inner, along.len))
-        };
-        let near = across.last().copied().unwrap_or(Dim { len: 1, stride: 0 });
-        let origin = Column::first_of(rows);
-        (Self { origin, step: along.stride, near, walk: (across.len() > 1).then_some(walk) }, along.len)
+        let (grid, line_len) = Self::along(Column::first_of(rows), &rows.inner);
+        let is_one_line = rows.inner.as_slice().len() <= 1;
+        (if is_one_line { grid.across(rows.outer.as_slice(), (&rows.outer, 1)) } else { grid }, line_len)
+    }
+
+    /// One row that starts with `origin`, as a line for each run along its last axis, and their length.
+    pub fn along(origin: Column, dims: &'a Dims) -> (Self, usize) {
+        let one = Dim { len: 1, stride: origin.width() as isize };
+        let (along, slower) = dims.as_slice().split_last().unwrap_or((&one, &[]));
+        (Self { origin, step: along.stride, near: one, walk: None }.across(slower, (dims, along.len)), along.len)
+    }
+
+    fn across(self, axes: &[Dim], walk: (&'a Dims, usize)) -> Self {
+        let near = axes.last().copied().unwrap_or(Dim { len: 1, stride: 0 });
+        Self { near, walk: (axes.len() > 1).then_some(walk), ..self }
     }
 
     /// The column that starts with the first item of line `index`.

@@ -8,11 +8,14 @@ pub(crate) mod isa;
 mod items;
 mod key;
 mod key_stats;
+pub(crate) mod lanes;
+mod line;
 mod matches;
 mod moves;
 #[cfg(target_arch = "x86_64")]
 mod opaque;
 mod scratch;
+mod subnormals;
 mod team;
 
 pub(crate) use self::block::{
@@ -30,10 +33,13 @@ pub(crate) use self::key::{
     Bits, Bool, Codec, Float, GOLDEN_RATIO, Integer, NonCanonical, with_bits, with_codec, with_type,
 };
 pub(crate) use self::key_stats::KeyStats;
+pub(crate) use self::lanes::{Lanes, MOST_LANES, with_lanes};
+pub(crate) use self::line::{Images, KeyBuffer, Line, assume_written, with_word};
 pub(crate) use self::matches::{
     Matches, STRIP, all_of, compress_to_bins, find_matches, move_matches, move_to_bins, suits_compression, take_from,
 };
 pub(crate) use self::moves::{copy, copy_rows, reverse, reverse_rows};
 pub(crate) use self::scratch::{Buffer, CACHE_LINE, Region, Regions, Scratch};
+pub(crate) use self::subnormals::with_subnormals;
 pub use self::team::forgo_global_pool;
 pub(crate) use self::team::{BufferSizes, Guess, MAX_BINS, Team, WorkerLayout, pool_size};

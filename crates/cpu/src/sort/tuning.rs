@@ -62,8 +62,10 @@ pub(crate) struct Tuning {
     pub even_bins: usize,
     /// The most keys that one round of a histogram counts, in 32 bits.
     pub max_counted: usize,
-    /// The bytes that a top-k may take besides a tenth of its input and its workers' memory.
+    /// The bytes that a selection may take besides a tenth of its input and its workers' memory.
     pub select_bytes: usize,
+    /// A selection sorts this many words, rather than sift them again.
+    pub select_leaf: usize,
 }
 
 impl Tuning {
@@ -113,6 +115,7 @@ impl Tuning {
             max_counted: u32::MAX as usize,
             // With the workers' 13 MiB, this stays within 16.
             select_bytes: 2 << 20,
+            select_leaf: 256,
         }
     }
 

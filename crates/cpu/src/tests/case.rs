@@ -334,14 +334,17 @@ impl Case {
                 let (key, extent) = (self.key, ordina_core::ExtentArgument::Whole);
                 let job = ordina_core::TopkArguments { key, keys, extent, k, fill: 0, values, indices, index, options }
                     .check()?;
-                job.as_sort().expect("it is sorted, and of whole rows")
+                // SAFETY: the arrays are alive, and nothing else uses the outputs.
+                return unsafe {
+                    crate::select::run(&job, isa, &|key, payload| tuning.unwrap_or(Tuning::new(key, payload)))
+                };
             }
             _ => arrays.check()?,
         };
         let tuning = tuning.unwrap_or(crate::sort::tuning(&job.shape));
         if self.form != Form::Segments {
             // SAFETY: the arrays are alive, and nothing else uses the outputs.
-            return unsafe { crate::select::top_k(&job, isa, tuning) };
+            return unsafe { batch::sort_rows(&job, isa, tuning) };
         }
         // On a little-endian CPU, the low half of each offset is the same offset in 32 bits.
         let (offset_type, offsets) = ([IndexType::I32, IndexType::I64][self.seed as usize % 2], &arguments.offsets);

@@ -39,6 +39,7 @@ const TINY: Tuning = Tuning {
     even_bins: 16,
     max_counted: 3000,
     select_bytes: 0,
+    select_leaf: 9,
 };
 
 /// Sizes at which buckets of a few thousand keys are sorted by their halves.

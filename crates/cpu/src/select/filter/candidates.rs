@@ -3,15 +3,22 @@
 //! Items that pass a bound are appended in input order. A full buffer is cut down to its best k, which tightens the
 //! bound, so any row fits. The buffer is usually large enough that it never fills.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use ordina_core::Order;
+
 use super::bound::{best_pitch, columns};
+use super::rank::MAX_RANKED;
 use super::suits;
-use crate::base::{Bits, Codec, InstructionSet, Items, Team, WORD, bit_mask, set_bits, vectorized};
+use crate::base::{Bits, Codec, Column, Images, InstructionSet, Items, Line, Team, WORD};
+use crate::base::{bit_mask, set_bits, vectorized, with_word};
+use crate::select::row::{Row, Source};
+use crate::sort::network::Word;
 use crate::sort::{Piece, Sorter, Tuning};
 
 #[derive(Clone, Copy)]
-pub(super) struct Candidates {
+pub(in crate::select) struct Candidates {
     /// Keys and their indices.
     items: Items,
     capacity: usize,
@@ -35,25 +42,38 @@ impl Candidates {
 }
 
 /// A [`Filter`] with its key type erased, so that the code that plans a top-k is compiled once.
-pub(super) trait AnyFilter: Sync {
+pub(in crate::select) trait AnyFilter: Sync {
     /// Adds the candidates among the next `len` items of the row.
     ///
     /// # Safety
     /// `from` has that many keys, with generated indices. Nothing else is using the team or the candidates' room.
     unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates);
 
-    /// Leaves the row's top k in order at the start of the candidates' room.
+    /// Leaves the row's top k at the start of the candidates' room: sorted, or without a sorter in input order.
     ///
     /// # Safety
     /// As for [`Self::add`], and the team was planned for half the capacity or k. If the capacity is less
     /// than 2k, `output` has room for k items that nothing else is using.
-    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>);
+    unsafe fn finish(
+        &self,
+        sorter: Option<&dyn Sorter>,
+        team: Team,
+        candidates: &mut Candidates,
+        output: Option<Items>,
+    );
+
+    /// [`Filter::order_of`].
+    unsafe fn order(&self, keys: Column, len: usize) -> [u8; MAX_RANKED];
+
+    /// [`Filter::sort_by_ranks`].
+    unsafe fn sort_if_ranked(&self, items: Items, len: usize) -> bool;
 }
 
 /// What stays the same throughout a top-k.
 #[derive(Clone, Copy)]
 pub(super) struct Filter<'a, C> {
     pub codec: C,
+    pub order: Order,
     pub isa: InstructionSet,
     pub tuning: &'a Tuning,
 }
@@ -77,22 +97,40 @@ impl<C: Codec> AnyFilter for Filter<'_, C> {
         }
     }
 
-    unsafe fn sort(&self, sorter: &dyn Sorter, team: Team, candidates: &mut Candidates, output: Option<Items>) {
+    unsafe fn finish(
+        &self,
+        sorter: Option<&dyn Sorter>,
+        team: Team,
+        candidates: &mut Candidates,
+        output: Option<Items>,
+    ) {
         if candidates.len < candidates.k {
             return team.input_changed();
         }
         // SAFETY: the candidates are initialised. The spare items are the rest of their room if it is as long, and
         // otherwise there are only k.
         unsafe {
-            if 2 * candidates.len > candidates.capacity {
+            if candidates.len > if sorter.is_some() { candidates.capacity / 2 } else { candidates.k } {
                 self.cut(candidates);
             }
             let Candidates { items, capacity, len, .. } = *candidates;
-            if !self.sort_if_ranked(items, len) {
+            if let Some(sorter) = sorter
+                && !self.sort_by_ranks(items, len)
+            {
                 let spare = output.filter(|_| 2 * len > capacity).unwrap_or(items.skip(len));
                 sorter.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
             }
         }
+    }
+
+    unsafe fn order(&self, keys: Column, len: usize) -> [u8; MAX_RANKED] {
+        // SAFETY: the contract is the same.
+        unsafe { self.order_of(keys, len) }
+    }
+
+    unsafe fn sort_if_ranked(&self, items: Items, len: usize) -> bool {
+        // SAFETY: the contract is the same.
+        unsafe { self.sort_by_ranks(items, len) }
     }
 }
 
@@ -188,27 +226,26 @@ impl<C: Codec> Filter<'_, C> {
     unsafe fn cut(self, candidates: &mut Candidates) {
         let Candidates { items, len, k, .. } = *candidates;
         // SAFETY: the first `len` keys are initialised, and are not borrowed once they start to move.
-        let (bound, ties) = kth_image(self.codec, unsafe { items.keys.slice(len) }, k);
+        let (keys, images) = (unsafe { Line::contiguous(items.keys, len) }, Images::new(self.order, self.isa));
+        let (bound, ties) = with_word!(size_of::<C::Bits>(), W => kth_image::<W>(keys, images, self.tuning, k));
         (candidates.len, candidates.bound, candidates.ties_left) = (0, bound, ties);
         // SAFETY: the candidates start empty, and just k pass, so they do not fill.
         unsafe { self.filter(items, 0..len, candidates) };
     }
 }
 
-/// The `k`-th least image of `keys`, and how many of the first `k` have it. It is a radix select, a byte at a time.
-fn kth_image<C: Codec>(codec: C, keys: &[C::Bits], mut k: usize) -> (u64, usize) {
-    let mut prefix = 0;
-    for shift in (0..size_of::<C::Bits>() as u32).rev().map(|byte| byte * u8::BITS) {
-        let mut counts = [0; 1 << u8::BITS];
-        for &key in keys {
-            let digits = codec.image(key).into() >> shift;
-            counts[usize::from(digits as u8)] += usize::from(digits >> u8::BITS == prefix);
-        }
-        let mut digit = 0;
-        while counts[digit] < k {
-            (k, digit) = (k - counts[digit], digit + 1);
-        }
-        prefix = prefix << u8::BITS | digit as u64;
-    }
-    (prefix, k)
+/// The `k`-th least image of `keys`, which do not change, and how many of the first `k` have it.
+#[inline(never)]
+fn kth_image<W: Word>(keys: Line, images: Images, tuning: &Tuning, k: usize) -> (u64, usize) {
+    /// With this many words, each pass leaves a tenth of the candidates.
+    #[repr(align(64))]
+    struct Room<W>([MaybeUninit<W>; 4096]);
+
+    let (room, team) = (&mut Room([const { MaybeUninit::uninit() }; _]).0[..], Team::without_memory(1));
+    let (row, room) = match keys.len() <= room.len() / 4 {
+        true => Row::<W>::new(keys, images, team, tuning, room),
+        false => (Row { source: Source::Keys(keys), images, team, tuning }, room),
+    };
+    let found = row.find(k - 1, None, room).expect("the keys do not change");
+    (found.image.into(), found.tie + 1)
 }

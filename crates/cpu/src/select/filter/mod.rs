@@ -9,16 +9,18 @@ mod rank;
 
 use std::ops::Range;
 
-use ordina_core::{Result, Rows, RowsJob};
+use ordina_core::{Order, Result, SelectJob, TopK};
 
 use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
-use self::candidates::{AnyFilter, Candidates, Filter};
+pub(super) use self::candidates::AnyFilter;
+use self::candidates::{Candidates, Filter};
+use super::plan::SLOT_GAP;
 use crate::base::{Codec, Column, Grid, InstructionSet, Items, Regions, Scratch, Team, WORD, copy, with_codec};
 use crate::sort::batch::{staggered, tasks};
-use crate::sort::{Sorter, Tuning, plan_team, widths, with_sorter};
+use crate::sort::{Sorter, Tuning, plan_team, with_sorter};
 
 /// Scratch stays within a tenth of the input while k is at most one in this many.
-const SMALL_K: usize = 100;
+pub(super) const SMALL_K: usize = 100;
 
 /// A row has room for this many times [`best_pitch`] candidates, which random keys all but never fill.
 const PITCHES: usize = 4;
@@ -26,13 +28,9 @@ const PITCHES: usize = 4;
 /// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
 const BLOCKS_PER_TILE: usize = 8;
 
-/// Slots are at least so many bytes apart. Workers that write to neighbouring cache lines double the time of short
-/// rows.
-const SLOT_GAP: usize = 512;
-
 /// Whether filtering beats a full sort, which costs less for each item in a leaf, and least in a shared one. On Ice
 /// Lake, the top 50 of rows of 131,072 f32 take 0.4 ns an item so, and 5.7 by sorting.
-fn suits(len: usize, k: usize) -> bool {
+pub(super) fn suits(len: usize, k: usize) -> bool {
     let items_per_kept = match len {
         ..64 => return false,
         64..192 => 48,
@@ -55,14 +53,14 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(job: &RowsJob, grids: &[Grid; 3], workers: usize, tuning: &Tuning) -> Self {
-        let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.shape.len, job.kept, widths(&job.shape));
+    fn new(job: &SelectJob, top: &TopK, grids: &[Grid; 3], workers: usize, tuning: &Tuning) -> Self {
+        let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.len, top.k, widths(top));
         let item_bytes = key_bytes + index_bytes;
         let budget = if k <= len / SMALL_K { rows * len / 10 * key_bytes + tuning.select_bytes } else { usize::MAX };
         let is_copied = !job.keys.has_contiguous_rows();
 
         // The sort of the candidates needs as many spare items, which contiguous outputs can be.
-        let slack = if has_contiguous_outputs(job) { k / 16 } else { k };
+        let slack = if has_contiguous_outputs(top) { k / 16 } else { k };
         let min_capacity = (k + slack + 2 * WORD).next_multiple_of(2);
         let min_piece = if is_copied { len.min(4 * WORD) } else { 0 };
         let min_bytes = min_capacity * item_bytes + min_piece * key_bytes + size_of::<Candidates>();
@@ -89,30 +87,35 @@ impl Plan {
     }
 }
 
-fn outputs(job: &RowsJob) -> [&Rows; 2] {
-    [&job.sorted_keys, &job.sorted_payload].map(|rows| rows.as_ref().expect("a top-k has both outputs"))
+fn widths(top: &TopK) -> (usize, usize) {
+    (top.values.item_bytes, top.indices.item_bytes)
 }
 
-fn has_contiguous_outputs(job: &RowsJob) -> bool {
-    outputs(job).into_iter().all(Rows::has_contiguous_rows)
+fn has_contiguous_outputs(top: &TopK) -> bool {
+    top.values.has_contiguous_rows() && top.indices.has_contiguous_rows()
 }
 
+/// Runs `work` with the filter for keys that have `order`.
+pub(super) fn with_filter<R>(
+    order: Order,
+    isa: InstructionSet,
+    tuning: &Tuning,
+    work: impl FnOnce(&dyn AnyFilter) -> R,
+) -> R {
+    with_codec!(order.key(), C => work(&Filter { codec: C::new(order), order, isa, tuning }))
+}
+
+/// Runs a top-k of whole rows, of which there are some.
+///
 /// # Safety
 /// As for [`ordina_core::Backend::run`].
-pub(crate) unsafe fn top_k(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
-    if !suits(job.shape.len, job.kept) {
-        // SAFETY: the job's arrays are valid host memory, and a sort of rows stores only what the job keeps.
-        return unsafe { crate::sort::batch::sort_rows(job, isa, tuning) };
-    }
-    if job.is_idle() {
-        return Ok(());
-    }
-    let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.shape.len, job.kept, widths(&job.shape));
+pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let (rows, len, k, (key_bytes, index_bytes)) = (job.rows, job.len, top.k, widths(top));
     let (keys, line_len) = Grid::of(&job.keys);
-    let [values, indices] = outputs(job).map(|rows| Grid::of(rows).0);
+    let [values, indices] = [&top.values, &top.indices].map(|rows| Grid::of(rows).0);
     // The workers' memory gets no share of the budget, and so is planned as for no items in all.
     let team_for = |max_len| plan_team(0, max_len, (key_bytes, index_bytes), tuning.threads(rows * len), &tuning);
-    let plan = Plan::new(job, &[keys, values, indices], team_for(len).0, &tuning);
+    let plan = Plan::new(job, top, &[keys, values, indices], team_for(len).0, &tuning);
     let (workers, layout) = team_for(k.max(plan.capacity / 2));
 
     let mut regions = Regions::default();
@@ -127,9 +130,7 @@ pub(crate) unsafe fn top_k(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -
     // SAFETY: the scratch was sized for the team.
     let team = unsafe { Team::new(scratch.column(team), &layout, workers) };
 
-    let order = job.shape.order;
-    let filter: &dyn AnyFilter = with_codec!(order.key(), C => &Filter { codec: C::new(order), isa, tuning: &tuning });
-    with_sorter(order, isa, tuning, |sorter| {
+    let select = |sorter: &dyn Sorter, filter: &dyn AnyFilter| {
         let selector = Selector {
             sorter,
             filter,
@@ -139,7 +140,8 @@ pub(crate) unsafe fn top_k(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -
             k,
             keys: (keys, line_len),
             outputs: [values, indices],
-            has_contiguous_outputs: has_contiguous_outputs(job),
+            is_sorted: top.is_sorted,
+            has_contiguous_outputs: has_contiguous_outputs(top),
             room: Items { keys: room_for_keys, payload: room_for_indices },
             tiles,
             states,
@@ -161,7 +163,8 @@ pub(crate) unsafe fn top_k(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -
                 team.run_in_groups(rest, rest, |group, slot, turn| selector.select(group, slot, rows_of(even + turn)));
             }
         }
-    });
+    };
+    with_sorter(job.order, isa, tuning, |sorter| with_filter(job.order, isa, &tuning, |filter| select(sorter, filter)));
     layout.outcome()
 }
 
@@ -184,6 +187,7 @@ struct Selector<'a> {
     /// With the length of its lines, which is less than a row's only in a flattened input.
     keys: (Grid<'a>, usize),
     outputs: [Grid<'a>; 2],
+    is_sorted: bool,
     has_contiguous_outputs: bool,
     /// For each row of each slot: its candidates, a piece of its keys, and its [`Candidates`].
     room: Items,
@@ -228,7 +232,7 @@ impl Selector<'_> {
                 let [keys, payload] = [self.outputs[0].line(row), self.outputs[1].line(row)];
                 let (output, candidates) =
                     (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
-                self.filter.sort(sorter, team, candidates, output);
+                self.filter.finish(self.is_sorted.then_some(sorter), team, candidates, output);
                 if let Some(output) = output.filter(|_| !team.has_input_changed()) {
                     copy(team.at_most(self.tuning.counters(k)), candidates.items(), output, k);
                 }

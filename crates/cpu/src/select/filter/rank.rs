@@ -9,7 +9,7 @@ use crate::sort::LANES;
 
 /// The most keys that are ranked in this way. On Ice Lake, the top 6 of rows of 384 f32 take 1.1 ns an item so, 2.0 if
 /// the candidates go through a leaf, and 1.5 if the bound comes from a quickselect.
-pub(super) const MAX_RANKED: usize = 6 * LANES;
+pub(in crate::select) const MAX_RANKED: usize = 6 * LANES;
 
 /// How many of `images` go before each of `own`. Of two that tie, the earlier does, where `own` starts at `first`.
 #[inline(always)]
@@ -32,17 +32,15 @@ pub(super) fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B])
 }
 
 impl<C: Codec> Filter<'_, C> {
-    /// Sorts `len` items in place if they are few, and says whether it did.
+    /// The position of each of `len` keys, in sorted order.
     ///
     /// # Safety
-    /// There are that many, with indices as their payload, and nothing else uses them.
-    pub(super) unsafe fn sort_if_ranked(self, items: Items, len: usize) -> bool {
-        if !(2..=MAX_RANKED).contains(&len) {
-            return len < 2;
-        }
+    /// There are that many, and at most [`MAX_RANKED`].
+    #[inline(always)]
+    pub(super) unsafe fn order_of(self, from: Column, len: usize) -> [u8; MAX_RANKED] {
         let (codec, mut keys) = (self.codec, [C::Bits::ZERO; MAX_RANKED]);
         // SAFETY: there are `len` keys.
-        keys[..len].copy_from_slice(unsafe { items.keys.slice(len) });
+        keys[..len].copy_from_slice(unsafe { from.slice(len) });
         let mut sources = [0u8; MAX_RANKED];
         let (keys, order) = (&keys, &mut sources);
         vectorized!(self.isa, {
@@ -54,15 +52,27 @@ impl<C: Codec> Filter<'_, C> {
                 }
             }
         });
-        let mut indices = [MaybeUninit::<u64>::uninit(); MAX_RANKED];
-        let indices = Column::new(indices.as_mut_ptr().cast(), items.payload.width(), MAX_RANKED);
-        let sources = || sources[..len].iter().map(|&at| usize::from(at));
-        // SAFETY: an index is at most as wide as a `u64`. Both columns are gathered from copies, at positions below
-        // `len`.
+        sources
+    }
+
+    /// Sorts `len` items in place if they are few, and says whether it did.
+    ///
+    /// # Safety
+    /// There are that many, with indices as their payload, and nothing else uses them.
+    pub(super) unsafe fn sort_by_ranks(self, items: Items, len: usize) -> bool {
+        if !(2..=MAX_RANKED).contains(&len) {
+            return len < 2;
+        }
+        let mut copy = [const { MaybeUninit::<u64>::uninit() }; MAX_RANKED];
+        // SAFETY: a key or an index is at most as wide as a `u64`. Each column is gathered from its copy, at positions
+        // below `len`.
         unsafe {
-            items.payload.copy(indices, len);
-            indices.gather(sources(), items.payload);
-            Column::of(keys).gather(sources(), items.keys);
+            let sources = self.order_of(items.keys, len);
+            for column in [items.keys, items.payload] {
+                let copy = Column::new(copy.as_mut_ptr().cast(), column.width(), MAX_RANKED);
+                column.copy(copy, len);
+                copy.gather(sources[..len].iter().map(|&at| usize::from(at)), column);
+            }
         }
         true
     }

@@ -10,8 +10,9 @@ mod segments;
 
 use ordina_core::{Result, SortShape};
 
+pub(crate) use self::offsets::Offsets;
 use self::route::Routes;
-pub(crate) use self::rows::run as sort_rows;
+pub(crate) use self::rows::{read as read_sorted_rows, run as sort_rows};
 pub(crate) use self::segments::run as sort_segments;
 use crate::base::{Items, Regions, Scratch, Team, WorkerLayout};
 use crate::sort::{Piece, Sorter, Tuning, plan_team, widths};

@@ -12,7 +12,7 @@ use crate::base::{Column, GOLDEN_RATIO, Team};
 use crate::sort::{COUNTED_KEYS, Tuning};
 
 /// Offsets that were in order and in range.
-pub(super) struct Offsets {
+pub(crate) struct Offsets {
     first: Column,
     stride: isize,
     kind: IndexType,

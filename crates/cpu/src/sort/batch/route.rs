@@ -7,17 +7,21 @@ use std::ops::Range;
 
 use ordina_core::{Rows, RowsJob};
 
-use crate::base::{Column, Grid, Items, Team};
+use crate::base::{Column, Grid, Items, Line, Team};
 use crate::sort::{Piece, widths};
 
 /// This many items lie between staged rows, which would share cache sets if their length were a power of two.
 const STAGE_GAP: usize = 16;
 
+/// Takes some rows, the stage in which they lie sorted, and the items from each to the next.
+pub(crate) type Reader<'a> = &'a (dyn Fn(Range<usize>, Items, usize) + Sync);
+
 /// An array of the job.
 #[derive(Clone, Copy)]
 struct Array<'a> {
+    rows: &'a Rows,
     grid: Grid<'a>,
-    /// The length of the grid's lines. It is less than a row's only in a flattened input.
+    /// The length of the grid's lines. It is less than a row's only in an input whose rows have several axes.
     line_len: usize,
     /// Whether the engine can use it as it is.
     is_direct: bool,
@@ -49,6 +53,7 @@ pub(super) struct Routes<'a> {
     len: usize,
     kept: usize,
     pitch: usize,
+    reader: Option<Reader<'a>>,
 }
 
 /// Some rows, each of which is contiguous. There is a grid for the keys and one for the payload.
@@ -61,12 +66,12 @@ pub(super) struct Block<'a> {
 
 impl<'a> Routes<'a> {
     /// With `is_gapless`, each row of a block also follows the one before.
-    pub fn new(job: &'a RowsJob, is_gapless: bool) -> Self {
+    pub fn new(job: &'a RowsJob, is_gapless: bool, reader: Option<Reader<'a>>) -> Self {
         let (len, (key_bytes, payload_bytes)) = (job.shape.len, widths(&job.shape));
         let array = |rows: &'a Rows| {
             let ((grid, line_len), pitch) = (Grid::of(rows), (len * rows.item_bytes) as isize);
             let has_gaps = rows.outer.even_stride(pitch) != Some(pitch);
-            Array { grid, line_len, is_direct: rows.has_contiguous_rows() && !(is_gapless && has_gaps) }
+            Array { rows, grid, line_len, is_direct: rows.has_contiguous_rows() && !(is_gapless && has_gaps) }
         };
         let route = |width, input: Option<&'a Rows>, output: &'a Option<Rows>| Route {
             width,
@@ -76,7 +81,7 @@ impl<'a> Routes<'a> {
         let pitch = if is_gapless || job.rows == 1 { len } else { len + STAGE_GAP };
         let keys = route(key_bytes, Some(&job.keys), &job.sorted_keys);
         let payload = route(payload_bytes, job.values.as_ref(), &job.sorted_payload);
-        Self { routes: [keys, payload], len, kept: job.kept, pitch }
+        Self { routes: [keys, payload], len, kept: job.kept, pitch, reader }
     }
 
     /// The length of a row.
@@ -112,7 +117,7 @@ impl<'a> Routes<'a> {
         });
         let from = [0, 1].map(|column| {
             let (Route { input, width, .. }, home) = (self.routes[column], home[column]);
-            let Some(Array { grid, line_len, is_direct: false }) = input else {
+            let Some(Array { rows: array, grid, line_len, is_direct: false }) = input else {
                 return input.map_or(Grid::dense(Column::indices(width), 0, 0), |input| input.grid);
             };
             // SAFETY: both grids have `rows`. An output that is direct is not this input, so they are disjoint.
@@ -120,12 +125,13 @@ impl<'a> Routes<'a> {
                 if line_len == len {
                     grid.copy(copiers, &home, rows.clone(), len);
                 } else {
-                    grid.flatten(copiers, line_len, 0..len, home.line(0));
+                    rows.clone().for_each(|row| Line::of(array, row, len).copy(copiers, 0..len, home.line(row)));
                 }
             }
             home
         });
-        sort(&Block { from, home, returns_keys: self.routes[0].output.is_some(), len });
+        sort(&Block { from, home, returns_keys: self.routes[0].output.is_some() || self.reader.is_some(), len });
+        self.reader.inspect(|reader| reader(rows.clone(), stage, self.pitch));
         for (route, home) in self.routes.iter().zip(home) {
             if let Some(Array { grid, is_direct: false, .. }) = route.output {
                 // SAFETY: the home is the stage, which no output overlaps, and each output row has `kept` items.

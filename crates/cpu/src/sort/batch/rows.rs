@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ordina_core::{Result, RowsJob};
 
-use super::route::{Block, Routes};
+use super::route::{Block, Reader, Routes};
 use super::{Batch, Plan, staggered, tasks};
 use crate::base::{InstructionSet, Team};
 use crate::sort::network::MAX_LANES;
@@ -17,16 +17,30 @@ const MANY_BLOCKS: usize = 8;
 /// # Safety
 /// As for [`ordina_core::Backend::run`].
 pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> Result<()> {
-    let (rows, len) = (job.rows, job.shape.len);
     if job.is_idle() {
         return Ok(());
-    } else if let Some(flat) = job.flat(0).filter(|_| rows == 1) {
+    } else if let Some(flat) = job.flat(0).filter(|_| job.rows == 1) {
         // SAFETY: the flat job is this job's only row, in the same arrays.
         return unsafe { sort::run(&flat, isa, tuning) };
     }
+    // SAFETY: the contract is the same.
+    unsafe { sort_blocks(job, isa, tuning, None) }
+}
+
+/// Sorts the rows of a job that has some, but no outputs, and shows each block of them to `reader`.
+///
+/// # Safety
+/// As for [`run`].
+pub(crate) unsafe fn read(job: &RowsJob, isa: InstructionSet, tuning: Tuning, reader: Reader) -> Result<()> {
+    // SAFETY: the contract is the same.
+    unsafe { sort_blocks(job, isa, tuning, Some(reader)) }
+}
+
+unsafe fn sort_blocks(job: &RowsJob, isa: InstructionSet, tuning: Tuning, reader: Option<Reader>) -> Result<()> {
+    let (rows, len) = (job.rows, job.shape.len);
     let is_short = len <= tuning.max_joint_row;
     let max_len = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
-    let (routes, plan) = (Routes::new(job, is_short), Plan::new(&job.whole(), max_len, &tuning));
+    let (routes, plan) = (Routes::new(job, is_short, reader), Plan::new(&job.whole(), max_len, &tuning));
     let workers = plan.workers;
     let together = routes.neighbours().max(if is_short { tuning.joint_rows(len) } else { 1 });
     let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);

@@ -1,0 +1,43 @@
+//! Top-k, kth, the quantiles and top-p. Each needs the item at one position of a sorted row, or at a few.
+//!
+//! | modules | job |
+//! |---|---|
+//! | `row`, `sift` | read a row as words, and count or keep them by two bounds |
+//! | `find` | the engine: narrow those bounds down to one item |
+//! | `cut` | find that item in the row, or all that go before it |
+//! | `plan` | share out the rows, and lay out the scratch |
+//! | `top_k`, `top_p`, `ranks` | the operations, and their choice of method |
+//! | `filter` | a top-k with a small k, in one read |
+//! | `results` | write what kth and the quantiles have found |
+
+mod cut;
+mod filter;
+mod find;
+mod plan;
+mod ranks;
+mod results;
+mod row;
+mod sift;
+mod top_k;
+mod top_p;
+
+use ordina_core::{Result, SelectJob, Selection};
+
+use crate::base::InstructionSet;
+use crate::sort::Tuning;
+
+/// `tuning` takes the sizes of a key and of its payload.
+///
+/// # Safety
+/// As for [`ordina_core::Backend::run`].
+pub(crate) unsafe fn run(job: &SelectJob, isa: InstructionSet, tuning: &dyn Fn(usize, usize) -> Tuning) -> Result<()> {
+    let tuning = |payload_bytes| tuning(job.order.key().bytes(), payload_bytes);
+    // SAFETY: each of these has the same contract.
+    unsafe {
+        match &job.selection {
+            Selection::TopK(top) => top_k::run(job, top, isa, tuning(top.index.bytes())),
+            Selection::Ranks(ranks) => ranks::run(job, ranks, isa, tuning(ranks::payload(ranks).bytes())),
+            Selection::TopP(top) => top_p::run(job, top, isa, tuning(0)),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Top-k of rows, of their first items, or of segments.
+//!
+//! A small k of whole rows goes through the `filter`. Otherwise the k-th item is found, a second read copies all the
+//! items up to it, and those are sorted if they are to be.
+
+use ordina_core::{Extent, Result, SelectJob, TopK};
+
+use super::cut::Cut;
+use super::filter::{self, AnyFilter, SMALL_K, with_filter};
+use super::plan::{Block, Needs, for_each_block};
+use super::row::Row;
+use crate::base::{Bits, move_matches, set_bits, with_bits, with_word};
+use crate::base::{CACHE_LINE, Column, Grid, Images, InstructionSet, Items, KeyBuffer, Line, Matches};
+use crate::sort::batch::{Offsets, sort_rows};
+use crate::sort::network::Word;
+use crate::sort::{Piece, Sorter, Tuning, with_sorter};
+
+/// In a row of up to this many keys, each is compared with every other.
+const MAX_RANKED_ROW: usize = 32;
+
+/// Whether to sort whole rows and keep the first k of each.
+fn prefers_sort(len: usize, k: usize, tuning: &Tuning) -> bool {
+    len <= tuning.max_joint_row || k > len / 4 * 3
+}
+
+/// # Safety
+/// As for [`ordina_core::Backend::run`].
+pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    let segments = match &top.extent {
+        // SAFETY: the job's arrays outlive this call.
+        Extent::Segments(offsets) => Some(unsafe { Offsets::checked(offsets, &tuning) }?),
+        _ => None,
+    };
+    if job.rows == 0 {
+        return Ok(());
+    } else if matches!(top.extent, Extent::Whole) && filter::suits(job.len, top.k) {
+        // SAFETY: the contract is the same.
+        return unsafe { filter::run(job, top, isa, tuning) };
+    } else if prefers_sort(job.len, top.k, &tuning)
+        && let Some(sort) = job.as_sort()
+    {
+        // SAFETY: the sort has the job's arrays, and stores only the first k of each row.
+        return unsafe { sort_rows(&sort, isa, tuning) };
+    }
+    let outputs = [&top.values, &top.indices].map(|rows| Grid::of(rows).0);
+    let len = segments.as_ref().map_or(job.len, |offsets| offsets.max_len);
+    let is_staged = !(top.values.has_contiguous_rows() && top.indices.has_contiguous_rows());
+    let item_bytes = top.values.item_bytes + top.indices.item_bytes;
+    let needs = Needs {
+        segments: segments.as_ref(),
+        sorted: top.is_sorted.then_some((top.k.min(len), top.index.bytes())),
+        staged: is_staged.then(|| (top.k * item_bytes, outputs[0].neighbours().max(outputs[1].neighbours()))),
+        is_unlimited: top.k > job.keys_len() / job.rows / SMALL_K,
+    };
+    let (images, tuning) = (Images::new(job.order, isa), &tuning);
+    with_sorter(job.order, isa, *tuning, |sorter| {
+        with_filter(job.order, isa, tuning, |filter| {
+            let selector = Selector { top, images, tuning, sorter, filter, outputs, is_staged };
+            // SAFETY: the keys are valid, and each block has its own rows of the outputs.
+            unsafe { for_each_block(job, needs, tuning, &|block| selector.select(block)) }
+        })
+    })
+}
+
+/// What the blocks of one call share.
+struct Selector<'a> {
+    top: &'a TopK,
+    images: Images,
+    tuning: &'a Tuning,
+    sorter: &'a dyn Sorter,
+    filter: &'a dyn AnyFilter,
+    outputs: [Grid<'a>; 2],
+    /// Whether the outputs are strided, and so are written from a block's stage.
+    is_staged: bool,
+}
+
+impl Selector<'_> {
+    /// `len` keys and as many indices, at the start of `bytes`.
+    fn items(&self, bytes: Column, len: usize) -> Items {
+        let [key_bytes, index_bytes] = [self.top.values.item_bytes, self.top.indices.item_bytes];
+        let payload = bytes.region((len * key_bytes).next_multiple_of(CACHE_LINE), index_bytes, len);
+        Items { keys: bytes.region(0, key_bytes, len), payload }
+    }
+
+    /// # Safety
+    /// Nothing else is using the block's rows of the outputs, and the lengths are valid.
+    unsafe fn select(&self, block: &mut Block) -> Option<()> {
+        let (&TopK { k, fill, ref extent, .. }, rows) = (self.top, block.rows.clone());
+        let stage = self.is_staged.then(|| self.items(block.stage, rows.len() * k));
+        let homes =
+            stage.map_or(self.outputs, |it| [it.keys, it.payload].map(|column| Grid::dense(column, rows.start, k)));
+        // SAFETY: the job has a length for each row, and each row's home has room for k items.
+        unsafe {
+            for row in rows.clone() {
+                let (mut line, first) = block.line(row);
+                if let Extent::Lengths(lengths) = extent {
+                    line = line.part(0..line.len().min(lengths.read(row) as usize));
+                }
+                let (home, taken) =
+                    (Items { keys: homes[0].line(row), payload: homes[1].line(row) }, k.min(line.len()));
+                let indices = Column::indices(home.payload.width()).skip(first);
+                if line.len() <= MAX_RANKED_ROW {
+                    self.take_ranked(line, indices, home, taken);
+                } else {
+                    with_word!(home.keys.width(), W => self.take::<W>(block, line, indices, home, taken))?;
+                    if self.top.is_sorted && !self.filter.sort_if_ranked(home, taken) {
+                        let piece = Piece { len: taken, from: home, home, returns_keys: true };
+                        self.sorter.sort(block.team, piece, self.items(block.room, taken));
+                    }
+                }
+                for (column, bits) in [(home.keys, fill), (home.payload, u64::MAX)].into_iter().filter(|_| taken < k) {
+                    with_bits!(column.width(), T => column.skip(taken).room(k - taken).fill(std::mem::MaybeUninit::new(T::truncate(bits))));
+                }
+            }
+            for (home, output) in homes.iter().zip(&self.outputs).filter(|_| self.is_staged) {
+                home.copy(block.team.at_most(self.tuning.counters(rows.len() * k)), output, rows.clone(), k);
+            }
+        }
+        Some(())
+    }
+
+    /// Writes the first `k` items of a short line, in the order that the job asks for.
+    ///
+    /// # Safety
+    /// The line has that many, and `home` has room for them that nothing else is using.
+    unsafe fn take_ranked(&self, line: Line, indices: Column, home: Items, k: usize) {
+        let mut buffer = KeyBuffer::new();
+        let keys = line.keys(0..line.len(), &mut buffer);
+        // SAFETY: the line is short enough to rank, and its order has only its own positions, once each.
+        unsafe {
+            let order = self.filter.order(keys, line.len());
+            let best = order[..k].iter().map(|&at| usize::from(at));
+            if self.top.is_sorted {
+                keys.gather(best.clone(), home.keys);
+                return indices.gather(best, home.payload);
+            }
+            let bits = best.fold(0, |bits, at| bits | 1 << at);
+            keys.gather(set_bits(bits), home.keys);
+            indices.gather(set_bits(bits), home.payload);
+        }
+    }
+
+    /// Writes the first `k` items of a line, in input order.
+    ///
+    /// # Safety
+    /// As for [`Self::take_ranked`], and `k` is not 0.
+    unsafe fn take<W: Word>(
+        &self,
+        block: &mut Block,
+        line: Line,
+        indices: Column,
+        home: Items,
+        k: usize,
+    ) -> Option<()> {
+        let (row, room) = Row::<W>::new(line, self.images, block.team, self.tuning, block.words());
+        let cut = if k == line.len() { Cut::ALL } else { Cut::after(row.find(k - 1, None, room)?) };
+        row.for_each_part(cut, k, &|part| {
+            let (mut cursor, limit, mut buffer) = (part.places.start, part.places.end, KeyBuffer::new());
+            row.for_each_strip(&part, &mut |strip, matches| {
+                if *matches != Matches::default() {
+                    let from =
+                        Items { keys: line.keys(strip.clone(), &mut buffer), payload: indices.skip(strip.start) };
+                    // SAFETY: the bits pick items of the strip, and the parts have separate places among the first k.
+                    unsafe { move_matches(self.images.isa, matches, (&mut cursor, limit), from, home) };
+                }
+                cursor < limit
+            });
+            // If the keys have changed, some places may have no item.
+            (cursor == limit && (part.items.end < line.len() || limit == k)).then_some(())
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Top-p. One read finds a row's largest weight, which sets the scale, and one more its sum. The search then measures
+//! positions in units of weight instead of in items.
+
+use ordina_core::{Domain, FixedPoint, Result, SelectJob, TopP};
+
+use super::cut::Cut;
+use super::plan::{Block, Needs, for_each_block};
+use super::row::{Room, Row};
+use super::sift::Extras;
+use crate::base::{Column, Images, InstructionSet, Matches, STRIP, with_subnormals, with_word};
+use crate::sort::Tuning;
+use crate::sort::network::Word;
+
+/// # Safety
+/// As for [`ordina_core::Backend::run`].
+pub(super) unsafe fn run(job: &SelectJob, top: &TopP, isa: InstructionSet, tuning: Tuning) -> Result<()> {
+    // SAFETY: each array is on the host, and has an entry for each row.
+    with_subnormals(|| unsafe {
+        top.p.check(Domain::P, job.rows)?;
+        top.k.as_ref().map_or(Ok(()), |k| k.check(Domain::CUT, job.rows))
+    })?;
+    if job.rows == 0 {
+        return Ok(());
+    }
+    let images = Images { are_weights: true, ..Images::new(job.order, isa) };
+    // SAFETY: the job's arrays are valid, and each block has its own rows of the mask.
+    unsafe {
+        let work =
+            |block: &mut Block| with_word!(job.order.key().bytes(), W => mark::<W>(job, top, images, &tuning, block));
+        for_each_block(job, Needs::default(), &tuning, &work)
+    }
+}
+
+/// # Safety
+/// The job's arrays are valid, and nothing else is using the block's rows of the mask.
+unsafe fn mark<W: Word>(job: &SelectJob, top: &TopP, images: Images, tuning: &Tuning, block: &mut Block) -> Option<()> {
+    for index in block.rows.clone() {
+        // SAFETY: each array has an entry for each row.
+        let (p, k) = unsafe { (top.p.read(index), top.k.as_ref().map_or(f64::INFINITY, |k| k.read(index))) };
+        let (row, room) = Row::<W>::new(block.line(index).0, images, block.team, tuning, block.words());
+        let cut = nucleus(&row, Domain::P.clamp(p), Domain::CUT.clamp(k) as usize, room)?;
+        let mask = Column::new(top.mask, 1, job.rows * job.len).skip(index * job.len);
+        row.for_each_part(cut, job.len, &|part| {
+            row.for_each_strip(&part, &mut |strip, matches| {
+                // SAFETY: the strip is in this row of the mask, and in no other part.
+                unsafe { Column::of(&bools(matches)).with_width(1).copy(mask.skip(strip.start), strip.len()) };
+                true
+            });
+            Some(())
+        })?;
+    }
+    Some(())
+}
+
+/// The shortest start of the sorted row that has a share `p` of the sum of its first `k` weights.
+fn nucleus<W: Word>(row: &Row<W>, p: f64, k: usize, room: Room<W>) -> Option<Cut<W>> {
+    let first_k = if k < row.len() { Some(Cut::after(row.find(k - 1, None, room)?)) } else { None };
+    if p == 1.0 {
+        return Some(first_k.unwrap_or(Cut::ALL));
+    }
+    let first = row.least_from(W::ZERO);
+    let scale = FixedPoint::new(row.images.order.key(), (!first).into(), row.len());
+    let units = |Cut { image, ties }: Cut<W>| {
+        row.units_before(scale, image).wrapping_add(scale.units((!image).into()).wrapping_mul(ties as u64))
+    };
+    let total = units(Cut::ALL);
+    match FixedPoint::goal(p, first_k.map_or(total, units)).checked_sub(1) {
+        Some(target) if target >= scale.units((!first).into()) => {
+            row.find_mass(target, total, Extras { scale: Some(scale), nan: None }, room).map(Cut::after)
+        }
+        _ => Some(Cut { image: first, ties: 1 }),
+    }
+}
+
+/// A byte for each bit.
+fn bools(matches: &Matches) -> [u64; STRIP / 8] {
+    static SPREAD: [u64; 256] = {
+        let (mut table, mut byte) = ([0; 256], 1);
+        while byte < table.len() {
+            table[byte] = table[byte / 2] << u8::BITS | byte as u64 & 1;
+            byte += 1;
+        }
+        table
+    };
+    std::array::from_fn(|at| SPREAD[usize::from(matches[at / 8].to_le_bytes()[at % 8])])
+}
