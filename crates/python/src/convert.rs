@@ -6,7 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use crate::array::Array;
+use crate::array::{Array, Name};
 
 /// The bits of each key of an array on the host, in row-major order.
 pub fn host_items(array: &Array<'_>) -> impl Iterator<Item = u64> {
@@ -59,20 +59,22 @@ pub fn exactly<'py>(values: &Array<'py>, from: KeyType, keys: &Array<'py>, to: K
     Ok(converted)
 }
 
-/// If `number` is one key on the host and `keys` are on a GPU: an array there whose first bytes are the same.
+/// The bits of `number`, if it is one key on the host and `keys` are on a GPU.
+pub fn host_number(number: &Array<'_>, keys: &Array<'_>) -> Option<u64> {
+    let is_apart = number.layout.place == Place::Cpu && keys.layout.place != Place::Cpu;
+    (is_apart && number.layout.shape.is_empty()).then(|| host_items(number).next())?
+}
+
+/// An array without axes on the GPU of `keys`, which starts with these bits of a `key`, if their library can make one.
 ///
 /// A kernel writes it, since a copy from the host could wait for the stream, and could not be captured.
-pub fn beside<'py>(number: &Array<'py>, keys: &Array<'py>) -> PyResult<Option<Array<'py>>> {
-    if keys.layout.place == Place::Cpu || number.layout.place != Place::Cpu || !number.layout.shape.is_empty() {
-        return Ok(None);
-    }
-    let Some(full) = keys.library.adapter()?.getattr_opt(intern!(keys.object.py(), "full"))? else { return Ok(None) };
-    let bits = host_items(number).next().expect("an array without axes has one item");
-    let made = match number.layout.item_bytes {
-        8 => full.call1((&keys.object, bits as i64, "int64"))?,
-        _ => full.call1((&keys.object, bits as i32, "int32"))?,
+pub fn beside<'py>(keys: &Array<'py>, name: Name, key: KeyType, bits: u64) -> PyResult<Option<Array<'py>>> {
+    let made = match keys.library.adapter()?.getattr_opt(intern!(keys.object.py(), "full"))? {
+        Some(full) if key.bytes() < 8 => full.call1((&keys.object, bits as i32, "int32"))?,
+        Some(full) if keys.library.has_int64()? => full.call1((&keys.object, bits as i64, "int64"))?,
+        _ => return Ok(None),
     };
-    Array::opaque(number.name, &made).map(Some)
+    Array::opaque(name, &made).map(Some)
 }
 
 /// A type that NumPy has, as it may not have bfloat16.

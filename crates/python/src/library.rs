@@ -66,6 +66,8 @@ impl<'py> Library<'py> {
         let py = object.py();
         if object.is_exact_instance_of::<PyUntypedArray>() {
             return Ok(Reading { library: Self::NumPy(py), array: object.clone(), prototype: None });
+        } else if let Some(array) = ndarray::of_number(object) {
+            return Ok(Reading { library: Self::NumPy(py), array, prototype: None });
         } else if let Some(adapter) = own_adapter(object)? {
             let array = adapter.call_method1(intern!(py, "readable"), (name, object))?;
             return Ok(Reading { library: Self::with(py, Some(adapter))?, array, prototype: None });

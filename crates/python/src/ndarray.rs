@@ -2,14 +2,15 @@
 
 use std::ffi::c_int;
 
+use numpy::ndarray::arr0;
 use numpy::npyffi::{NPY_TYPES, PY_ARRAY_API};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
 use ordina_dispatch::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyFloat, PyInt, PyString};
 
 use crate::Object;
 
@@ -56,6 +57,15 @@ pub fn is_time(dtype: &Bound<'_, PyArrayDescr>) -> bool {
 pub fn is_plain(array: &Bound<'_, PyUntypedArray>) -> bool {
     let dtype = array.dtype();
     array.is_aligned() && dtype.is_native_byteorder() != Some(false) && !is_time(&dtype)
+}
+
+/// An array without axes for one of Python's own numbers, if float64 or int64 holds it, with no check in Python.
+pub fn of_number<'py>(number: &Object<'py>) -> Option<Object<'py>> {
+    if let Ok(float) = number.cast_exact::<PyFloat>() {
+        return Some(arr0(float.value()).into_pyarray(number.py()).into_any());
+    }
+    let integer: i64 = number.cast_exact::<PyInt>().ok()?.extract().ok()?;
+    Some(arr0(integer).into_pyarray(number.py()).into_any())
 }
 
 pub fn empty<'py>(shape: &[usize], dtype: Bound<'py, PyArrayDescr>) -> PyResult<Object<'py>> {

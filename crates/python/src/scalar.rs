@@ -83,6 +83,10 @@ fn are_equal(a: f64, b: f64) -> bool {
 
 /// The bits that stand for `fill_value` among `items`.
 pub fn fill_bits(fill_value: &Object<'_>, items: &Array<'_>, key: KeyType) -> PyResult<u64> {
+    // Every top-k comes here with the default, which every type of number holds.
+    if fill_value.is_exact_instance_of::<PyInt>() && !fill_value.is_truthy()? && !items.holds_times() {
+        return Ok(0);
+    }
     let is_plain = fill_value.is_instance_of::<PyInt>() || fill_value.is_instance_of::<PyFloat>();
     let number = if is_plain && !items.holds_times() {
         fill_value.clone()

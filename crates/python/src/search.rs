@@ -37,7 +37,10 @@ pub fn searchsorted<'py>(
     } else {
         (given_key != key).then(|| convert::exactly(&given, given_key, &keys, key)).transpose()?
     };
-    let temporary = convert::beside(converted.as_ref().unwrap_or(&given), &keys)?.or(converted);
+    let temporary = match convert::host_number(converted.as_ref().unwrap_or(&given), &keys) {
+        Some(bits) => convert::beside(&keys, given.name, key, bits)?.or(converted),
+        None => converted,
+    };
     let values = temporary.as_ref().unwrap_or(&given);
 
     let index = keys.index_for(keys.layout.shape.last().copied().unwrap_or(0), index_dtype)?;

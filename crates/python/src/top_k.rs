@@ -1,6 +1,6 @@
 //! `topk` and `segmented_topk`. Their signatures, defaults and documentation are in `python/ordina/_top.py`.
 
-use ordina_core::{ExtentArgument, Job, OffsetsArgument, TopkArguments, TopkOptions};
+use ordina_core::{ExtentArgument, Job, KeyType, OffsetsArgument, TopkArguments, TopkOptions};
 use ordina_dispatch::layout::PerAxis;
 use pyo3::prelude::*;
 
@@ -108,13 +108,13 @@ fn order(largest: &Object<'_>, sorted: &Object<'_>) -> PyResult<TopkOptions> {
 }
 
 /// The lengths and their type. A single number is put on the device of `keys`.
-fn read_lengths<'py>(
-    lengths: &Object<'py>,
-    keys: &Array<'py>,
-    result: &Array<'py>,
-) -> PyResult<(Array<'py>, ordina_core::KeyType)> {
+fn read_lengths<'py>(lengths: &Object<'py>, keys: &Array<'py>, result: &Array<'py>) -> PyResult<(Array<'py>, KeyType)> {
     let (lengths, kind) = parameter::array("lengths", lengths, Numbers::Whole)?;
-    let Some(moved) = convert::beside(&lengths, keys)? else { return Ok((lengths, kind)) };
+    let Some(bits) = convert::host_number(&lengths, keys) else { return Ok((lengths, kind)) };
+    // The cast takes a negative length to 0. JAX may lack int64.
+    let length = (kind.to_f64(bits) as u64).min(keys.layout.len() as u64);
+    let narrowest = if i32::try_from(length).is_ok() { KeyType::I32 } else { KeyType::I64 };
+    let Some(moved) = convert::beside(keys, lengths.name, narrowest, length)? else { return Ok((lengths, kind)) };
     moved.keep_for_replays(result)?;
-    Ok((moved, kind))
+    Ok((moved, narrowest))
 }

@@ -73,9 +73,14 @@ def optional_dim(dim: int | None, axis: int | None) -> int | None:
     return dim if axis is None else dim_or_axis(-1 if dim is None else dim, axis)
 
 
+def is_zero(size: Any) -> bool:
+    """Under `torch.jit.trace` a size is a tensor, and looking at it would warn. The operator checks it instead."""
+    return not isinstance(size, Tensor) and bool(size == 0)
+
+
 def nonempty_dim(input: Tensor, dim: int) -> int:
     """``dim`` as a number from 0, if there is an item to take along it."""
     resolved = resolve_axis(dim, input.ndim, "dim")
-    if axis_length(input, resolved) == 0:
+    if is_zero(axis_length(input, resolved)):
         raise AxisError(f"`dim` is {dim}, along which `input` has no items")
     return resolved

@@ -1,6 +1,5 @@
 """`kth`, and `ordina.torch.kthvalue`."""
 
-import operator
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -152,16 +151,16 @@ def kthvalue(
     return return_types.kthvalue_out(outputs.resize_and_deliver(input, results, out, depth=2))
 
 
-def _position(k: Any, length: int) -> Any:
-    """PyTorch's ``k``, counted from 0. Under `torch.jit.trace` it may stay a tensor, which the operator checks."""
-    if not isinstance(k, (int, torch.SymInt)) or isinstance(k, bool):
-        if isinstance(k, bool) or not hasattr(type(k), "__index__"):
-            raise TypeError(f"`k` is {k!r}, but it must be an integer")
-        if isinstance(k, Tensor) and is_traced(k):
-            return k - 1
-        k = operator.index(as_number(k))
+def _position(k: Any, length: Any) -> Any:
+    """PyTorch's ``k``, counted from 0."""
     if isinstance(length, Tensor):
+        # `torch.jit.trace` makes a tensor of each size, and so only the operator can check it.
         return k - 1
-    for holds in (k >= 1, k <= length):
-        torch._check_value(holds, lambda: f"`k` is {k}, but it must be from 1 to {length}, the length of the dimension")
+    k = as_number(k)
+    if isinstance(k, bool) or not isinstance(k, (int, torch.SymInt)):
+        raise TypeError(f"`k` is {k!r}, but it must be an integer")
+    # A compiler cannot branch on a `k` that depends on data. The module of this function is slow to import otherwise.
+    holds = torch.fx.experimental.symbolic_shapes.guard_or_false if torch.compiler.is_compiling() else bool
+    if holds(k < 1) or holds(k > length):
+        raise ValueError(f"`k` is {k}, but it must be from 1 to {length}, the length of the dimension")
     return k - 1

@@ -22,29 +22,38 @@ from ..state import has_gradient, is_traced
 # By whether they ignore NaNs.
 _TORCH_FUNCTIONS = torch.quantile, torch.nanquantile
 _PICKS = ("lower", "higher", "nearest")
+# PyTorch rounds a position to the input's dtype, so in float32 a q of 0.7 is 7 of 10, and not just under. That decides
+# which items these methods take, by the functions of NumPy and PyTorch that have these names.
+_ROUNDINGS = {"lower": ["floor"], "higher": ["ceil"], "nearest": ["round"], "midpoint": ["floor", "ceil"]}
 # PyTorch refuses longer rows, whose positions float32 does not hold.
 _MAX_FLOAT32_LENGTH = 2**24
 
 
 def _last_positions(x: Tensor, axes: Sequence[int], ignore_nan: bool) -> Any:
-    """The position that a q of 1 has: one number, or a row with one for each of those of ``x``."""
+    """The position that a q of 1 has: one number, or one for each row of ``x``."""
     axes = axes[: x.ndim]
     if not (ignore_nan and axes):
         return math.prod([x.shape[axis] for axis in axes]) - 1
-    return (~x.isnan()).sum(axes).reshape(1, -1) - 1
+    return (~x.isnan()).sum(axes).reshape(-1) - 1
 
 
 def _by_row(results: Tensor, q: Tensor) -> Tensor:
-    return results.view(q.numel(), results.numel() // max(q.numel(), 1))
+    """With the axes of ``q``, and then one for the rows."""
+    return results[..., None].flatten(q.ndim)
 
 
 def _run(
     x: Tensor, q: Any, axes: list[int], method: str, ignore_nan: bool, keepdims: bool, like_torch: bool, count: int
 ) -> list[Tensor]:
     """The first ``count`` of: the values, the lower neighbours, the upper ones, and the fractions."""
-    is_rounded = like_torch and method != "linear" and x.dtype == torch.float32
-    if is_rounded and _last_positions(x, axes, False) < _MAX_FLOAT32_LENGTH:
-        return _at_float32_positions(x, q, axes, method, ignore_nan, keepdims)[:count]
+    if like_torch and method != "linear" and x.dtype == torch.float32:
+        last = _last_positions(x, axes, False)
+        if 0 < last < _MAX_FLOAT32_LENGTH:
+            if ignore_nan or isinstance(q, Tensor):
+                return _at_float32_positions(x, q, axes, method, ignore_nan, keepdims)[:count]
+            # The host knows the position, and so can ask for the same items by another q.
+            ends = [int(getattr(np, name)(np.float32(q) * np.float32(last))) for name in _ROUNDINGS[method]]
+            q, method = (ends[0] + ends[-1]) / 2 / last, "nearest" if ends[0] == ends[-1] else method
     results = _native.quantile(x, q, axes, method, ignore_nan, keepdims, count, like_torch)
     return [results] if count == 1 else list(results)
 
@@ -52,22 +61,16 @@ def _run(
 def _at_float32_positions(
     x: Tensor, q: Any, axes: list[int], method: str, ignore_nan: bool, keepdims: bool
 ) -> list[Tensor]:
-    """PyTorch rounds a position to the input's dtype, so for it 0.7 in float32 is 7 of 10, and not just under.
-
-    That decides which items these methods take. The rounded position is still between the exact one's neighbours.
-    """
+    """`_run` for positions that only the device knows. A rounded one is still between the exact one's neighbours."""
     q = q.detach() if isinstance(q, Tensor) else float(np.float32(q))
-    _, lower, upper, _ = _native.quantile(x, q, axes, "linear", ignore_nan, keepdims, 4, True)
+    _, lower, upper, fractions = _native.quantile(x, q, axes, "linear", ignore_nan, keepdims, 4, True)
     q = q if isinstance(q, Tensor) and q.device == x.device else x.new_full((), float(q))
-    exact = q.double().reshape(-1, 1) * _last_positions(x, axes, ignore_nan)
-    roundings = {"lower": [torch.floor], "higher": [torch.ceil], "nearest": [torch.round]}
-    indices = [
-        _by_row(upper, q).where(rounding(exact.float()) > exact.floor(), _by_row(lower, q)).view(lower.shape)
-        for rounding in roundings.get(method, [torch.floor, torch.ceil])
-    ]
-    items = [take(x.detach(), axes, at) for at in indices]
-    values = items[0] if method in _PICKS else ((items[0].double() + items[1]) / 2).float()
-    return [values.clone(), indices[0].clone(), indices[-1].clone(), torch.full_like(lower, 0.5, dtype=torch.float64)]
+    exact = q.double()[..., None] * _last_positions(x, axes, ignore_nan)
+    rounded, below, neighbours = exact.float(), exact.floor(), (_by_row(upper, q), _by_row(lower, q))
+    ends = [torch.where(getattr(rounded, name)() > below, *neighbours).view(lower.shape) for name in _ROUNDINGS[method]]
+    items = [take(x.detach(), axes, end) for end in ends]
+    values = items[0].clone() if method in _PICKS else ((items[0].double() + items[1]) / 2).float()
+    return [values, lower.copy_(ends[0]), upper.copy_(ends[-1]), fractions.fill_(0.5)]
 
 
 def _with_gradient(
@@ -78,7 +81,7 @@ def _with_gradient(
         return with_derivatives(values, take(x, axes, lower))
     # Another level of a nested transform may follow q, even if this one does not.
     if method == "linear" and isinstance(q, Tensor) and (q.device == x.device or has_gradient(q)):
-        moved = (q - q.detach()).to(fractions).reshape(-1, 1) * _last_positions(x, axes, ignore_nan)
+        moved = (q - q.detach()).to(fractions)[..., None] * _last_positions(x, axes, ignore_nan)
         fractions = (_by_row(fractions, q) + moved).view(fractions.shape)
     neighbours = take(x, axes, torch.stack([lower, upper])).double()
     return with_derivatives(values, torch.lerp(neighbours[0], neighbours[1], fractions).to(values.dtype))
@@ -215,7 +218,7 @@ def _like_torch(
     q = _checked_q(q, input)
     if not input.is_floating_point():
         raise TypeError(f"`input` has dtype {input.dtype}, but it must hold floats")
-    if 0 in input.shape:
+    if api.is_zero(input.numel()):
         raise ValueError(f"`input` has shape {tuple(input.shape)}, but it must not be empty")
     if method not in ("linear", "midpoint", *_PICKS):
         raise ValueError(f"`interpolation` is {method!r}, but it must be linear, lower, higher, nearest or midpoint")
@@ -233,6 +236,9 @@ def _like_torch(
 
 def _checked_q(q: Any, input: Tensor) -> Any:
     if not isinstance(q, Tensor):
+        # The compiler turns a NumPy scalar into an array.
+        if isinstance(q, np.ndarray) and q.ndim == 0:
+            return torch.as_tensor(q, dtype=input.dtype, device="cpu")
         if not isinstance(q, (int, float, np.integer, np.floating, torch.SymFloat)):
             raise TypeError(f"`q` is of type {type(q).__name__}, but it must be a number or a tensor")
         if not 0 <= q <= 1:

@@ -200,9 +200,12 @@ def _promoted(keys: Tensor, values: Any) -> tuple[Tensor, Tensor]:
     if isinstance(values, Tensor):
         if values.dtype == keys.dtype:
             return keys, values
-        dtype = torch.result_type(keys, values)
+        # The compiler cannot trace `torch.result_type`, by which a tensor without dimensions gives way to floats.
+        gives_way = values.ndim == 0 and keys.is_floating_point() and not values.is_complex()
+        dtype = keys.dtype if gives_way else torch.promote_types(keys.dtype, values.dtype)
         return keys.to(dtype), values.to(dtype)
-    values = as_number(values) if isinstance(values, np.generic) else values
+    # The compiler turns a NumPy scalar into an array.
+    values = as_number(values) if isinstance(values, (np.generic, np.ndarray)) and values.ndim == 0 else values
     if not isinstance(values, _NUMBERS):
         raise TypeError(f"`input` is of type {type(values).__name__}, but it must be a tensor or a number")
     is_float = isinstance(values, (float, torch.SymFloat))
