@@ -52,6 +52,13 @@ class NumPy:
         assert type(x) is np.ndarray
         return x
 
+    def reduced(self, x):
+        """`get` for the result of a reduction, which in NumPy is a scalar if it has no axes."""
+        if type(self) is NumPy and x.ndim == 0:
+            assert isinstance(x, np.generic)
+            return np.asarray(x)
+        return self.get(x)
+
     def view(self, x, slices, order, shape):
         """`x` sliced, transposed and broadcast."""
         view = self.put(x)[(*slices, ...)].transpose(order)

@@ -67,6 +67,96 @@ def topk(x, k, axis=-1, largest=True):
     return np.take_along_axis(x, indices, axis), indices
 
 
+def topk_of_spans(keys, spans, k, largest, sorted, fill_value):
+    """A padded row of values and one of indices for each `(start, end)` of the 1-D `keys`."""
+    values, indices = np.full((len(spans), k), fill_value, keys.dtype), np.full((len(spans), k), -1)
+    for row, (start, end) in enumerate(spans):
+        taken = start + argsort(keys[start:end], 0, largest)[:k]
+        indices[row, : len(taken)] = taken if sorted else np.sort(taken)
+        values[row, : len(taken)] = keys[indices[row, : len(taken)]]
+    return values, indices
+
+
+def topk_with_lengths(x, k, axis, lengths, largest=True, sorted=True, fill_value=0):
+    rows = np.moveaxis(x, axis, -1)
+    lengths = np.broadcast_to(np.clip(lengths, 0, rows.shape[-1]), rows.shape[:-1])
+    values, indices = np.empty((*lengths.shape, k), x.dtype), np.empty((*lengths.shape, k), np.int64)
+    for at in np.ndindex(lengths.shape):
+        (values[at],), (indices[at],) = topk_of_spans(rows[at], [(0, lengths[at])], k, largest, sorted, fill_value)
+    return np.moveaxis(values, -1, axis), np.moveaxis(indices, -1, axis)
+
+
+def top_p(weights, p, k=None):
+    """As the manual defines it, for rows of up to 2^20."""
+    rows = comparable(np.atleast_1d(weights))
+    rows, mask = np.where(rows > 0, rows, 0), np.zeros(rows.shape, bool)
+    p, k = (np.broadcast_to(it, rows.shape[:-1]) for it in [p, rows.shape[-1] if k is None else k])
+    for at in np.ndindex(p.shape) if rows.size else []:
+        order = argsort(rows[at], 0, True)[: k[at]]
+        cut = np.isinf(rows[at][order]) * 1.0 if np.isinf(rows[at]).any() else rows[at][order]
+        sums = np.floor(np.ldexp(cut, 43 - np.frexp(cut[0])[1])).astype(np.int64).cumsum()
+        goal = min(math.ceil(float(p[at]) * float(sums[-1])), int(sums[-1]))
+        mask[at][order if p[at] == 1 else order[: np.searchsorted(sums, goal) + 1]] = True
+    return mask.reshape(weights.shape)
+
+
+def kth(x, k, axis=-1, descending=False):
+    x, axis = (x.reshape(-1), 0) if axis is None or x.ndim == 0 else (x, axis)
+    order = argsort(x, axis, descending)
+    return tuple(np.moveaxis(it, axis, 0)[np.array(k, np.int64), ...] for it in [take_along(x, order, axis), order])
+
+
+def rounded(x, dtype):
+    """float64 to a narrower float in one rounding. ml_dtypes goes through float32, so that step rounds to odd."""
+    with np.errstate(over="ignore"):
+        if dtype.name != "bfloat16":
+            return x.astype(dtype)
+        near = x.astype(np.float32)
+        bits = (near.view(np.int32) - (abs(near) > abs(x))) | (near != x) & ~np.isnan(x)
+        return bits.astype(np.int32).view(np.float32).astype(dtype)
+
+
+def _quantile_of_row(row, q, method, ignore_nan):
+    """`row` is sorted, and `q` is `None` for the median."""
+    numbers = row[~np.isnan(comparable(row))]
+    if len(numbers) == 0 or (len(numbers) < len(row) and not ignore_nan):
+        return math.nan
+    position = (len(numbers) - 1) * (0.5 if q is None else q)
+    if pick := {"lower": math.floor, "higher": math.ceil, "nearest": round}.get(method):
+        return numbers[pick(position)]
+    a, b = float(numbers[math.floor(position)]), float(numbers[math.ceil(position)])
+    t = position % 1 if method == "linear" else 0.5
+    if a == b:
+        return a
+    if not math.isfinite(a + b if q is None else b - a):
+        return a * (1 - t) + b * t
+    return (a + b) / 2 if q is None else a + (b - a) * t if t < 0.5 else b - (b - a) * (1 - t)
+
+
+def quantile(x, q, axis=None, method="linear", ignore_nan=False, keepdims=False):
+    """As the manual defines it. `test_selection` holds that to NumPy's own function."""
+    axes = sorted(range(x.ndim) if axis is None else (it % x.ndim for it in np.ravel(axis).astype(int) if x.ndim))
+    kept = [length for own, length in enumerate(x.shape) if own not in axes]
+    rows = sort(np.moveaxis(x, axes, range(len(kept), x.ndim)).reshape(*kept, math.prod(x.shape[it] for it in axes)))
+    is_integer = x.dtype.name not in FLOATS
+    dtype = x.dtype if is_integer and method in ("lower", "higher", "nearest") else np.float64
+    found = [
+        _quantile_of_row(rows[at], it, method, ignore_nan) for it in np.ravel(q).tolist() for at in np.ndindex(*kept)
+    ]
+    found = np.array([math.nan if math.isnan(it) else it for it in found], dtype)
+    shape = [1 if own in axes else length for own, length in enumerate(x.shape)] if keepdims else kept
+    return (found if is_integer else rounded(found, x.dtype)).reshape((*np.shape(q), *shape))
+
+
+def searchsorted(keys, values, side="left", descending=False):
+    if keys.ndim > 1:
+        rows = [searchsorted(keys[at], values[at], side, descending) for at in np.ndindex(keys.shape[:-1])]
+        return np.array(rows, np.int64).reshape(values.shape)
+    if descending:
+        return np.array(len(keys) - searchsorted(keys[::-1], values, "left" if side == "right" else "right"))
+    return np.array(np.searchsorted(comparable(keys), comparable(values), side))
+
+
 def shuffle(x, seed, axis=0):
     """`test_random` holds `randperm` to its definition."""
     return x.take(ordina.randperm(x.shape[axis], seed=seed), axis) if x.ndim else x

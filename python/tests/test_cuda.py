@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -33,6 +34,32 @@ CALLS = {
     "top of rows": (
         lambda keys, _: ordina.topk(keys.reshape(-1, 300), 8, largest=False).values,
         lambda keys, _: oracle.topk(keys.reshape(-1, 300), 8, largest=False)[0],
+    ),
+    "unsorted top with a length": (
+        lambda keys, _: ordina.topk(keys, 50, sorted=False, lengths=9000).indices,
+        lambda keys, _: oracle.topk_with_lengths(keys, 50, 0, 9000, sorted=False)[1],
+    ),
+    "top of segments": (
+        lambda keys, ends: ordina.segmented_topk(keys, ends, 4, check=False).indices,
+        lambda keys, ends: oracle.topk_of_spans(keys, list(itertools.pairwise(ends)), 4, True, True, 0)[1],
+    ),
+    "top-p": (lambda keys, _: ordina.top_p(keys, 0.9, k=500), lambda keys, _: oracle.top_p(keys, 0.9, 500)),
+    "kth": (lambda keys, _: ordina.kth(keys, [7, 50_000]).indices, lambda keys, _: oracle.kth(keys, [7, 50_000])[1]),
+    "quantiles": (
+        lambda keys, _: ordina.quantile(keys, np.linspace(0, 1, 99), ignore_nan=True),
+        lambda keys, _: oracle.quantile(keys, np.linspace(0, 1, 99), ignore_nan=True),
+    ),
+    "medians": (
+        lambda keys, _: ordina.median(keys.reshape(-1, 300), 1, ignore_nan=True),
+        lambda keys, _: oracle.quantile(keys.reshape(-1, 300), None, 1, ignore_nan=True),
+    ),
+    "search for a number": (
+        lambda keys, _: ordina.searchsorted(ordina.sort(keys), 2.5),
+        lambda keys, _: oracle.searchsorted(oracle.sort(keys), np.array(2.5)),
+    ),
+    "search for narrower values": (
+        lambda keys, ends: ordina.searchsorted(ends, ordina.argsort(keys, index_dtype="int32")),
+        lambda keys, ends: oracle.searchsorted(ends, oracle.argsort(keys)),
     ),
     "segments": (lambda keys, ends: ordina.segmented_argsort(keys, ends, check=False), oracle.segmented_argsort),
     "unique": (
@@ -85,12 +112,42 @@ def test_a_graph_replays_on_new_data(lib, name):
         assert_same(lib.get(result), expected(*host))
 
 
+# Each call with an array of four parameters, the NumPy that gives its result, and the range that they are clamped to.
+STEERED = {
+    "lengths": (
+        lambda x, n: ordina.topk(x, 50, lengths=n).indices,
+        lambda x, n: oracle.topk_with_lengths(x, 50, 1, n)[1],
+        (0, LENGTH // 4),
+    ),
+    "p": (ordina.top_p, oracle.top_p, (0.0, 1.0)),
+    "k": (lambda x, k: ordina.top_p(x, 0.9, k=k), lambda x, k: oracle.top_p(x, 0.9, k), (1, LENGTH // 4)),
+    "positions": (lambda x, k: ordina.kth(x, k).indices, lambda x, k: oracle.kth(x, k)[1], (0, LENGTH // 4 - 1)),
+    "q": (lambda x, q: ordina.quantile(x, q, 1), lambda x, q: oracle.quantile(x, q, 1), (0.0, 1.0)),
+}
+
+
+@pytest.mark.parametrize("name", STEERED)
+def test_parameters_are_read_and_clamped_on_the_device(lib, name):
+    call, expected, (least, greatest) = STEERED[name]
+    host = np.random.default_rng(oracle.SEED).random((4, LENGTH // 4), np.float32)
+    shares = [[0.001, 0.9, 1, 0.5], [0.3, 0, 0.2, 0.7], [-3, 2, -0.1, 1000]]
+    draws = (np.array(shares) * greatest).astype(type(least))
+    x, parameter = lib.put(host), lib.put(draws[0])
+    result, replay = lib.capture(lambda: call(x, parameter))
+    for draw in draws:
+        parameter[...] = lib.put(draw)
+        replay()
+        assert_same(lib.get(result), expected(host, draw.clip(least, greatest)))
+
+
 def test_a_check_under_capture_raises_and_leaves_the_graph_usable(lib):
     keys, offsets = map(lib.put, draw_inputs(0))
 
     def work():
         with pytest.raises(RuntimeError, match="captured into a CUDA graph; pass `check=False`"):
             ordina.segmented_argsort(keys, offsets)
+        with pytest.raises(RuntimeError, match="captured into a CUDA graph; pass `check=False`"):
+            ordina.segmented_topk(keys, offsets, 4)
         return ordina.segmented_argsort(keys, offsets, check=False)
 
     result, replay = lib.capture(work)

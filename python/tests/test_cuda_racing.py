@@ -68,6 +68,43 @@ def test_the_keys(lib, dtype, length):
     race(lib, unlike(dtype, length), calls)
 
 
+@pytest.mark.parametrize("length", [1000, 24_000, 300_000, 6_000_000])
+@pytest.mark.parametrize("name", ["top-k", "top-p", "ranks", "search"])
+def test_the_keys_of_a_selection(lib, name, length):
+    offsets, lengths = lib.put(np.int64([0, 9, length // 3, length])), lib.put(np.arange(8) * (length // 50))
+    calls = {
+        "top-k": [
+            lambda x: ordina.topk(x, 50, sorted=False),
+            lambda x: ordina.topk(x, length // 20, sorted=False),
+            lambda x: ordina.topk(x.reshape(8, -1), 50, lengths=lengths),
+            lambda x: ordina.segmented_topk(x, offsets, 16, check=False),
+        ],
+        "top-p": [lambda x: ordina.top_p(x, 0.9), lambda x: ordina.top_p(x.reshape(8, -1), 0.5, k=50)],
+        "ranks": [
+            lambda x: ordina.kth(x, length // 3),
+            lambda x: ordina.median(x.reshape(8, -1), 1, ignore_nan=True),
+            lambda x: ordina.median(x.reshape(8, -1), 0),
+            lambda x: ordina.quantile(x, np.linspace(0, 1, 21), ignore_nan=True),
+        ],
+        "search": [lambda x: ordina.searchsorted(x, x), lambda x: ordina.searchsorted(x[:256], x)],
+    }
+    race(lib, unlike("float32", length), calls[name])
+
+
+@pytest.mark.parametrize("length", [300, 300_000])
+def test_the_parameters_of_a_selection(lib, length):
+    keys = lib.put(oracle.draw("float32", (8, length), "small"))
+    calls = [
+        lambda x: ordina.topk(keys, 50, lengths=x),
+        lambda x: ordina.top_p(keys, x.view("float32"), k=x),
+        lambda x: ordina.kth(keys, x),
+        lambda x: ordina.quantile(keys, x.view("float32"), 1),
+        lambda x: ordina.segmented_topk(keys.reshape(-1), x, 16, check=False),
+    ]
+    in_range = [np.linspace(0, length - 1, 8).astype(np.int32), np.linspace(0, 1, 8, dtype=np.float32).view(np.int32)]
+    race(lib, unlike("int32", 8) + in_range, calls)
+
+
 @pytest.mark.parametrize("length", [200, 10_000, 300_000])
 def test_slices(lib, length):
     calls = [

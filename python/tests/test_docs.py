@@ -30,8 +30,8 @@ def test_the_manual(code):
 
 
 def test_the_docstrings():
-    for module in [ordina._sorts, ordina._partition, ordina._unique, ordina._lexsort, ordina._random]:
-        failed, attempted = doctest.testmod(module)
+    for module in ["sorts", "top", "ranks", "search", "partition", "unique", "lexsort", "random"]:
+        failed, attempted = doctest.testmod(getattr(ordina, f"_{module}"))
         assert failed == 0 and attempted > 0
     assert all(getattr(ordina, name).__doc__ for name in ordina.__all__)
 

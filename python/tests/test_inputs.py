@@ -21,6 +21,14 @@ READERS = {
     "argsort": ordina.argsort,
     "sort_with_indices": ordina.sort_with_indices,
     "topk": lambda x: ordina.topk(x, 2),
+    "segmented_topk": lambda x: ordina.segmented_topk(x, [0, 3], 2),
+    "lengths": lambda x: ordina.topk(np.eye(3), 2, lengths=x),
+    "top_p's k": lambda x: ordina.top_p(np.eye(3), 1, k=x),
+    "kth": lambda x: ordina.kth(x, [1]),
+    "quantile": lambda x: ordina.quantile(x, [0.5], method="lower"),
+    "median": lambda x: ordina.median(x, keepdims=True),
+    "sorted keys": lambda x: ordina.searchsorted(x, [2]),
+    "searched values": lambda x: ordina.searchsorted(np.arange(3), x),
     "keys": lambda x: ordina.sort_pairs(x, np.arange(3)),
     "values": lambda x: ordina.sort_pairs(np.arange(3), x),
     "segmented keys": lambda x: ordina.segmented_sort(x, [0, 3]),
@@ -152,7 +160,8 @@ def test_a_quantity_keeps_its_unit():
     units = need("astropy.units")
     x = [3.0, 1.0, 2.0] * units.km
     for name, read in READERS.items():
-        if name not in ("partition3", "in a list"):
+        # These compare it with plain numbers, or count with it.
+        if name not in ("partition3", "in a list", "lengths", "top_p's k", "sorted keys", "searched values"):
             found, expected = leaves(read(x)), leaves(read(x.value))
             assert any(getattr(it, "unit", None) == units.km for it in found) != ("argsort" in name or "lex" in name)
             for one, other in zip(found, expected, strict=True):

@@ -19,9 +19,17 @@ ALLOWED_BYTES = 8 << 20
 
 def calls(x, offsets, bad_offsets):
     """Each call, and what it raises. The failures come before, between and after the allocations."""
+    positions = offsets[:2]
     return [
         (None, lambda: ordina.sort_with_indices(x)),
         (None, lambda: ordina.topk(x, 5)),
+        (None, lambda: ordina.topk(x, 5, sorted=False, lengths=3)),
+        (None, lambda: ordina.segmented_topk(x, offsets, 5)),
+        (None, lambda: ordina.top_p(x, 0.5, k=100)),
+        (None, lambda: ordina.kth(x, positions)),
+        (None, lambda: ordina.quantile(x, [0.1, 0.9])),
+        (None, lambda: ordina.searchsorted(x, x)),
+        (None, lambda: ordina.searchsorted(x, 3)),
         (None, lambda: ordina.sort_pairs(x, x)),
         (None, lambda: ordina.segmented_argsort(x, offsets)),
         (None, lambda: ordina.lexsort([x, x])),
@@ -34,6 +42,8 @@ def calls(x, offsets, bad_offsets):
         (TypeError, lambda: ordina.sort_with_indices(x, out=([], None))),
         (ValueError, lambda: ordina.sort_pairs(x, offsets)),
         (ValueError, lambda: ordina.segmented_sort(x, bad_offsets)),
+        (ValueError, lambda: ordina.quantile(x, [0.5, 2])),
+        (TypeError, lambda: ordina.searchsorted(x, 0.1)),
         (MemoryError, lambda: ordina.unique(x, size=2**62, return_inverse=True)),
     ]
 

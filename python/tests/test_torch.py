@@ -221,6 +221,6 @@ def test_the_docstrings():
     assert all(getattr(ours, name).__doc__ for name in ours.__all__)
 
 
-def test_only_the_six_functions_are_public():
+def test_only_the_functions_are_public():
     assert [name for name in dir(ours) if not name.startswith("_")] == ours.__all__
     assert all(name.startswith("_") for name in torch.ops.ordina)

@@ -27,6 +27,30 @@ DIFFERENTIABLE = {
     "shuffle": (lambda x: ordina.shuffle(x, seed=1, axis=1), lambda x: x[:, ordina.randperm(4, seed=1).tolist()]),
     "shuffle of no axes": (lambda x: ordina.shuffle(x[0, 0], seed=1), lambda x: x[0, 0]),
     "bits": (lambda x: ordina.sort(x + 0.5, bits=(32, 64), descending=True), lambda x: (x + 0.5).sort(-1, True)[0]),
+    "unsorted": (lambda x: ordina.topk(x, 2, sorted=False).values, lambda x: x.gather(1, x.topk(2)[1].sort()[0])),
+    "lengths": (
+        lambda x: ordina.topk(x, 3, 0, lengths=2, fill_value=7, index_dtype="uint32").values,
+        lambda x: torch.cat([x[:2].sort(0, True)[0], x.new_full((1, 4), 7)]),
+    ),
+    "segments": (
+        lambda x: ordina.segmented_topk(x[0], torch.arange(3, device=x.device) ** 2, 2).values,
+        lambda x: torch.stack([torch.cat([x[0, :1], x.new_zeros(1)]), x[0, 1:].topk(2)[0]]),
+    ),
+    "kth": (lambda x: ordina.kth(x, 1, 0).values, lambda x: x.sort(0)[0][1]),
+    "several kth": (lambda x: ordina.kth(x, [3, 1, 1]).values, lambda x: x.sort()[0].T[[3, 1, 1]]),
+    "quantiles": (
+        lambda x: ordina.quantile(x, [0.25, 1], 0, keepdims=True),
+        lambda x: torch.stack([x.sort(0)[0][:2].mean(0), x.amax(0)])[:, None],
+    ),
+    "picked quantile": (lambda x: ordina.quantile(x, 0.3, method="higher"), lambda x: x.flatten().sort()[0][4]),
+    "median": (lambda x: ordina.median(x.T, (1, 0)), lambda x: x.flatten().sort()[0][5:7].mean()),
+    "torch.kthvalue": (lambda x: ours.kthvalue(x, 2, 0, True).values, lambda x: x.sort(0)[0][1:2]),
+    "torch.median": (ours.median, lambda x: x.flatten().sort()[0][5]),
+    "torch.nanmedian": (lambda x: ours.nanmedian(x, 1).values, lambda x: x.sort()[0][:, 1]),
+    "torch.quantile": (
+        lambda x: ours.quantile(x, 0.4, 1, interpolation="midpoint"),
+        lambda x: x.sort()[0][:, 1:3].mean(1),
+    ),
     "torch.sort": (lambda x: ours.sort(x.T).values, lambda x: x.T.sort()[0]),
     "torch.topk": (lambda x: ours.topk(x, 2, 0).values, lambda x: x.topk(2, 0)[0]),
 }

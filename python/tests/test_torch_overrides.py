@@ -27,6 +27,10 @@ CALLS = {
     "stable sort": lambda module, x: module.sort(x, stable=True),
     "argsort": lambda module, x: module.argsort(x, dim=0, stable=True),
     "topk": lambda module, x: module.topk(x, 20),
+    "kthvalue": lambda module, x: module.kthvalue(x, 20, keepdim=True),
+    "median": lambda module, x: module.median(x),
+    "nanmedian along": lambda module, x: module.nanmedian(x, 1),
+    "searchsorted": lambda module, x: module.searchsorted(x.cumsum(1), x * 9, right=True),
     "unique": lambda module, x: module.unique(x, return_counts=True),
     "unique along": lambda module, x: module.unique(x, return_inverse=True, dim=1),
     "unique_consecutive": lambda module, x: module.unique_consecutive(x, return_inverse=True),
@@ -101,7 +105,7 @@ class Reversed(torch.Tensor):
 @pytest.mark.parametrize("context", [contextlib.nullcontext, torch.inference_mode])
 def test_a_mode_sees_pytorchs_call_and_gets_our_result(lib, call, mode, context):
     def is_ordering(seen):
-        return any(word in seen.__name__ for word in ("sort", "topk", "unique", "randperm"))
+        return any(word in seen.__name__ for word in ("sort", "topk", "kthvalue", "median", "unique", "randperm"))
 
     x = tied(lib)
     with context(), mode() as of_theirs:
@@ -138,6 +142,9 @@ def main_api(x):
         ordina.sort_with_indices(x, None),
         ordina.sort_with_indices(x, stable=False, index_dtype="uint32").indices.long(),
         ordina.topk(x, 20, largest=False, index_dtype="int32"),
+        ordina.topk(x, 20, sorted=False),
+        ordina.kth(x, 2, 0, index_dtype="int32"),
+        ordina.searchsorted(x[0].cumsum(0), x, index_dtype="int32"),
     )
 
 
@@ -243,6 +250,49 @@ def test_a_dtensor_keeps_its_rows_where_they_are(lib, tmp_path):
     assert run(code, GLOO_SOCKET_IFNAME="lo").splitlines()[-1] == "0"
 
 
+@pytest.mark.on("torch-cpu")
+def test_the_selections_of_a_dtensor_and_their_gradients(lib, tmp_path):
+    """Five rows do not divide evenly. Sharded along a row, the tensor is gathered first."""
+    code = f"""
+        import torch, ordina.torch
+        from torch.distributed.tensor import Replicate, Shard, distribute_tensor, init_device_mesh
+
+        rank = int(os.fork() == 0)
+        torch.distributed.init_process_group("gloo", "file://{tmp_path}/store", rank=rank, world_size=2)
+        mesh, whole = init_device_mesh("cpu", (2,)), torch.rand(5, 9, generator=torch.Generator().manual_seed(0))
+        lengths = torch.arange(5)
+
+        def work(x, q):
+            return [
+                ordina.topk(x, 3, lengths=lengths).values,
+                ordina.top_p(x, 0.5, k=lengths + 1),
+                ordina.searchsorted(torch.linspace(0, 1, 9), x),
+                ordina.torch.median(x, 1).values,
+                ordina.kth(x, [1, 4]).values,
+                ordina.quantile(x, q, 1),
+                ordina.median(x),
+            ]
+
+        def outcome(work, x, q):
+            results = work(x.requires_grad_(), q.requires_grad_())
+            results = [it.full_tensor() if hasattr(it, "placements") else it for it in results]
+            return results, torch.autograd.grad(sum(it.square().sum() for it in results if it.requires_grad), (x, q))
+
+        q = torch.tensor([0.2, 0.7])
+        expected = outcome(work, whole.clone(), q.clone())
+        for function, dim in [(work, 0), (work, 1), (torch.compile(work, backend="aot_eager", fullgraph=True), 0)]:
+            x, spread_q = distribute_tensor(whole, mesh, [Shard(dim)]), distribute_tensor(q, mesh, [Replicate()])
+            results, gradients = outcome(function, x, spread_q)
+            torch.testing.assert_close((results, [it.full_tensor() for it in gradients]), expected)
+        placements = [it.placements[0] for it in work(x, q)]
+        assert placements == [Shard(0)] * 4 + [Shard(1)] * 2 + [Replicate()], placements
+        torch.distributed.destroy_process_group()
+        if rank == 0:
+            print(os.wait()[1])
+    """
+    assert run(code, GLOO_SOCKET_IFNAME="lo").splitlines()[-1] == "0"
+
+
 def test_compiled_autograd_over_eager_calls(lib):
     for k in [2, 3]:
         x = torch.tensor([3.0, 8, 3, 3, 8], device=lib.device, requires_grad=True)
@@ -275,6 +325,17 @@ def by_size(x):
     return (
         ours.topk(x, n // 2),
         ordina.topk(x, n - 1, largest=False).indices,
+        ordina.topk(x, n // 2, lengths=n // 3, sorted=False).indices,
+        ordina.segmented_topk(row, offsets, n // 2).values,
+        ordina.top_p(x, 0.9, k=n // 2),
+        ordina.kth(x, n // 2).indices,
+        ordina.quantile(x, [0.25, 0.5], 1),
+        ordina.median(x),
+        ordina.searchsorted(row.cumsum(0), 2.0),
+        ours.kthvalue(x, n // 2),
+        ours.median(x, 1),
+        ours.nanquantile(x, 0.3, interpolation="lower"),
+        ours.bucketize(x, row.cumsum(0)),
         ours.sort(x).indices + ours.argsort(x, 0),
         ordina.sort(x, None),
         ordina.sort_with_indices(x).indices,

@@ -13,6 +13,7 @@ from oracle import ALL_RESULTS
 torch = libraries.need("torch")
 ours = libraries.need("ordina.torch")
 pytestmark = pytest.mark.on("torch-cpu", "torch-cuda")
+tree_leaves = torch.utils._pytree.tree_leaves
 
 
 def draw(lib, shape, seed=0):
@@ -48,6 +49,14 @@ def samples(lib):
         "sort_like": (x.T.detach().requires_grad_(), 0, True),
         "argsort_like": (x.T[::2], 0, True),
         "topk": (tracked, 2, -1, True, None),
+        "segmented_topk": (row.clone().requires_grad_(), offsets, 3, True, False, -1.5, torch.int32, False),
+        "segmented_topk_checked": (row, offsets, 1, False, True, 0, None, True),
+        "top_p": (x, row[:4] / 20, None, None, 3),
+        "kth": (tracked, 0, None, [3, 0], None, True, None),
+        "quantile": (tracked, (row[:2] / 20).requires_grad_(), None, None, [1], "linear", True, True, False, 1),
+        "median_along": (tracked, 1, False, True),
+        "median_of_all": (tracked, False),
+        "searchsorted": (row.sort()[0], x, None, "right", False, torch.int32),
         "sort_pairs": (x, x.long(), True, [0, 31], None),
         "lexsort": ([row, x[0]], [True, False], None),
         "partition3": (x, "<", None, 5, True, None, x > 9, None, None, True, None),
@@ -118,6 +127,36 @@ def of_fixed_size(x):
     )
 
 
+def selections(x):
+    k, whole = x.shape[-1] // 2, x.detach()
+    lengths, shares, offsets = whole[:, 0].long() % 5, whole[:, 1] / 20, torch.arange(3, device=x.device) * 2
+    return (
+        ordina.topk(x, k, sorted=False),
+        ordina.topk(x, k, lengths=lengths, fill_value=-1),
+        ordina.topk(x, 2, 0, lengths=1),
+        ordina.segmented_topk(x[0], offsets, k, check=False),
+        ordina.top_p(x, 0.5, k=k),
+        ordina.top_p(x, shares, k=lengths + 1),
+        ordina.kth(x, k, descending=True),
+        ordina.kth(x, [0, k], None),
+        ordina.kth(x, lengths),
+        ordina.quantile(x, [0.25, 0.5], 0, keepdims=True),
+        ordina.quantile(x, shares, method="nearest"),
+        ordina.median(x, (1, 0)),
+        ordina.median(whole.int(), -1),
+        ordina.searchsorted(ordina.sort(x), x.flip(0), side="right"),
+        ordina.searchsorted(ordina.sort(x[0], descending=True), 7, descending=True),
+        ours.kthvalue(x, k, keepdim=True),
+        ours.median(x),
+        ours.nanmedian(x, 0),
+        ours.quantile(x, 0.5, 1),
+        ours.nanquantile(x, shares, 1, interpolation="midpoint"),
+        ours.searchsorted(x[0], x.long(), sorter=ours.argsort(x[0])),
+        ours.searchsorted(offsets, 1.5),
+        ours.bucketize(x, offsets, right=True),
+    )
+
+
 def of_any_size(x):
     values, inverse, counts = ours.unique(x, return_inverse=True, return_counts=True)
     return values[inverse], counts * 2, ours.unique_consecutive(x, dim=1), ordina.unique(x, axis=0, sorted=False)
@@ -126,17 +165,17 @@ def of_any_size(x):
 def with_gradient(function, x):
     x = x.detach().requires_grad_()
     results = function(x)
-    values = [result for result in torch.utils._pytree.tree_leaves(results) if result.requires_grad]
+    values = [result for result in tree_leaves(results) if result.requires_grad]
     return results, torch.autograd.grad(sum(value.flatten().cumsum(0).sum() for value in values), x)
 
 
-@pytest.mark.parametrize("function", [along_axes, of_fixed_size, of_any_size])
+@pytest.mark.parametrize("function", [along_axes, of_fixed_size, selections, of_any_size])
 def test_one_graph_serves_every_shape(lib, function):
     graph = compiled(function, dynamic=True)
     for seed, shape in enumerate([(3, 8), (5, 11)]):
         x = draw(lib, shape, seed)
         with torch.compiler.set_stance("fail_on_recompile" if seed else "default"):
-            if function is along_axes:
+            if function in (along_axes, selections):
                 found, expected = with_gradient(graph, x), with_gradient(function, x)
                 assert [type(result) for result in found[0]] == [type(result) for result in expected[0]]
             else:
@@ -148,6 +187,18 @@ def test_one_graph_serves_every_shape(lib, function):
 def test_a_count_may_be_a_tensor(lib):
     x, graph = draw(lib, 6), compiled(lambda x, k: (ours.topk(x, k).values, ours.randperm(k).sort().values))
     assert_equal(graph(x, torch.tensor(2)), (x.topk(2).values, torch.arange(2)))
+
+
+@pytest.mark.on("torch-cpu")
+def test_a_compiled_selection_follows_its_numbers(lib):
+    def work(x, k, q):
+        return ours.kthvalue(x, k), ours.quantile(x, q), ordina.top_p(x, q, k=k), ours.bucketize(q, x.sort()[0] / 20)
+
+    x, graph = draw(lib, 9), compiled(work)
+    for k, q in [(1, 0.25), (7, 0.5), (np.int64(3), np.float64(0.75)), (torch.tensor(2), torch.tensor(0.125))]:
+        assert_equal(graph(x, k, q), work(x, k, q))
+    with pytest.raises(RuntimeError, match="`k` is 10, but it must be from 1 to 9"):
+        torch.compile(work, backend="eager")(x, 10, 0.5)
 
 
 @pytest.mark.on("torch-cpu")
@@ -202,7 +253,7 @@ def test_compiled_permutations_all_differ(lib):
     assert_equal(*seeded)
 
 
-@pytest.mark.parametrize("function", [along_axes, of_fixed_size])
+@pytest.mark.parametrize("function", [along_axes, of_fixed_size, selections])
 @pytest.mark.parametrize("dim", [0, 2])
 def test_vmap_equals_a_loop(lib, function, dim):
     x = draw(lib, (3, 5, 6))
@@ -245,9 +296,9 @@ def test_vmap_decides_the_randomness(lib):
 def test_other_tracers_record_the_call(lib):
     class Best(torch.nn.Module):
         def forward(self, x):
-            return ordina.topk(x, 2).indices + ours.argsort(x)[:2]
+            return ordina.topk(x, 2).indices + ours.argsort(x)[:2], *tree_leaves(selections(x.view(3, 9)))
 
-    x, other = draw(lib, 9), draw(lib, 9, 1)
+    x, other = draw(lib, 27), draw(lib, 27, 1)
     make_fx = torch.fx.experimental.proxy_tensor.make_fx
     graphs = [make_fx(Best())(x), torch.export.export(Best(), (x,)).module()]
     for graph in graphs + ([torch.jit.trace(Best(), x)] if hasattr(torch.jit, "trace") else []):
@@ -277,6 +328,27 @@ def test_inductors_cuda_graphs(lib):
         assert_equal(found, work(x)[:2])
         orders.add(tuple(order.tolist()))
     assert len(orders) == 4 and all(sorted(order) == list(range(50)) for order in orders)
+
+
+@pytest.mark.on("torch-cuda")
+def test_selections_in_inductors_cuda_graphs(lib):
+    def work(x, lengths, p):
+        return ordina.topk(x, 5, sorted=False, lengths=lengths), ordina.top_p(x, p, k=50), ours.quantile(x, 0.3, 1)
+
+    graph = compiled(work, backend="inductor", mode="reduce-overhead")
+    for seed in range(4):
+        arguments = draw(lib, (4, 300), seed), draw(lib, 4, seed).long(), draw(lib, 4, seed) / 20
+        assert_equal(graph(*arguments), work(*arguments))
+
+
+@pytest.mark.on("torch-cuda")
+def test_a_captured_graph_of_the_selections(lib):
+    x = draw(lib, (3, 8))
+    selections(x)
+    results, replay = lib.capture(lambda: selections(x))
+    x.copy_(draw(lib, (3, 8), 1))
+    replay()
+    assert_equal(results, selections(x))
 
 
 @pytest.mark.on("torch-cuda")
