@@ -38,7 +38,7 @@ def quantisation_error(weights: Tensor, low: float, high: float) -> float:
 def clip(name: str, weights: Tensor, share: float) -> Tensor:
     """Clips ``share`` of the weights at each end, and prints a line about it."""
     start = perf_counter()
-    # `torch.quantile` would sort the matrix, and refuses one of more than 2^24 items.
+    # `torch.quantile` would sort the matrix, and in 2.11 it refuses one of more than 2^24 items.
     least, low, high, greatest = ordina.quantile(weights, [0, share, 1 - share, 1]).tolist()
     milliseconds = 1000 * (perf_counter() - start)
     before, after = quantisation_error(weights, least, greatest), quantisation_error(weights, low, high)

@@ -328,7 +328,7 @@ def by_size(x):
         ordina.topk(x, n // 2, lengths=n // 3, sorted=False).indices,
         ordina.segmented_topk(row, offsets, n // 2).values,
         ordina.top_p(x, 0.9, k=n // 2),
-        ordina.kth(x, n // 2).indices,
+        ordina.kth(x, [0, n // 2]).indices,
         ordina.quantile(x, [0.25, 0.5], 1),
         ordina.median(x),
         ordina.searchsorted(row.cumsum(0), 2.0),

@@ -60,6 +60,8 @@ def test_ties_and_nans_follow_the_stable_sort(lib):
 @pytest.mark.parametrize("name", ["quantile", "nanquantile"])
 def test_quantile(lib, name, dtype):
     """In float32 many of these positions are whole or halfway only once they have been rounded."""
+    if dtype == "float32" and torch.quantile(torch.arange(11.0), 0.7, interpolation="lower") != 7:
+        pytest.skip("this PyTorch does not round positions to float32")
     x = distinct(lib, 3, 101, dtype=dtype, nans=50)
     each_q = [0.07, 0.29, 0.125, 1, x.new_tensor(0.7), torch.linspace(0, 1, 201).to(x), x.new_empty(0)]
 

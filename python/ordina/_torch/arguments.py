@@ -69,6 +69,9 @@ def as_parameter(given: Any, is_whole: bool = False) -> tuple[Tensor | None, lis
     is_list = isinstance(given, (list, tuple))
     if all(isinstance(it, kinds) and not isinstance(it, bool) for it in (given if is_list else [given])):
         return (None, list(given), None) if is_list else (None, None, given)
+    if is_list and any(isinstance(it, Tensor) for it in given):
+        # `torch.jit.trace` makes a tensor of each size, which NumPy would freeze.
+        return torch.stack([as_tensor(it) for it in given]), None, None
     return as_tensor(given), None, None
 
 

@@ -68,4 +68,5 @@ def call_locally(call: Callable[..., Any], arguments: Sequence[Any], axes: Axes)
 def _target(placed: Sequence[tuple[Any, list[int | None]]], shard: Any) -> int | None:
     """The first axis of the results that one of these placements shards."""
     found = [own[placement.dim] for placement, own in placed if type(placement) is shard and placement.dim < len(own)]
-    return next((axis for axis in found if axis is not None), None)
+    found = [axis for axis in found if axis is not None]
+    return found[0] if found else None

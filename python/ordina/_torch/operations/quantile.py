@@ -22,10 +22,10 @@ from ..state import has_gradient, is_traced
 # By whether they ignore NaNs.
 _TORCH_FUNCTIONS = torch.quantile, torch.nanquantile
 _PICKS = ("lower", "higher", "nearest")
-# PyTorch rounds a position to the input's dtype, so in float32 a q of 0.7 is 7 of 10, and not just under. That decides
-# which items these methods take, by the functions of NumPy and PyTorch that have these names.
+# PyTorch 2.11 rounds a position to the input's dtype, so in float32 a q of 0.7 is 7 of 10, and not just under. That
+# decides which items these methods take, by the functions of NumPy and PyTorch that have these names.
 _ROUNDINGS = {"lower": ["floor"], "higher": ["ceil"], "nearest": ["round"], "midpoint": ["floor", "ceil"]}
-# PyTorch refuses longer rows, whose positions float32 does not hold.
+# It refuses longer rows, whose positions float32 does not hold.
 _MAX_FLOAT32_LENGTH = 2**24
 
 

@@ -190,7 +190,8 @@ def _in_order(keys: Tensor, sorter: Tensor | None) -> Tensor:
         return keys
     if sorter.dtype != torch.int64:
         raise TypeError(f"`sorter` has dtype {sorter.dtype}, but it must be int64")
-    if sorter.shape != keys.shape:
+    # Under `torch.jit.trace` a size is a tensor, and comparing it would warn.
+    if not isinstance(keys.numel(), Tensor) and sorter.shape != keys.shape:
         raise ValueError(f"`sorter` has shape {tuple(sorter.shape)}, but {tuple(keys.shape)} is needed")
     return keys.gather(-1, sorter)
 
