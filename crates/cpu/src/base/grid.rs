@@ -47,6 +47,16 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// Lines that lie side by side, of which line `first` starts `column`. Each has its items `pitch` apart.
+    pub fn transposed(column: Column, first: usize, pitch: usize) -> Self {
+        Self { step: (pitch * column.width()) as isize, ..Self::dense(column, first, 1) }
+    }
+
+    /// Lines whose items are all the first of `column`.
+    pub fn repeating(column: Column) -> Self {
+        Self { step: 0, ..Self::dense(column, 0, 0) }
+    }
+
     /// The lines of `rows`, and their length. If a row has several axes, they are those of [`Self::along`] the first.
     pub fn of(rows: &'a Rows) -> (Self, usize) {
         let (grid, line_len) = Self::along(Column::first_of(rows), &rows.inner);

@@ -51,9 +51,14 @@ impl Images {
         Self { isa, order, are_weights: false }
     }
 
-    /// The canonical key of an image.
-    pub fn key(self, image: u64) -> u64 {
-        with_codec!(self.order.key(), C => Into::<u64>::into(C::new(self.order).key(Bits::truncate(image))))
+    /// Replaces each of `images` with its canonical key.
+    pub fn to_keys(self, images: &mut [u64]) {
+        with_codec!(self.order.key(), C => {
+            let codec = C::new(self.order);
+            vectorized!(self.isa, for image in images {
+                *image = Into::<u64>::into(codec.key(Bits::truncate(*image)));
+            })
+        })
     }
 
     /// # Safety
@@ -112,11 +117,11 @@ impl Images {
     ) -> &mut [W] {
         let mut buffer = KeyBuffer::new();
         let keys = buffer.column(first.width());
-        // SAFETY: the buffer has room for a block of keys, which are written before they are read. Then so is all of `to`.
+        // SAFETY: the buffer has room for a block of keys, which are written before they are read.
         unsafe {
             for (start, to) in (0..).step_by(BLOCK).zip(to.chunks_mut(BLOCK)) {
-                with_bits!(first.width(), K => {
-                    (0..to.len()).for_each(|at| keys.at::<K>(at).write(first.offset(offset(start + at)).ptr::<K>(1).read()))
+                with_bits!(first.width(), K => for at in 0..to.len() {
+                    keys.at::<K>(at).write(first.offset(offset(start + at)).ptr::<K>(1).read());
                 });
                 self.load(keys, to);
             }
@@ -161,6 +166,11 @@ impl<'a> Line<'a> {
         self.len
     }
 
+    /// Its keys, if they are contiguous.
+    pub fn column(self) -> Option<Column> {
+        self.dims.is_none().then_some(self.first)
+    }
+
     /// A line with several axes can only be cut at its end.
     #[inline]
     pub fn part(self, range: Range<usize>) -> Self {
@@ -176,8 +186,9 @@ impl<'a> Line<'a> {
     /// The bits of one key.
     pub fn key(self, at: usize) -> u64 {
         assert!(at < self.len);
+        let key = self.first.offset(self.offset(at));
         // SAFETY: the line has that key.
-        with_bits!(self.first.width(), K => Into::<u64>::into(unsafe { *self.first.offset(self.offset(at)).ptr::<K>(1) }))
+        with_bits!(key.width(), K => Into::<u64>::into(unsafe { *key.ptr::<K>(1) }))
     }
 
     /// Copies `range` to the start of `to`.

@@ -1,5 +1,6 @@
 //! Picks items out of a strip by a test of their keys, with a bit for each.
 
+use std::mem::MaybeUninit;
 use std::slice;
 
 use super::bit_mask;
@@ -66,6 +67,35 @@ pub(crate) unsafe fn move_matches(
             unsafe { move_to_bins(isa, slice::from_ref(matches), &mut cursors, from, to) };
         }
     }
+}
+
+/// [`move_matches`] of keys and generated indices from a strip of `len` items, by vectors if there are enough.
+///
+/// # Safety
+/// As for [`move_matches`], and both columns of `to` have memory.
+pub(crate) unsafe fn append_matches(
+    isa: InstructionSet,
+    matches: &Matches,
+    (cursor, limit): (&mut usize, usize),
+    from: Items,
+    to: Items,
+    len: usize,
+) {
+    /// Vectors move a whole strip in the time that this many items take one by one.
+    const FEW: usize = STRIP / 8;
+    let (count, mut indices) = (vectorized!(isa, count(matches)), [MaybeUninit::<u64>::uninit(); STRIP]);
+    let indices = Column::new(indices.as_mut_ptr().cast(), to.payload.width(), STRIP);
+    // SAFETY: the strip has `len` items, which the buffer has room for, and both columns have room up to the limit.
+    unsafe {
+        if count <= FEW || count == len || count > limit - *cursor {
+            return move_matches(isa, matches, (cursor, limit), from, to);
+        }
+        vectorized!(isa, from.payload.gather(0..STRIP, indices));
+        for (from, to) in [(from.keys, to.keys), (indices, to.payload)] {
+            Compressor::new(from.width(), 0, isa).select(from, 0..len, |at| matches[at / 64], to.skip(*cursor), count);
+        }
+    }
+    *cursor += count;
 }
 
 /// Appends the items that each bin's bits pick to that bin, for as long as they fit.

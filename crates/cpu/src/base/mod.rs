@@ -15,7 +15,7 @@ mod moves;
 #[cfg(target_arch = "x86_64")]
 mod opaque;
 mod scratch;
-mod subnormals;
+pub(crate) mod subnormals;
 mod team;
 
 pub(crate) use self::block::{
@@ -36,7 +36,8 @@ pub(crate) use self::key_stats::KeyStats;
 pub(crate) use self::lanes::{Lanes, MOST_LANES, with_lanes};
 pub(crate) use self::line::{Images, KeyBuffer, Line, assume_written, with_word};
 pub(crate) use self::matches::{
-    Matches, STRIP, all_of, compress_to_bins, find_matches, move_matches, move_to_bins, suits_compression, take_from,
+    Matches, STRIP, all_of, append_matches, compress_to_bins, find_matches, move_matches, move_to_bins,
+    suits_compression, take_from,
 };
 pub(crate) use self::moves::{copy, copy_rows, reverse, reverse_rows};
 pub(crate) use self::scratch::{Buffer, CACHE_LINE, Region, Regions, Scratch};

@@ -171,11 +171,11 @@ impl<W: Word> Row<'_, W> {
         let wanted = 1usize << (2 * (len / 8).max(1).ilog2() / 3).min(MAX_SAMPLE.ilog2());
         let size = wanted.min(room.len() / 4).max(MIN_SAMPLE);
         // One from each of `size` equal stretches, at a place in it that no period of the keys follows.
-        let stretch = u64::MAX / size as u64;
-        let scaled = |fraction: u64, whole: u64| ((u128::from(fraction) * u128::from(whole)) >> u64::BITS) as u64;
+        let stretch = (len as u64).saturating_mul(MAX_SAMPLE as u64) / size as u64;
         let position = |at: usize| {
-            let jitter = scaled(((round * size + at) as u64).wrapping_mul(GOLDEN_RATIO), stretch);
-            scaled(at as u64 * stretch + jitter, len as u64) as usize
+            let jitter = ((round * size + at) as u64).wrapping_mul(GOLDEN_RATIO) >> MAX_SAMPLE.ilog2();
+            let place = (at as u64) << (u64::BITS - MAX_SAMPLE.ilog2()) | jitter;
+            ((u128::from(place) * u128::from(stretch)) >> u64::BITS) as usize
         };
         let sample = match self.source {
             Source::Keys(line) => line.sample(self.images, &mut room[..size], position),
@@ -238,11 +238,10 @@ fn find_in_sorted<W: Word>(sorted: &[W], target: u64, scale: Option<FixedPoint>)
     Some(Found { image, tie, next: sorted.get(position + 1).copied(), nans: 0 })
 }
 
-/// A sort would only copy or reverse such words, so a selection must not take longer.
-fn find_if_ordered<W: Word>(isa: InstructionSet, words: &[W], position: usize) -> Option<Found<W>> {
-    let last = words.len() - 1;
-    let flipped = W::mask(words[0] > words[last]);
-    let is_ordered = |words: &[W]| {
+/// Whether `words`, of which there are some, never fall or never rise.
+pub(super) fn is_ordered<W: Word>(isa: InstructionSet, words: &[W]) -> bool {
+    let flipped = W::mask(words[0] > words[words.len() - 1]);
+    let holds = |words: &[W]| {
         vectorized!(isa, {
             let mut falls = W::ZERO;
             for at in 1..words.len() {
@@ -251,9 +250,15 @@ fn find_if_ordered<W: Word>(isa: InstructionSet, words: &[W], position: usize) -
             falls == W::ZERO
         })
     };
-    if !(is_ordered(&words[..=last.min(ALIGNED)]) && is_ordered(words)) {
+    holds(&words[..words.len().min(ALIGNED + 1)]) && holds(words)
+}
+
+/// A sort would only copy or reverse such words, so a selection must not take longer.
+fn find_if_ordered<W: Word>(isa: InstructionSet, words: &[W], position: usize) -> Option<Found<W>> {
+    let last = words.len() - 1;
+    if !is_ordered(isa, words) {
         return None;
-    } else if flipped == W::ZERO {
+    } else if words[0] <= words[last] {
         return find_in_sorted(words, position as u64, None);
     }
     let image = words[last - position];

@@ -7,16 +7,16 @@
 //! | `cut` | find that item in the row, or all that go before it |
 //! | `plan` | share out the rows, and lay out the scratch |
 //! | `top_k`, `top_p`, `ranks` | the operations, and their choice of method |
-//! | `filter` | a top-k with a small k, in one read |
+//! | `short` | rank many short rows at once |
 //! | `results` | write what kth and the quantiles have found |
 
 mod cut;
-mod filter;
 mod find;
 mod plan;
 mod ranks;
 mod results;
 mod row;
+mod short;
 mod sift;
 mod top_k;
 mod top_p;

@@ -21,14 +21,19 @@ pub(super) const SLOT_GAP: usize = 512;
 /// A long row gets room for one word in this many of its keys, which is twice what its bounds usually keep.
 const KEYS_PER_WORD: usize = 12;
 
-/// A selection that does not sort may take this many times the tuning's `select_bytes`, as its workers need no memory.
-const UNSORTED_SHARE: usize = 6;
+#[derive(Clone, Copy)]
+pub(super) struct Segments<'a> {
+    pub offsets: &'a Offsets,
+    /// Shorter ones are left to `first`, which is called once the scratch is there and before any other work.
+    pub min_len: usize,
+    pub first: &'a dyn Fn() -> Result<()>,
+}
 
 /// What an operation needs besides the room for a search.
 #[derive(Default)]
 pub(super) struct Needs<'a> {
     /// The rows, if they are segments of the job's only one.
-    pub segments: Option<&'a Offsets>,
+    pub segments: Option<Segments<'a>>,
     /// The most items that it sorts at once, and the size of their indices. They are as many spare ones in the room.
     pub sorted: Option<(usize, usize)>,
     /// The bytes in which a row's results wait for its neighbours', and the most of those that are written together.
@@ -84,10 +89,10 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(job: &SelectJob, needs: &Needs, len: usize, workers: usize, tuning: &Tuning) -> Self {
+    fn new(job: &SelectJob, needs: &Needs, len: usize, [workers, worker_bytes]: [usize; 2], tuning: &Tuning) -> Self {
         let key_bytes = job.order.key().bytes();
         let word_bytes = key_bytes.max(size_of::<u32>());
-        let allowance = tuning.select_bytes * if needs.sorted.is_some() { 1 } else { UNSORTED_SHARE };
+        let allowance = tuning.unsorted_bytes().saturating_sub(workers * worker_bytes) + tuning.select_bytes / 4;
         let budget = if needs.is_unlimited { usize::MAX } else { job.keys_len() / 10 * key_bytes + allowance };
 
         let cached = len.min(tuning.block).next_multiple_of(ALIGNED);
@@ -128,19 +133,19 @@ pub(super) unsafe fn for_each_block(
     tuning: &Tuning,
     work: &(dyn Fn(&mut Block) -> Option<()> + Sync),
 ) -> Result<()> {
-    let (rows, key_bytes, segments) = (job.rows, job.order.key().bytes(), needs.segments);
+    let (rows, key_bytes, segments) = (job.rows, job.order.key().bytes(), needs.segments.map(|it| it.offsets));
     let (len, threads) = (segments.map_or(job.len, |offsets| offsets.max_len), tuning.threads(job.items()));
     // The workers' memory gets no share of the budget, and so is planned as for no items in all.
     let sorters =
         needs.sorted.map(|(items, index_bytes)| plan_team(0, items, (key_bytes, index_bytes), threads, tuning));
-    let workers = sorters.as_ref().map_or(threads, |(workers, _)| *workers);
-    let Plan { slots, block, copied, room_bytes } = Plan::new(job, &needs, len, workers, tuning);
+    let [workers, worker_bytes] = sorters.as_ref().map_or([threads, 0], |(workers, layout)| [*workers, layout.bytes]);
+    let Plan { slots, block, copied, room_bytes } = Plan::new(job, &needs, len, [workers, worker_bytes], tuning);
 
     let (mut slot, mut regions) = (Regions::default(), Regions::default());
     let staged = needs.staged.map_or(0, |(bytes, _)| block * bytes + CACHE_LINE);
     let [room, stage, tile, _] = [(room_bytes, 1), (staged, 1), (block * copied, key_bytes), (SLOT_GAP, 1)]
         .map(|(len, width)| slot.add(len, width));
-    let memory = regions.add(workers, sorters.as_ref().map_or(0, |(_, layout)| layout.bytes));
+    let memory = regions.add(workers, worker_bytes);
     let all_slots = regions.add(slots, slot.bytes);
     // The blocks that are left over from whole rounds get more workers each, and so do the longest segments.
     let blocks = rows.div_ceil(block);
@@ -162,6 +167,10 @@ pub(super) unsafe fn for_each_block(
         None => Team::without_memory(workers),
     };
 
+    let min_len = needs.segments.map_or(Ok(0), |it| (it.first)().map(|()| it.min_len))?;
+    let is_left = |index: &usize| {
+        !shared.contains(index) && (min_len == 0 || segments.is_none_or(|it| it.segment(*index).len() >= min_len))
+    };
     let has_failed = AtomicBool::new(false);
     let run = |team: Team, slot: usize, blocks: &mut dyn Iterator<Item = usize>| {
         let [room, stage, tile] = [room, stage, tile].map(|region| region.within(all_slots.skip(slot)));
@@ -184,7 +193,7 @@ pub(super) unsafe fn for_each_block(
         (if segments.is_some() { blocks } else { blocks - shared.len() }, tasks(job.items(), slots, tuning));
     team.run_in_groups(slots, tasks, |group, slot, turn| {
         let task = staggered(turn, tasks, slots);
-        run(group, slot, &mut (even * task / tasks..even * (task + 1) / tasks).filter(|index| !shared.contains(index)));
+        run(group, slot, &mut (even * task / tasks..even * (task + 1) / tasks).filter(is_left));
     });
     if !shared.is_empty() {
         let groups = shared.len().min(slots);

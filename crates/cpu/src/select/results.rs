@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ordina_core::{KeyType, Neighbours, Ranks, SelectJob, interpolate};
+use ordina_core::{KeyClass, KeyType, Neighbours, Order, Ranks, SelectJob, interpolate};
 
 use crate::base::{BLOCK, Column, InstructionSet, blocks, store, vectorized};
 
@@ -23,7 +23,7 @@ impl<const N: usize> Picks<N> {
 pub(super) struct Results<'a> {
     ranks: &'a Ranks,
     isa: InstructionSet,
-    pub key: KeyType,
+    pub order: Order,
     pub len: usize,
     rows: usize,
 }
@@ -32,7 +32,7 @@ impl<'a> Results<'a> {
     /// # Safety
     /// The job's arrays are valid host memory for as long as this is in use.
     pub unsafe fn new(job: &SelectJob, ranks: &'a Ranks, isa: InstructionSet) -> Self {
-        Self { ranks, isa, key: job.order.key(), len: job.len, rows: job.rows }
+        Self { ranks, isa, order: job.order, len: job.len, rows: job.rows }
     }
 
     /// The number of targets.
@@ -42,7 +42,12 @@ impl<'a> Results<'a> {
 
     /// Whether a row's NaNs must be counted.
     pub fn has_nans(&self) -> bool {
-        self.ranks.quantile.is_some() && self.key.is_float()
+        self.ranks.quantile.is_some() && self.order.key().is_float()
+    }
+
+    /// Whether a result may have two neighbours. The upper one's key is not read where the fraction is 0.
+    pub fn has_upper(&self) -> bool {
+        self.ranks.quantile.is_some()
     }
 
     pub fn has_indices(&self) -> bool {
@@ -65,7 +70,7 @@ impl<'a> Results<'a> {
     pub unsafe fn write<const N: usize>(&self, target: usize, rows: Range<usize>, picks: &mut Picks<N>) {
         let (Picks { keys: [lower, upper], indices, fractions }, len) = (picks, rows.len());
         if self.ranks.quantile.is_some() && self.ranks.value.is_float() {
-            self.interpolate(&mut lower[..len], upper, fractions);
+            self.interpolate(&mut lower[..len], &mut upper[..len], fractions);
         }
         // SAFETY: the caller has those results to itself.
         unsafe {
@@ -74,6 +79,13 @@ impl<'a> Results<'a> {
                 [lower, &indices[0], &indices[1], fractions].map(|it| &it[..len]),
             )
         }
+    }
+
+    /// [`Self::write`] for one row, from the key and the index of each neighbour.
+    pub unsafe fn write_one(&self, target: usize, row: usize, [lower, upper]: [[u64; 2]; 2], fraction: f64) {
+        let [keys, indices] = [0, 1].map(|column| [[lower[column]], [upper[column]]]);
+        // SAFETY: the contract is the same.
+        unsafe { self.write(target, row..row + 1, &mut Picks { keys, indices, fractions: [fraction.to_bits()] }) }
     }
 
     /// Writes every result of rows that have no keys.
@@ -105,30 +117,39 @@ impl<'a> Results<'a> {
     }
 
     /// Replaces each of `lower` with its quantile. The thread must not flush subnormals.
-    fn interpolate(&self, lower: &mut [u64], upper: &[u64], fractions: &[u64]) {
+    ///
+    /// The usual types get loops of their own, which vectorise. Short rows would otherwise take longer here than to
+    /// sort.
+    fn interpolate(&self, lower: &mut [u64], upper: &mut [u64], fractions: &[u64]) {
         #[inline(always)]
-        fn each(lower: &mut [u64], upper: &[u64], fractions: &[u64], quantile: impl Fn(u64, u64, f64) -> u64) {
-            for ((lower, &upper), &fraction) in lower.iter_mut().zip(upper).zip(fractions) {
-                *lower = quantile(*lower, upper, f64::from_bits(fraction));
-            }
+        fn each(items: &mut [u64], map: impl Fn(u64) -> u64) {
+            items.iter_mut().for_each(|item| *item = map(*item));
         }
-        let (key, value, is_mean) = (self.key, self.ranks.value, self.ranks.quantile.is_some_and(|it| it.is_mean));
-        // The hardware converts the usual types, whose short rows would otherwise take longer here than to sort.
-        let widen = |bits: u64| f64::from(f32::from_bits(bits as u32));
-        let narrow = |it: f64| if it.is_nan() { KeyType::F32.from_f64(f64::NAN) } else { (it as f32).to_bits().into() };
-        vectorized!(
-            self.isa,
-            match (key, value) {
-                (KeyType::F32, KeyType::F32) => {
-                    each(lower, upper, fractions, |a, b, t| narrow(interpolate(widen(a), widen(b), t, is_mean)))
+        let (key, value, is_mean) =
+            (self.order.key(), self.ranks.value, self.ranks.quantile.is_some_and(|it| it.is_mean));
+        let spare = u64::BITS - key.bits();
+        vectorized!(self.isa, {
+            for keys in [&mut *lower, &mut *upper] {
+                match key.class() {
+                    _ if key == KeyType::F64 => {}
+                    _ if key == KeyType::F32 => each(keys, |bits| f64::from(f32::from_bits(bits as u32)).to_bits()),
+                    KeyClass::Unsigned => each(keys, |bits| (bits as f64).to_bits()),
+                    KeyClass::Signed => each(keys, |bits| (((bits << spare) as i64 >> spare) as f64).to_bits()),
+                    _ => each(keys, |bits| key.to_f64(bits).to_bits()),
                 }
-                (KeyType::F64, _) => each(lower, upper, fractions, |a, b, t| {
-                    KeyType::F64.from_f64(interpolate(f64::from_bits(a), f64::from_bits(b), t, is_mean))
-                }),
-                _ => each(lower, upper, fractions, |a, b, t| {
-                    value.from_f64(interpolate(key.to_f64(a), key.to_f64(b), t, is_mean))
-                }),
             }
-        );
+            for ((lower, &upper), &fraction) in lower.iter_mut().zip(&*upper).zip(fractions) {
+                let (a, b, t) = (f64::from_bits(*lower), f64::from_bits(upper), f64::from_bits(fraction));
+                *lower = KeyType::F64.from_f64(interpolate(a, b, t, is_mean));
+            }
+            match value {
+                KeyType::F64 => {}
+                KeyType::F32 => each(lower, |bits| match f64::from_bits(bits) {
+                    number if number.is_nan() => KeyType::F32.from_f64(f64::NAN),
+                    number => (number as f32).to_bits().into(),
+                }),
+                _ => each(lower, |bits| value.from_f64(f64::from_bits(bits))),
+            }
+        });
     }
 }

@@ -11,7 +11,7 @@ use crate::sort::Tuning;
 use crate::sort::network::Word;
 
 /// Keys are turned into words this many at a time, which stay in the L1 cache.
-pub(super) const BATCH: usize = 1024;
+pub(super) const BATCH: usize = 512;
 
 /// Words to work in. They start at a cache line.
 pub(super) type Room<'a, W> = &'a mut [MaybeUninit<W>];
@@ -94,7 +94,9 @@ impl<'a, W: Word> Row<'a, W> {
 
     /// Joins what `map` makes of each part of the row, in any order. `none` is what joins to no effect.
     fn reduce(&self, none: u64, join: fn(u64, u64) -> u64, map: &(dyn Fn(&[W]) -> u64 + Sync)) -> u64 {
-        if let (Source::Words(words), 1) = (self.source, self.team.size()) {
+        if let Source::Words(words) = self.source
+            && words.len() <= self.tuning.block
+        {
             return map(words);
         }
         let all = AtomicU64::new(none);

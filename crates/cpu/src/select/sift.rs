@@ -42,7 +42,7 @@ impl<W: Word> Row<'_, W> {
     /// Returns the tally, and the words that are between the bounds, in any order, unless `room` is too small for them.
     pub fn sift<'r>(&self, bounds: [W; 2], extras: Extras<W>, room: Room<'r, W>) -> (Tally, Option<&'r [W]>) {
         let tally = match self.source {
-            Source::Words(words) if self.team.size() == 1 && words.len() + MOST_LANES <= room.len() => {
+            Source::Words(words) if words.len() <= self.tuning.block && words.len() + MOST_LANES <= room.len() => {
                 sift(self.images, words, bounds, extras, room)
             }
             _ => self.sift_in_batches(bounds, extras, room),
@@ -114,20 +114,28 @@ unsafe fn compare<W: Word, V: Lanes<W>>(words: &[W], bounds: [W; 2], to: *mut W)
     counts
 }
 
+/// The words are so few that no lane's count overflows.
 #[inline(always)]
 unsafe fn compare_registers<W: Word, V: Lanes<W>>(words: &[W], bounds: [W; 2], to: *mut W, counts: &mut [usize; 4]) {
     // SAFETY: the CPU has `V`, each chunk is a register, and `to` has room for one past those that are kept.
     unsafe {
-        let (low, high) = (V::splat(bounds[0]), V::splat(bounds[1]));
+        let (low, high, zeros) = (V::splat(bounds[0]), V::splat(bounds[1]), V::splat(W::ZERO));
+        // Counts of the masks' bits would be vectorised together, and then each store would wait for them.
+        let (mut below, mut past_low, mut above, mut kept) = (zeros, zeros, zeros, counts[2]);
         for chunk in words.chunks_exact(V::COUNT) {
             let register = V::load(chunk.as_ptr());
-            let past_low = low.less(register);
-            let between = past_low & register.less(high);
-            register.compress(between, to.add(counts[2]));
-            counts[0] += register.less(low).count_ones() as usize;
-            counts[1] += past_low.count_ones() as usize;
-            counts[2] += between.count_ones() as usize;
-            counts[3] += high.less(register).count_ones() as usize;
+            let between = low.less(register) & register.less(high);
+            register.compress(between, to.add(kept));
+            kept += if V::COUNT == 1 { between } else { between.count_ones() } as usize;
+            below = register.count_less(low, below);
+            past_low = low.count_less(register, past_low);
+            above = high.count_less(register, above);
         }
+        *counts = [counts[0] + sum(below), counts[1] + sum(past_low), kept, counts[3] + sum(above)];
     }
+}
+
+#[inline(always)]
+fn sum<W: Word, V: Lanes<W>>(register: V) -> usize {
+    register.words().iter().fold(W::ZERO, |sum, &lane| sum.wrapping_add(lane)).into() as usize
 }

@@ -6,6 +6,7 @@ use ordina_core::{Domain, FixedPoint, Result, SelectJob, TopP};
 use super::cut::Cut;
 use super::plan::{Block, Needs, for_each_block};
 use super::row::{Room, Row};
+use super::short::{self, Batch, for_each_batch};
 use super::sift::Extras;
 use crate::base::{Column, Images, InstructionSet, Matches, STRIP, with_subnormals, with_word};
 use crate::sort::Tuning;
@@ -25,9 +26,46 @@ pub(super) unsafe fn run(job: &SelectJob, top: &TopP, isa: InstructionSet, tunin
     let images = Images { are_weights: true, ..Images::new(job.order, isa) };
     // SAFETY: the job's arrays are valid, and each block has its own rows of the mask.
     unsafe {
+        if short::suits(job, short::MAX_LEN) {
+            return with_word!(job.order.key().bytes(), W => {
+                for_each_batch::<W>(job, None, images, &tuning, &|batch| mark_short(job, top, batch))
+            });
+        }
         let work =
             |block: &mut Block| with_word!(job.order.key().bytes(), W => mark::<W>(job, top, images, &tuning, block));
         for_each_block(job, Needs::default(), &tuning, &work)
+    }
+}
+
+/// A row's p and k.
+///
+/// # Safety
+/// The job's arrays are valid, and it has that row.
+unsafe fn settings(top: &TopP, row: usize) -> (f64, usize) {
+    // SAFETY: each array has an entry for each row.
+    let (p, k) = unsafe { (top.p.read(row), top.k.as_ref().map_or(f64::INFINITY, |k| k.read(row))) };
+    (Domain::P.clamp(p), Domain::CUT.clamp(k) as usize)
+}
+
+/// # Safety
+/// As for [`mark`].
+unsafe fn mark_short<W: Word>(job: &SelectJob, top: &TopP, batch: &mut Batch<W>) {
+    let (key, len, rows, pitch) = (job.order.key(), job.len, batch.rows.clone(), batch.pitch);
+    let (mut ranked, mut sums) = (batch.ranked(), [0; short::MAX_LEN]);
+    let [weights, positions] = ranked.first(len);
+    for (lane, row) in rows.enumerate() {
+        // SAFETY: the job has this row, and its part of the mask is the caller's.
+        let ((p, k), mask) =
+            unsafe { (settings(top, row), Column::new(top.mask, 1, job.rows * len).skip(row * len).room(len)) };
+        let weight = |rank: usize| FixedPoint::weight(key, weights[rank * pitch + lane]);
+        let (scale, sums, mut total) = (FixedPoint::new(key, weight(0), len), &mut sums[..k.min(len)], 0);
+        for (rank, sum) in sums.iter_mut().enumerate() {
+            total += scale.units(weight(rank));
+            *sum = total;
+        }
+        let goal = FixedPoint::goal(p, total);
+        let marked = if p == 1.0 { sums.len() } else { 1 + sums.iter().filter(|&&sum| sum < goal).count() };
+        (0..len).for_each(|rank| _ = mask[positions[rank * pitch + lane] as usize].write(rank < marked));
     }
 }
 
@@ -35,10 +73,10 @@ pub(super) unsafe fn run(job: &SelectJob, top: &TopP, isa: InstructionSet, tunin
 /// The job's arrays are valid, and nothing else is using the block's rows of the mask.
 unsafe fn mark<W: Word>(job: &SelectJob, top: &TopP, images: Images, tuning: &Tuning, block: &mut Block) -> Option<()> {
     for index in block.rows.clone() {
-        // SAFETY: each array has an entry for each row.
-        let (p, k) = unsafe { (top.p.read(index), top.k.as_ref().map_or(f64::INFINITY, |k| k.read(index))) };
+        // SAFETY: the job has this row.
+        let (p, k) = unsafe { settings(top, index) };
         let (row, room) = Row::<W>::new(block.line(index).0, images, block.team, tuning, block.words());
-        let cut = nucleus(&row, Domain::P.clamp(p), Domain::CUT.clamp(k) as usize, room)?;
+        let cut = nucleus(&row, p, k, room)?;
         let mask = Column::new(top.mask, 1, job.rows * job.len).skip(index * job.len);
         row.for_each_part(cut, job.len, &|part| {
             row.for_each_strip(&part, &mut |strip, matches| {

@@ -35,9 +35,10 @@ mod sorter;
 mod tuning;
 mod whole;
 
+pub(crate) use self::digit::sample_position;
 pub(crate) use self::pass::{scatter, zeroed};
 pub(crate) use self::plan::{plan_team, run, widths};
-pub(crate) use self::short::{LANES, MAX_SHORT, ShortRows};
+pub(crate) use self::short::{LANES, MAX_SHORT, ShortRows, rank_lanes};
 pub(crate) use self::sorter::{Piece, Sorter, with_sorter};
 pub(crate) use self::tuning::{COUNTED_KEYS, Tuning};
 

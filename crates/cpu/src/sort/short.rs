@@ -28,6 +28,9 @@ pub(crate) struct ShortRows {
 #[repr(align(64))]
 struct Tile<T>([MaybeUninit<T>; MAX_SHORT * LANES]);
 
+#[repr(align(64))]
+struct Ranks<B>([MaybeUninit<[B; LANES]>; MAX_SHORT]);
+
 impl<T> Tile<T> {
     fn new() -> Self {
         Self([const { MaybeUninit::uninit() }; MAX_SHORT * LANES])
@@ -39,13 +42,14 @@ impl<C: Codec> Engine<C> {
     /// The rows are in both `from` and `to`, nothing else is using them, and they are the same or disjoint. Each column
     /// of `to` is `from`'s or overlaps none.
     pub unsafe fn sort_short(self, rows: &ShortRows, from: Items, to: Items) {
-        let (mut keys, mut images, mut ranks) = (Tile::<C::Bits>::new(), Tile::new(), Tile::new());
+        let (mut keys, mut images, mut ranks) =
+            (Tile::<C::Bits>::new(), Tile::new(), Ranks([const { MaybeUninit::uninit() }; _]));
         // SAFETY: the rows are in both `from` and `to`, and the ranks of a row are below its length.
         unsafe {
             let (codec, keys, room) = (self.codec, load(rows, from.keys, &mut keys), &mut images.0);
             // With their top bits flipped, images compare as signed numbers.
             let images = vectorized!(self.isa, &*map_into(keys, room, |key, _| codec.image(key) ^ C::Bits::TOP));
-            let ranks = rank(self.isa, images.as_chunks().0, &mut ranks);
+            let ranks = rank_lanes(self.isa, images.as_chunks().0, &mut ranks.0);
             if to.keys.has_memory() {
                 store(rows, ranks, to.keys, |at, lane| *keys.get_unchecked(at * LANES + lane));
             }
@@ -56,11 +60,13 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-/// The place of each item in its sorted row.
+/// The place of each item in its sorted row. The images compare as signed numbers.
 #[inline(never)]
-fn rank<'a, B: Bits>(isa: InstructionSet, images: &[[B; LANES]], room: &'a mut Tile<B>) -> &'a [[B; LANES]] {
-    // SAFETY: an array of `MaybeUninit` is laid out as a `MaybeUninit` of an array.
-    let room = unsafe { std::slice::from_raw_parts_mut(room.0.as_mut_ptr().cast(), MAX_SHORT) };
+pub(crate) fn rank_lanes<'a, B: Bits>(
+    isa: InstructionSet,
+    images: &[[B; LANES]],
+    room: &'a mut [MaybeUninit<[B; LANES]>],
+) -> &'a [[B; LANES]] {
     vectorized!(isa, {
         // Each item starts at its own position. Each pair that is out of order moves one item up and the other down.
         let ranks = map_into(images, room, |_, at| [B::truncate(at.into()); LANES]);

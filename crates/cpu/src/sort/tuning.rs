@@ -119,6 +119,11 @@ impl Tuning {
         }
     }
 
+    /// The bytes that a selection may take besides a tenth of its input, if it has no sort's workers to pay for.
+    pub fn unsorted_bytes(&self) -> usize {
+        6 * self.select_bytes
+    }
+
     /// Up to this length, a radix pass's fixed costs exceed what it could save a crowded leaf.
     pub fn always_leaf(&self) -> usize {
         self.max_leaf / 4

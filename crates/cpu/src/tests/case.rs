@@ -28,7 +28,7 @@ impl Draws {
     }
 
     /// A number up to `most`, with every magnitude about as likely.
-    fn up_to(&mut self, most: usize) -> usize {
+    pub fn up_to(&mut self, most: usize) -> usize {
         let shift = self.below(most.max(1).ilog2() as usize + 1);
         self.below((most >> shift) + 1)
     }

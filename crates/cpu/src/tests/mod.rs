@@ -4,6 +4,7 @@ mod array;
 mod case;
 mod memory;
 mod racing;
+mod select;
 mod slices;
 
 use std::process::{Command, ExitCode};
@@ -100,6 +101,8 @@ pub fn run() -> ExitCode {
         trial("worker_memory".into(), Box::new(worker_memory_is_bounded)),
         trial("batch_memory".into(), Box::new(memory::scratch_is_limited_and_comes_first)),
         trial("topk_memory".into(), Box::new(memory::topk_scratch_follows_k)),
+        trial("select_memory".into(), Box::new(memory::selections_take_a_tenth)),
+        trial("select/flushing".into(), Box::new(select::flushing_changes_nothing)),
         trial("racing/unique_and_lexsort".into(), Box::new(racing::unique_and_lexsort)),
         trial("racing/partition_and_shuffle".into(), Box::new(racing::partition_and_shuffle)),
         trial("slices/nested_ties".into(), Box::new(|| slices::nested_ties_on_many_threads(InstructionSet::best()))),
@@ -115,6 +118,8 @@ pub fn run() -> ExitCode {
             trials.push(trial(name, test).with_ignored_flag(isa.is_none()));
         };
         networks.into_iter().for_each(|(name, test)| add(format!("{isa_name}/{name}"), Box::new(test)));
+        add(format!("{isa_name}/select"), Box::new(select::tunings_agree));
+        add(format!("racing/{isa_name}/select"), Box::new(select::racing));
         for (name, family) in FAMILIES {
             add(format!("{isa_name}/{name}"), Box::new(move |isa| family(&Checker { isa, is_racing: false })));
             add(format!("racing/{isa_name}/{name}"), Box::new(move |isa| family(&Checker { isa, is_racing: true })));

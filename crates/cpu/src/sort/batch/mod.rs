@@ -12,7 +12,7 @@ use ordina_core::{Result, SortShape};
 
 pub(crate) use self::offsets::Offsets;
 use self::route::Routes;
-pub(crate) use self::rows::{read as read_sorted_rows, run as sort_rows};
+pub(crate) use self::rows::{run as sort_rows, sort_blocks};
 pub(crate) use self::segments::run as sort_segments;
 use crate::base::{Items, Regions, Scratch, Team, WorkerLayout};
 use crate::sort::{Piece, Sorter, Tuning, plan_team, widths};
@@ -36,8 +36,9 @@ struct Plan {
 
 impl Plan {
     /// For sorts of up to `max_len` items, which together are `whole`.
-    fn new(whole: &SortShape, max_len: usize, tuning: &Tuning) -> Self {
-        let (workers, layout) = plan_team(whole.len, max_len, widths(whole), tuning.threads(whole.len), tuning);
+    fn new(whole: &SortShape, max_len: usize, max_workers: usize, tuning: &Tuning) -> Self {
+        let threads = tuning.threads(whole.len).min(max_workers);
+        let (workers, layout) = plan_team(whole.len, max_len, widths(whole), threads, tuning);
         Self { workers, layout }
     }
 

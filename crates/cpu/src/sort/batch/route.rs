@@ -14,7 +14,7 @@ use crate::sort::{Piece, widths};
 const STAGE_GAP: usize = 16;
 
 /// Takes some rows, the stage in which they lie sorted, and the items from each to the next.
-pub(crate) type Reader<'a> = &'a (dyn Fn(Range<usize>, Items, usize) + Sync);
+pub(crate) type Visitor<'a> = &'a (dyn Fn(Range<usize>, Items, usize) + Sync);
 
 /// An array of the job.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ pub(super) struct Routes<'a> {
     len: usize,
     kept: usize,
     pitch: usize,
-    reader: Option<Reader<'a>>,
+    visitor: Option<Visitor<'a>>,
 }
 
 /// Some rows, each of which is contiguous. There is a grid for the keys and one for the payload.
@@ -66,7 +66,7 @@ pub(super) struct Block<'a> {
 
 impl<'a> Routes<'a> {
     /// With `is_gapless`, each row of a block also follows the one before.
-    pub fn new(job: &'a RowsJob, is_gapless: bool, reader: Option<Reader<'a>>) -> Self {
+    pub fn new(job: &'a RowsJob, is_gapless: bool, visitor: Option<Visitor<'a>>) -> Self {
         let (len, (key_bytes, payload_bytes)) = (job.shape.len, widths(&job.shape));
         let array = |rows: &'a Rows| {
             let ((grid, line_len), pitch) = (Grid::of(rows), (len * rows.item_bytes) as isize);
@@ -81,7 +81,21 @@ impl<'a> Routes<'a> {
         let pitch = if is_gapless || job.rows == 1 { len } else { len + STAGE_GAP };
         let keys = route(key_bytes, Some(&job.keys), &job.sorted_keys);
         let payload = route(payload_bytes, job.values.as_ref(), &job.sorted_payload);
-        Self { routes: [keys, payload], len, kept: job.kept, pitch, reader }
+        Self { routes: [keys, payload], len, kept: job.kept, pitch, visitor }
+    }
+
+    /// For a top-k of at least half of each row, in dense outputs: routes that sort a row straight into those. Its end
+    /// then *spills* over the start of the next row's place, so rows must be sorted one by one and in order.
+    pub fn spilling(&self, job: &RowsJob) -> Option<Self> {
+        let is_dense = |it: Array| *it.rows == Rows::dense(it.rows.address, it.rows.item_bytes, job.rows, job.kept);
+        let direct = |route: Route<'a>| {
+            let output =
+                route.output.filter(|&output| is_dense(output) && route.input.is_none_or(|input| input.is_direct))?;
+            Some(Route { output: Some(Array { is_direct: true, ..output }), ..route })
+        };
+        let [keys, payload] =
+            self.routes.map(|route| (job.is_top_k() && 2 * job.kept >= self.len).then(|| direct(route))?);
+        Some(Self { routes: [keys?, payload?], ..*self })
     }
 
     /// The length of a row.
@@ -130,8 +144,10 @@ impl<'a> Routes<'a> {
             }
             home
         });
-        sort(&Block { from, home, returns_keys: self.routes[0].output.is_some() || self.reader.is_some(), len });
-        self.reader.inspect(|reader| reader(rows.clone(), stage, self.pitch));
+        sort(&Block { from, home, returns_keys: self.routes[0].output.is_some() || self.visitor.is_some(), len });
+        self.visitor
+            .filter(|_| !copiers.has_input_changed())
+            .inspect(|visitor| visitor(rows.clone(), stage, self.pitch));
         for (route, home) in self.routes.iter().zip(home) {
             if let Some(Array { grid, is_direct: false, .. }) = route.output {
                 // SAFETY: the home is the stage, which no output overlaps, and each output row has `kept` items.

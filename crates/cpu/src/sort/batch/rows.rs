@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ordina_core::{Result, RowsJob};
 
-use super::route::{Block, Reader, Routes};
+use super::route::{Block, Routes, Visitor};
 use super::{Batch, Plan, staggered, tasks};
 use crate::base::{InstructionSet, Team};
 use crate::sort::network::MAX_LANES;
@@ -13,6 +13,9 @@ use crate::sort::{self, LANES, Piece, ShortRows, Tuning, with_sorter};
 
 /// With this many blocks for each worker, it does not pay to share the last few evenly.
 const MANY_BLOCKS: usize = 8;
+
+/// What a worker needs at most, with its stage, for the rows that a selection of one position sorts.
+const WORKER_BYTES: usize = 512 << 10;
 
 /// # Safety
 /// As for [`ordina_core::Backend::run`].
@@ -27,20 +30,24 @@ pub(crate) unsafe fn run(job: &RowsJob, isa: InstructionSet, tuning: Tuning) -> 
     unsafe { sort_blocks(job, isa, tuning, None) }
 }
 
-/// Sorts the rows of a job that has some, but no outputs, and shows each block of them to `reader`.
+/// Sorts a job that has rows. `visitor` sees each block of them in the stage, so it is for a job that has no outputs,
+/// or a top-k. Such a job keeps to a selection's limit on scratch if its rows are short.
 ///
 /// # Safety
 /// As for [`run`].
-pub(crate) unsafe fn read(job: &RowsJob, isa: InstructionSet, tuning: Tuning, reader: Reader) -> Result<()> {
-    // SAFETY: the contract is the same.
-    unsafe { sort_blocks(job, isa, tuning, Some(reader)) }
-}
-
-unsafe fn sort_blocks(job: &RowsJob, isa: InstructionSet, tuning: Tuning, reader: Option<Reader>) -> Result<()> {
+pub(crate) unsafe fn sort_blocks(
+    job: &RowsJob,
+    isa: InstructionSet,
+    tuning: Tuning,
+    visitor: Option<Visitor>,
+) -> Result<()> {
     let (rows, len) = (job.rows, job.shape.len);
     let is_short = len <= tuning.max_joint_row;
     let max_len = if is_short { rows.min(tuning.joint_rows(len)) * len } else { len };
-    let (routes, plan) = (Routes::new(job, is_short, reader), Plan::new(&job.whole(), max_len, &tuning));
+    let budget = rows * len / 10 * job.keys.item_bytes + tuning.unsorted_bytes();
+    let max_workers = if visitor.is_some() && len <= tuning.block { 1 + budget / WORKER_BYTES } else { usize::MAX };
+    let (routes, plan) = (Routes::new(job, is_short, visitor), Plan::new(&job.whole(), max_len, max_workers, &tuning));
+    let spilling = (!is_short && visitor.is_none()).then(|| routes.spilling(job)).flatten();
     let workers = plan.workers;
     let together = routes.neighbours().max(if is_short { tuning.joint_rows(len) } else { 1 });
     let block = (tuning.block / len).max(1).next_multiple_of(together).min(rows);
@@ -55,9 +62,12 @@ unsafe fn sort_blocks(job: &RowsJob, isa: InstructionSet, tuning: Tuning, reader
             let (task, slot) = (staggered(turn, tasks, workers), worker.index());
             let (spare, stage) = (batch.spare.skip(slot * len), batch.stage.skip(slot * block * routes.pitch()));
             let own = Batch { spare, stage, ..batch };
-            for first in (blocks * task / tasks..blocks * (task + 1) / tasks).map(|index| index * block) {
-                // SAFETY: the blocks are disjoint ranges of the job's rows, and each worker has its own slot.
-                unsafe { own.sort_block(worker, &routes, first..alone.min(first + block)) };
+            let own_blocks = blocks * task / tasks..blocks * (task + 1) / tasks;
+            for index in own_blocks.clone() {
+                let routes = spilling.as_ref().filter(|_| index + 1 < own_blocks.end).unwrap_or(&routes);
+                // SAFETY: the blocks are disjoint ranges of the job's rows, and each worker has its own slot. A row
+                // spills only into one that this task sorts later.
+                unsafe { own.sort_block(worker, routes, index * block..alone.min((index + 1) * block)) };
             }
         });
         if alone < rows {

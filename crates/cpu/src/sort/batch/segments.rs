@@ -24,7 +24,7 @@ pub(crate) unsafe fn run(job: &SegmentsJob, isa: InstructionSet, tuning: Tuning)
         return Ok(());
     }
     let (covered, max_len) = (&offsets.covered, offsets.max_len);
-    let (routes, plan) = (Routes::new(arrays, false, None), Plan::new(&arrays.shape, max_len, &tuning));
+    let (routes, plan) = (Routes::new(arrays, false, None), Plan::new(&arrays.shape, max_len, usize::MAX, &tuning));
     let workers = plan.workers;
     // No more segments than there are workers can be longer than this. Each of the others is sorted by one worker.
     let share = (covered.len() / workers).max(1);

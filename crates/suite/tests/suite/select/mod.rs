@@ -1,7 +1,7 @@
 //! Top-k, kth, the quantiles, top-p and searchsorted.
 //!
-//! A `case` is some `keys` and a call on them: `topk`, `ranks`, `top_p` or `search`. Each call has its own plain oracle.
-//! `kinds` draws them, and `cases` lists those that the back ends must pass.
+//! A `case` is some `keys` and a call on them: `topk`, `ranks`, `top_p` or `search`. Each call has its own plain
+//! oracle. `kinds` draws them, and `cases` lists those that the back ends must pass.
 
 mod case;
 mod cases;

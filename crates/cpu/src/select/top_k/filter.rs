@@ -3,42 +3,23 @@
 //! Scratch follows k and not the length of a row. Strided rows are made contiguous a piece at a time, several
 //! neighbours together.
 
-mod bound;
-mod candidates;
-mod rank;
-
 use std::ops::Range;
 
 use ordina_core::{Order, Result, SelectJob, TopK};
 
-use self::bound::{KEYS_PER_CANDIDATE, best_pitch};
-pub(super) use self::candidates::AnyFilter;
-use self::candidates::{Candidates, Filter};
-use super::plan::SLOT_GAP;
-use crate::base::{Codec, Column, Grid, InstructionSet, Items, Regions, Scratch, Team, WORD, copy, with_codec};
+use super::SMALL_K;
+use super::bound::{KEYS_PER_CANDIDATE, best_pitch};
+use super::candidates::{AnyFilter, Candidates, Filter};
+use crate::base::{Codec, Column, Grid, InstructionSet, Items, Regions, Scratch, Team, WORD, with_codec};
+use crate::select::plan::SLOT_GAP;
 use crate::sort::batch::{staggered, tasks};
 use crate::sort::{Sorter, Tuning, plan_team, with_sorter};
-
-/// Scratch stays within a tenth of the input while k is at most one in this many.
-pub(super) const SMALL_K: usize = 100;
 
 /// A row has room for this many times [`best_pitch`] candidates, which random keys all but never fill.
 const PITCHES: usize = 4;
 
 /// A worker copies this many of the tuning's blocks of strided keys at a time, which stay in its L2 cache.
 const BLOCKS_PER_TILE: usize = 8;
-
-/// Whether filtering beats a full sort, which costs less for each item in a leaf, and least in a shared one. On Ice
-/// Lake, the top 50 of rows of 131,072 f32 take 0.4 ns an item so, and 5.7 by sorting.
-pub(super) fn suits(len: usize, k: usize) -> bool {
-    let items_per_kept = match len {
-        ..64 => return false,
-        64..192 => 48,
-        192..=8192 => 8,
-        _ => 4,
-    };
-    k <= len / items_per_kept
-}
 
 /// How the rows are shared out, and the memory for each that is being worked on.
 struct Plan {
@@ -143,6 +124,7 @@ pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tunin
             is_sorted: top.is_sorted,
             has_contiguous_outputs: has_contiguous_outputs(top),
             room: Items { keys: room_for_keys, payload: room_for_indices },
+            empty: Candidates::new(plan.capacity, k, if plan.piece == 0 { len } else { plan.piece }, widths(top)),
             tiles,
             states,
             slot_steps: [room_step, tile_step, state_step],
@@ -189,6 +171,7 @@ struct Selector<'a> {
     outputs: [Grid<'a>; 2],
     is_sorted: bool,
     has_contiguous_outputs: bool,
+    empty: Candidates,
     /// For each row of each slot: its candidates, a piece of its keys, and its [`Candidates`].
     room: Items,
     tiles: Column,
@@ -211,7 +194,7 @@ impl Selector<'_> {
         // The plan gave rows whose outputs are not contiguous room for 2k.
         unsafe {
             for row in rows.clone() {
-                state(row).write(Candidates::new(room.skip((row - rows.start) * capacity), capacity, k));
+                state(row).write(self.empty.within(room.skip((row - rows.start) * capacity)));
             }
             let step = if piece == 0 { len } else { piece };
             for start in (0..len).step_by(step) {
@@ -233,9 +216,6 @@ impl Selector<'_> {
                 let (output, candidates) =
                     (self.has_contiguous_outputs.then_some(Items { keys, payload }), &mut *state(row));
                 self.filter.finish(self.is_sorted.then_some(sorter), team, candidates, output);
-                if let Some(output) = output.filter(|_| !team.has_input_changed()) {
-                    copy(team.at_most(self.tuning.counters(k)), candidates.items(), output, k);
-                }
             });
             if !self.has_contiguous_outputs && !team.has_input_changed() {
                 let copiers = team.at_most(self.tuning.counters(rows.len() * k));

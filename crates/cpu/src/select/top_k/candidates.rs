@@ -9,16 +9,15 @@ use std::ops::Range;
 use ordina_core::Order;
 
 use super::bound::{best_pitch, columns};
-use super::rank::MAX_RANKED;
-use super::suits;
+use super::rank::{MAX_RANKED, padded};
 use crate::base::{Bits, Codec, Column, Images, InstructionSet, Items, Line, Team, WORD};
-use crate::base::{bit_mask, set_bits, vectorized, with_word};
+use crate::base::{bit_mask, copy, set_bits, vectorized, with_word};
 use crate::select::row::{Row, Source};
 use crate::sort::network::Word;
-use crate::sort::{Piece, Sorter, Tuning};
+use crate::sort::{LANES, Piece, Sorter, Tuning};
 
 #[derive(Clone, Copy)]
-pub(in crate::select) struct Candidates {
+pub(super) struct Candidates {
     /// Keys and their indices.
     items: Items,
     capacity: usize,
@@ -28,32 +27,43 @@ pub(in crate::select) struct Candidates {
     bound: u64,
     /// How many more keys that equal the bound are admitted.
     ties_left: usize,
+    /// The distance between the stretches that a bound is found from.
+    pitch: usize,
+    /// Where the indices have room to find it in, until candidates get that far.
+    spare: Option<usize>,
 }
 
 impl Candidates {
-    /// None yet, in room for `capacity` items. That is even, and at least `k` and a [`WORD`].
-    pub(super) fn new(items: Items, capacity: usize, k: usize) -> Self {
-        Self { items, capacity, len: 0, k, bound: u64::MAX, ties_left: k }
+    /// None yet, and no room. The `capacity` is even, and at least `k` and a [`WORD`]. Keys will be added `piece` at a
+    /// time.
+    pub(super) fn new(capacity: usize, k: usize, piece: usize, (key_bytes, index_bytes): (usize, usize)) -> Self {
+        let pitch = best_pitch(piece, k).min((capacity / columns(k)).max(1) * columns(k));
+        // With one key more, stretches drift against any period of the keys, so the best fill all the columns.
+        let pitch = pitch + usize::from(piece >= 8 * pitch);
+        let spare = capacity.checked_sub(columns(k) * key_bytes / index_bytes);
+        Self { items: Items::alone(Column::NONE), capacity, len: 0, k, bound: u64::MAX, ties_left: k, pitch, spare }
     }
 
-    pub(super) fn items(&self) -> Items {
-        self.items
+    /// The same, in room for its capacity.
+    pub(super) fn within(self, items: Items) -> Self {
+        Self { items, ..self }
     }
 }
 
 /// A [`Filter`] with its key type erased, so that the code that plans a top-k is compiled once.
-pub(in crate::select) trait AnyFilter: Sync {
+pub(super) trait AnyFilter: Sync {
     /// Adds the candidates among the next `len` items of the row.
     ///
     /// # Safety
     /// `from` has that many keys, with generated indices. Nothing else is using the team or the candidates' room.
     unsafe fn add(&self, team: Team, from: Items, len: usize, candidates: &mut Candidates);
 
-    /// Leaves the row's top k at the start of the candidates' room: sorted, or without a sorter in input order.
+    /// Writes the row's top k to `output`, or else to the start of the candidates' room: sorted, or without a sorter in
+    /// input order.
     ///
     /// # Safety
-    /// As for [`Self::add`], and the team was planned for half the capacity or k. If the capacity is less
-    /// than 2k, `output` has room for k items that nothing else is using.
+    /// As for [`Self::add`], and the team was planned for half the capacity or k. `output` has room for k items that
+    /// nothing else is using, and there is one if the capacity is less than 2k.
     unsafe fn finish(
         &self,
         sorter: Option<&dyn Sorter>,
@@ -65,7 +75,7 @@ pub(in crate::select) trait AnyFilter: Sync {
     /// [`Filter::order_of`].
     unsafe fn order(&self, keys: Column, len: usize) -> [u8; MAX_RANKED];
 
-    /// [`Filter::sort_by_ranks`].
+    /// [`Filter::sort_by_ranks`] of all the items, in place.
     unsafe fn sort_if_ranked(&self, items: Items, len: usize) -> bool;
 }
 
@@ -84,7 +94,7 @@ impl<C: Codec> AnyFilter for Filter<'_, C> {
         let team = team.at_most(self.tuning.scanners(len * from.keys.width())).with_chunks(1);
         // SAFETY: `from` has `len` items. Cutting leaves room for a word of keys, so each round makes progress.
         unsafe {
-            if suits(len, candidates.k) {
+            if len >= 4 * candidates.k.max(LANES) {
                 self.tighten(team, from.keys.slice(len), candidates);
             }
             if team.size() == 1 || !self.filter_together(team, from, len, candidates) {
@@ -113,38 +123,42 @@ impl<C: Codec> AnyFilter for Filter<'_, C> {
             if candidates.len > if sorter.is_some() { candidates.capacity / 2 } else { candidates.k } {
                 self.cut(candidates);
             }
-            let Candidates { items, capacity, len, .. } = *candidates;
-            if let Some(sorter) = sorter
-                && !self.sort_by_ranks(items, len)
-            {
+            let Candidates { items, capacity, len, k, .. } = *candidates;
+            if let Some(sorter) = sorter {
+                if self.sort_by_ranks(items, len, output.unwrap_or(items), k) {
+                    return;
+                }
                 let spare = output.filter(|_| 2 * len > capacity).unwrap_or(items.skip(len));
                 sorter.sort(team, Piece { len, from: items, home: items, returns_keys: true }, spare);
+            }
+            if let Some(output) = output.filter(|_| !team.has_input_changed()) {
+                copy(team.at_most(self.tuning.counters(k)), items, output, k);
             }
         }
     }
 
     unsafe fn order(&self, keys: Column, len: usize) -> [u8; MAX_RANKED] {
         // SAFETY: the contract is the same.
-        unsafe { self.order_of(keys, len) }
+        self.order_of(&unsafe { padded(keys, len) }, len)
     }
 
     unsafe fn sort_if_ranked(&self, items: Items, len: usize) -> bool {
         // SAFETY: the contract is the same.
-        unsafe { self.sort_by_ranks(items, len) }
+        unsafe { self.sort_by_ranks(items, len, items, len) }
     }
 }
 
 impl<C: Codec> Filter<'_, C> {
     /// Lowers the bound to one that k of `keys` pass, if the free end of the indices has room to find it in.
     unsafe fn tighten(self, team: Team, keys: &[C::Bits], candidates: &mut Candidates) {
-        let Candidates { items: Items { payload: indices, .. }, capacity, k, .. } = *candidates;
-        let Some(first) = capacity.checked_sub(columns(k) * size_of::<C::Bits>() / indices.width()) else { return };
+        let Candidates { items: Items { payload: indices, .. }, k, pitch, spare: Some(first), .. } = *candidates else {
+            return;
+        };
         if first < candidates.len && first >= k {
             // SAFETY: there are more than k candidates.
             unsafe { self.cut(candidates) };
         }
         if first >= candidates.len {
-            let pitch = best_pitch(keys.len(), k).min((capacity / columns(k)).max(1) * columns(k));
             let spare = indices.skip(first).with_width(size_of::<C::Bits>());
             // SAFETY: no candidate is at `first` or later. Both numbers that it comes from are even, so it is aligned.
             let bound = unsafe { self.bound(team, keys, k, pitch, spare) };

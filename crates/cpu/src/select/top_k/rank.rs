@@ -9,7 +9,7 @@ use crate::sort::LANES;
 
 /// The most keys that are ranked in this way. On Ice Lake, the top 6 of rows of 384 f32 take 1.1 ns an item so, 2.0 if
 /// the candidates go through a leaf, and 1.5 if the bound comes from a quickselect.
-pub(in crate::select) const MAX_RANKED: usize = 6 * LANES;
+pub(super) const MAX_RANKED: usize = 6 * LANES;
 
 /// How many of `images` go before each of `own`. Of two that tie, the earlier does, where `own` starts at `first`.
 #[inline(always)]
@@ -31,18 +31,24 @@ pub(super) fn count_before<B: Bits>(own: [B; LANES], first: usize, images: &[B])
     counts
 }
 
+/// A copy of `len` keys, with zeros after them.
+///
+/// # Safety
+/// There are that many, and at most [`MAX_RANKED`].
+#[inline(always)]
+pub(super) unsafe fn padded<B: Bits>(from: Column, len: usize) -> [B; MAX_RANKED] {
+    let mut keys = [B::ZERO; MAX_RANKED];
+    // SAFETY: there are `len` keys.
+    keys[..len].copy_from_slice(unsafe { from.slice(len) });
+    keys
+}
+
 impl<C: Codec> Filter<'_, C> {
-    /// The position of each of `len` keys, in sorted order.
-    ///
-    /// # Safety
-    /// There are that many, and at most [`MAX_RANKED`].
+    /// The position of each of the first `len` keys, in sorted order.
     #[inline(always)]
-    pub(super) unsafe fn order_of(self, from: Column, len: usize) -> [u8; MAX_RANKED] {
-        let (codec, mut keys) = (self.codec, [C::Bits::ZERO; MAX_RANKED]);
-        // SAFETY: there are `len` keys.
-        keys[..len].copy_from_slice(unsafe { from.slice(len) });
+    pub(super) fn order_of(self, keys: &[C::Bits; MAX_RANKED], len: usize) -> [u8; MAX_RANKED] {
         let mut sources = [0u8; MAX_RANKED];
-        let (keys, order) = (&keys, &mut sources);
+        let (codec, order) = (self.codec, &mut sources);
         vectorized!(self.isa, {
             let room = &mut [MaybeUninit::uninit(); MAX_RANKED];
             let images = map_into(&keys[..len.next_multiple_of(LANES)], room, |key, _| codec.image(key));
@@ -55,24 +61,32 @@ impl<C: Codec> Filter<'_, C> {
         sources
     }
 
-    /// Sorts `len` items in place if they are few, and says whether it did.
+    /// Writes the first `k` of `len` items to `to` in sorted order, if they are few, and says whether it did.
     ///
     /// # Safety
-    /// There are that many, with indices as their payload, and nothing else uses them.
-    pub(super) unsafe fn sort_by_ranks(self, items: Items, len: usize) -> bool {
-        if !(2..=MAX_RANKED).contains(&len) {
-            return len < 2;
+    /// There are that many, with indices as their payload. `to` is the same, or other room for `k`. Nothing else uses
+    /// either.
+    #[inline(always)]
+    pub(super) unsafe fn sort_by_ranks(self, items: Items, len: usize, to: Items, k: usize) -> bool {
+        if len > MAX_RANKED {
+            return false;
         }
-        let mut copy = [const { MaybeUninit::<u64>::uninit() }; MAX_RANKED];
-        // SAFETY: a key or an index is at most as wide as a `u64`. Each column is gathered from its copy, at positions
-        // below `len`.
+        let mut copy = [MaybeUninit::<u64>::uninit(); MAX_RANKED];
+        let copy = Column::new(copy.as_mut_ptr().cast(), items.payload.width(), MAX_RANKED);
+        let indices = if to.payload == items.payload { copy } else { items.payload };
+        // SAFETY: an index is at most as wide as a `u64`. Each column is gathered from elsewhere, at positions below
+        // `len`.
         unsafe {
-            let sources = self.order_of(items.keys, len);
-            for column in [items.keys, items.payload] {
-                let copy = Column::new(copy.as_mut_ptr().cast(), column.width(), MAX_RANKED);
-                column.copy(copy, len);
-                copy.gather(sources[..len].iter().map(|&at| usize::from(at)), column);
+            if len == 1 {
+                items.copy(to, len);
+                return true;
             }
+            let keys = padded(items.keys, len);
+            let sources = self.order_of(&keys, len);
+            let sources = || sources[..k].iter().map(|&at| usize::from(at));
+            items.payload.copy(indices, len);
+            indices.gather(sources(), to.payload);
+            Column::of(&keys).gather(sources(), to.keys);
         }
         true
     }

@@ -1,58 +1,56 @@
-//! Top-k of rows, of their first items, or of segments.
-//!
-//! A small k of whole rows goes through the `filter`. Otherwise the k-th item is found, a second read copies all the
-//! items up to it, and those are sorted if they are to be.
+//! Top-k in two reads: one to find the k-th item, and one to copy all the items up to it. Those are then sorted, if
+//! they are to be. It is the method for a large k, and for rows whose lengths differ.
+
+use std::mem::MaybeUninit;
 
 use ordina_core::{Extent, Result, SelectJob, TopK};
 
-use super::cut::Cut;
-use super::filter::{self, AnyFilter, SMALL_K, with_filter};
-use super::plan::{Block, Needs, for_each_block};
-use super::row::Row;
-use crate::base::{Bits, move_matches, set_bits, with_bits, with_word};
-use crate::base::{CACHE_LINE, Column, Grid, Images, InstructionSet, Items, KeyBuffer, Line, Matches};
-use crate::sort::batch::{Offsets, sort_rows};
+use super::candidates::AnyFilter;
+use super::filter::with_filter;
+use super::{SMALL_K, ranked};
+use crate::base::{Bits, CACHE_LINE, Column, Grid, Images, Items, KeyBuffer, Line, Matches};
+use crate::base::{append_matches, set_bits, with_bits, with_word};
+use crate::select::cut::Cut;
+use crate::select::plan::{Block, Needs, Segments, for_each_block};
+use crate::select::row::Row;
+use crate::select::short::ShortSegments;
+use crate::sort::batch::Offsets;
 use crate::sort::network::Word;
 use crate::sort::{Piece, Sorter, Tuning, with_sorter};
 
 /// In a row of up to this many keys, each is compared with every other.
-const MAX_RANKED_ROW: usize = 32;
+const MAX_RANKED_ROW: usize = 48;
 
-/// Whether to sort whole rows and keep the first k of each.
-fn prefers_sort(len: usize, k: usize, tuning: &Tuning) -> bool {
-    len <= tuning.max_joint_row || k > len / 4 * 3
-}
+/// Up to this many results are sorted in the same way.
+const MAX_RANKED_RESULTS: usize = 64;
 
 /// # Safety
-/// As for [`ordina_core::Backend::run`].
-pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tuning: Tuning) -> Result<()> {
-    let segments = match &top.extent {
-        // SAFETY: the job's arrays outlive this call.
-        Extent::Segments(offsets) => Some(unsafe { Offsets::checked(offsets, &tuning) }?),
-        _ => None,
-    };
-    if job.rows == 0 {
-        return Ok(());
-    } else if matches!(top.extent, Extent::Whole) && filter::suits(job.len, top.k) {
-        // SAFETY: the contract is the same.
-        return unsafe { filter::run(job, top, isa, tuning) };
-    } else if prefers_sort(job.len, top.k, &tuning)
-        && let Some(sort) = job.as_sort()
-    {
-        // SAFETY: the sort has the job's arrays, and stores only the first k of each row.
-        return unsafe { sort_rows(&sort, isa, tuning) };
-    }
+/// As for [`ordina_core::Backend::run`]. The job has rows, and `segments` are its own if it has any.
+pub(super) unsafe fn run(
+    job: &SelectJob,
+    top: &TopK,
+    segments: Option<&Offsets>,
+    images: Images,
+    tuning: &Tuning,
+) -> Result<()> {
     let outputs = [&top.values, &top.indices].map(|rows| Grid::of(rows).0);
-    let len = segments.as_ref().map_or(job.len, |offsets| offsets.max_len);
+    let len = segments.map_or(job.len, |offsets| offsets.max_len);
     let is_staged = !(top.values.has_contiguous_rows() && top.indices.has_contiguous_rows());
     let item_bytes = top.values.item_bytes + top.indices.item_bytes;
+    let short = segments.and_then(|offsets| ShortSegments::of(job, offsets));
+    // SAFETY: the contract is the same, and the other segments are written afterwards.
+    let rank_short = || short.map_or(Ok(()), |short| unsafe { ranked::run(job, top, Some(short), images, tuning) });
     let needs = Needs {
-        segments: segments.as_ref(),
+        segments: segments.map(|offsets| Segments {
+            offsets,
+            min_len: short.map_or(0, |it| it.max_len + 1),
+            first: &rank_short,
+        }),
         sorted: top.is_sorted.then_some((top.k.min(len), top.index.bytes())),
         staged: is_staged.then(|| (top.k * item_bytes, outputs[0].neighbours().max(outputs[1].neighbours()))),
         is_unlimited: top.k > job.keys_len() / job.rows / SMALL_K,
     };
-    let (images, tuning) = (Images::new(job.order, isa), &tuning);
+    let isa = images.isa;
     with_sorter(job.order, isa, *tuning, |sorter| {
         with_filter(job.order, isa, tuning, |filter| {
             let selector = Selector { top, images, tuning, sorter, filter, outputs, is_staged };
@@ -103,13 +101,15 @@ impl Selector<'_> {
                     self.take_ranked(line, indices, home, taken);
                 } else {
                     with_word!(home.keys.width(), W => self.take::<W>(block, line, indices, home, taken))?;
-                    if self.top.is_sorted && !self.filter.sort_if_ranked(home, taken) {
+                    if self.top.is_sorted && !(taken <= MAX_RANKED_RESULTS && self.filter.sort_if_ranked(home, taken)) {
                         let piece = Piece { len: taken, from: home, home, returns_keys: true };
                         self.sorter.sort(block.team, piece, self.items(block.room, taken));
                     }
                 }
                 for (column, bits) in [(home.keys, fill), (home.payload, u64::MAX)].into_iter().filter(|_| taken < k) {
-                    with_bits!(column.width(), T => column.skip(taken).room(k - taken).fill(std::mem::MaybeUninit::new(T::truncate(bits))));
+                    with_bits!(column.width(), T => {
+                        column.skip(taken).room(k - taken).fill(MaybeUninit::new(T::truncate(bits)))
+                    });
                 }
             }
             for (home, output) in homes.iter().zip(&self.outputs).filter(|_| self.is_staged) {
@@ -134,7 +134,7 @@ impl Selector<'_> {
                 keys.gather(best.clone(), home.keys);
                 return indices.gather(best, home.payload);
             }
-            let bits = best.fold(0, |bits, at| bits | 1 << at);
+            let bits = best.fold(0, |bits, at| bits | 1u64 << at);
             keys.gather(set_bits(bits), home.keys);
             indices.gather(set_bits(bits), home.payload);
         }
@@ -161,7 +161,7 @@ impl Selector<'_> {
                     let from =
                         Items { keys: line.keys(strip.clone(), &mut buffer), payload: indices.skip(strip.start) };
                     // SAFETY: the bits pick items of the strip, and the parts have separate places among the first k.
-                    unsafe { move_matches(self.images.isa, matches, (&mut cursor, limit), from, home) };
+                    unsafe { append_matches(self.images.isa, matches, (&mut cursor, limit), from, home, strip.len()) };
                 }
                 cursor < limit
             });
