@@ -32,7 +32,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use key::{IndexType, KeyClass, KeyType};
 pub use lexsort::{Column, LexKey, LexsortArguments, LexsortJob};
 pub use options::{KthOptions, QuantileOptions, SearchOptions, SortOptions, TopkOptions, UniqueOptions};
-pub use options::{kth_axes, quantile_axes, topk_sort};
+pub use options::{kth_axes, quantile_axes, topk_parts};
 pub use order::Order;
 pub use partition::{PartitionArguments, PartitionJob, Parts};
 pub use permutation::{LazyJob, Line, Numbers, RandpermJob, Seed, ShuffleJob};
@@ -46,6 +46,7 @@ pub use select::{Domain, Parameter, ParameterArgument, SelectJob, Selection};
 pub use select::{Extent, ExtentArgument, FixedPoint, TopK, TopP, TopPArguments, TopkArguments};
 pub use select::{
     KthArguments, Neighbours, Quantile, QuantileArguments, QuantileIndices, QuantileMethod, Ranks, interpolate,
+    quantile_rows,
 };
 pub use sort::{Payload, PayloadType, SortArguments, SortJob, SortShape};
 pub use span::Span;

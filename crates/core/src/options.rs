@@ -97,9 +97,9 @@ impl TopkOptions {
     }
 }
 
-/// The sort whose first items the top-k are.
-pub const fn topk_sort(options: TopkOptions) -> SortOptions {
-    options.sort
+/// The sort whose first items the top-k are, and whether they are written in its order.
+pub const fn topk_parts(options: TopkOptions) -> (SortOptions, bool) {
+    (options.sort, options.is_sorted)
 }
 
 /// The sort whose items `kth` takes. The default is ascending, along the last axis.

@@ -9,7 +9,7 @@ mod top_p;
 
 pub use parameter::{Domain, Parameter, ParameterArgument};
 pub use quantile::{Neighbours, Quantile, QuantileMethod, interpolate};
-pub use ranks::{KthArguments, QuantileArguments, QuantileIndices, Ranks};
+pub use ranks::{KthArguments, QuantileArguments, QuantileIndices, Ranks, quantile_rows};
 pub use top_k::{Extent, ExtentArgument, TopK, TopkArguments};
 pub use top_p::{FixedPoint, TopP, TopPArguments};
 

@@ -48,6 +48,12 @@ INLINE void await_previous_kernel() {
     asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
+// Lets the next kernel's blocks start and wait, which hides more of its launch than this one's end alone would.
+INLINE void allow_next_kernel() {
+  if constexpr (FEATURE_LEVEL >= 90)
+    asm volatile("griddepcontrol.launch_dependents;");
+}
+
 INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 // Asks L2 for an array, with the whole block.

@@ -2,6 +2,12 @@
 #pragma once
 #include "key.cuh"
 
+// A kernel that moves no payload need not say so.
+#ifndef INDEX_BYTES
+#define INDEX_BYTES 0
+#define VALUE_BYTES 0
+#endif
+
 // A position in the whole array.
 using Position = Unsigned<POSITION_BYTES>;
 

@@ -8,7 +8,7 @@ using Key = Unsigned<KEY_BYTES>;
 using Image = Unsigned<KEY_BYTES == 8 ? 8 : 4>;
 
 constexpr Image SIGN_BIT = Image(1) << (KEY_BYTES * 8 - 1);
-constexpr bool KEY_IS_FLOAT = KEY_INFINITY != 0;
+constexpr bool KEY_IS_FLOAT = KEY_INFINITY != 0, KEY_IS_HALF = KEY_INFINITY == 0x7c00;
 
 INLINE bool is_nan(Image bits) {
   if constexpr (KEY_BYTES == 4)
@@ -25,14 +25,17 @@ using Float = double;
 using Float = float;
 #endif
 
+INLINE float half_to_float(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
 // Of a key that is a float.
 INLINE Float value_of(Key key) {
   if constexpr (KEY_BYTES == 8)
     return __longlong_as_double(key);
-  float value = __uint_as_float(u32(key) << (KEY_BYTES == 2 ? 16 : 0));
-  if constexpr (KEY_INFINITY == 0x7c00)
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(key)));
-  return value;
+  return KEY_IS_HALF ? half_to_float(key) : __uint_as_float(u32(key) << (KEY_BYTES == 2 ? 16 : 0));
 }
 
 struct Order {
@@ -48,10 +51,21 @@ struct Order {
     Image bits = key;
     if constexpr (KEY_IS_BOOL)
       bits = bits != 0;
-    // -0.0 equals SIGN_BIT, so it takes the last arm and ties with +0.0.
-    if constexpr (KEY_IS_FLOAT)
+    if constexpr (KEY_IS_FLOAT && KEY_BYTES <= 4 && !KEY_IS_HALF) {
+      // Adding +0.0 turns -0.0 into that, and every NaN into 0x7fffffff.
+      int canonical;
+      asm("add.rn.f32 %0, %1, 0f00000000;" : "=r"(canonical) : "r"(u32(key) << (32 - 8 * min(KEY_BYTES, 4))));
+      bits = (canonical ^ (canonical >> 31 | 1u << 31)) >> (32 - 8 * min(KEY_BYTES, 4));
+    } else if constexpr (KEY_IS_FLOAT) {
+      // -0.0 equals SIGN_BIT, so it takes the last arm and ties with +0.0.
       bits = is_nan(bits) ? ~Image(0) : bits > SIGN_BIT ? ~bits : bits | SIGN_BIT;
+    }
     return ((bits >> begin) ^ Image(flip)) & Image(mask);
+  }
+
+  // A key that no other sorts after.
+  INLINE Key last_key() const {
+    return KEY_IS_FLOAT && is_descending() ? Key(SIGN_BIT | KEY_INFINITY) : key(~Image(0));
   }
 
   // For whole floats.
@@ -62,8 +76,10 @@ struct Order {
 
   // Whether each image from `least` to `greatest` belongs to one key alone.
   INLINE bool is_invertible(Image least, Image greatest) const {
-    auto is_within = [&](Key tied) { return least <= image(tied) && image(tied) <= greatest; };
-    return is_whole_key && !(KEY_IS_FLOAT && (is_within(0) || is_within(~Key(0))));
+    auto is_within = [&](Image ascending) {
+      return ((ascending ^ Image(flip)) & Image(mask)) - least <= greatest - least;
+    };
+    return is_whole_key && !(KEY_IS_FLOAT && (is_within(SIGN_BIT) || is_within(~Image(0))));
   }
 
   // The key with an image that `is_invertible`.

@@ -31,6 +31,12 @@ template <class Op, class T> INLINE T warp_reduce(T x) {
   }
 }
 
+// Two one-instruction reductions are quicker than five rounds of shuffles.
+template <> INLINE u64 warp_reduce<Least>(u64 x) {
+  const u32 high = warp_reduce<Least>(u32(x >> 32));
+  return u64(high) << 32 | warp_reduce<Least>(x >> 32 == high ? u32(x) : ~0u);
+}
+
 template <class T> INLINE T warp_inclusive_sum(T x) {
   UNROLL
   for (int distance = 1; distance < 32; distance *= 2) {

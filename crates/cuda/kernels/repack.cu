@@ -22,7 +22,8 @@ struct Repack {
   u8 *strided;
   Dense *dense;
   u64 rows, len;
-  u64 pitch; // From row to row of the dense array.
+  u64 first_row; // Of the strided array.
+  u64 pitch;     // From row to row of the dense array.
   long long item_stride;
   u32 row_bits, column_bits;
   u32 is_across; // Neighbouring rows lie closer than a row's items.
@@ -49,7 +50,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) repack(const __gri
   const u32 rows = min(copy.rows - first_row, 1ull << copy.row_bits);
   const u32 columns = min(copy.len - first_column, 1ull << copy.column_bits);
   for (u32 row = threadIdx.x; row < rows; row += THREADS)
-    row_starts[row] = copy.strided + copy.row_offset(first_row + row) + (long long)first_column * copy.item_stride;
+    row_starts[row] =
+        copy.strided + copy.row_offset(copy.first_row + first_row + row) + (long long)first_column * copy.item_stride;
   __syncthreads();
 
   // A cell is a row and a column. Loads clamp those that are past the edge, and so need no test.

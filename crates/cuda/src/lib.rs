@@ -1,6 +1,6 @@
 //! Ordina's CUDA back end. [`Cuda`] runs jobs on a stream, by the plans that a [`Planner`] makes.
 //!
-//! Each folder uses only those before it: `runtime`, `launch`, `sort`, then `select`, `slices`, `unique`, `partition`
+//! Each folder uses only those before it: `runtime`, `launch`, `sort`, then `select`, `search`, `slices`, `unique`, `partition`
 //! and `random`. The kernels are in `kernels/`, under the same names.
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
@@ -12,7 +12,8 @@ mod planner;
 mod query;
 pub mod random;
 pub mod runtime;
-pub mod select;
+mod search;
+mod select;
 pub mod slices;
 pub mod sort;
 pub mod unique;

@@ -6,7 +6,7 @@ use crate::launch::{Launcher, Plan};
 use crate::runtime::{KernelSource, Properties};
 use crate::slices::{self, lexsort};
 use crate::sort::{self, rows, segments};
-use crate::{partition, random, select, unique};
+use crate::{partition, random, search, select, unique};
 
 /// Plans jobs for one kind of device. None of this needs a GPU.
 #[derive(Clone, Copy, Debug)]
@@ -74,12 +74,9 @@ impl Planner {
             Job::Rows(job) if job.is_idle() => then(&Idle, 0),
             Job::Rows(job) => with(rows::Plan::at(job, &tuning(job), address)?, then),
             Job::Segments(job) => with(segments::Plan::at(job, &tuning(&job.arrays), address)?, then),
-            Job::Select(job) if job.rows == 0 => then(&Idle, 0),
-            Job::Select(job) => {
-                let sort = job.as_sort().ok_or(ordina_core::error::unsupported("this selection"))?;
-                with(select::Plan::at(&sort, &tuning(&sort), address)?, then)
-            }
-            Job::Search(_) => Err(ordina_core::error::unsupported("searchsorted")),
+            Job::Select(job) => with(select::Plan::at(job, &self.sort(&select::whole(job)), address)?, then),
+            Job::Search(job) if job.rows == 0 => then(&Idle, 0),
+            Job::Search(job) => with(search::Plan::at(job, self.device(), address)?, then),
             Job::Lexsort(job) => match lexsort::as_argsort(job)? {
                 Some(argsort) => self.with_plan(Job::Rows(&argsort), address, then),
                 None => with(lexsort::Plan::at(job, &self.slices(), address)?, then),

@@ -8,9 +8,11 @@ use ordina_core::{
 use ordina_core::{Seed, ShuffleJob, SortQuery, SortShape, Span, Strided, UniqueArguments, UniqueQuery, error};
 
 use crate::runtime::Properties;
+use crate::select::query::{self as select, Shape, Strides, Task};
 use crate::slices::{self, lexsort};
 use crate::sort::{self, rows, segments};
-use crate::{Planner, partition, select, unique};
+use crate::{Planner, partition, search, unique};
+use ordina_core::{ExtentQuery, Order, PayloadType, QuantileOptions, SortOptions, quantile_rows, topk_parts};
 
 /// Enough scratch for every call that `query` describes.
 pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
@@ -35,22 +37,36 @@ pub fn max_scratch_bytes(query: &Query, device: &Properties) -> Result<usize> {
             }
             segments::max_scratch_bytes(line, segments, *is_strided, tuning)
         }
-        Operation::Ranks { .. } | Operation::TopP { .. } | Operation::Search { .. } => {
-            Err(error::unsupported("this selection"))
-        }
-        Operation::TopK { key, index, k, options, .. } => {
-            let sort = SortQuery {
-                key,
-                payload: ordina_core::PayloadType::Indices(index),
-                returns_keys: true,
-                options: ordina_core::topk_sort(options),
+        Operation::TopK { key, index, k, options, extent } => {
+            let (sort, is_sorted) = topk_parts(options);
+            let sort = SortQuery { key, payload: PayloadType::Indices(index), returns_keys: true, options: sort };
+            let Lines { line, count, is_strided: of_keys, tuning } = Lines::new(query, sort, device)?;
+            let rows = match extent {
+                ExtentQuery::Segments(segments) => segments,
+                _ if k > line.len => return Err(error::topk_count(k, line.len)),
+                _ => count,
             };
-            let Lines { line, count, is_strided, tuning } = &Lines::new(query, sort, device)?;
-            match k {
-                0 => Ok(0),
-                _ if k > line.len => Err(error::topk_count(k, line.len)),
-                _ => select::max_scratch_bytes(line, *count, k, *is_strided, tuning),
-            }
+            let (shape, strides) = (
+                Shape::new(Task::TopK, line.order, [rows, line.len, k], &tuning),
+                Strides { of_keys, of_others: is_strided },
+            );
+            select::top_k(&shape, index, extent, is_sorted, strides, &tuning)
+        }
+        Operation::Ranks { key, count, ref axes } => {
+            let options = axes.as_ref().map_or(QuantileOptions::new(), |axes| QuantileOptions::new().axes(axes));
+            along(query, key, options, device, |[rows, len], order, strides, tuning| {
+                select::ranks(&Shape::new(Task::Kth, order, [rows, len, count], tuning), strides, tuning)
+            })
+        }
+        Operation::TopP { key } => {
+            along(query, key, QuantileOptions::new().axis(-1), device, |[rows, len], order, strides, tuning| {
+                select::top_p(&Shape::new(Task::TopP, order, [rows, len, 1], tuning), strides, tuning)
+            })
+        }
+        Operation::Search { key, values } => {
+            along(query, key, QuantileOptions::new().axis(-1), device, |[rows, len], _, _, _| {
+                search::max_scratch_bytes(key, [rows, len, values], is_strided, device)
+            })
         }
         Operation::Partition { item_bytes } => partition::max_scratch_bytes(shape[0], item_bytes, is_strided),
         Operation::Unique(unique) => with_dense(shape, unique.key.bytes(), |items| {
@@ -97,6 +113,24 @@ fn with_dense<T>(shape: &[usize], item_bytes: usize, plan: impl FnOnce(Strided<'
     let stride = |axis: usize| shape[axis + 1..].iter().fold(item_bytes, |all, &len| all.saturating_mul(len));
     let strides: Vec<_> = (0..shape.len()).map(|axis| stride(axis).try_into().unwrap_or(isize::MAX)).collect();
     plan(Strided { address: ptr::null_mut(), shape, strides: &strides })
+}
+
+/// Gives `plan` the number and length of the rows along the axes of `options`, unless there are none.
+fn along(
+    query: &Query,
+    key: KeyType,
+    options: QuantileOptions<'_>,
+    device: &Properties,
+    plan: impl FnOnce([usize; 2], Order, Strides, &sort::Tuning) -> Result<usize>,
+) -> Result<usize> {
+    let (keys, rows, len) = with_dense(&query.shape, key.bytes(), |keys| quantile_rows(keys, key, options))?;
+    if rows == 0 || len == 0 {
+        return Ok(0);
+    }
+    let whole = SortShape::new(rows * len, key, PayloadType::None, true, SortOptions::new())?;
+    let is_dense = keys == ordina_core::Rows::dense(keys.address, key.bytes(), rows, len);
+    let strides = Strides { of_keys: query.is_strided || !is_dense, of_others: query.is_strided };
+    plan([rows, len], whole.order, strides, &sort::Tuning::new(device, &whole))
 }
 
 /// The lines along the axis of a sort.

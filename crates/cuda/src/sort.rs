@@ -15,7 +15,7 @@ pub mod rows;
 mod sample_sort;
 pub mod segments;
 mod shared_memory;
-mod survey;
+pub(crate) mod survey;
 pub(crate) mod tuning;
 
 use call::{Call, Lines};

@@ -117,6 +117,16 @@ impl KthArguments<'_> {
     }
 }
 
+/// The rows that a quantile of `keys` is taken from, with their number and length.
+pub fn quantile_rows(
+    keys: Strided<'_>,
+    key: KeyType,
+    options: QuantileOptions<'_>,
+) -> Result<(crate::Rows, usize, usize)> {
+    keys.extent("keys", key.bytes(), key.bytes())?;
+    keys.reduced(key.bytes(), options.axes)
+}
+
 impl QuantileArguments<'_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<SelectJob> {

@@ -32,6 +32,7 @@ impl Mirrored for MaybeUninit<u8> {}
 impl Mirrored for u32 {}
 impl Mirrored for u64 {}
 impl Mirrored for i64 {}
+impl Mirrored for f64 {}
 impl Mirrored for isize {}
 
 impl<T: Mirrored, const N: usize> Mirrored for [T; N] {

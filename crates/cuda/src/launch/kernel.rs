@@ -103,7 +103,7 @@ pub struct Variant {
     pub(super) tile: Tile,
     key: KeyType,
     shared_bytes: usize,
-    macros: SmallVec<[(&'static str, usize); 8]>,
+    macros: SmallVec<[(&'static str, usize); 13]>,
     prelude: Option<String>,
 }
 

@@ -75,6 +75,11 @@ impl<'a> Launcher<'a> {
         self.queue()
     }
 
+    /// Lets the first kernel start while the stream's earlier work ends, as the later ones do.
+    pub fn start_early(&self) {
+        self.follows_kernel.set(true);
+    }
+
     /// # Safety
     ///
     /// As for [`Queue::zero`].

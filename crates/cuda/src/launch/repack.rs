@@ -20,6 +20,7 @@ mirrored! {
         dense: u64,
         rows: u64,
         len: u64,
+        first_row: u64,
         pitch: u64,
         item_stride: i64,
         row_bits: u32,
@@ -42,6 +43,8 @@ pub struct Transfer {
     dense: u64,
     /// The length of the stand-in's rows, if the array has only the first items of each.
     pitch: Option<usize>,
+    /// The items of the strided array that come before those which are copied.
+    skipped: usize,
 }
 
 // SAFETY: the address in `strided` is the device's, and the host never reads through it.
@@ -50,12 +53,18 @@ unsafe impl Send for Transfer {}
 impl Transfer {
     pub fn new(strided: &Rows, dense: &Rows, items: usize, gathers: bool) -> Self {
         let (item_bytes, dense) = (dense.item_bytes, dense.address.addr() as u64);
-        Self { gathers, items, item_bytes, strided: strided.clone(), dense, pitch: None }
+        Self { gathers, items, item_bytes, strided: strided.clone(), dense, pitch: None, skipped: 0 }
     }
 
     /// The same for the start of each of the stand-in's rows, which have `len` items.
     pub fn of_prefixes(self, len: usize) -> Self {
         Self { pitch: Some(len), ..self }
+    }
+
+    /// The same for a later part of the strided array: after this many of its rows, which have `len` items.
+    pub fn skipping(self, rows: usize, len: usize) -> Self {
+        // Rows of one item have no axis of their own, and their last axis may be longer than the part.
+        Self { skipped: rows * len, pitch: self.pitch.or((len == 1).then_some(1)), ..self }
     }
 
     /// # Safety
@@ -87,6 +96,7 @@ impl Transfer {
             dense: self.dense,
             rows: rows as u64,
             len: len as u64,
+            first_row: (self.skipped / len) as u64,
             pitch: self.pitch.unwrap_or(len) as u64,
             item_stride: stride as i64,
             row_bits,

@@ -28,6 +28,8 @@ pub struct KernelSource {
 impl KernelSource {
     fn options(&self, architecture: u32) -> Vec<String> {
         let mut options = vec![format!("--gpu-architecture=sm_{architecture}"), "--std=c++17".into()];
+        // NVRTC otherwise takes a generic lambda for a host function.
+        options.push("--device-as-default-execution-space".into());
         options.extend(self.defines.iter().map(|&(name, value)| {
             // A decimal literal without a suffix is always signed.
             let suffix = if i64::try_from(value).is_ok() { "" } else { "ull" };

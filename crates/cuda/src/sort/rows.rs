@@ -70,13 +70,9 @@ impl Plan {
         Self::writing(job, job.shape.len, tuning, carver)
     }
 
-    /// Whether its method can store just the first items of each row. The other sorts need whole rows to work in.
-    pub fn can_truncate(&self) -> bool {
-        match self.approach {
-            Approach::OneByOne(method, _) => matches!(method, Method::Rank | Method::Merge),
-            Approach::Batches(..) => false,
-            _ => true,
-        }
+    /// Whether its method can store just the first items of each row. Radix passes need whole rows to work in.
+    fn can_truncate(&self) -> bool {
+        !matches!(self.approach, Approach::OneByOne(Method::Radix | Method::Counting, _))
     }
 
     /// A sort that writes so many of each row's items. Unless that is all of them, it is of use only if it
@@ -103,7 +99,7 @@ impl Plan {
             && len * rows <= tuning.batch_len
             && [Some(&job.keys), job.values.as_ref()].into_iter().flatten().all(|input| is_dense(input, len))
             && [&job.sorted_keys, &job.sorted_payload].into_iter().flatten().all(|output| is_dense(output, written));
-        let approach = if let Some(tile) = tuning.row_finish(&job.shape).filter(|_| suits_finish) {
+        let mut approach = if let Some(tile) = tuning.row_finish(&job.shape).filter(|_| suits_finish) {
             Approach::Finish(tile)
         } else if suits_network {
             Approach::Network
@@ -114,6 +110,13 @@ impl Plan {
         } else {
             Approach::for_long_rows(&job.shape, rows, is_in_place, &tuning, carver)
         };
+        match &mut approach {
+            Approach::Batches(plan, batch) if written < len => plan.allow_truncation(&job.shape, *batch, carver),
+            Approach::OneByOne(_, super::Plan::Sample(plan)) if written < len => {
+                plan.allow_truncation(&job.shape, 1, carver)
+            }
+            _ => {}
+        }
         Self { repacking, tuning, approach }
     }
 }

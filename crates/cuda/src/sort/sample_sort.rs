@@ -75,6 +75,8 @@ mirrored! {
         finish_capacity: u32,
         returns_keys: u32,
         dropped: u32,
+        kept: Columns,
+        kept_len: u64,
     }
 }
 
@@ -91,7 +93,9 @@ fn configured(kernel: Kernel<Step>, reads_input: bool) -> Kernel<Step> {
 
 fn finish(call: &Call<'_>, tile: Tile, reads_input: bool) -> Kernel<Step> {
     let bytes = call.shared_bytes(if reads_input { Phase::FinishRows } else { Phase::Finish }, tile);
-    configured(call.on_items(&FINISH, tile), reads_input).with_shared(bytes)
+    configured(call.on_items(&FINISH, tile), reads_input)
+        .with_shared(bytes)
+        .with([("TRUNCATES", (!reads_input && call.dropped > 0).into())])
 }
 
 /// A geometry, and the addresses of its scratch.
@@ -104,6 +108,8 @@ pub struct Plan {
     declined_keys: u64,
     /// Stands in for the result between levels, where narrower indices would land on other ranges' results.
     spare_indices: Option<u64>,
+    /// Stands in for the result until the finish, if that keeps only the first items of each row.
+    whole_rows: Option<Columns>,
     levels: Vec<Level>,
     tally: u64,
     groups: u64,
@@ -125,6 +131,13 @@ impl Plan {
         };
         let is_short = rows > tuning.multiprocessors && matches!(&plan.geometry.levels[..], [lone] if fits(lone));
         Self { is_short, ..plan }
+    }
+
+    /// Lets a plan for `rows` rows of `shape` write only the first items of each. It has keys and indices as results.
+    pub fn allow_truncation(&mut self, shape: &SortShape, rows: usize, carver: &mut Carver) {
+        let [keys, values] =
+            [shape.order.key().bytes(), shape.payload.bytes()].map(|bytes| carver.take(rows * shape.len * bytes));
+        self.whole_rows = Some(Columns { keys, values });
     }
 
     /// For ranges of an array of `shape`. `tally` has [`TALLY_BYTES`].
@@ -175,6 +188,7 @@ impl Plan {
             geometry,
             is_short: false,
             spare_indices: None,
+            whole_rows: None,
         }
     }
 
@@ -209,6 +223,7 @@ impl Plan {
     unsafe fn enqueue(&self, call: &Call<'_>, roots: Roots, root_count: usize, items: usize) -> Result<()> {
         let (geometry, shape, tuning) = (&self.geometry, call.shape, call.tuning);
         let result = if shape.returns_keys { call.result } else { Columns { keys: self.declined_keys, ..call.result } };
+        let result = self.whole_rows.unwrap_or(result);
         let between = Columns { values: self.spare_indices.unwrap_or(result.values), ..result };
         let mut step = Step {
             order: Order::new(shape.order),
@@ -221,6 +236,8 @@ impl Plan {
             group_len: geometry.group_len as u32,
             finish_capacity: tuning.finish_capacity() as u32,
             returns_keys: shape.returns_keys.into(),
+            kept: call.result,
+            kept_len: (shape.len - call.dropped) as u64,
             ..Step::default()
         };
         // SAFETY: these kernels touch only the roots in the call's arrays, and tables that the plan has sized for them.
@@ -252,7 +269,8 @@ impl Plan {
         launch(configured(call.on_keys(&GROUP, group), false), segments, &step)?;
         let finishing_blocks = geometry.max_groups.min(tuning.multiprocessors * tuning.finish.blocks);
         launch(finish(call, tuning.finish, false), finishing_blocks, &step)?;
-        let overflow = configured(call.on_items(&OVERFLOW, OVERFLOW_TILE), false);
+        let overflow =
+            configured(call.on_items(&OVERFLOW, OVERFLOW_TILE), false).with([("TRUNCATES", (call.dropped > 0).into())]);
         launch(overflow, geometry.max_overflows.min(2 * tuning.multiprocessors), &step)
     }
 }

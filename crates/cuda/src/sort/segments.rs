@@ -59,9 +59,6 @@ pub(crate) struct Plan<'a> {
 impl launch::Plan for Plan<'_> {
     unsafe fn enqueue(&self, launcher: &Launcher<'_>) -> Result<()> {
         let (Self { job, layout, .. }, call) = (self, &Call::for_rows(launcher, &self.repacking.job, &self.tuning));
-        if let Some(queue) = launcher.queue().filter(|_| job.offsets.are_checked) {
-            queue.refuse_capture_for("offsets", "checking the offsets of segments")?;
-        }
         // SAFETY: the tables are in the plan's scratch, and the arrays are contiguous once they are repacked.
         unsafe {
             let needs_survey = job.offsets.are_checked || layout.runs.is_none();

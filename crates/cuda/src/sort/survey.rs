@@ -1,7 +1,7 @@
 //! Checking a segmented sort's offsets on the device, and listing its segments by length.
 //! `kernels/sort/survey.cuh` documents the structs.
 
-use ordina_core::{IndexType, KeyType, Offsets, PayloadType, Result, SortShape};
+use ordina_core::{IndexType, KeyType, Offsets, Result, SortShape};
 
 use super::call::{Call, Columns, Lines};
 use super::geometry::SegmentBounds;
@@ -10,7 +10,7 @@ use crate::launch::argument::mirrored;
 use crate::launch::kernel::entry;
 use crate::launch::order::Order;
 use crate::launch::scratch::Carver;
-use crate::launch::{Entry, Tile};
+use crate::launch::{Entry, Launcher, Tile};
 
 static SURVEY: Entry<Listing> = entry!("sort/segments/survey.cu", "segments_survey", Survey);
 static ENLIST: Entry<Listing> = entry!("sort/segments/enlist.cu", "segments_enlist");
@@ -23,10 +23,11 @@ const LONG_CLASS: usize = 0;
 const MAX_TINY_LEN: usize = 16;
 /// The survey and the sample sort's tally, which are zeroed together.
 const COUNTER_BYTES: usize = size_of::<Survey>() + sample_sort::TALLY_BYTES;
+const COUNTER_WORDS: u32 = (COUNTER_BYTES / size_of::<u32>()) as u32;
 
 mirrored! {
     #[derive(Default)]
-    struct Survey {
+    pub struct Survey {
         counted: [u64; CLASSES],
         first_bad: u64,
         longest: u64,
@@ -37,6 +38,7 @@ mirrored! {
         listed_long_items: u64,
     }
 
+    #[derive(Default)]
     struct Listing {
         order: Order,
         lines: Lines,
@@ -46,6 +48,66 @@ mirrored! {
         list: u64,
         max_network_len: u32,
         counter_words: u32,
+    }
+}
+
+impl Survey {
+    /// Its scratch.
+    pub fn take(carver: &mut Carver) -> u64 {
+        carver.take(COUNTER_BYTES)
+    }
+
+    /// Waits for the device to check offsets that ask for it.
+    ///
+    /// # Safety
+    ///
+    /// The offsets and the scratch at `survey` must be the caller's.
+    pub unsafe fn check(launcher: &Launcher<'_>, offsets: &Offsets, survey: u64) -> Result<()> {
+        let listing =
+            Listing { lines: Lines::segments(offsets), survey, counter_words: COUNTER_WORDS, ..Listing::default() };
+        // SAFETY: the listing has these offsets and that scratch.
+        unsafe { Self::enqueue(launcher, offsets, &listing, 4) }.map(drop)
+    }
+
+    /// If the offsets are to be checked, this waits for the survey and returns it.
+    unsafe fn enqueue(
+        launcher: &Launcher<'_>,
+        offsets: &Offsets,
+        listing: &Listing,
+        position_bytes: usize,
+    ) -> Result<Option<Self>> {
+        if let Some(queue) = launcher.queue().filter(|_| offsets.are_checked) {
+            queue.refuse_capture_for("offsets", "checking the offsets of segments")?;
+        }
+        let (blocks, mut survey) = (offsets.segments.div_ceil(SURVEY_TILE.capacity()).max(1), [Self::default()]);
+        // It reads no keys, so one kernel serves every type.
+        let kernel = SURVEY.kernel(SURVEY_TILE, KeyType::U32).with([("POSITION_BYTES", position_bytes)]);
+        // SAFETY: these touch only the offsets and the listing's counters.
+        unsafe {
+            if blocks > 1 {
+                launcher.zero(listing.survey, COUNTER_BYTES)?;
+            }
+            launcher.launch(&kernel, blocks, listing)?;
+        }
+        let Some(queue) = offsets.are_checked.then(|| launcher.transfer()).flatten() else { return Ok(None) };
+        // SAFETY: the survey is at that address, and any bits are a valid one.
+        unsafe { queue.download(&mut survey, listing.survey) }?;
+        let [survey] = survey;
+        if survey.first_bad == 0 {
+            return Ok(Some(survey));
+        }
+        let index = !survey.first_bad as usize;
+        let address = offsets.array.address.wrapping_offset(offsets.array.inner.offset(index)).addr() as u64;
+        let (mut narrow, mut wide) = ([0i32], [0i64]);
+        // SAFETY: that is the address of one of the offsets, read as its own type.
+        let offset = unsafe {
+            match offsets.kind {
+                IndexType::I32 => queue.download(&mut narrow, address).map(|()| narrow[0].into()),
+                IndexType::U32 => queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
+                IndexType::I64 => queue.download(&mut wide, address).map(|()| wide[0]),
+            }
+        };
+        Err(offsets.bad_offset(index, offset?))
     }
 }
 
@@ -96,7 +158,7 @@ pub struct Tables {
 impl Tables {
     pub fn new(shape: &SortShape, segments: usize, tuning: &Tuning, carver: &mut Carver) -> Self {
         let max_listed = segments.min(shape.len / (MAX_TINY_LEN + 1));
-        Self { survey: carver.take(COUNTER_BYTES), list: carver.take(max_listed * 2 * tuning.position_bytes) }
+        Self { survey: Survey::take(carver), list: carver.take(max_listed * 2 * tuning.position_bytes) }
     }
 
     /// The sample sort's counters, which the survey leaves as zeros.
@@ -118,7 +180,7 @@ impl Tables {
             survey: self.survey,
             list: self.list,
             max_network_len: call.tuning.max_network_len() as u32,
-            counter_words: (COUNTER_BYTES / size_of::<u32>()) as u32,
+            counter_words: COUNTER_WORDS,
         }
     }
 
@@ -128,37 +190,11 @@ impl Tables {
     ///
     /// The tables and the call must be for these offsets, and the tables and the offsets the caller's.
     pub unsafe fn survey(self, call: &Call<'_>, offsets: &Offsets) -> Result<Workload> {
-        let (blocks, mut survey) = (offsets.segments.div_ceil(SURVEY_TILE.capacity()).max(1), [Survey::default()]);
-        // It reads no keys, so one kernel serves every type.
-        let kernel = call.with_payload(SURVEY.kernel(SURVEY_TILE, KeyType::U32), PayloadType::None);
-        // SAFETY: these touch only the offsets and the counters at the start of the tables.
-        unsafe {
-            if blocks > 1 {
-                call.launcher.zero(self.survey, COUNTER_BYTES)?;
-            }
-            call.launch(&kernel, blocks, &self.listing(call, offsets))?;
-        }
-        let Some(queue) = offsets.are_checked.then(|| call.launcher.transfer()).flatten() else {
-            return Ok(Workload::most(&call.shape, offsets.segments, call.tuning));
-        };
-        // SAFETY: the survey is in the tables, and any bits are a valid one.
-        unsafe { queue.download(&mut survey, self.survey) }?;
-        let [survey] = survey;
-        if survey.first_bad == 0 {
-            return Ok(Workload::surveyed(&survey, &call.shape, call.tuning));
-        }
-        let index = !survey.first_bad as usize;
-        let address = offsets.array.address.wrapping_offset(offsets.array.inner.offset(index)).addr() as u64;
-        let (mut narrow, mut wide) = ([0i32], [0i64]);
-        // SAFETY: that is the address of one of the offsets, read as its own type.
-        let offset = unsafe {
-            match offsets.kind {
-                IndexType::I32 => queue.download(&mut narrow, address).map(|()| narrow[0].into()),
-                IndexType::U32 => queue.download(&mut narrow, address).map(|()| (narrow[0] as u32).into()),
-                IndexType::I64 => queue.download(&mut wide, address).map(|()| wide[0]),
-            }
-        };
-        Err(offsets.bad_offset(index, offset?))
+        let position_bytes = call.tuning.position_bytes;
+        // SAFETY: the listing has these offsets and the tables' counters.
+        let survey = unsafe { Survey::enqueue(call.launcher, offsets, &self.listing(call, offsets), position_bytes) }?;
+        let most = || Workload::most(&call.shape, offsets.segments, call.tuning);
+        Ok(survey.map_or_else(most, |survey| Workload::surveyed(&survey, &call.shape, call.tuning)))
     }
 
     /// Lists the segments if the offsets are good, which makes them disjoint and within the workload. It also sorts

@@ -51,35 +51,41 @@ pub struct Tuning {
     pub(crate) bucket_room: usize,
     /// Shortens tiles and groups, so that a test reaches deep levels with few items.
     pub(crate) max_work_len: usize,
-    pub(crate) topk: TopkTuning,
+    pub(crate) select: SelectTuning,
     /// The kernels use no instruction that it lacks.
     pub(crate) device: Properties,
     /// Fixes the sample, so that a test can be replayed.
     pub(crate) seed: Option<u64>,
 }
 
-/// The choices that a top-k's speed depends on.
+/// The choices of a selection that tests need to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TopkTuning {
-    /// A bound misses only if its sample is this many tenths of a standard deviation off: about once in 100,000 rows.
+pub(crate) struct SelectTuning {
+    /// A bracket misses only if its sample is this many tenths of a standard deviation off: once in 15,000 rows.
     pub margin: u32,
-    /// The network sorts rows up to this long about as fast as a block selects from them.
-    pub max_sorted_len: usize,
-    /// Rows of up to this many bytes are left to one block even if others are idle, which saves a launch.
-    pub max_unshared_bytes: usize,
-    /// With fewer items in all, the filter's three launches cost more than they save.
-    pub filters_from: usize,
+    /// The most items that a block lists.
+    pub max_room: usize,
+    /// A row is shared out only in parts of at least this many bytes.
+    pub min_shared_bytes: usize,
+    /// A block reads this many bytes in the time that making shortlists takes.
+    pub max_block_bytes: usize,
+    pub has_wide_positions: bool,
 }
 
-impl TopkTuning {
-    pub const DEFAULT: Self =
-        Self { margin: 45, max_sorted_len: 1024, max_unshared_bytes: 128 << 10, filters_from: 1 << 22 };
+impl SelectTuning {
+    const DEFAULT: Self = Self {
+        margin: 40,
+        max_room: usize::MAX,
+        min_shared_bytes: 32 << 10,
+        max_block_bytes: 1 << 20,
+        has_wide_positions: false,
+    };
 
-    /// For tests: short rows are cut into parts, and most bounds miss.
-    pub const RECKLESS: Self = Self { margin: 3, max_sorted_len: 100, max_unshared_bytes: 0, filters_from: 0 };
+    /// For tests: short rows take the paths of long ones.
+    const CRAMPED: Self = Self { max_room: 1024, min_shared_bytes: 1 << 10, max_block_bytes: 2 << 10, ..Self::DEFAULT };
 
-    /// For tests: the filter takes all that it can.
-    pub const FILTERING: Self = Self { max_sorted_len: usize::MAX, filters_from: 0, ..Self::DEFAULT };
+    /// For tests: most brackets miss.
+    const RECKLESS: Self = Self { margin: 3, max_block_bytes: 8 << 10, ..Self::CRAMPED };
 }
 
 /// A level ranks by this many bits, and keeps the highest number for a tile's padding.
@@ -140,7 +146,7 @@ impl Tuning {
             max_buckets: 0,
             bucket_room: 0,
             max_work_len: usize::MAX,
-            topk: TopkTuning::DEFAULT,
+            select: SelectTuning::DEFAULT,
             device: *device,
             seed: None,
         };
@@ -186,7 +192,7 @@ impl Tuning {
     /// Tunings that force each path on short inputs, for tests. The first is the default with a fixed sample.
     pub fn variants(device: &Properties, shape: &SortShape) -> Vec<(&'static str, Self)> {
         let seeded = |tuning| Self { seed: Some(shape.len as u64), ..tuning };
-        let short_work = |tuning, len, max_buckets| Self {
+        let short_work = |tuning: Self, len, max_buckets| Self {
             max_work_len: len,
             rank_sort_up_to: len,
             bucket_room: len,
@@ -195,7 +201,7 @@ impl Tuning {
             merge_up_to: 0,
             one_by_one_from: 400 * len,
             batch_len: 1000 * len,
-            topk: TopkTuning::FILTERING,
+            select: SelectTuning { has_wide_positions: tuning.position_bytes == 8, ..SelectTuning::CRAMPED },
             ..tuning
         };
         let default = seeded(Self::new(device, shape));
@@ -206,7 +212,12 @@ impl Tuning {
             ("many_tiles", short_work(default, 40, default.max_buckets)),
             (
                 "overflowing",
-                Self { bucket_room: 16 * default.bucket_room, merge_up_to: 0, topk: TopkTuning::RECKLESS, ..default },
+                Self {
+                    bucket_room: 16 * default.bucket_room,
+                    merge_up_to: 0,
+                    select: SelectTuning::RECKLESS,
+                    ..default
+                },
             ),
             ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
             (

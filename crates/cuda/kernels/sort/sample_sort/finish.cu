@@ -24,12 +24,17 @@ struct Ranked {
 template <class ItemOfRank>
 INLINE void store(const Step &step, const Work &work, const Shared &shared, ItemOfRank item_of) {
   bool stores_keys = step.returns_keys || work.finish == Finish::COPY_FOR_OVERFLOW;
-  const u32 dropped = READS_INPUT ? step.dropped : 0, count = work.count - dropped;
-  const Position destination = work.destination - Position(blockIdx.x) * dropped;
+  const u32 dropped = READS_INPUT ? step.dropped : 0;
+  const bool is_truncated = TRUNCATES && work.finish != Finish::COPY_FOR_OVERFLOW;
+  const Range range = is_truncated ? step.kept_part({work.destination, work.count})
+                                   : Range{work.destination - Position(blockIdx.x) * dropped, work.count - dropped};
+  const Columns to = is_truncated ? step.kept : step.to;
+  const Position destination = range.start;
+  const u32 count = range.len;
   // Shifting the threads against the ranks makes each warp write whole lines.
   const int first_rank = threadIdx.x - u32(destination % 32);
-  Key *keys = step.to.keys + destination + first_rank;
-  SortedValue *values = step.to.sorted_values() + destination + first_rank;
+  Key *keys = to.keys + destination + first_rank;
+  SortedValue *values = to.sorted_values() + destination + first_rank;
   constexpr int BATCH = (ITEMS + 3) / 4, STRIDE = BATCH * THREADS;
   NO_UNROLL
   for (int first = first_rank; first < int(count); first += STRIDE, keys += STRIDE, values += STRIDE) {
@@ -145,7 +150,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_finish
       fetched[turn ^ 1] = fetch(next);
       next = 2 * gridDim.x + taken;
     }
-    finish_group(step, fetched[turn]);
+    if (!TRUNCATES || fetched[turn].finish == Finish::COPY_FOR_OVERFLOW ||
+        step.kept_part({fetched[turn].destination, 1}).len > 0)
+      finish_group(step, fetched[turn]);
     __syncthreads();
   }
 }

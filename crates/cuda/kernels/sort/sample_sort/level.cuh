@@ -104,4 +104,13 @@ struct Step {
   u32 finish_capacity; // The most that one block can finish.
   u32 returns_keys;
   u32 dropped; // The last items of each row that is finished whole, which a top-k does not write.
+  // If TRUNCATES, `to` is scratch, and only the first `kept_len` of each sorted row go to the result.
+  Columns kept;
+  u64 kept_len;
+
+  // Where the part of `range` that is kept goes. It lies within one row.
+  INLINE Range kept_part(Range range) const {
+    const Position row = range.start / Position(roots.row_len), column = range.start % Position(roots.row_len);
+    return {Position(row * kept_len + column), column < kept_len ? min(range.len, Position(kept_len - column)) : 0};
+  }
 };

@@ -73,6 +73,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_overfl
     for_each_varying_digit(varying.result(), [&](int shift) {
       radix_pass(step.to, step.from, range, [&](Key key) { return u32(step.order.image(key) >> shift) % RADIX; });
     });
+    if constexpr (TRUNCATES) {
+      const Range kept = step.kept_part(range);
+      for (Position at = threadIdx.x; at < kept.len; at += THREADS) {
+        step.kept.keys[kept.start + at] = keys[at];
+        step.kept.sorted_values()[kept.start + at] = step.to.sorted_values()[range.start + at];
+      }
+    }
     __syncthreads();
   }
 }
