@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ordina_core::{
-    KeyClass, KeyType, Neighbours, PayloadType, Ranks, Result, RowsJob, SelectJob, SortOptions, SortShape,
+    KeyClass, KeyType, Neighbours, Order, PayloadType, Ranks, Result, RowsJob, SelectJob, SortOptions, SortShape,
 };
 
 use super::find::Found;
@@ -83,7 +83,7 @@ pub(super) unsafe fn run(job: &SelectJob, ranks: &Ranks, isa: InstructionSet, tu
                 for_each_block(job, Needs::default(), &tuning, &|block: &mut Block| {
                     block.rows.clone().try_for_each(|index| {
                         let line = block.line(index).0;
-                        read_if_sorted(&results, index, line, sorter, block.team).or_else(|| {
+                        read_if_ordered(&results, index, line, sorter, block.team).or_else(|| {
                             with_word!(job.order.key().bytes(), W => {
                                 let (row, room) = Row::<W>::new(line, images, block.team, &tuning, block.words());
                                 search(&results, index, &row, line, room)
@@ -187,22 +187,31 @@ unsafe fn read_off<K: Bits>(results: &Results, rows: Range<usize>, sorted: Items
     }
 }
 
-/// [`search`] of a line that is sorted already and has no NaNs to count, which the sort is quick to tell.
+/// [`search`] of a line that is in order or in reverse order and has no NaNs to count, which the sort is quick to tell.
 ///
 /// # Safety
 /// As for [`search`].
-unsafe fn read_if_sorted(results: &Results, index: usize, line: Line, sorter: &dyn Sorter, team: Team) -> Option<()> {
-    let [first, last] = [0, line.len() - 1].map(|at| results.order.image(line.key(at)));
-    let keys = line.column().filter(|_| first <= last && !(results.has_nans() && last == results.order.mask()))?;
-    // SAFETY: the line has its keys, of which none are written since the output has no memory. The row is the caller's.
-    unsafe {
-        sorter.sort_if_ordered(team, Items::alone(keys), Items::alone(Column::NONE), line.len()).then(|| {
-            for target in 0..results.count() {
-                let Neighbours { lower, upper, fraction } = results.neighbours(target, 0);
-                results.write_one(target, index, [lower, upper].map(|at| [line.key(at), at as u64]), fraction);
-            }
-        })
-    }
+unsafe fn read_if_ordered(results: &Results, index: usize, line: Line, sorter: &dyn Sorter, team: Team) -> Option<()> {
+    let (order, len) = (results.order, line.len());
+    let [first, last] = [0, len - 1].map(|at| order.image(line.key(at)));
+    // A reversal would swap ties, which indices tell apart.
+    let (is_reversed, has_nan) = (first > last, results.has_nans() && first.max(last) == order.mask());
+    let keys = line.column().filter(|_| !(has_nan || (is_reversed && results.has_indices())))?;
+    // SAFETY: the line has its keys, of which none are written since the output has no memory.
+    unsafe { sorter.sort_if_ordered(team, Items::alone(keys), Items::alone(Column::NONE), len) }.then_some(())?;
+    (0..results.count()).try_for_each(|target| {
+        let Neighbours { lower, upper, fraction } = results.neighbours(target, 0);
+        let items =
+            [lower, upper].map(|at| if is_reversed { len - 1 - at } else { at }).map(|at| [line.key(at), at as u64]);
+        let is_sure = !is_reversed || !items.iter().any(|item| is_ambiguous(order, order.image(item[0])));
+        // SAFETY: the row is the caller's.
+        is_sure.then(|| unsafe { results.write_one(target, index, items, fraction) })
+    })
+}
+
+/// Whether keys with different bits have this image. Those of NaNs give one quantile all the same.
+fn is_ambiguous(order: Order, image: u64) -> bool {
+    order.key() == KeyType::Bool || (order.key().is_float() && image == order.image(0))
 }
 
 /// Writes the results of row number `index`, whose keys are `line`.
@@ -230,9 +239,7 @@ unsafe fn search<W: Word>(results: &Results, index: usize, row: &Row<W>, line: L
         };
         // A key and its index, which is looked for only if it is wanted, or if keys with other bits have that image.
         let item = |image: W, tie: usize| {
-            let is_ambiguous =
-                order.key() == KeyType::Bool || (order.key().is_float() && image.into() == order.image(0));
-            if results.has_indices() || is_ambiguous {
+            if results.has_indices() || is_ambiguous(order, image.into()) {
                 row.locate(image, tie).map(|at| [line.key(at), at as u64])
             } else {
                 let mut item = [image.into(), 0];

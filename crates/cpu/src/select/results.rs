@@ -118,7 +118,7 @@ impl<'a> Results<'a> {
 
     /// Replaces each of `lower` with its quantile. The thread must not flush subnormals.
     ///
-    /// The usual types get loops of their own, which vectorise. Short rows would otherwise take longer here than to
+    /// Each type gets a loop of its own, which vectorises. Short rows would otherwise take longer here than to
     /// sort.
     fn interpolate(&self, lower: &mut [u64], upper: &mut [u64], fractions: &[u64]) {
         #[inline(always)]
@@ -133,6 +133,10 @@ impl<'a> Results<'a> {
                 match key.class() {
                     _ if key == KeyType::F64 => {}
                     _ if key == KeyType::F32 => each(keys, |bits| f64::from(f32::from_bits(bits as u32)).to_bits()),
+                    _ if key == KeyType::Bf16 => {
+                        each(keys, |bits| f64::from(f32::from_bits((bits as u32) << 16)).to_bits())
+                    }
+                    _ if key == KeyType::F16 => each(keys, |bits| KeyType::F16.to_f64(bits).to_bits()),
                     KeyClass::Unsigned => each(keys, |bits| (bits as f64).to_bits()),
                     KeyClass::Signed => each(keys, |bits| (((bits << spare) as i64 >> spare) as f64).to_bits()),
                     _ => each(keys, |bits| key.to_f64(bits).to_bits()),
@@ -148,7 +152,8 @@ impl<'a> Results<'a> {
                     number if number.is_nan() => KeyType::F32.from_f64(f64::NAN),
                     number => (number as f32).to_bits().into(),
                 }),
-                _ => each(lower, |bits| value.from_f64(f64::from_bits(bits))),
+                KeyType::Bf16 => each(lower, |bits| KeyType::Bf16.from_f64(f64::from_bits(bits))),
+                _ => each(lower, |bits| KeyType::F16.from_f64(f64::from_bits(bits))),
             }
         });
     }

@@ -13,7 +13,7 @@ use crate::base::{Column, Images, Lanes, MOST_LANES, assume_written, with_lanes}
 use crate::sort::network::Word;
 
 /// What a pass adds up besides its counts.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Extras<W> {
     /// The scale of the weights, whose units are summed.
     pub scale: Option<FixedPoint>,

@@ -4,11 +4,12 @@
 use ordina_core::{Domain, FixedPoint, Result, SelectJob, TopP};
 
 use super::cut::Cut;
+use super::find::MIN_ROOM;
 use super::plan::{Block, Needs, for_each_block};
-use super::row::{Room, Row};
+use super::row::{ALIGNED, Room, Row, Source};
 use super::short::{self, Batch, for_each_batch};
 use super::sift::Extras;
-use crate::base::{Column, Images, InstructionSet, Matches, STRIP, with_subnormals, with_word};
+use crate::base::{Column, Images, InstructionSet, MOST_LANES, Matches, STRIP, with_subnormals, with_word};
 use crate::sort::Tuning;
 use crate::sort::network::Word;
 
@@ -96,17 +97,29 @@ fn nucleus<W: Word>(row: &Row<W>, p: f64, k: usize, room: Room<W>) -> Option<Cut
     if p == 1.0 {
         return Some(first_k.unwrap_or(Cut::ALL));
     }
-    let first = row.least_from(W::ZERO);
-    let scale = FixedPoint::new(row.images.order.key(), (!first).into(), row.len());
-    let units = |Cut { image, ties }: Cut<W>| {
-        row.units_before(scale, image).wrapping_add(scale.units((!image).into()).wrapping_mul(ties as u64))
+    // The weights above the k-th are all that need to be read again, and are set aside if there is room.
+    let (len, last) = (row.len(), first_k.unwrap_or(Cut::ALL));
+    let needed = if k < len { (k + MOST_LANES).next_multiple_of(ALIGNED) } else { usize::MAX };
+    let (row, room) = if needed <= room.len() - MIN_ROOM {
+        let (aside, room) = room.split_at_mut(needed);
+        (row.of(Source::Words(row.sift([W::ZERO, last.image], Extras { scale: None, nan: None }, aside).1?)), room)
+    } else {
+        (*row, room)
     };
-    let total = units(Cut::ALL);
-    match FixedPoint::goal(p, first_k.map_or(total, units)).checked_sub(1) {
-        Some(target) if target >= scale.units((!first).into()) => {
-            row.find_mass(target, total, Extras { scale: Some(scale), nan: None }, room).map(Cut::after)
+    let first = row.least_from(W::ZERO).min(last.image);
+    let scale = FixedPoint::new(row.images.order.key(), (!first).into(), len);
+    let units = |image: W| scale.units((!image).into());
+    let above = row.units_before(scale, last.image);
+    let total = above.wrapping_add(units(last.image).wrapping_mul(last.ties as u64));
+    match FixedPoint::goal(p, total).checked_sub(1).filter(|&target| target >= units(first)) {
+        None => Some(Cut { image: first, ties: 1 }),
+        Some(target) if target >= above => {
+            Some(Cut { ties: (target - above).checked_div(units(last.image))? as usize + 1, ..last })
         }
-        _ => Some(Cut { image: first, ties: 1 }),
+        Some(target) => {
+            let all = if k < len { row.units_before(scale, W::MAX) } else { above };
+            row.find_mass(target, all, Extras { scale: Some(scale), nan: None }, room).map(Cut::after)
+        }
     }
 }
 

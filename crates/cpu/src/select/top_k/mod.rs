@@ -81,9 +81,9 @@ fn choose(job: &SelectJob, top: &TopK, is_ordered: bool) -> Method {
     };
     // The top 2 of rows of 16 take 1.7 ranked and 2.4 sorted. Each further result costs more in the first.
     let max_ranked = match (top.is_sorted, len) {
+        (false, ..=12) => len,
         (_, 7..) if is_ordered && k <= 4 => 0,
         (true, _) => 4,
-        (false, ..=12) => len,
         (false, _) => 8,
     };
     // The top 128 of rows of 1,024 take 2.2 searched and 2.7 sorted, and the top 682 take 4.1 and 2.8.
@@ -97,8 +97,8 @@ fn choose(job: &SelectJob, top: &TopK, is_ordered: bool) -> Method {
         _ => len / 16 * [4, 5, 8, 8][key_bytes.ilog2() as usize] + if len > 1 << 20 { len / 4 } else { 0 },
     };
     match k {
-        // That may be a sort in place.
-        _ if top.is_sorted && k == len => Method::Sort,
+        // That may be a sort in place, or a plain copy.
+        _ if k == len => Method::Sort,
         _ if k <= max_filtered && !is_ordered => Method::Filter,
         _ if k <= max_ranked && short::suits(job, if key_bytes == 4 || !top.is_sorted { 24 } else { 12 }) => {
             Method::Rank

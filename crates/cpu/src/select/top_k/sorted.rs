@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use ordina_core::{Result, SelectJob, Selection, TopK};
+use ordina_core::{Order, Result, SelectJob, Selection, SortOptions, TopK};
 
 use super::SMALL_K;
 use crate::base::{Bits, InstructionSet, Items, WORD, set_bits, vectorized, with_bits, with_word};
@@ -15,11 +15,12 @@ const MAX_REORDERED_ROW: usize = 2 * WORD;
 
 /// Whether sorting a row and putting its top k back in input order beats a search.
 pub(super) fn suits_input_order(len: usize, k: usize) -> bool {
-    k < len && len < MAX_REORDERED_ROW && k <= WORD
+    len < MAX_REORDERED_ROW && k <= WORD
 }
 
 /// # Safety
-/// As for [`ordina_core::Backend::run`]. The job has whole rows, and is sorted or [`suits_input_order`].
+/// As for [`ordina_core::Backend::run`]. The job has whole rows, and is sorted, takes all of each
+/// or [`suits_input_order`].
 pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tuning: Tuning) -> Result<()> {
     let sort = job.as_sort().or_else(|| {
         let mut sorted = job.clone();
@@ -28,7 +29,12 @@ pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tunin
         }
         sorted.as_sort()
     });
-    let sort = sort.expect("the job has whole rows");
+    let mut sort = sort.expect("the job has whole rows");
+    let is_copy = !top.is_sorted && top.k == job.len;
+    if is_copy {
+        // A sort by no bits keeps the input order.
+        sort.shape.order = Order::new(job.order.key(), SortOptions::new().bits(0..0))?;
+    }
     // SAFETY: each staged row has k keys and indices, which belong to this block. The sort has the job's arrays.
     unsafe {
         let visitor = |rows: Range<usize>, stage: Items, pitch: usize| {
@@ -39,7 +45,7 @@ pub(super) unsafe fn run(job: &SelectJob, top: &TopK, isa: InstructionSet, tunin
                 })
             }))
         };
-        match top.is_sorted && top.k > job.len / SMALL_K {
+        match is_copy || (top.is_sorted && top.k > job.len / SMALL_K) {
             true => sort_rows(&sort, isa, tuning),
             false => sort_blocks(&sort, isa, tuning, Some(&visitor)),
         }
