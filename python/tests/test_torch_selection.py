@@ -230,7 +230,7 @@ def test_a_gradient_changes_no_value_and_needs_no_input(lib):
 
     x = leaf * 1
     results = work(x)
-    for found, expected in zip(results, work(leaf.detach()), strict=True):
+    for found, expected in zip(results, work(x.detach()), strict=True):
         oracle.assert_same(lib.get(found.detach()), lib.get(expected))
     x.zero_()
     gradients = [torch.autograd.grad(it.sum(), leaf, retain_graph=True)[0].tolist() for it in results]

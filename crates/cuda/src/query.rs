@@ -124,7 +124,7 @@ fn along(
     plan: impl FnOnce([usize; 2], Order, Strides, &sort::Tuning) -> Result<usize>,
 ) -> Result<usize> {
     let (keys, rows, len) = with_dense(&query.shape, key.bytes(), |keys| quantile_rows(keys, key, options))?;
-    if rows == 0 || len == 0 {
+    if rows == 0 {
         return Ok(0);
     }
     let whole = SortShape::new(rows * len, key, PayloadType::None, true, SortOptions::new())?;

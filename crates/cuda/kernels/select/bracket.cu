@@ -12,7 +12,7 @@ TEAM_KERNEL select_bracket(const __grid_constant__ Teams teams) {
     (*teams.shortlists.strips.chain(team).statuses)[at] = 0;
   if (blockIdx.x == 0 && threadIdx.x == 0)
     *teams.shortlists.strips.look_back.tickets = 0;
-  const Row row = selection.source.row(number);
+  const Row row = agreed_row(selection.source, number);
   auto wanted = [&](Position nans) { return selection.neighbours(number, target, row.len, nans); };
   Bracket bracket = {Bound::none(), Bound::all()};
   if (row.len > teams.shortlists.room)

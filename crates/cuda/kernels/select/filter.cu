@@ -2,6 +2,7 @@
 // whose k is too large for a block, the items before a bound that has been found.
 #include "select/marks.cuh"
 #include "select/shortlist.cuh"
+#include "select/team.cuh"
 
 struct Filter {
   Selection selection;
@@ -32,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) select_filter(cons
   await_previous_kernel();
   allow_next_kernel();
   const u32 tile = lists.strips.look_back.claim_tile(), list = tile / strips, strip = tile % strips;
-  const Row row = selection.source.row(list / selection.per_row());
+  const Row row = agreed_row(selection.source, list / selection.per_row());
   const Packs packs(row);
   const Span span = packs.span(strip, lists.strips.packs);
 

@@ -7,7 +7,7 @@ INLINE void select_rank(Selector<Counting> &selector, const Teams &teams) {
   const Order order = selection.order.whole();
   const u32 team = Cluster::number(), number = team / u32(selection.count), target = team % u32(selection.count);
   const bool writes = Cluster::leads() && threadIdx.x == 0;
-  Row row = selection.source.row(number);
+  Row row = agreed_row(selection.source, number);
   const Position len = row.len;
 
   Extent images = {0, LAST_IMAGE};

@@ -2,6 +2,10 @@
 #pragma once
 #include "select/bound.cuh"
 
+#ifndef CLUSTER
+#define CLUSTER 1
+#endif
+
 #if CLUSTER > 1
 #define TEAM_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) __cluster_dims__(CLUSTER)
 #else
@@ -58,6 +62,22 @@ template <int BLOCK_COUNT> struct Team {
 
 using Block = Team<1>;
 using Cluster = Team<CLUSTER>;
+
+// A row as the whole team sees it. If another stream writes the lengths or the offsets, threads could otherwise read
+// different ones, and meet at different barriers. In a block, it needs a barrier between two uses.
+INLINE Row agreed_row(const Source &source, u64 number) {
+  Row row = source.row(number);
+  if constexpr (HAS_LENGTHS || HAS_SEGMENTS) {
+    __shared__ u64 origin, len;
+    if (threadIdx.x == 0)
+      origin = row.origin, len = row.len;
+    Cluster::sync();
+    const u64 start = Cluster::of(0, origin);
+    row.first += (long long)(start - row.origin) * row.steps.item, row.origin = start, row.len = Cluster::of(0, len);
+    Cluster::finish_reads();
+  }
+  return row;
+}
 
 // The least and the greatest of some images.
 struct Extent {

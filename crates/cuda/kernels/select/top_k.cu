@@ -118,7 +118,9 @@ TEAM_KERNEL select_top_k(const __grid_constant__ Teams teams) {
   NO_UNROLL
   for (u64 turn = Cluster::number(); !HAS_SEGMENTS || turn < selection.row_count(); turn += gridDim.x / CLUSTER) {
     const u64 number = selection.row_number(turn);
-    Row row = selection.source.row(number);
+    Row row = agreed_row(selection.source, number);
+    // A segment may have grown since it was listed.
+    row.len = IS_RESIDENT ? min(row.len, Position(CAPACITY)) : row.len;
     const Position count = min(selection.count, u64(row.len));
     if (HAS_SHORTLISTS && teams.shortlists.has(number, Neighbours::at(count - 1)))
       row = teams.shortlists.row(number);

@@ -49,7 +49,7 @@ impl<'a> Batches<'a> {
             Job::Ranks(ranks) => ([Some(&ranks.targets), None], ranks.count),
             Job::TopP(top) => ([Some(&top.p), top.k.as_ref()], job.rows),
         };
-        let numbers = numbers.map(|numbers| Numbers::new(numbers, count, carver));
+        let numbers = numbers.map(|numbers| Numbers::new(numbers, count, shape.has_lengths, carver));
         // A top-k of up to a hundredth of each row promises to take no more.
         let is_limited = shape.task == Task::TopK && !shape.has_segments && shape.count <= shape.len / 100;
         let limit = job.keys_len() * job.keys.item_bytes / 10 + (16 << 20);

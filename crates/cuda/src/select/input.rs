@@ -117,8 +117,14 @@ pub struct Numbers<'a> {
 }
 
 impl<'a> Numbers<'a> {
-    /// Of `count` entries.
-    pub fn new(given: Option<&'a ordina_core::Parameter>, count: usize, carver: &mut Carver) -> Self {
+    /// Of `count` entries. Many threads read each, and must agree even if another stream writes the array. So that is
+    /// copied, unless the kernels see to it themselves, as they do if these `are_lengths`.
+    pub fn new(
+        given: Option<&'a ordina_core::Parameter>,
+        count: usize,
+        are_lengths: bool,
+        carver: &mut Carver,
+    ) -> Self {
         let plain = |parameter| Self { parameter, uploaded: (&[], 0), gathered: None };
         match given {
             None => plain(Parameter::default()),
@@ -129,7 +135,10 @@ impl<'a> Numbers<'a> {
                 let to = carver.take(size_of_val(&numbers[..]));
                 Self { uploaded: (numbers, to), ..plain(Parameter::array(KeyType::F64, to, size_of::<f64>() as isize)) }
             }
-            Some(&ordina_core::Parameter::Array { kind, address, ref dims }) => match dims.even_stride(0) {
+            Some(&ordina_core::Parameter::Array { kind, address, ref dims }) => match dims
+                .even_stride(0)
+                .filter(|_| are_lengths)
+            {
                 Some(stride) => plain(Parameter::array(kind, address.addr() as u64, stride)),
                 None => {
                     let (to, item_bytes) = (carver.take(count * kind.bytes()), kind.bytes());

@@ -86,9 +86,7 @@ pub fn top_k(
 
 pub fn ranks(shape: &Shape, strides: Strides, tuning: &Tuning) -> Result<usize> {
     let mut carver = start(shape, shape.rows * shape.len)?;
-    if shape.count > 1 {
-        carver.take(shape.count * size_of::<f64>());
-    }
+    carver.take(shape.count * size_of::<f64>());
     if !ranks::prefers_sort(shape) {
         return Ok(with_input(shape, strides, &carver, |shape, carver| {
             drop(ranks::Method::new(shape, tuning, carver))
@@ -103,8 +101,11 @@ pub fn ranks(shape: &Shape, strides: Strides, tuning: &Tuning) -> Result<usize> 
 }
 
 pub fn top_p(shape: &Shape, strides: Strides, tuning: &Tuning) -> Result<usize> {
+    if shape.len == 0 {
+        return Ok(0);
+    }
     let mut carver = start(shape, shape.rows * shape.len)?;
-    for _ in (0..2).filter(|_| strides.of_others) {
+    for _p_and_k in 0..2 {
         carver.take(shape.rows * size_of::<f64>());
     }
     Ok(with_input(shape, strides, &carver, |shape, carver| drop(top_p::Method::new(shape, tuning, carver))).bytes())

@@ -87,7 +87,7 @@ impl<'a> Pick<'a> {
         tuning: &Tuning,
         carver: &mut Carver,
     ) -> Self {
-        let targets = Numbers::new(Some(&ranks.targets), ranks.count, carver);
+        let targets = Numbers::new(Some(&ranks.targets), ranks.count, false, carver);
         let mut sort = RowsJob::planned(sort_shape(&shape, !ranks.indices.is_null()), job.rows, job.len);
         sort.keys = job.keys.clone();
         let [keys, origins] = [&mut sort.sorted_keys, &mut sort.sorted_payload].map(|output| {

@@ -10,6 +10,10 @@ use crate::sort::Tuning;
 
 /// The most that every GPU with clusters runs.
 const MAX_CLUSTER: usize = 8;
+/// A cluster waits for room on neighbouring multiprocessors, and another kernel may leave few of those free.
+const MAX_CLUSTER_MULTIPROCESSORS: usize = 4;
+/// At most, besides the dynamic shared memory.
+const STATIC_SHARED_BYTES: usize = 128;
 /// A bracket is widened by up to two packs of bytes.
 pub const MAX_WIDENING: usize = 32;
 /// The blocks that read a row without holding it, from the smallest. An item is room for a candidate. Smaller blocks
@@ -109,7 +113,11 @@ impl Team {
             let team = with_tile(STREAMING[3]);
             // A histogram of a row takes more instructions than a lone block of 512 threads can issue.
             let is_heavy = team.sample.is_none() && selections * team.cluster <= tuning.multiprocessors;
-            if is_heavy { with_tile(Tile::new(1024, 16, 1)) } else { team }
+            if is_heavy && team.cluster <= MAX_CLUSTER_MULTIPROCESSORS {
+                with_tile(Tile::new(1024, 16, 1))
+            } else {
+                team
+            }
         })
     }
 
@@ -127,14 +135,18 @@ impl Team {
     }
 
     fn with_cluster(self, blocks: usize, tuning: &Tuning) -> Self {
-        let most = if tuning.device.architecture >= 90 { MAX_CLUSTER } else { 1 };
+        let most = if tuning.device.architecture >= 90 {
+            MAX_CLUSTER.min(MAX_CLUSTER_MULTIPROCESSORS * self.tile.blocks)
+        } else {
+            1
+        };
         Self { cluster: 1 << blocks.clamp(1, most.min(self.tile.threads / 32)).ilog2(), ..self }
     }
 
     /// With no more than the device has shared memory for.
     fn fitted(mut tile: Tile, is_resident: bool, shape: &Shape, tuning: &Tuning) -> Self {
         let bytes = |tile| shared_bytes(tile, is_resident, max_winners(tile, shape, tuning), shape);
-        while bytes(tile) > tuning.device.shared_bytes_per_block {
+        while bytes(tile) + STATIC_SHARED_BYTES > tuning.device.shared_bytes_per_block {
             tile.threads /= 2;
         }
         tile.blocks = tile.blocks.min(tuning.device.shared_bytes_per_multiprocessor / (bytes(tile) + 1024)).max(1);
