@@ -1,7 +1,7 @@
 //! Ordina's CUDA back end. [`Cuda`] runs jobs on a stream, by the plans that a [`Planner`] makes.
 //!
-//! Each folder uses only those before it: `runtime`, `launch`, `sort`, then `select`, `search`, `slices`, `unique`, `partition`
-//! and `random`. The kernels are in `kernels/`, under the same names.
+//! Each folder uses only those before it: `runtime`, `launch`, `sort`, then `select`, `search`, `slices`, `unique`,
+//! `partition` and `random`. The kernels are in `kernels/`, under the same names.
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 

@@ -1,5 +1,5 @@
-//! Selections, which take a few items from each row without sorting the rest. `kernels/select/selector.cuh` explains the
-//! engine that they share.
+//! Selections, which take a few items from each row without sorting the rest. `kernels/select/selector.cuh` explains
+//! the engine that they share.
 //!
 //! A `batch` of rows goes through three steps. `input` brings the rows and the parameters into a form that kernels can
 //! read. `top_k`, `segments`, `ranks` or `top_p` then launches kernels from `short`, `team`, `shortlist` and `strips`,

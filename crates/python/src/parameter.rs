@@ -1,6 +1,7 @@
 //! The numbers that steer a selection: q, p, k and positions.
 //!
-//! Those that the host knows travel in the job itself, so that nothing is copied to a GPU. An array on a GPU stays there.
+//! Those that the host knows travel in the job itself, so that nothing is copied to a GPU. An array on a GPU stays
+//! there.
 
 use ordina_core::{KeyType, ParameterArgument};
 use ordina_dispatch::layout::{PerAxis, Place};
