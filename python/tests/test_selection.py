@@ -119,6 +119,15 @@ def test_segmented_topk(lib):
     for_all(lib, check)
 
 
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_empty_keys_are_all_padding(lib, is_sorted):
+    """PyTorch gives an empty tensor a null address."""
+    keys, offsets = lib.put(np.zeros(0, np.float32)), lib.put(np.zeros(3, np.int32))
+    values, indices = ordina.segmented_topk(keys, offsets, 3, sorted=is_sorted, fill_value=1)
+    assert lib.get(values).tolist() == [[1] * 3] * 2
+    assert lib.get(indices).tolist() == [[-1] * 3] * 2
+
+
 def test_top_p(lib):
     def check(data):
         shape = [*data.draw(st.lists(st.integers(0, 4), max_size=2)), data.draw(LENGTHS)]

@@ -183,12 +183,19 @@ impl Column {
         unsafe { self.address().cast::<T>().add(index) }
     }
 
+    /// An empty array may have any address, and PyTorch's is null. But even an empty slice needs an aligned one.
+    #[inline(always)]
+    #[track_caller]
+    fn slice_start<T>(self, len: usize) -> *mut T {
+        if len == 0 { std::ptr::dangling_mut() } else { self.ptr(len) }
+    }
+
     /// # Safety
     /// The column has `len` initialised items of type `T`, which we do not write while the slice is in use.
     #[track_caller]
     pub unsafe fn slice<'a, T>(self, len: usize) -> &'a [T] {
         // SAFETY: the items are initialised, and not borrowed mutably.
-        unsafe { std::slice::from_raw_parts(self.ptr(len), len) }
+        unsafe { std::slice::from_raw_parts(self.slice_start(len), len) }
     }
 
     /// # Safety
@@ -196,7 +203,7 @@ impl Column {
     #[track_caller]
     pub unsafe fn slice_mut<'a, T>(self, len: usize) -> &'a mut [T] {
         // SAFETY: the items are initialised, and not borrowed otherwise.
-        unsafe { std::slice::from_raw_parts_mut(self.ptr(len), len) }
+        unsafe { std::slice::from_raw_parts_mut(self.slice_start(len), len) }
     }
 
     /// # Safety
