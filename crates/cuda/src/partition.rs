@@ -115,7 +115,7 @@ impl Plan<'_> {
         // An expression may need more registers than a full multiprocessor leaves it.
         let has_expression = job.tests.iter().any(|test| matches!(test, RawPredicate::Expression(..)));
         let blocks = if has_expression { 1024 / tile.threads } else { tile.blocks };
-        let tile = Tile { blocks, ..tile }.within(self.architecture);
+        let tile = Tile { blocks, ..tile }.within(&self.device);
         let staged_bytes = if is_staged { tile.capacity() * item_bytes } else { 0 };
         let addresses = parts.iter().fold(job.items.address.addr(), |bits, &part| bits | part as usize);
         // As in `TestKind` in `kernels/partition/predicate.cuh`.
@@ -178,7 +178,7 @@ return bool(
 /// A job with its strided inputs replaced by copies, and the addresses of its scratch.
 pub(crate) struct Plan<'a> {
     job: PartitionJob<'a>,
-    architecture: u32,
+    device: Properties,
     transfers: Vec<Transfer>,
     tiles: usize,
     chain: u64,
@@ -205,7 +205,7 @@ impl<'a> Plan<'a> {
         }
         let tiles = len.div_ceil(tile_len(item_bytes)).max(1);
         let chain = carver.take(chain_bytes(tiles));
-        Ok((Self { job, architecture: device.architecture, transfers, tiles, chain }, carver.bytes()))
+        Ok((Self { job, device: *device, transfers, tiles, chain }, carver.bytes()))
     }
 
     fn counts_first(&self) -> bool {

@@ -136,7 +136,7 @@ impl launch::Plan for Plan {
         let (Self { key, search, level_entries, .. }, has_table) = (self, self.search.table_steps > 0);
         let position_bytes = if search.keys.len as usize > IndexType::MAX_U32_LEN { 8 } else { 4 };
         let kernel = |entry: &'static Entry<Search>, tile: Tile| {
-            entry.kernel(tile.within(launcher.device.architecture), *key).with([("POSITION_BYTES", position_bytes)])
+            entry.kernel(tile.within(&launcher.device), *key).with([("POSITION_BYTES", position_bytes)])
         };
         let Matrix { first, item_stride, .. } = search.keys;
         let ends_in_packs = *level_entries > 0 && first % 16 == 0 && item_stride == key.bytes() as i64;

@@ -10,6 +10,7 @@ use ordina_core::KeyType;
 pub use tuning::Tuning;
 
 use crate::launch::{Entry, Kernel, Tile};
+use crate::runtime::Properties;
 
 /// The types that the kernels of a unique or a lexsort are compiled for.
 #[derive(Clone, Copy)]
@@ -19,18 +20,18 @@ pub(crate) struct Types {
     /// Of the keys that are grouped: the items, or slices once they are packed.
     pub key: KeyType,
     pub position_bytes: usize,
-    pub architecture: u32,
+    pub device: Properties,
 }
 
 impl Types {
     /// A kernel that reads keys of type `key`. One that reads none takes `U64`, and is then shared between types.
     pub fn kernel<A>(&self, entry: &'static Entry<A>, tile: Tile, key: KeyType) -> Kernel<A> {
-        self.with_macros(entry.kernel(tile.within(self.architecture), key), false)
+        self.with_macros(entry.kernel(tile.within(&self.device), key), false)
     }
 
     /// A kernel that reads the slices' items.
     pub fn on_items<A>(&self, entry: &'static Entry<A>, tile: Tile) -> Kernel<A> {
-        let kernel = entry.kernel(tile.within(self.architecture), self.item.unwrap_or(KeyType::U64));
+        let kernel = entry.kernel(tile.within(&self.device), self.item.unwrap_or(KeyType::U64));
         self.with_macros(kernel, self.item.is_none())
     }
 

@@ -7,7 +7,7 @@ use ordina_core::{KeyClass, KeyType, Rows};
 use smallvec::SmallVec;
 
 use super::argument::{Layout, Mirrored, assertions};
-use crate::runtime::{self, KernelSource};
+use crate::runtime::{self, KernelSource, Properties};
 
 macro_rules! kernel_file {
     ($name:literal) => {
@@ -39,20 +39,10 @@ impl Tile {
         self.threads * self.items
     }
 
-    /// With no more blocks than a multiprocessor of this architecture has threads for.
-    pub(crate) fn within(self, architecture: u32) -> Self {
-        let max_threads = match architecture {
-            75 => 1024,
-            _ if is_for_data_centres(architecture) => 2048,
-            _ => 1536,
-        };
-        Self { blocks: self.blocks.min(max_threads / self.threads), ..self }
+    /// With no more blocks than a multiprocessor of this device has threads for.
+    pub(crate) fn within(self, device: &Properties) -> Self {
+        Self { blocks: self.blocks.min(device.threads_per_multiprocessor as usize / self.threads), ..self }
     }
-}
-
-/// These have more threads and shared memory than their generation's other GPUs.
-pub(crate) fn is_for_data_centres(architecture: u32) -> bool {
-    matches!(architecture, 80 | 90 | 100..110)
 }
 
 /// A kernel's file and entry point. It takes one argument, of type `A`. Declare it as a `static`, with [`entry!`].

@@ -1,54 +1,18 @@
 //! A GPU, with what the whole process shares on it: the primary context, the memory pool and the loaded kernels.
 
 use std::collections::BTreeMap;
+use std::ffi::{CStr, c_int};
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use cudarc::driver::sys::CUdevice_attribute as Attribute;
-use cudarc::driver::{result, sys};
 use ordina_core::{Error, Result, error};
 
-use super::driver::{self, Attempt, CurrentContext};
+use super::driver::{self, CurrentContext, answer};
 use super::kernel::LoadedKernels;
 use super::memory::Pool;
+use super::{Properties, sys};
 
 const OLDEST_ARCHITECTURE: u32 = 75;
-
-/// What tuning depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Properties {
-    /// The compute capability, such as 90 for sm_90.
-    pub architecture: u32,
-    /// The number of multiprocessors.
-    pub multiprocessors: u32,
-    /// The most shared memory that a block can have by opting in.
-    pub shared_bytes_per_block: usize,
-    /// The shared memory that the blocks on one multiprocessor divide.
-    pub shared_bytes_per_multiprocessor: usize,
-}
-
-impl Properties {
-    /// This device, held to the instructions and the shared memory of the oldest that is supported.
-    pub(crate) fn as_turing(&self) -> Self {
-        Self { architecture: 75, shared_bytes_per_block: 64 << 10, shared_bytes_per_multiprocessor: 64 << 10, ..*self }
-    }
-
-    fn read(device: sys::CUdevice) -> Result<Self> {
-        let read = |attribute| {
-            // SAFETY: the driver checks the device's number.
-            let value = unsafe { result::device::get_attribute(device, attribute) };
-            value.map(|value| value as u32).or_failed_to("read the GPU's properties")
-        };
-        Ok(Self {
-            architecture: 10 * read(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                + read(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-            multiprocessors: read(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            shared_bytes_per_block: read(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
-            shared_bytes_per_multiprocessor: read(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?
-                as usize,
-        })
-    }
-}
 
 /// A GPU on its primary context. Once opened, it stays open for the life of the process.
 #[derive(Clone)]
@@ -58,7 +22,7 @@ struct Shared {
     ordinal: usize,
     name: String,
     properties: Properties,
-    context: sys::CUcontext,
+    context: sys::Handle,
     /// A GPU without pools still sorts with the caller's memory, so this error waits for the first allocation.
     pool: Result<Pool>,
     kernels: LoadedKernels,
@@ -83,17 +47,18 @@ impl Device {
     /// The GPU whose memory has `address`.
     pub fn of_address(address: u64) -> Result<Self> {
         driver::device_count()?;
-        let (mut ordinal, attribute) = (0i32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
         // SAFETY: this attribute is an `int`, and the driver refuses an address that it does not know.
-        let found = unsafe { sys::cuPointerGetAttribute((&raw mut ordinal).cast(), attribute, address) };
-        found.result().or_failed_to("find the GPU of an address")?;
+        let ordinal = answer("find the GPU of an address", |ordinal| unsafe {
+            sys::cuPointerGetAttribute(ordinal, sys::POINTER_ATTRIBUTE_DEVICE_ORDINAL, address)
+        })?;
         Self::new(ordinal as usize)
     }
 
     /// Waits for the work of every stream, other libraries' too.
     pub fn synchronize(&self) -> Result<()> {
         let _context = self.enter()?;
-        result::ctx::synchronize().or_failed_to("wait for the GPU")
+        // SAFETY: a context is current.
+        unsafe { sys::cuCtxSynchronize() }.or_failed_to("wait for the GPU")
     }
 
     /// The number that the driver knows this GPU by.
@@ -138,14 +103,21 @@ impl Shared {
         if ordinal >= count {
             return Err(error::no_device(ordinal, count));
         }
-        let device = result::device::get(ordinal as i32).or_failed_to("find the GPU")?;
-        let name = result::device::get_name(device).or_failed_to("read the GPU's name")?;
+        // SAFETY: it writes one integer.
+        let device = answer("find the GPU", |device| unsafe { sys::cuDeviceGet(device, ordinal as c_int) })?;
+        let mut name = [0u8; 256];
+        // SAFETY: it writes no more than it is told that there is room for.
+        unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device) }
+            .or_failed_to("read the GPU's name")?;
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
         let properties = Properties::read(device)?;
         if properties.architecture < OLDEST_ARCHITECTURE {
             return Err(error::unsupported_device(name, properties.architecture));
         }
         // SAFETY: `device` came from the driver.
-        let context = unsafe { result::primary_ctx::retain(device) }.or_failed_to("open the GPU's primary context")?;
+        let context = answer("open the GPU's primary context", |context| unsafe {
+            sys::cuDevicePrimaryCtxRetain(context, device)
+        })?;
         // SAFETY: the context is never released.
         let _context = unsafe { CurrentContext::set(context) }?;
         let pool = driver::despite_capture(|| Pool::new(device));

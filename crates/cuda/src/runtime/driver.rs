@@ -1,23 +1,24 @@
 //! Loading the driver, reading its errors, and guards for its per-thread state.
 
+use std::error::Error as _;
+use std::ffi::CStr;
+use std::ptr;
 use std::sync::LazyLock;
 
-use cudarc::driver::{DriverError, result, sys};
 use ordina_core::{Error, Result, error};
 
-/// The oldest CUDA whose driver exports every function that cudarc may look up, which panics on a missing one.
-const OLDEST_MAJOR_VERSION: u32 = 12;
+use super::sys::{self, Handle, Status};
 
-/// The newest CUDA that the driver supports, as 12030 for 12.3. Until this succeeds, any cudarc call may panic.
+/// The oldest CUDA that Ordina works with, in a driver or in NVRTC.
+pub(super) const OLDEST_MAJOR_VERSION: u32 = 12;
+
+/// The newest CUDA that the driver supports, as 12030 for 12.3. The first call loads the driver.
 pub(super) fn version() -> Result<u32> {
     static VERSION: LazyLock<Result<u32>> = LazyLock::new(|| {
-        // SAFETY: loading NVIDIA's library has no preconditions.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(error::no_driver("libcuda was not found".into()));
-        }
+        sys::load().map_err(|cause| error::no_driver(cause.source().unwrap_or(&cause).to_string()))?;
         let mut version = 0;
-        // SAFETY: the library is present, and this call needs no `cuInit`.
-        unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(unusable)?;
+        // SAFETY: it writes one integer, and needs no `cuInit`.
+        unsafe { sys::cuDriverGetVersion(&mut version) }.check(unusable)?;
         match version as u32 / 1000 {
             OLDEST_MAJOR_VERSION.. => Ok(version as u32),
             major => Err(error::no_driver(format!("the installed one stops at CUDA {major}"))),
@@ -29,37 +30,54 @@ pub(super) fn version() -> Result<u32> {
 /// Starts the driver and counts the GPUs that it sees.
 pub(super) fn device_count() -> Result<usize> {
     version()?;
-    match result::init().and_then(|()| result::device::get_count()) {
-        Ok(count) => Ok(count as usize),
-        Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
-        Err(error) => Err(unusable(error)),
+    // SAFETY: it has no preconditions.
+    match unsafe { sys::cuInit(0) } {
+        sys::ERROR_NO_DEVICE => return Ok(0),
+        status => status.check(unusable)?,
     }
+    // SAFETY: it writes one integer.
+    answer("count the GPUs", |count| unsafe { sys::cuDeviceGetCount(count) }).map(|count| count as usize)
 }
 
-fn unusable(error: DriverError) -> Error {
-    error::no_driver(format!("{} (error {})", describe(error), error.0 as u32))
+fn unusable(status: Status) -> Error {
+    error::no_driver(format!("{} (error {})", status.describe(), status.0))
 }
 
-fn describe(error: DriverError) -> String {
-    error.error_string().map_or("unknown failure".into(), |text| text.to_string_lossy().into_owned())
-}
-
-/// Turns a driver call's result into ours.
-pub(super) trait Attempt<T> {
+impl Status {
     /// `action` completes the sentence "CUDA failed to".
-    fn or_failed_to(self, action: &'static str) -> Result<T>;
+    #[inline]
+    pub(super) fn or_failed_to(self, action: &'static str) -> Result<()> {
+        self.check(|status| error::cuda(action, status.0, status.describe()))
+    }
+
+    #[inline]
+    fn check(self, as_error: impl FnOnce(Self) -> Error) -> Result<()> {
+        if self == sys::SUCCESS { Ok(()) } else { Err(as_error(self)) }
+    }
+
+    #[cold]
+    fn describe(self) -> String {
+        let mut text = ptr::null();
+        // SAFETY: on success the driver has pointed `text` at a static string.
+        unsafe {
+            match sys::cuGetErrorString(self, &mut text) {
+                sys::SUCCESS => CStr::from_ptr(text).to_string_lossy().into_owned(),
+                _ => "unknown failure".into(),
+            }
+        }
+    }
 }
 
-impl<T> Attempt<T> for Result<T, DriverError> {
-    #[inline]
-    fn or_failed_to(self, action: &'static str) -> Result<T> {
-        self.map_err(|error| error::cuda(action, error.0 as u32, describe(error)))
-    }
+/// What a driver call writes through the pointer that it is given.
+#[inline]
+pub(super) fn answer<T: Default>(action: &'static str, call: impl FnOnce(*mut T) -> Status) -> Result<T> {
+    let mut value = T::default();
+    call(&mut value).or_failed_to(action).map(|()| value)
 }
 
 /// Keeps a context current on this thread, then restores the one that it found.
 pub(super) struct CurrentContext {
-    displaced: Option<sys::CUcontext>,
+    displaced: Option<Handle>,
 }
 
 impl CurrentContext {
@@ -67,13 +85,14 @@ impl CurrentContext {
     ///
     /// `context` must outlive the guard.
     #[inline]
-    pub unsafe fn set(context: sys::CUcontext) -> Result<Self> {
-        let found = result::ctx::get_current().or_failed_to("read the current context")?.unwrap_or_default();
+    pub unsafe fn set(context: Handle) -> Result<Self> {
+        // SAFETY: it writes one handle.
+        let found = answer("read the current context", |found| unsafe { sys::cuCtxGetCurrent(found) })?;
         if found == context {
             return Ok(Self { displaced: None });
         }
         // SAFETY: the caller vouches for the context.
-        unsafe { result::ctx::set_current(context) }.or_failed_to("make the context current")?;
+        unsafe { sys::cuCtxSetCurrent(context) }.or_failed_to("make the context current")?;
         Ok(Self { displaced: Some(found) })
     }
 }
@@ -83,7 +102,7 @@ impl Drop for CurrentContext {
     fn drop(&mut self) {
         if let Some(context) = self.displaced {
             // SAFETY: this context was current on this thread a moment ago, or is null, which leaves none current.
-            let _ = unsafe { result::ctx::set_current(context) };
+            let _ = unsafe { sys::cuCtxSetCurrent(context) };
         }
     }
 }
@@ -93,9 +112,9 @@ impl Drop for CurrentContext {
 /// Capture forbids calls whose effect a replay would miss. Ours make things that outlive every replay, or are in
 /// stream order, where they join that stream's capture or concern none.
 pub(super) fn despite_capture<T>(setup: impl FnOnce() -> Result<T>) -> Result<T> {
-    let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    let mut mode = sys::STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: `mode` is a valid mode, and the driver writes another.
-    let mut swap = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) }.result();
+    let mut swap = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
     swap().or_failed_to("relax the capture mode")?;
     let outcome = setup();
     swap().or_failed_to("restore the capture mode")?;

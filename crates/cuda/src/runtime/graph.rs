@@ -4,18 +4,14 @@
 //! ended. The driver then runs a destructor that may not call CUDA, so the memory waits in a list for a later call to
 //! free it.
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cudarc::driver::{result, sys};
-use ordina_core::{Result, error};
+use ordina_core::Result;
 
-use super::driver::{self, Attempt};
-use super::{Allocation, Device, Event, Queue};
-
-const NO_DESTRUCTOR_SYNC: c_uint = sys::CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as c_uint;
-const MOVE_REFERENCE: c_uint = sys::CUuserObjectRetain_flags::CU_GRAPH_USER_OBJECT_MOVE as c_uint;
+use super::driver::{self, answer};
+use super::{Allocation, Device, Event, Queue, sys};
 
 /// Memory that graphs share with its owner. Whoever lets go last frees it.
 #[derive(Debug)]
@@ -53,7 +49,7 @@ impl Captured {
         let (Some(last_use), Ok(_context)) = (self.last_use.get(), self.device.enter()) else { return true };
         let free = || match last_use.is_reached()? {
             // SAFETY: the address came from the pool, nothing refers to it, and all the work on it has ended.
-            true => unsafe { result::free_sync(self.address) }.map(|()| true).or_failed_to("free memory"),
+            true => unsafe { sys::cuMemFree_v2(self.address) }.or_failed_to("free memory").map(|()| true),
             false => Ok(false),
         };
         driver::despite_capture(free).unwrap_or(true)
@@ -67,39 +63,25 @@ impl Queue<'_> {
         if allocations.peek().is_none() || !self.is_capturing()? {
             return Ok(());
         }
-        let graph = self.captured_graph()?;
+        // SAFETY: the stream is alive, and the outputs that are null are optional.
+        let graph = answer("find the graph", |graph| unsafe {
+            sys::cuStreamGetCaptureInfo_v2(self.raw(), &mut 0, ptr::null_mut(), graph, ptr::null_mut(), ptr::null_mut())
+        })?;
         for allocation in allocations {
             let (device, address) = (self.device().clone(), allocation.address());
             let captured =
                 allocation.captured.get_or_init(|| Arc::new(Captured { device, address, last_use: OnceLock::new() }));
-            let (reference, mut object) = (Arc::into_raw(Arc::clone(captured)).cast_mut().cast(), ptr::null_mut());
+            let (reference, action) =
+                (Arc::into_raw(Arc::clone(captured)).cast_mut().cast(), "let a graph keep a buffer");
             // SAFETY: the object owns one reference, which only `release` takes, and the graph then owns the object. If
             // either call fails, the memory is never freed.
             unsafe {
-                sys::cuUserObjectCreate(&mut object, reference, Some(release), 1, NO_DESTRUCTOR_SYNC)
-                    .result()
-                    .and_then(|()| sys::cuGraphRetainUserObject(graph, object, 1, MOVE_REFERENCE).result())
-                    .or_failed_to("let a graph keep a buffer")?;
+                let object = answer(action, |object| {
+                    sys::cuUserObjectCreate(object, reference, release, 1, sys::USER_OBJECT_NO_DESTRUCTOR_SYNC)
+                })?;
+                sys::cuGraphRetainUserObject(graph, object, 1, sys::GRAPH_USER_OBJECT_MOVE).or_failed_to(action)?;
             }
         }
         Ok(())
-    }
-
-    /// The graph that the stream is being captured into.
-    fn captured_graph(&self) -> Result<sys::CUgraph> {
-        type Out = *mut c_void;
-        type GetCaptureInfo =
-            unsafe extern "C" fn(sys::CUstream, *mut c_uint, Out, *mut sys::CUgraph, Out, Out) -> sys::CUresult;
-        let (mut status, mut graph, unwanted) = (0, ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the driver is loaded, and this is the function's signature, whose other outputs may be null. It is
-        // looked up by name because cudarc declares it only under some of its `cuda-*` features.
-        unsafe {
-            let get = sys::culib().get::<GetCaptureInfo>(b"cuStreamGetCaptureInfo_v2\0");
-            let get = get.map_err(|cause| error::no_driver(cause.to_string()))?;
-            get(self.raw(), &mut status, unwanted, &mut graph, unwanted, unwanted)
-                .result()
-                .or_failed_to("find the graph")?;
-        }
-        Ok(graph)
     }
 }

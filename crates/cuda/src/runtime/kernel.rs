@@ -4,16 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{panic, ptr, thread};
 
-use cudarc::driver::sys::CUclusterSchedulingPolicy::CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING;
-use cudarc::driver::sys::CUfunction_attribute::{
-    CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-};
-use cudarc::driver::{result, sys};
 use ordina_core::{Result, error};
 
-use super::compiler::{KernelSource, c_string, compile_cached};
-use super::driver::{self, Attempt};
-use super::{Device, Queue};
+use super::compiler::{KernelSource, c_string, find_or_compile};
+use super::driver::{self, answer};
+use super::{Device, Queue, sys};
 
 /// The compiler recurses deeply, so its threads get what a main thread has.
 const COMPILER_STACK_BYTES: usize = 8 << 20;
@@ -34,7 +29,7 @@ pub enum Start {
 /// A kernel on one device, valid for the life of the process.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
-    function: sys::CUfunction,
+    function: sys::Handle,
     shared_bytes: u32,
 }
 
@@ -60,22 +55,24 @@ impl Kernel {
     }
 
     fn load(device: &Device, source: &KernelSource) -> Result<Self> {
-        let cubin = compile_cached(source, device.properties().architecture)?;
+        let cubin = find_or_compile(source, device.properties().architecture, driver::version()? / 1000)?;
         let shared_bytes = i32::try_from(source.shared_bytes).unwrap_or(i32::MAX);
         let _context = device.enter()?;
         // SAFETY: the image is a whole cubin, which the driver copies, and the module is never unloaded.
         driver::despite_capture(|| unsafe {
-            let module = result::module::load_data(cubin.as_ptr().cast()).or_failed_to("load a kernel")?;
-            let function = result::module::get_function(module, c_string(source.name)).or_failed_to("find a kernel")?;
-            let set = |attribute, value| result::function::set_function_attribute(function, attribute, value);
-            set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)
+            let module = answer("load a kernel", |module| sys::cuModuleLoadData(module, cubin.as_ptr()))?;
+            let name = c_string(source.name);
+            let function =
+                answer("find a kernel", |function| sys::cuModuleGetFunction(function, module, name.as_ptr()))?;
+            let set = |attribute, value| sys::cuFuncSetAttribute(function, attribute, value);
+            set(sys::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)
                 .or_failed_to("grant a kernel its shared memory")?;
             // By default each block of a cluster waits for a multiprocessor of its own, and so for other kernels to
             // end.
             if source.defines.iter().any(|&(name, blocks)| name == "CLUSTER" && blocks > 1) {
                 set(
-                    CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
-                    CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING as i32,
+                    sys::FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                    sys::CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING,
                 )
                 .or_failed_to("let a cluster's blocks share multiprocessors")?;
             }
@@ -121,27 +118,20 @@ impl Queue<'_> {
         argument: &T,
     ) -> Result<()> {
         let blocks = i32::try_from(blocks).map_err(|_| error::unsupported("a grid of 2^31 blocks or more"))?;
-        let mut early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let config = sys::CUlaunchConfig {
-            gridDimX: blocks as u32,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimX: threads as u32,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: kernel.shared_bytes,
-            hStream: self.raw(),
-            attrs: &mut early,
-            numAttrs: (start == Start::Early && driver::version()? >= EARLY_STARTS_SINCE).into(),
+        let (id, mut value) = (sys::LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, [0; _]);
+        value[0] = 1;
+        let early = sys::LaunchAttribute { id, padding: 0, value };
+        let config = sys::LaunchConfig {
+            grid: [blocks as u32, 1, 1],
+            block: [threads as u32, 1, 1],
+            shared_bytes: kernel.shared_bytes,
+            stream: self.raw(),
+            attributes: &early,
+            attribute_count: (start == Start::Early && driver::version()? >= EARLY_STARTS_SINCE).into(),
         };
         let mut parameters = [ptr::from_ref(argument).cast_mut().cast()];
         // SAFETY: the caller vouches for the kernel and its argument, which the driver copies before it returns.
         unsafe { sys::cuLaunchKernelEx(&config, kernel.function, parameters.as_mut_ptr(), ptr::null_mut()) }
-            .result()
             .or_failed_to("launch a kernel")
     }
 }

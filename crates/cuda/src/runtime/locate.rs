@@ -1,14 +1,13 @@
-//! Finding NVRTC without loading it, since the cache's key names the file.
+//! Finding NVRTC among the places where toolkits and packages put it.
 
 use std::cmp::Reverse;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
-use std::time::SystemTime;
 
 use ordina_core::{Result, error};
 
-use super::driver;
+use super::driver::{self, OLDEST_MAJOR_VERSION};
 
 /// Variables that name an installation, or a Python or conda environment.
 const PREFIX_VARIABLES: [&str; 6] =
@@ -21,7 +20,6 @@ const LIBRARY_FOLDERS: [&str; 4] = ["lib64", "lib", "lib/*-linux-gnu", "lib/pyth
 
 const LIBRARY: &str = "libnvrtc.so.";
 const BUILTINS: &str = "libnvrtc-builtins.so.";
-const OLDEST_MAJOR_VERSION: u32 = 12;
 
 static PYTHON_PACKAGES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
@@ -36,14 +34,11 @@ pub fn nvrtc_path() -> Result<&'static Path> {
     Ok(&NvrtcFile::get()?.path)
 }
 
-/// One copy of NVRTC. Its hash changes when the file is replaced.
-#[derive(Hash)]
+/// One copy of NVRTC.
 pub(super) struct NvrtcFile {
     pub path: PathBuf,
     /// The library that NVRTC opens by name, which the loader does not find in pip's folders.
     pub builtins: Option<PathBuf>,
-    bytes: u64,
-    modified: Option<SystemTime>,
 }
 
 impl NvrtcFile {
@@ -76,12 +71,11 @@ impl NvrtcFile {
 
     fn at(path: &Path) -> Result<Self, String> {
         let path = path.canonicalize().map_err(|error| error.to_string())?;
-        let metadata = path.metadata().map_err(|error| error.to_string())?;
         let builtins = version_in_name(&path, LIBRARY).first().and_then(|major| {
             let siblings = matches(&format!("{}/{BUILTINS}{major}.*", escape(path.parent()?)));
             siblings.max_by_key(|sibling| version_in_name(sibling, BUILTINS))
         });
-        Ok(Self { path, builtins, bytes: metadata.len(), modified: metadata.modified().ok() })
+        Ok(Self { path, builtins })
     }
 
     /// Pip's file is named by its major version alone, but its builtins show the minor one.

@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cudarc::driver::{result, sys};
 use ordina_core::Result;
 
-use super::Queue;
-use super::driver::{self, Attempt};
+use super::driver::{self, answer};
+use super::{Queue, sys};
 
 const EMPTY: u32 = u32::MAX;
 const PAGE_BYTES: usize = 4096;
@@ -32,10 +31,11 @@ impl Mailbox {
     pub fn new(_in_context: &Queue<'_>) -> Result<Self> {
         let mut free = FREE.lock().unwrap_or_else(PoisonError::into_inner);
         if free.is_empty() {
-            let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+            let flags = sys::MEMHOSTALLOC_PORTABLE | sys::MEMHOSTALLOC_DEVICEMAP;
             // SAFETY: a context is current. The page is never freed, and each box in it is aligned and set before use.
             unsafe {
-                let allocate = || result::malloc_host(PAGE_BYTES, flags).or_failed_to("allocate page-locked memory");
+                let allocate =
+                    || answer("allocate page-locked memory", |page| sys::cuMemHostAlloc(page, PAGE_BYTES, flags));
                 let page = driver::despite_capture(allocate)?;
                 free.extend((0..PAGE_BYTES).step_by(BOX_BYTES).map(|at| AtomicU32::from_ptr(page.byte_add(at).cast())));
             }

@@ -1,35 +1,30 @@
 //! Device memory: a stream-ordered pool, and fills and copies on a stream.
 
-use std::ptr;
+use std::ffi::c_int;
 use std::sync::{Arc, OnceLock};
 
-use cudarc::driver::{DriverError, result, sys};
 use ordina_core::{Result, error};
 
-use super::driver::{self, Attempt};
+use super::driver::{self, answer};
 use super::graph::{self, Captured};
-use super::{Queue, Stream};
-
-const OUT_OF_MEMORY: DriverError = DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+use super::{Queue, Stream, sys};
 
 /// A pool that keeps freed memory. The device's default pool gives it back at every wait, and is not ours to configure.
-pub(super) struct Pool(sys::CUmemoryPool);
+pub(super) struct Pool(sys::Handle);
 
 impl Pool {
-    pub fn new(device: sys::CUdevice) -> Result<Self> {
-        // SAFETY: zero is every field's default.
-        let mut properties: sys::CUmemPoolProps = unsafe { std::mem::zeroed() };
-        properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-        let location = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32, device];
-        // SAFETY: a location is a type and an id under every `cuda-*` feature, though the id's field name varies.
-        properties.location = unsafe { std::mem::transmute::<[i32; 2], sys::CUmemLocation>(location) };
-        // SAFETY: the properties are initialised.
-        let pool = unsafe { result::mem_pool::create(&properties) }.or_failed_to("create a memory pool")?;
-
+    pub fn new(device: c_int) -> Result<Self> {
+        let properties = sys::MemPoolProps {
+            allocation_type: sys::MEM_ALLOCATION_TYPE_PINNED,
+            location_type: sys::MEM_LOCATION_TYPE_DEVICE,
+            location: device,
+            ..Default::default()
+        };
+        // SAFETY: it writes one handle, and zero is the default of every other property.
+        let pool = answer("create a memory pool", |pool| unsafe { sys::cuMemPoolCreate(pool, &properties) })?;
         let mut keep_everything = u64::MAX;
-        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         // SAFETY: the pool is alive, and this attribute is a `u64`.
-        unsafe { result::mem_pool::set_attribute(pool, threshold, ptr::from_mut(&mut keep_everything).cast()) }
+        unsafe { sys::cuMemPoolSetAttribute(pool, sys::MEMPOOL_ATTR_RELEASE_THRESHOLD, &mut keep_everything) }
             .or_failed_to("configure the memory pool")?;
         Ok(Self(pool))
     }
@@ -37,7 +32,7 @@ impl Pool {
     pub fn trim(&self) -> Result<()> {
         graph::free_released();
         // SAFETY: the pool is never destroyed.
-        driver::despite_capture(|| unsafe { result::mem_pool::trim_to(self.0, 0) }.or_failed_to("trim the memory pool"))
+        driver::despite_capture(|| unsafe { sys::cuMemPoolTrimTo(self.0, 0) }.or_failed_to("trim the memory pool"))
     }
 }
 
@@ -73,7 +68,7 @@ impl Drop for Allocation {
                 }
             }
             // SAFETY: the address came from the pool, on this stream, and is freed once.
-            let free = || unsafe { result::free_async(self.address, queue.raw()) }.or_failed_to("free memory");
+            let free = || unsafe { sys::cuMemFreeAsync(self.address, queue.raw()) }.or_failed_to("free memory");
             let _ = driver::despite_capture(free);
         }
     }
@@ -93,19 +88,20 @@ impl Queue<'_> {
         }
         let pool = self.device().pool()?;
         graph::free_released();
+        let mut address = 0;
         // SAFETY: the pool and the stream are alive.
-        let take = || unsafe { result::mem_pool::alloc_async(pool.0, bytes, self.raw()) };
+        let mut take = || unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, self.raw()) };
         let mut taken = take();
-        if taken == Err(OUT_OF_MEMORY) {
+        if taken == sys::ERROR_OUT_OF_MEMORY {
             pool.trim()?;
             taken = take();
         }
-        if taken == Err(OUT_OF_MEMORY) {
+        if taken == sys::ERROR_OUT_OF_MEMORY {
             // A failed request can leave the pool holding all that it gathered on the way.
             pool.trim()?;
             return Err(error::out_of_memory(bytes));
         }
-        taken.or_failed_to("allocate memory")
+        taken.or_failed_to("allocate memory").map(|()| address)
     }
 
     /// Enqueues a fill with zeros.
@@ -118,7 +114,7 @@ impl Queue<'_> {
             return Ok(());
         }
         // SAFETY: the caller vouches for the range.
-        unsafe { result::memset_d8_async(address, 0, bytes, self.raw()) }.or_failed_to("zero memory")
+        unsafe { sys::cuMemsetD8Async(address, 0, bytes, self.raw()) }.or_failed_to("zero memory")
     }
 
     /// Enqueues a copy within the device.
@@ -131,7 +127,7 @@ impl Queue<'_> {
             return Ok(());
         }
         // SAFETY: the caller vouches for the ranges.
-        unsafe { result::memcpy_dtod_async(to, from, bytes, self.raw()) }.or_failed_to("copy memory")
+        unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.raw()) }.or_failed_to("copy memory")
     }
 
     /// Copies `from` to the device after the stream's earlier work, and waits for the copy.
@@ -141,7 +137,9 @@ impl Queue<'_> {
     /// `to` must start `size_of_val(from)` bytes of device memory that are the caller's to write.
     pub unsafe fn upload<T: Copy>(&self, to: u64, from: &[T]) -> Result<()> {
         // SAFETY: the caller vouches for `to`, and `from` stays borrowed until the copy ends.
-        self.transfer(size_of_val(from), || unsafe { result::memcpy_htod_async(to, from, self.raw()) })
+        self.transfer(size_of_val(from), |bytes| unsafe {
+            sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), bytes, self.raw())
+        })
     }
 
     /// Fills `to` from the device after the stream's earlier work, and waits for the copy.
@@ -151,14 +149,16 @@ impl Queue<'_> {
     /// `from` must start `to.len()` valid items in device memory that are the caller's to read.
     pub unsafe fn download<T: Copy>(&self, to: &mut [T], from: u64) -> Result<()> {
         // SAFETY: the caller vouches for `from`, and `to` stays borrowed until the copy ends.
-        self.transfer(size_of_val(to), || unsafe { result::memcpy_dtoh_async(to, from, self.raw()) })
+        self.transfer(size_of_val(to), |bytes| unsafe {
+            sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, bytes, self.raw())
+        })
     }
 
     /// Waits because a copy of page-locked host memory would outlive the borrow of its slice.
-    fn transfer(&self, bytes: usize, enqueue: impl FnOnce() -> Result<(), DriverError>) -> Result<()> {
+    fn transfer(&self, bytes: usize, enqueue: impl FnOnce(usize) -> sys::Status) -> Result<()> {
         self.refuse_capture("a copy between the host and the GPU")?;
         if bytes > 0 {
-            enqueue().or_failed_to("copy between the host and the GPU")?;
+            enqueue(bytes).or_failed_to("copy between the host and the GPU")?;
         }
         self.wait()
     }

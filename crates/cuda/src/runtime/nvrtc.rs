@@ -1,4 +1,4 @@
-//! NVRTC's C interface. cudarc's binding cannot be told which file to load.
+//! NVRTC's C interface, in the file that `locate` has chosen.
 
 use std::error::Error as _;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -23,6 +23,7 @@ pub(super) struct Nvrtc {
     describe: unsafe extern "C" fn(Status) -> Text,
     count_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
     list_architectures: unsafe extern "C" fn(*mut c_int) -> Status,
+    version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status,
     cubin: Output,
     log: Output,
     _libraries: (Library, Option<Library>),
@@ -59,6 +60,7 @@ impl Nvrtc {
                 describe: *library.get("nvrtcGetErrorString")?,
                 count_architectures: *library.get("nvrtcGetNumSupportedArchs")?,
                 list_architectures: *library.get("nvrtcGetSupportedArchs")?,
+                version: *library.get("nvrtcVersion")?,
                 cubin: Output { size: *library.get("nvrtcGetCUBINSize")?, read: *library.get("nvrtcGetCUBIN")? },
                 log: Output {
                     size: *library.get("nvrtcGetProgramLogSize")?,
@@ -67,6 +69,14 @@ impl Nvrtc {
                 _libraries: (library, builtins),
             })
         }
+    }
+
+    /// The CUDA that it belongs to. Its cubins need a driver of that version or a later one.
+    pub fn major_version(&self) -> u32 {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: it writes two integers.
+        unsafe { (self.version)(&mut major, &mut minor) };
+        major as u32
     }
 
     /// Whether this version can compile for `architecture`.

@@ -3,11 +3,10 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::driver::{DriverError, result, sys};
 use ordina_core::{Result, error};
 
-use super::Device;
-use super::driver::{Attempt, CurrentContext};
+use super::driver::{CurrentContext, answer};
+use super::{Device, sys};
 
 /// A CUDA stream, ours or borrowed. Clones share it, and streams are equal if they are the same stream.
 #[derive(Clone, Debug)]
@@ -16,7 +15,7 @@ pub struct Stream(Arc<Handle>);
 #[derive(Debug)]
 struct Handle {
     device: Device,
-    raw: sys::CUstream,
+    raw: sys::Handle,
     owned: bool,
 }
 
@@ -29,7 +28,8 @@ impl Stream {
     /// Creates a stream that does not synchronise with the default stream.
     pub fn new(device: &Device) -> Result<Self> {
         let _context = device.enter()?;
-        let raw = result::stream::create(result::stream::StreamKind::NonBlocking).or_failed_to("create a stream")?;
+        // SAFETY: it writes one handle.
+        let raw = answer("create a stream", |raw| unsafe { sys::cuStreamCreate(raw, sys::STREAM_NON_BLOCKING) })?;
         Ok(Self(Arc::new(Handle { device: device.clone(), raw, owned: true })))
     }
 
@@ -40,7 +40,7 @@ impl Stream {
     /// `raw` must belong to the primary context of `device`, and outlive the result, its clones and its allocations.
     /// The per-thread default stream must stay on this thread.
     pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Self {
-        Self(Arc::new(Handle { device: device.clone(), raw: raw.cast(), owned: false }))
+        Self(Arc::new(Handle { device: device.clone(), raw, owned: false }))
     }
 
     /// The GPU that the stream runs on.
@@ -50,7 +50,7 @@ impl Stream {
 
     /// The `CUstream`.
     pub fn as_raw(&self) -> *mut c_void {
-        self.0.raw.cast()
+        self.0.raw
     }
 
     /// Waits until the stream's work has finished.
@@ -81,7 +81,7 @@ impl Drop for Handle {
             && let Ok(_context) = self.device.enter()
         {
             // SAFETY: the stream is ours and this was its last holder. The driver lets pending work finish.
-            let _ = unsafe { result::stream::destroy(self.raw) };
+            let _ = unsafe { sys::cuStreamDestroy_v2(self.raw) };
         }
     }
 }
@@ -105,12 +105,14 @@ impl Queue<'_> {
 
     /// Whether work is being recorded into a graph instead of run.
     pub fn is_capturing(&self) -> Result<bool> {
+        let mut capture = sys::STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is alive.
-        match unsafe { result::stream::is_capturing(self.raw()) } {
+        match unsafe { sys::cuStreamIsCapturing(self.raw(), &mut capture) } {
             // The legacy stream, which cannot be captured, answers so while a blocking stream is.
-            Err(DriverError(sys::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)) => Ok(false),
-            status => Ok(status.or_failed_to("read the stream's capture status")?
-                != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE),
+            sys::ERROR_STREAM_CAPTURE_IMPLICIT => Ok(false),
+            status => status
+                .or_failed_to("read the stream's capture status")
+                .map(|()| capture != sys::STREAM_CAPTURE_STATUS_NONE),
         }
     }
 
@@ -126,10 +128,10 @@ impl Queue<'_> {
 
     pub(super) fn wait(&self) -> Result<()> {
         // SAFETY: the stream is alive.
-        unsafe { result::stream::synchronize(self.raw()) }.or_failed_to("finish the stream's work")
+        unsafe { sys::cuStreamSynchronize(self.raw()) }.or_failed_to("finish the stream's work")
     }
 
-    pub(super) fn raw(&self) -> sys::CUstream {
+    pub(super) fn raw(&self) -> sys::Handle {
         self.stream.0.raw
     }
 }

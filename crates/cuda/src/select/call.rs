@@ -121,7 +121,7 @@ impl Call<'_> {
     /// The types of the outputs are arguments rather than macros, so they cost no further kernels.
     pub fn kernel<A>(&self, entry: &'static Entry<A>, tile: Tile) -> Kernel<A> {
         let shape = &self.shape;
-        entry.kernel(tile.within(self.tuning.device.architecture), shape.key()).with([
+        entry.kernel(tile.within(&self.tuning.device), shape.key()).with([
             ("TASK", shape.task as usize),
             ("POSITION_BYTES", shape.position_bytes),
             ("IS_WEIGHED", shape.is_weighed.into()),

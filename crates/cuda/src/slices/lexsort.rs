@@ -71,8 +71,8 @@ impl<'a> Plan<'a> {
             Slices { columns: carver.take(width * size_of::<Column>()), width: width as u64, ..Slices::default() };
         let mut argument =
             GroupArgs { len: len as u64, positions: job.indices.addr() as u64, slices, ..GroupArgs::default() };
-        let (position_bytes, architecture) = (job.index.bytes(), tuning.device.architecture);
-        let types = Types { item: None, key: KEY, position_bytes, architecture };
+        let (position_bytes, device) = (job.index.bytes(), tuning.device);
+        let types = Types { item: None, key: KEY, position_bytes, device };
         let is_ranked = width <= DESCRIBED && len.saturating_mul(len * width) <= tuning.max_ranked_items;
         let rounds = (!is_ranked).then(|| Rounds::new(&mut argument, job, types, tuning, carver)).transpose()?;
         Ok((Self { job, argument, types, rounds }, carver.bytes()))

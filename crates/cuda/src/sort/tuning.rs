@@ -153,7 +153,7 @@ impl Tuning {
         tuning.fitted(device, shape)
     }
 
-    /// Makes each tile fit the device's shared memory, first with fewer blocks and then with fewer items.
+    /// Makes each tile fit the device's threads and shared memory, first with fewer blocks and then with fewer items.
     pub fn fitted(mut self, device: &Properties, shape: &SortShape) -> Self {
         let unfitted = self;
         let is_too_large = |phase, tile: Tile| {
@@ -162,7 +162,8 @@ impl Tuning {
             let SharedBytes { dynamic, fixed } = shared_bytes(phase, tile, shape, &unfitted);
             (dynamic + fixed + reserved) * tile.blocks > device.shared_bytes_per_multiprocessor
         };
-        let fit = |phase, mut tile: Tile| {
+        let fit = |phase, tile: Tile| {
+            let mut tile = tile.within(device);
             while tile.blocks > 1 && is_too_large(phase, tile) {
                 tile.blocks -= 1;
             }
@@ -253,9 +254,9 @@ impl Tuning {
         self.share_of_block(tile, len).next_multiple_of(32 * tile.items).min(tile.capacity()).min(self.max_work_len)
     }
 
-    /// The most blocks that a multiprocessor runs at once, on every GPU of this feature level.
+    /// The most blocks that are planned for a multiprocessor. Any more would have too few registers.
     pub(crate) fn max_blocks(&self) -> usize {
-        if self.device.architecture >= 89 { 24 } else { 16 }
+        self.device.blocks_per_multiprocessor.min(24) as usize
     }
 
     /// The longest row that the network sorts.

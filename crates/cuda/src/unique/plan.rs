@@ -77,7 +77,7 @@ impl Plan {
             argument.table = Table::new(len, key, needs, position_bytes, tuning);
         }
         let window_bits = if is_sorted && needs.inverse { windows::bits(len, tuning) } else { Vec::new() };
-        let types = Types { item: Some(job.key), key, position_bytes, architecture: tuning.device.architecture };
+        let types = Types { item: Some(job.key), key, position_bytes, device: tuning.device };
         let header = Header::new(&mut argument, windows::count(len, &window_bits), slices.as_ref(), types, carver);
         if slices.is_some() {
             argument.results.sources = carver.take(len * size_of::<u64>());

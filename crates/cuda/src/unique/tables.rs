@@ -4,10 +4,11 @@ use std::hash::{BuildHasher, RandomState};
 
 use ordina_core::{KeyType, Result};
 
-use crate::launch::kernel::{entry, is_for_data_centres};
+use crate::launch::kernel::entry;
 use crate::launch::order::Order;
 use crate::launch::scratch::Carver;
 use crate::launch::{Entry, Kernel, Launcher, Tile};
+use crate::runtime::Properties;
 use crate::slices::argument::{GroupArgs, PAGES, SKETCH_LEN, Table};
 use crate::slices::{Tuning, Types};
 
@@ -57,7 +58,7 @@ impl Table {
     pub fn new(len: usize, key: KeyType, needs: Needs, position_bytes: usize, tuning: &Tuning) -> Self {
         let max_hashed = len.checked_div(tuning.copies_for_hashing).unwrap_or(2 * len).clamp(1, MAX_HASHED);
         let is_narrow = key.bytes() <= 2;
-        let page_bits = tuning.page_bits.min(max_page_bits(tuning.device.architecture));
+        let page_bits = tuning.page_bits.min(max_page_bits(&tuning.device));
         let max_scattered = (SCATTERED_SLOTS_PER_KEY * len).min(PAGES << page_bits);
         let max_scattered = if needs.allows_scattering(len, tuning.early_len) { max_scattered } else { 0 };
         let max_direct = (DIRECT_SLOTS_PER_KEY * len).max(max_scattered).clamp(NARROW_SLOTS, MAX_DIRECT);
@@ -97,9 +98,9 @@ impl Table {
     }
 }
 
-/// The counters that fit a block's shared memory on every GPU of this architecture, as a power of two.
-fn max_page_bits(architecture: u32) -> u32 {
-    if is_for_data_centres(architecture) { 15 } else { 13 }
+/// The counters that fit a block's shared memory, as a power of two.
+fn max_page_bits(device: &Properties) -> u32 {
+    if device.shared_bytes_per_block > 129 << 10 { 15 } else { 13 }
 }
 
 fn scatter(types: &Types, key: KeyType) -> Kernel<GroupArgs> {
@@ -155,7 +156,7 @@ pub unsafe fn fill(launcher: &Launcher<'_>, types: &Types, argument: &GroupArgs)
             )?;
         }
         if table.scattered != 0 {
-            let page_len = 1 << max_page_bits(types.architecture);
+            let page_len = 1 << max_page_bits(&types.device);
             let count = types.kernel(&COUNT, Tile::new(1024, 4, 1), KeyType::U64).with([("MAX_PAGE_LEN", page_len)]);
             launcher.launch_over(&count.with_shared((page_len + 1) * size_of::<u32>()), len, argument)?;
         }

@@ -195,12 +195,7 @@ mod tests {
     use super::*;
     use crate::Error;
 
-    const H100: Properties = Properties {
-        architecture: 90,
-        multiprocessors: 132,
-        shared_bytes_per_block: 227 << 10,
-        shared_bytes_per_multiprocessor: 228 << 10,
-    };
+    const H100: Properties = Properties::published(90).unwrap();
 
     impl ScratchQuery {
         fn bytes_on(&self, device: &Properties) -> Result<usize> {

@@ -15,7 +15,7 @@ use fastrand::Rng;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use ordina::Error;
 use ordina::cuda::Device;
-use ordina_cuda::runtime::{self, KernelSource};
+use ordina_cuda::runtime;
 
 pub type Outcome<T = ()> = Result<T, Failed>;
 
@@ -53,12 +53,7 @@ impl Need {
         };
         match self {
             Self::Lacking(what) => Some((format!("needs {what}"), None)),
-            Self::Nvrtc => {
-                let empty =
-                    KernelSource { name: "empty", source: "".into(), headers: &[], defines: vec![], shared_bytes: 0 };
-                let error = runtime::compile_cached(&empty, 75).err()?;
-                matches!(error, Error::NoCompiler { .. }).then(|| (error.to_string(), Some("ORDINA_REQUIRE_NVRTC")))
-            }
+            Self::Nvrtc => Some((runtime::nvrtc_version().err()?.to_string(), Some("ORDINA_REQUIRE_NVRTC"))),
             Self::Gpu => Some((absent(0)?, Some("ORDINA_REQUIRE_GPU"))),
             Self::SecondGpu => Some((absent(1)?, None)),
             Self::Solitude => None,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ordina_core::{IndexType, Job, KeyType, Payload, PayloadType, SortArguments, SortOptions, Span};
 use ordina_cuda::Planner;
-use ordina_cuda::runtime::{KernelSource, Properties, compile_cached};
+use ordina_cuda::runtime::{KernelSource, Properties, cache_folder, compile_into};
 use ordina_cuda::sort::{self, Tuning};
 
 use crate::harness::{Need, Outcome, Suite};
@@ -12,21 +12,15 @@ use crate::sorts::case::{Types, label, shape};
 use crate::sorts::flat::PAYLOADS;
 use crate::subject::far_apart;
 
-pub const T4: Properties = gpu(75, 40, 64, 64);
-pub const A100: Properties = gpu(80, 108, 163, 164);
-pub const RTX_4090: Properties = gpu(89, 128, 99, 100);
-pub const H100: Properties = gpu(90, 132, 227, 228);
+pub const T4: Properties = gpu(75);
+pub const A100: Properties = gpu(80);
+pub const RTX_4090: Properties = gpu(89);
+pub const H100: Properties = gpu(90);
 
-/// The last two are the B200 and the RTX 5090.
-pub const ARCHITECTURES: [Properties; 5] = [T4, A100, H100, gpu(100, 148, 227, 228), gpu(120, 170, 99, 100)];
+pub const ARCHITECTURES: [Properties; 7] = [T4, A100, gpu(86), RTX_4090, H100, gpu(100), gpu(120)];
 
-const fn gpu(architecture: u32, multiprocessors: u32, block_kib: usize, multiprocessor_kib: usize) -> Properties {
-    Properties {
-        architecture,
-        multiprocessors,
-        shared_bytes_per_block: block_kib << 10,
-        shared_bytes_per_multiprocessor: multiprocessor_kib << 10,
-    }
+const fn gpu(architecture: u32) -> Properties {
+    Properties::published(architecture).unwrap()
 }
 
 pub fn register(suite: &mut Suite) {
@@ -72,15 +66,17 @@ fn arguments_are_checked() -> Outcome {
     let sources = at_every_depth(types, &Tuning::new(&H100, &shape(types, 0)));
     let kernel = sources.into_iter().find(|kernel| kernel.source.contains("Order order;")).expect("one has that field");
     let source = kernel.source.replacen("Order order;", "u64 extra; Order order;", 1).into();
-    let error = compile_cached(&KernelSource { source, ..kernel }, 90).expect_err("the layouts differ");
-    assert!(error.to_string().contains("::order has another place or size in Rust"), "{error}");
+    let error = compile(&H100, [KernelSource { source, ..kernel }]).expect_err("the layouts differ");
+    assert!(error.message().is_some_and(|log| log.contains("::order has another place or size in Rust")), "{error:?}");
     Ok(())
 }
 
 pub fn compile(device: &Properties, sources: impl IntoIterator<Item = KernelSource>) -> Outcome {
+    let folder = cache_folder().ok_or("set ORDINA_CACHE_DIR")?;
     for source in sources {
         assert!(source.shared_bytes <= device.shared_bytes_per_block, "{} wants too much", source.name);
-        compile_cached(&source, device.architecture).map_err(|error| format!("{error}\n{:?}", source.defines))?;
+        compile_into(&folder, &source, device.architecture)
+            .map_err(|error| format!("{error}\n{:?}", source.defines))??;
     }
     Ok(())
 }

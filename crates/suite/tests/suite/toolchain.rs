@@ -1,13 +1,15 @@
 //! A missing driver or NVRTC is an error that says what to install, and the kernel cache survives misuse.
 
 use std::ops::Range;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, thread};
 
 use ordina::Error;
 use ordina::cuda::Device;
 use ordina_core::error;
-use ordina_cuda::runtime::{KernelSource, compile, compile_cached};
+use ordina_cuda::runtime::{self, KernelSource, Properties, compile, find_or_compile};
 use tempfile::tempdir;
 
 use crate::harness::{Need, Outcome, Suite, run_child};
@@ -16,11 +18,15 @@ use crate::reliability::operations;
 
 /// The kernels that processes race to write.
 const RACED: u64 = 8;
+/// The major version of a driver that loads the cubins of any NVRTC.
+const NEW_DRIVER: u32 = 20;
 
 pub fn register(suite: &mut Suite) {
     suite.child("finds_no_nvrtc", finds_no_nvrtc);
     suite.child("compiles", || uses_the_cache(0..1, false));
     suite.child("hits", || uses_the_cache(0..1, true));
+    suite.child("has_an_old_driver", has_an_old_driver);
+    suite.child("reaches_the_driver", reaches_the_driver);
     suite.child("races", || compile_each(0..RACED));
     suite.child("hits_after_the_race", || uses_the_cache(0..RACED, true));
     suite.isolated("toolchain/no_gpu", &[], &[("CUDA_VISIBLE_DEVICES", "")], finds_no_gpu);
@@ -32,6 +38,9 @@ pub fn register(suite: &mut Suite) {
     suite.test("toolchain/cache_may_be_read_only", &[Need::Nvrtc], cache_may_be_read_only);
     suite.test("toolchain/cache_is_shared_by_processes", &[Need::Nvrtc], cache_is_shared_by_processes);
     suite.test("toolchain/cache_tells_kernels_apart", &[Need::Nvrtc], cache_tells_kernels_apart);
+    suite.test("toolchain/cache_is_deployable", &[Need::Nvrtc], cache_is_deployable);
+    suite.test("toolchain/stub_does_not_hide_the_driver", &[], stub_does_not_hide_the_driver);
+    suite.test("gpu/toolchain/published_limits_are_the_devices", &[Need::Gpu], published_limits_are_the_devices);
 }
 
 fn kernel() -> KernelSource {
@@ -101,7 +110,7 @@ fn newer_gpu_asks_for_a_newer_nvrtc() -> Outcome {
 
 fn compile_each(numbers: Range<u64>) -> Outcome {
     for number in numbers {
-        let cubin = compile_cached(&KernelSource { defines: vec![("SECOND", number)], ..kernel() }, 90)?;
+        let cubin = find_or_compile(&KernelSource { defines: vec![("SECOND", number)], ..kernel() }, 90, NEW_DRIVER)?;
         assert!(cubin.starts_with(b"\x7fELF"));
     }
     Ok(())
@@ -165,6 +174,49 @@ fn cache_may_be_read_only() -> Outcome {
     Ok(())
 }
 
+fn cache_is_deployable() -> Outcome {
+    let folder = tempdir()?;
+    let [filled, moved, plain] = ["filled", "moved", "plain"].map(|name| folder.path().join(name));
+    let file = fill(&filled)?;
+    fs::write(&plain, "")?;
+    let [mode, usual] = [&file, &plain].map(|path| fs::metadata(path).map(|file| file.permissions().mode()).ok());
+    assert_eq!(mode, usual, "other users can read it, as they can any new file");
+    fs::rename(&filled, &moved)?;
+    let without_nvrtc = [("ORDINA_CACHE_DIR", moved.as_ref()), ("ORDINA_NVRTC", "/absent".as_ref())];
+    run_child("hits", &without_nvrtc)?;
+    run_child("has_an_old_driver", &without_nvrtc)
+}
+
+fn has_an_old_driver() -> Outcome {
+    let outcome = find_or_compile(&KernelSource { defines: vec![("SECOND", 0)], ..kernel() }, 90, 11);
+    assert!(matches!(outcome, Err(Error::NoCompiler { .. })), "it was given a cubin that it cannot load");
+    Ok(())
+}
+
+/// The toolkit's stub is named `libcuda.so`. This one ends any process that loads it.
+fn stub_does_not_hide_the_driver() -> Outcome {
+    let folder = tempdir()?;
+    let (source, stub) = (folder.path().join("stub.c"), folder.path().join("libcuda.so"));
+    fs::write(&source, "#include <stdlib.h>\n__attribute__((constructor)) void loaded(void) { exit(1); }")?;
+    assert!(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&stub, &source]).status()?.success());
+    let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let path = env::join_paths([folder.path().into()].into_iter().chain(env::split_paths(&others)))?;
+    let expected = format!("{:?}", Device::new(0));
+    run_child("reaches_the_driver", &[("LD_LIBRARY_PATH", &path), ("EXPECTED", expected.as_ref())])
+}
+
+fn reaches_the_driver() -> Outcome {
+    assert_eq!(format!("{:?}", Device::new(0)), env::var("EXPECTED")?);
+    Ok(())
+}
+
+fn published_limits_are_the_devices() -> Outcome {
+    let own = *runtime::Device::new(0)?.properties();
+    let published = Properties::published(own.architecture).ok_or("the architecture is not listed")?;
+    assert_eq!(own, Properties { multiprocessors: own.multiprocessors, ..published });
+    Ok(())
+}
+
 fn cache_is_shared_by_processes() -> Outcome {
     let folder = tempdir()?;
     let cache = &folder.path().join("new/cache");
@@ -177,7 +229,7 @@ fn cache_is_shared_by_processes() -> Outcome {
 }
 
 fn cache_tells_kernels_apart() -> Outcome {
-    let original = compile_cached(&kernel(), 90)?;
+    let original = find_or_compile(&kernel(), 90, NEW_DRIVER)?;
     let others = [
         (kernel(), 80),
         (KernelSource { defines: vec![("SECOND", u64::MAX)], ..kernel() }, 90),
@@ -185,7 +237,7 @@ fn cache_tells_kernels_apart() -> Outcome {
         (KernelSource { source: "extern \"C\" __global__ void store() {}".into(), ..kernel() }, 90),
     ];
     for (source, architecture) in others {
-        assert!(compile_cached(&source, architecture)? != original, "{source:?} for sm_{architecture}");
+        assert!(find_or_compile(&source, architecture, NEW_DRIVER)? != original, "{source:?} for sm_{architecture}");
     }
     Ok(())
 }

@@ -110,7 +110,7 @@ pub fn register(suite: &mut Suite) {
     }
 
     // The whole product would take too long, so the classes of keys are scattered among the architectures.
-    let kinds = [COUNTED_IDS, KINDS[5], FLOATS, KINDS[11], KINDS[3]];
+    let kinds = [COUNTED_IDS, KINDS[5], FLOATS, COUNTED_IDS, FLOATS, KINDS[11], KINDS[3]];
     let scattered = ARCHITECTURES.into_iter().zip(kinds).map(|pair| (pair, "scattered"));
     for ((device, kind), variant) in scattered.chain([((H100, COUNTED_IDS), "wide_positions")]) {
         add_compiling(suite, Gpu { device, variant }, "unique", move |random| {

@@ -21,7 +21,7 @@ const NAMES: [&str; 8] = ["items", "first", "second", "values", "second part", "
 
 /// A partition is tuned by the device alone.
 pub fn variants(device: &Properties) -> Vec<(&'static str, Properties)> {
-    vec![("default", *device), ("turing", Properties { architecture: 75, ..*device })]
+    vec![("default", *device), ("turing", device.as_turing())]
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -70,7 +70,7 @@ pub fn register(suite: &mut Suite) {
 
 /// Every architecture compiles each kernel, and the types are scattered among them.
 fn register_compilation(suite: &mut Suite) {
-    let keys = [KeyType::F16, KeyType::Bf16, I64, KeyType::F32, KeyType::U8];
+    let keys = [KeyType::F16, KeyType::Bf16, KeyType::I32, KeyType::F64, I64, KeyType::F32, KeyType::U8];
     for (device, key) in ARCHITECTURES.into_iter().zip(keys) {
         suite.test(format!("compile/sm_{}/random", device.architecture), &[Need::Nvrtc], move || {
             let random = &mut Rng::with_seed(0);

@@ -17,8 +17,15 @@ use crate::kernels::{ARCHITECTURES, H100, T4, compile};
 use crate::layout::{Layout, Placed};
 
 pub fn register(suite: &mut Suite) {
-    let others =
-        [(KeyType::U8, IndexType::I32), MAIN_TYPES[2], MAIN_TYPES[1], MAIN_TYPES[0], (KeyType::F64, IndexType::U32)];
+    let others = [
+        (KeyType::U8, IndexType::I32),
+        MAIN_TYPES[2],
+        MAIN_TYPES[0],
+        MAIN_TYPES[1],
+        MAIN_TYPES[1],
+        MAIN_TYPES[0],
+        (KeyType::F64, IndexType::U32),
+    ];
     for (device, types) in ARCHITECTURES.into_iter().zip(others) {
         let name = format!("compile/sm_{}/select/{}", device.architecture, label(types));
         suite.test(name, &[Need::Nvrtc], move || {
