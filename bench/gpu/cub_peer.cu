@@ -1,9 +1,19 @@
 // CUB's sorts and three-way partition behind a C interface, for the scoreboard to time. The product never uses it.
-#include <cstdint>
+//
+// With WITH_ORDINA, the same calls go through ordina.hpp instead.
+#ifdef WITH_ORDINA
+#include <ordina.hpp>
+namespace cub = ordina;
+#else
 #include <cub/device/device_partition.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
+#endif
+
+#include <cstdint>
 #include <cuda_bf16.h>
+
+struct NoValue {};
 
 // Mirrors `Call` in src/peer.rs.
 struct Call {
@@ -27,7 +37,7 @@ template <class Key, class Value> int sort(Call &call) {
   cub::DoubleBuffer<Key> keys(static_cast<Key *>(call.keys), static_cast<Key *>(call.sorted_keys));
   cub::DoubleBuffer<Value> values(static_cast<Value *>(call.values), static_cast<Value *>(call.sorted_values));
   auto run = [&](auto &&...arrays) {
-    if constexpr (std::is_same_v<Value, cub::NullType>)
+    if constexpr (std::is_same_v<Value, NoValue>)
       return cub::DeviceRadixSort::SortKeys(call.scratch, call.scratch_bytes, arrays..., call.len, call.begin_bit,
                                             call.end_bit, call.stream);
     else
@@ -35,7 +45,7 @@ template <class Key, class Value> int sort(Call &call) {
                                              call.end_bit, call.stream);
   };
   cudaError_t status;
-  if constexpr (std::is_same_v<Value, cub::NullType>)
+  if constexpr (std::is_same_v<Value, NoValue>)
     status = call.double_buffer ? run(keys) : run(keys.Current(), keys.Alternate());
   else
     status = call.double_buffer ? run(keys, values)
@@ -47,7 +57,7 @@ template <class Key, class Value> int sort(Call &call) {
 template <class Key, class Value> int sort_segments(Call &call) {
   auto keys = static_cast<const Key *>(call.keys);
   auto sorted_keys = static_cast<Key *>(call.sorted_keys);
-  if constexpr (std::is_same_v<Value, cub::NullType>)
+  if constexpr (std::is_same_v<Value, NoValue>)
     return cub::DeviceSegmentedSort::StableSortKeys(call.scratch, call.scratch_bytes, keys, sorted_keys, call.len,
                                                     call.segments, call.offsets, call.offsets + 1, call.stream);
   else
@@ -60,7 +70,7 @@ template <class Key, class Value> int sort_segments(Call &call) {
   extern "C" int cub_segmented_##key##_##value_bytes(Call *call) { return sort_segments<Key, Value>(*call); }
 
 SEGMENTED_PEER(u32, uint32_t, 4, uint32_t)
-SEGMENTED_PEER(f32, float, 0, cub::NullType)
+SEGMENTED_PEER(f32, float, 0, NoValue)
 SEGMENTED_PEER(f32, float, 8, uint64_t)
 SEGMENTED_PEER(bf16, __nv_bfloat16, 8, uint64_t)
 SEGMENTED_PEER(i64, int64_t, 8, uint64_t)
@@ -69,27 +79,27 @@ SEGMENTED_PEER(f64, double, 8, uint64_t)
 #define PEER(key, Key, value_bytes, Value)                                                                             \
   extern "C" int cub_sort_##key##_##value_bytes(Call *call) { return sort<Key, Value>(*call); }
 
-PEER(u8, uint8_t, 0, cub::NullType)
+PEER(u8, uint8_t, 0, NoValue)
 PEER(u8, uint8_t, 4, uint32_t)
 PEER(u8, uint8_t, 8, uint64_t)
-PEER(u16, uint16_t, 0, cub::NullType)
+PEER(u16, uint16_t, 0, NoValue)
 PEER(u16, uint16_t, 4, uint32_t)
-PEER(bf16, __nv_bfloat16, 0, cub::NullType)
+PEER(bf16, __nv_bfloat16, 0, NoValue)
 PEER(bf16, __nv_bfloat16, 4, uint32_t)
 PEER(bf16, __nv_bfloat16, 8, uint64_t)
-PEER(u32, uint32_t, 0, cub::NullType)
+PEER(u32, uint32_t, 0, NoValue)
 PEER(u32, uint32_t, 1, uint8_t)
 PEER(u32, uint32_t, 2, uint16_t)
 PEER(u32, uint32_t, 4, uint32_t)
 PEER(u32, uint32_t, 8, uint64_t)
 PEER(u32, uint32_t, 16, uint4)
-PEER(f32, float, 0, cub::NullType)
+PEER(f32, float, 0, NoValue)
 PEER(f32, float, 4, uint32_t)
-PEER(u64, uint64_t, 0, cub::NullType)
+PEER(u64, uint64_t, 0, NoValue)
 PEER(u64, uint64_t, 4, uint32_t)
 PEER(u64, uint64_t, 16, uint4)
 PEER(i64, int64_t, 8, uint64_t)
-PEER(f64, double, 0, cub::NullType)
+PEER(f64, double, 0, NoValue)
 PEER(f64, double, 4, uint32_t)
 
 // Mirrors `PartitionCall` in src/peer.rs.

@@ -5,20 +5,22 @@ import importlib.util
 import os
 import pkgutil
 import runpy
+import signal
 import sys
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
+from . import _native
 from ._autoinstall import AutoInstall
 
 USAGE = """\
 usage: python -m ordina SCRIPT [ARGS...]
        python -m ordina -m MODULE [ARGS...]
+       python -m ordina precompile --help
 
-Runs a Python program with Ordina as the kernel of PyTorch's sorts and selections, as after `ordina.torch.install()`."""
-# Words that are kept for commands, and so are never taken for scripts.
-RESERVED = ["precompile"]
+Runs a Python program with Ordina as the kernel of PyTorch's sorts and selections, as after `ordina.torch.install()`.
+`precompile` compiles GPU kernels ahead of time instead. To run a script of that name, write ./precompile."""
 
 
 def main(arguments: list[str]) -> None:
@@ -26,6 +28,10 @@ def main(arguments: list[str]) -> None:
     if target in ("-h", "--help"):
         print(USAGE)
         return
+    if target == "precompile":
+        # Python's own handler would not run until every kernel is compiled.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        sys.exit(_native.precompile(rest))
     is_module = target.startswith("-m")
     if is_module:
         target, *rest = ([target[2:]] if target[2:] else []) + rest or [""]
@@ -33,8 +39,6 @@ def main(arguments: list[str]) -> None:
         refuse(f"name a {'module' if is_module else 'script'} to run\n{USAGE}")
     if target.startswith("-"):
         refuse(f"there is no option {target}; Python's own options go before `-m ordina`\n{USAGE}")
-    if target in RESERVED and not is_module:
-        refuse(f"`{target}` is reserved for a command; to run a script of that name, write ./{target}")
     if importlib.util.find_spec("torch") is None:
         refuse("PyTorch is not installed, and running a program under Ordina needs 2.9 or later")
 

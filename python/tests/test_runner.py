@@ -83,7 +83,7 @@ def test_a_safe_path_stays_safe(folder, target):
         ("-m", "name a module"),
         ("-u report.py", "there is no option -u"),
         ("missing.py", "can't open file"),
-        ("precompile", "write ./precompile"),
+        ("precompile", "python -m ordina precompile: name a folder"),
     ],
 )
 def test_a_bad_command_is_refused(folder, command, message):

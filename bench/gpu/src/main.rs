@@ -33,6 +33,7 @@ Runs its words in order; with none, `rows`.
                    that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
                    threads, items and blocks per multiprocessor of the partition (p), finish (f), scatter (s),
                    network (n) or the plan of short rows (l); m65536 merges runs up to that length
+  header           from here on, the peer is Ordina itself through ordina.hpp, in place of CUB
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
 copies of the keys and values.";
@@ -70,6 +71,7 @@ fn run() -> Result<ExitCode> {
         match word.split_once('=').unwrap_or((word, "")) {
             ("rows", "") => report.rows()?,
             ("sweep", "") => report.sweep()?,
+            ("header", "") => report.bench.peer = peer::Peer::header()?,
             ("kernels", "") => report.shows_kernels = true,
             ("sizes", case) => drop(report.cases(sizes(case.parse()?))?),
             ("splits", case) => drop(report.cases(splits(case.parse()?))?),

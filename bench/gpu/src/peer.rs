@@ -49,12 +49,21 @@ pub type MarkIfDifferent = unsafe extern "C" fn(u64, u64, usize, u64, *mut c_voi
 pub struct Peer(Library);
 
 impl Peer {
-    /// Loads the library from beside this program.
-    pub fn load() -> Result<Self> {
-        let path = std::env::current_exe()?.with_file_name("libcub_peer.so");
+    /// Loads `libcub_peer.so` from beside this program.
+    pub fn cub() -> Result<Self> {
+        Self::load("libcub_peer.so", "bench/gpu/build-peer")
+    }
+
+    /// The same calls, compiled against `ordina.hpp`.
+    pub fn header() -> Result<Self> {
+        Self::load("libheader_peer.so", "scripts/pack c")
+    }
+
+    fn load(name: &str, maker: &str) -> Result<Self> {
+        let path = std::env::current_exe()?.with_file_name(name);
         // SAFETY: its initialisers only register its kernels.
         let library = unsafe { Library::new(&path) };
-        Ok(Self(library.map_err(|error| format!("{}: {error}; make it with bench/gpu/build-peer", path.display()))?))
+        Ok(Self(library.map_err(|error| format!("{}: {error}; make it with {maker}", path.display()))?))
     }
 
     pub fn sort(&self, case: &Case) -> Result<Sort> {

@@ -32,7 +32,7 @@ pub struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     pub fn new(queue: Queue<'a>) -> Result<Self> {
-        Ok(Self { random: (queue.allocate(0)?, 0), queue, peer: Peer::load()?, host_keys: Vec::new() })
+        Ok(Self { random: (queue.allocate(0)?, 0), queue, peer: Peer::cub()?, host_keys: Vec::new() })
     }
 
     pub fn properties(&self) -> Properties {

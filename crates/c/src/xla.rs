@@ -8,8 +8,8 @@ use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
-use ordina_core::{Backend, Error, ErrorKind, Job, Span};
-use ordina_dispatch::layout::{PerAxis, c_strides, key_named};
+use ordina_core::{Backend, Error, ErrorKind, Job, KeyType, Span};
+use ordina_dispatch::layout::{PerAxis, c_strides};
 use ordina_dispatch::{Executor, Layout, Operation, Place, Streams};
 use serde::Deserialize;
 
@@ -152,7 +152,7 @@ unsafe fn layouts(buffers: &Buffers, dtypes: &[Option<&str>], place: Place) -> R
 unsafe fn layout(buffer: &Buffer, dtype: &str, place: Place) -> Result<Layout, Failure> {
     // SAFETY: it has a dimension for each axis.
     let mut shape: PerAxis<_> = (0..buffer.rank as usize).map(|at| unsafe { *buffer.dims.add(at) } as usize).collect();
-    let key = key_named(dtype);
+    let key = KeyType::named(dtype);
     let item_bytes = match (abi::item_bytes(buffer.dtype), key.map(|key| key.bytes())) {
         (Some(4), Some(8)) if shape.pop() == Some(2) => 8,
         (Some(bytes), declared) if declared.is_none_or(|declared| declared == bytes) => bytes,

@@ -160,12 +160,13 @@ errors! {
     #[error("{name} is sm_{architecture}, but Ordina needs sm_75 (Turing) or later")]
     UnsupportedDevice = unsupported_device(name: String, architecture: u32),
 
-    /// NVRTC, which compiles the kernels on first use, is missing or cannot be loaded.
+    /// NVRTC, which compiles the kernels on first use, is missing or cannot be loaded. `advice` is empty, or says how to
+    /// compile the call's kernels ahead of time.
     #[error(
         "no usable NVRTC: {reason}; install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc` in the active \
-         environment (`nvidia-cuda-nvrtc-cu12` for a CUDA 12 driver), or set ORDINA_NVRTC to the library's path"
+         environment (`nvidia-cuda-nvrtc-cu12` for a CUDA 12 driver), or set ORDINA_NVRTC to the library's path{advice}"
     )]
-    NoCompiler = no_compiler(reason: String),
+    NoCompiler = no_compiler(reason: String, advice: String),
 
     /// NVRTC refused a kernel.
     #[error("kernel `{kernel}` did not compile for sm_{architecture}:\n{log}")]

@@ -24,6 +24,9 @@ pub struct Offsets {
     pub kind: IndexType,
     /// One row, which overlaps no output.
     pub array: Rows,
+    /// The address of the segments' ends, if they have their own. They are laid out as `array` is, which then has only
+    /// the starts.
+    pub ends: Option<usize>,
     /// The length of the array that they point into.
     pub len: usize,
     /// Whether a GPU call waits for them to be checked.
@@ -36,7 +39,7 @@ impl OffsetsArgument<'_> {
         let Self { kind, array, are_checked } = self;
         let segments = array.only_len("offsets")?.checked_sub(1).ok_or(Error::NoOffsets {})?;
         inputs.push(array.extent("offsets", kind.bytes(), kind.bytes())?);
-        Ok(Offsets { segments, kind, array: array.flattened(kind.bytes()), len, are_checked })
+        Ok(Offsets { segments, kind, array: array.flattened(kind.bytes()), ends: None, len, are_checked })
     }
 }
 
@@ -58,7 +61,8 @@ pub struct SegmentArguments<'a> {
 
 /// A segmented sort whose arguments have passed every check but that on the values of its offsets.
 ///
-/// Items before the first offset and after the last stay where they are, in the outputs too.
+/// Items before the first offset and after the last stay where they are, in the outputs too. If the segments have their
+/// own ends, the outputs are not written outside them.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SegmentsJob {
@@ -72,7 +76,25 @@ impl SegmentArguments<'_> {
     /// Checks the arguments, without touching the memory that they point to.
     pub fn check(self) -> Result<SegmentsJob> {
         let (len, mut inputs) = (self.arrays.keys.only_len("keys")?, Vec::new());
-        let (offsets, arrays) = (self.offsets.check(len, &mut inputs)?, self.arrays.check()?);
+        self.with_offsets(self.offsets.check(len, &mut inputs)?, inputs)
+    }
+
+    /// The same for CUB's segments, whose starts are the offsets. They may leave gaps and come in any order, and one
+    /// that does not end after its start is empty. Their values are never checked.
+    pub fn check_with_ends(self, ends: *mut u8) -> Result<SegmentsJob> {
+        let (OffsetsArgument { kind, array, .. }, bytes) = (self.offsets, self.offsets.kind.bytes());
+        let (len, segments) = (self.arrays.keys.only_len("keys")?, array.only_len("offsets")?);
+        let ends = Strided { address: ends, ..array };
+        let inputs = vec![array.extent("offsets", bytes, bytes)?, ends.extent("ends", bytes, bytes)?];
+        let (array, ends) = (array.flattened(bytes), Some(ends.address.addr()));
+        let job = self.with_offsets(Offsets { segments, kind, array, ends, len, are_checked: false }, inputs)?;
+        // A dense stand-in would be copied out whole, with its gaps.
+        let is_dense = job.arrays.arrays().all(Rows::has_contiguous_rows);
+        if is_dense { Ok(job) } else { Err(Error::Unsupported { what: "a strided array whose segments have ends" }) }
+    }
+
+    fn with_offsets(self, offsets: Offsets, mut inputs: Vec<ByteRange>) -> Result<SegmentsJob> {
+        let arrays = self.arrays.check()?;
         let sorted_payload = match self.arrays.payload {
             Payload::None => None,
             Payload::Values { bytes, output, .. } => Some(("sorted values", output, bytes)),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::options::Axes;
 use crate::span::ByteRange;
-use crate::{Error, Result, resolve_axis};
+use crate::{Error, Result, Span, resolve_axis};
 
 /// The most axes that an array can have.
 pub const MAX_RANK: usize = 64;
@@ -206,6 +206,12 @@ impl Strided<'_> {
         }
         isize::try_from(end - start).map_err(|_| too_long())?;
         Ok(ByteRange::of_bytes(argument, start..end))
+    }
+
+    /// Checks that it shares no bytes with the caller's scratch.
+    pub fn check_apart(&self, argument: &'static str, item_bytes: usize, scratch: Span) -> Result<()> {
+        let scratch = ByteRange::new("scratch", scratch, scratch.len, 1, 1)?;
+        scratch.join(&mut vec![self.extent(argument, item_bytes, 1)?])
     }
 
     /// Checks that no two items share memory: each axis must step over all of those with shorter strides.

@@ -5,14 +5,17 @@
 // Segments if there are offsets, and otherwise consecutive rows.
 struct Lines {
   const u8 *offsets;
+  const u8 *ends; // If segments have their own, the offsets are only their starts. They are then always listed.
   long long offset_stride;
   u64 segments, row_len;
   u64 len; // Of the whole array.
   u32 offset_bytes, is_unsigned;
 
   // A negative offset becomes a huge one.
-  INLINE u64 offset(u64 index) const {
-    const u8 *at = offsets + (long long)index * offset_stride;
+  INLINE u64 offset(u64 index) const { return read(offsets, index); }
+
+  INLINE u64 read(const u8 *array, u64 index) const {
+    const u8 *at = array + (long long)index * offset_stride;
     if (offset_bytes == 8)
       return *reinterpret_cast<const long long *>(at);
     const int narrow = *reinterpret_cast<const int *>(at);

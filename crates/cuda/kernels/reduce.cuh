@@ -1,6 +1,6 @@
 // Scans and reductions over a warp and over a block.
 #pragma once
-#include "base.cuh"
+#include "intrinsics.cuh"
 
 // `hardware` is the one-instruction form, which exists for 32-bit words from sm_80 on.
 struct Sum {

@@ -1,6 +1,6 @@
 // Copies a tile to shared memory, sixteen bytes at a time whatever its alignment.
 #pragma once
-#include "base.cuh"
+#include "intrinsics.cuh"
 
 // Bytes of global memory, at the same offset from a multiple of 16 as they have there.
 template <int BYTES> struct alignas(16) Stage {

@@ -1,10 +1,10 @@
 //! A CUDA stream as a back end.
 
-use ordina_core::{Backend, Grouping, Job, Result, Span, UniqueJob, UniqueLists, error};
+use ordina_core::{Backend, Error, Grouping, Job, Result, Span, UniqueJob, UniqueLists, error};
 
 use crate::launch::{Launcher, Observer, Plan};
 use crate::runtime::{Allocation, Mailbox, Queue, Stream};
-use crate::{Planner, sort, unique};
+use crate::{Planner, advice, unique};
 
 /// Up to this many items, a wait between the two steps of a unique would be a good part of the call. Avoiding it gains
 /// 1.05× to 1.13×.
@@ -106,11 +106,16 @@ impl<'a> Cuda<'a> {
     }
 
     /// The same for a unique whose number of results the host waits for.
-    fn awaiting_length<T>(&self, enqueue: impl FnOnce(&Queue<'_>) -> Result<T>) -> Result<T> {
+    fn awaiting_length<T>(&self, job: &UniqueJob, enqueue: impl FnOnce(&Queue<'_>) -> Result<T>) -> Result<T> {
         self.in_order(|queue| {
             queue.refuse_capture_for("size", "waiting for the number of unique values")?;
             enqueue(queue)
         })
+        .map_err(|error| self.advise(advice::Call::of_unique(job), error))
+    }
+
+    fn advise(&self, call: advice::Call, error: Error) -> Error {
+        call.advise(self.stream.device().properties().architecture, error)
     }
 }
 
@@ -130,7 +135,7 @@ impl Backend for Cuda<'_> {
             self.with_planner(|planner| {
                 planner.with_plan(job, address, |plan, bytes| match scratch {
                     Some(given) if given.len < bytes => {
-                        Err(error::scratch_too_small(given.len, as_queried(planner, job, bytes)?))
+                        Err(error::scratch_too_small(given.len, planner.as_queried(job, bytes)?))
                     }
                     None if bytes > 0 => {
                         queue.allocate(bytes).and_then(|pooled| planner.with_plan(job, pooled.address(), launch))
@@ -139,6 +144,7 @@ impl Backend for Cuda<'_> {
                 })
             })
         })
+        .map_err(|error| self.advise(advice::Call::of(job), error))
     }
 
     fn groups_scratch_bytes(&self, job: &UniqueJob) -> Result<usize> {
@@ -146,7 +152,7 @@ impl Backend for Cuda<'_> {
     }
 
     unsafe fn find_groups(&self, job: &UniqueJob, scratch: Option<Span>) -> Result<(unique::Groups, usize)> {
-        self.awaiting_length(|queue| {
+        self.awaiting_length(job, |queue| {
             let ((plan, pooled), device) =
                 (self.plan_unique(queue, job, scratch)?, self.with_planner(|planner| *planner.device()));
             let launcher = Launcher::new(queue, device, self.observer, |rehearsal| plan.rehearse_apart(rehearsal))?;
@@ -169,7 +175,7 @@ impl Backend for Cuda<'_> {
         if job.len > Mailbox::GREATEST {
             return Err(error::unsupported("counting the unique values of 2^32 items in one step"));
         }
-        self.awaiting_length(|queue| {
+        self.awaiting_length(job, |queue| {
             let ((plan, _pooled), mailbox) = (self.plan_unique(queue, job, scratch)?, Mailbox::new(queue)?);
             let lists = UniqueLists { length: Some(mailbox.address()), ..*lists };
             // SAFETY: the trait's contract covers the arrays, and the mailbox has room for a length of either width.
@@ -177,10 +183,4 @@ impl Backend for Cuda<'_> {
             mailbox.receive(queue)
         })
     }
-}
-
-/// What the size query says of a job that needs `bytes`. For a lone row that also serves every shorter one.
-fn as_queried(planner: &Planner, job: Job<'_>, bytes: usize) -> Result<usize> {
-    let flat = if let Job::Rows(job) = job { job.flat(0).filter(|_| job.rows == 1) } else { None };
-    flat.map_or(Ok(bytes), |job| sort::max_scratch_bytes(&job.shape, &planner.sort(&job.shape)))
 }

@@ -9,7 +9,7 @@ pub mod repack;
 pub mod scratch;
 
 pub use kernel::{Entry, Kernel, Tile};
-pub use launcher::{Launcher, Observer};
+pub use launcher::{KernelList, Launcher, Observer};
 use ordina_core::Result;
 
 /// How a job is to be done, with the addresses of its scratch.

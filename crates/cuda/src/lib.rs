@@ -5,6 +5,7 @@
 //!
 //! This crate is internal and may change in any release. Use the `ordina` crate.
 
+pub mod advice;
 mod backend;
 mod launch;
 pub mod partition;
@@ -19,6 +20,6 @@ pub mod sort;
 pub mod unique;
 
 pub use backend::Cuda;
-pub use launch::{Observer, Tile};
+pub use launch::{KernelList, Observer, Tile};
 pub use planner::Planner;
 pub use query::max_scratch_bytes;

@@ -1,4 +1,4 @@
-//! The three-way partition. `kernels/partition/scatter.cu` explains it, and documents its structs.
+//! The three-way partition. `kernels/partition/tile.cuh` explains it, and `scatter.cu` documents its structs.
 
 use std::fmt::Write;
 use std::mem::MaybeUninit;
@@ -15,7 +15,7 @@ use crate::runtime::Properties;
 
 static SCATTER: Entry<Partition> = entry!("partition/scatter.cu", "partition_scatter");
 
-/// Larger items would leave too few blocks room in shared memory.
+/// As `MAX_STAGED_BYTES` in the kernel.
 const LARGEST_STAGED: usize = 16;
 /// What a `Stage` has beyond its bytes.
 const STAGE_SLACK: usize = 16;
@@ -130,7 +130,6 @@ impl Plan<'_> {
             ("ITEM_BYTES", item_bytes),
             ("PIECE_BYTES", alignment(addresses | LARGEST_STAGED, item_bytes)),
             ("INDEX_BYTES", if counts_only || indices == 0 { 0 } else { job.index.bytes() }),
-            ("IS_STAGED", is_staged.into()),
             ("COUNTS_ONLY", counts_only.into()),
         ]);
         let kernel = kernel.with_shared(staged_bytes + tile.capacity() * size_of::<u16>() + 3 * STAGE_SLACK);

@@ -1,8 +1,8 @@
 //! From a job to its plan. This is the one place that names every operation.
 
-use ordina_core::{Job, Result, RowsJob, SortShape};
+use ordina_core::{Job, Result, RowsJob, SegmentsJob, SortShape};
 
-use crate::launch::{Launcher, Plan};
+use crate::launch::{KernelList, Launcher, Plan};
 use crate::runtime::{KernelSource, Properties};
 use crate::slices::{self, lexsort};
 use crate::sort::{self, rows, segments};
@@ -47,15 +47,46 @@ impl Planner {
         self.with_plan(job, 0, |_, bytes| Ok(bytes))
     }
 
+    /// Enough scratch for `job` wherever its arrays are, in place or not. For a flat sort, and for segments with their
+    /// own ends, it serves every shorter job too.
+    pub fn reusable_scratch_bytes(&self, job: Job<'_>) -> Result<usize> {
+        match job {
+            Job::Rows(row) if row.rows == 1 && row.flat(0).is_none() => {
+                rows::max_scratch_bytes(&row.shape, 1, true, &self.sort(&row.shape))
+            }
+            Job::Segments(SegmentsJob { arrays, offsets, .. }) if offsets.ends.is_some() => {
+                segments::max_scratch_bytes_with_ends(&arrays.shape, offsets.segments, &self.sort(&arrays.shape))
+            }
+            Job::Shuffle(&(mut in_place)) => {
+                in_place.shuffled = in_place.items;
+                Ok(self.scratch_bytes(Job::Shuffle(&in_place))?.max(self.scratch_bytes(job)?))
+            }
+            _ => self.as_queried(job, self.scratch_bytes(job)?),
+        }
+    }
+
+    /// What a query of the size says of a job that needs `bytes`. For a flat sort that also serves every shorter one.
+    pub(crate) fn as_queried(&self, job: Job<'_>, bytes: usize) -> Result<usize> {
+        let flat = if let Job::Rows(job) = job { job.flat(0).filter(|_| job.rows == 1) } else { None };
+        flat.map_or(Ok(bytes), |job| sort::max_scratch_bytes(&job.shape, &self.sort(&job.shape)))
+    }
+
     /// The kernels that `job` may launch.
     pub fn kernels(&self, job: Job<'_>) -> Result<Vec<KernelSource>> {
+        let list = KernelList::default();
+        self.list_kernels(job, &list).map(|()| list.into_sources())
+    }
+
+    /// Adds those to `list`.
+    pub fn list_kernels(&self, job: Job<'_>, list: &KernelList) -> Result<()> {
+        let launcher = &Launcher::listing(*self.device(), list);
         if let Job::Unique(job, _) = job {
             // The two steps apart launch all that they do together, and the kernel that answers a waiting host.
             let (plan, _) = unique::Plan::at(job, &self.slices(), 0)?;
-            return Launcher::list(*self.device(), |launcher| plan.rehearse_apart(launcher));
+            return plan.rehearse_apart(launcher);
         }
         // SAFETY: listing is a rehearsal, which touches no memory.
-        self.with_plan(job, 0, |plan, _| Launcher::list(*self.device(), |launcher| unsafe { plan.enqueue(launcher) }))
+        self.with_plan(job, 0, |plan, _| unsafe { plan.enqueue(launcher) })
     }
 
     /// Calls `then` with the plan for scratch at `address`, and the size of that scratch, which is the same at any.

@@ -21,7 +21,7 @@ pub use cache::cache_folder;
 pub use compiler::{KernelSource, compile, compile_into, find_or_compile, nvrtc_version};
 pub use device::Device;
 pub use event::Event;
-pub use kernel::{Kernel, Start};
+pub use kernel::{COMPILER_STACK_BYTES, Kernel, Start};
 pub use locate::{nvrtc_path, search_python_packages};
 pub(crate) use mailbox::Mailbox;
 pub use memory::Allocation;

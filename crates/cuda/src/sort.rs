@@ -105,10 +105,15 @@ impl Plan {
 
 /// The scratch that a sort of `shape` needs. It is enough for every shorter one too.
 pub fn max_scratch_bytes(shape: &SortShape, tuning: &Tuning) -> Result<usize> {
+    most_up_to(shape, |shape| Method::choose(shape, tuning).scratch_bytes(shape, tuning))
+}
+
+/// The most scratch that `bytes` gives for `shape` or a shorter one.
+fn most_up_to(shape: &SortShape, bytes: impl Fn(&SortShape) -> Result<usize>) -> Result<usize> {
     let mut shorter = *shape;
     classes::peak_lengths(shape.len).chain([shape.len]).try_fold(0, |most, len| {
         shorter.len = len;
-        Ok(most.max(Method::choose(&shorter, tuning).scratch_bytes(&shorter, tuning)?))
+        Ok(most.max(bytes(&shorter)?))
     })
 }
 

@@ -33,13 +33,18 @@ pub unsafe fn layout(tensor: &DLTensor) -> Result<Layout, String> {
     if !(0..=(MAX_RANK * MAX_RANK) as i32).contains(&tensor.ndim) {
         return Err(format!("it claims {} axes", tensor.ndim));
     }
+    if tensor.ndim > 0 && tensor.shape.is_null() {
+        return Err("it has axes but no shape".into());
+    }
     // SAFETY: the shape has a number for each axis, and so have the strides unless they are null.
     let per_axis = |first: *mut i64| (0..tensor.ndim as usize).map(move |axis| unsafe { *first.add(axis) });
-    let shape: PerAxis<_> = per_axis(tensor.shape).map(|len| len as usize).collect();
+    let shape =
+        per_axis(tensor.shape).map(|len| usize::try_from(len).map_err(|_| format!("it has an axis of length {len}")));
+    let shape: PerAxis<_> = shape.collect::<Result<_, _>>()?;
     let strides = if tensor.strides.is_null() {
         c_strides(&shape, item_bytes)
     } else {
-        per_axis(tensor.strides).map(|stride| (stride as isize).wrapping_mul(item_bytes as isize)).collect()
+        per_axis(tensor.strides).map(|stride| (stride as isize).saturating_mul(item_bytes as isize)).collect()
     };
     let address = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
     Ok(Layout { address, shape, strides, item_bytes, key, place })

@@ -3,7 +3,8 @@
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use ordina_core::Result;
+use ordina_core::{Job, Result};
+use ordina_cuda::Planner;
 use ordina_cuda::runtime::{Allocation, Device, Stream};
 pub use ordina_cuda::runtime::{nvrtc_path, search_python_packages};
 
@@ -40,6 +41,11 @@ pub fn synchronize(ordinal: usize) -> Result<()> {
     let idle_afterwards: Vec<_> = dropped.extract_if(.., |(own, _)| *own == ordinal).collect();
     drop(dropped);
     Device::new(ordinal)?.synchronize().map(|()| drop(idle_afterwards))
+}
+
+/// Enough scratch for `job` on GPU `ordinal`, wherever its arrays are.
+pub fn reusable_scratch_bytes(ordinal: usize, job: Job<'_>) -> Result<usize> {
+    Planner::Default(*Device::new(ordinal)?.properties()).reusable_scratch_bytes(job)
 }
 
 /// The number of the GPU that has this device address.

@@ -3,7 +3,7 @@
 use ordina_core::{AxisArguments, ExtentArgument, IndexType, Job, KeyType, KthArguments, KthOptions, LazyJob, LexKey};
 use ordina_core::{LexsortArguments, OffsetsArgument, ParameterArgument, PartitionArguments, Parts, Payload};
 use ordina_core::{QuantileArguments, QuantileIndices, QuantileOptions, RandpermJob, RawPredicate, Result};
-use ordina_core::{SearchArguments, SearchOptions, Seed, SegmentArguments, SortOptions, Span, Strided};
+use ordina_core::{SearchArguments, SearchOptions, Seed, SegmentArguments, ShuffleJob, SortOptions, Span, Strided};
 use ordina_core::{TopPArguments, TopkArguments, TopkOptions, UniqueArguments, UniqueLists, error};
 
 use crate::layout::Layout;
@@ -100,9 +100,13 @@ impl Operation {
                 let options = SortOptions::new().descending(descending);
                 let options = axis.map_or(options.flatten(), |axis| options.axis(axis));
                 let arrays = sort(inputs, outputs, bits.clone().map_or(options, |bits| options.bits(bits)))?;
-                match inputs.offsets(2, check)? {
-                    None => then(Job::Rows(&arrays.check()?)),
-                    Some(offsets) => then(Job::Segments(&SegmentArguments { arrays, offsets }.check()?)),
+                let segments = inputs.offsets(2, check)?.map(|offsets| SegmentArguments { arrays, offsets });
+                match (segments, inputs.optional(3, "ends")) {
+                    (None, _) => then(Job::Rows(&arrays.check()?)),
+                    (Some(segments), None) => then(Job::Segments(&segments.check()?)),
+                    (Some(segments), Some(Array(_, ends))) => {
+                        then(Job::Segments(&segments.check_with_ends(ends.address)?))
+                    }
                 }
             }
             Self::Topk { k, axis, largest, sorted, fill, check } => {
@@ -183,6 +187,11 @@ impl Operation {
                 let (output, seed) = (outputs.get(0, "output")?, inputs.seed(seed)?);
                 then(Job::LazyRandperm(&LazyJob::new(n, positions.clone(), output.strided(), output.key()?, seed)?))
             }
+            Self::Shuffle { seed } => {
+                let Array(_, items) = inputs.get(1, "items")?;
+                let shuffled = outputs.get(0, "shuffled items")?.of(items.item_bytes)?;
+                then(Job::Shuffle(&ShuffleJob::new(items.strided(), shuffled, items.item_bytes, inputs.seed(seed)?)?))
+            }
         })
     }
 }
@@ -246,19 +255,19 @@ fn lex_keys<'a>(inputs: Arrays<'a>, descending: &[bool]) -> Result<Vec<LexKey<'a
 
 fn partition<'a>(inputs: Arrays<'a>, outputs: Arrays<'a>, tests: [Test; 2]) -> Result<PartitionArguments<'static, 'a>> {
     let (items, (counts, index)) = (inputs.get(0, "items")?, outputs.get(1, "counts")?.indices()?);
-    let key = items.key()?;
+    let Layout { key, item_bytes, .. } = *items.1;
     let test = |at: usize, name| -> Result<_> {
         Ok(match tests[at] {
             Test::Mask => RawPredicate::Mask(inputs.get(1 + at, name)?.of(size_of::<bool>())?),
-            Test::Compare(comparison) => RawPredicate::Compare(comparison, inputs.get(1 + at, name)?.of(key.bytes())?),
+            Test::Compare(comparison) => RawPredicate::Compare(comparison, inputs.get(1 + at, name)?.of(item_bytes)?),
             Test::Within(interval) => RawPredicate::Within(interval),
         })
     };
-    let (values, indices) = (outputs.get(0, "values")?.span(key.bytes())?, outputs.span(2, "indices", index.bytes())?);
+    let (values, indices) = (outputs.get(0, "values")?.span(item_bytes)?, outputs.span(2, "indices", index.bytes())?);
     Ok(PartitionArguments {
         items: items.strided(),
-        item_bytes: key.bytes(),
-        key: Some(key),
+        item_bytes,
+        key,
         tests: [test(0, "first")?, test(1, "second")?],
         parts: Parts::Joined { values, indices },
         counts,

@@ -58,6 +58,17 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// A dense array at a made-up address, to plan with. Those with different `number`s, up to 250, do not overlap.
+    pub fn planned(number: usize, shape: &[usize], item_bytes: usize, key: Option<KeyType>) -> Self {
+        let (address, strides) = (Self::made_up_address(number), c_strides(shape, item_bytes));
+        Self { address, shape: shape.into(), strides, item_bytes, key, place: Place::Traced }
+    }
+
+    /// The address that [`Self::planned`] gives.
+    pub fn made_up_address(number: usize) -> *mut u8 {
+        std::ptr::without_provenance_mut((number + 1) << (usize::BITS - 8))
+    }
+
     /// The array as a job's arguments take it.
     pub fn strided(&self) -> Strided<'_> {
         Strided { address: self.address, shape: &self.shape, strides: &self.strides }
@@ -89,30 +100,6 @@ pub fn c_strides(shape: &[usize], item_bytes: usize) -> PerAxis<isize> {
         strides[axis - 1] = strides[axis].wrapping_mul(shape[axis].max(1) as isize);
     }
     strides
-}
-
-/// The name that NumPy, PyTorch, CuPy and JAX all give to this type.
-pub fn dtype_name(key: KeyType) -> &'static str {
-    match key {
-        KeyType::Bool => "bool",
-        KeyType::U8 => "uint8",
-        KeyType::U16 => "uint16",
-        KeyType::U32 => "uint32",
-        KeyType::U64 => "uint64",
-        KeyType::I8 => "int8",
-        KeyType::I16 => "int16",
-        KeyType::I32 => "int32",
-        KeyType::I64 => "int64",
-        KeyType::F16 => "float16",
-        KeyType::Bf16 => "bfloat16",
-        KeyType::F32 => "float32",
-        KeyType::F64 => "float64",
-    }
-}
-
-/// The type that [`dtype_name`] calls `name`.
-pub fn key_named(name: &str) -> Option<KeyType> {
-    KeyType::ALL.into_iter().find(|&key| dtype_name(key) == name)
 }
 
 /// The key type with NumPy's `kind` letter and this size.

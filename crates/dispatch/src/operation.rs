@@ -15,7 +15,8 @@ pub type Known = Option<PerAxis<f64>>;
 #[derive(Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the fields are the arguments of the same names in the manual")]
 pub enum Operation {
-    /// Keys, (values), (offsets) → (sorted keys), (sorted values, or without values the indices).
+    /// Keys, (values), (offsets), (ends) → (sorted keys), (sorted values, or without values the indices). Ends are laid
+    /// out as the offsets are.
     Sort { axis: Option<isize>, descending: bool, bits: Option<Range<u32>>, check: bool },
     /// Keys, (lengths), (offsets) → values, indices. `fill` has the bits of a key.
     Topk { k: usize, axis: Option<isize>, largest: bool, sorted: bool, fill: u64, check: bool },
@@ -37,6 +38,8 @@ pub enum Operation {
     Randperm { seed: u64 },
     /// (Seed) → output.
     LazyRandperm { n: u64, positions: Range<u64>, seed: u64 },
+    /// (Seed), items → shuffled items.
+    Shuffle { seed: u64 },
 }
 
 /// A predicate of a partition.

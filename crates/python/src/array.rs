@@ -2,7 +2,7 @@
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::{IndexType, KeyType, Span, Strided};
-use ordina_dispatch::layout::{Layout, Place, dtype_name};
+use ordina_dispatch::layout::{Layout, Place};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -185,7 +185,7 @@ impl<'py> Array<'py> {
         let object = match prototype {
             None => self.library.empty(&self.object, self.layout.place, shape, key)?,
             Some(prototype) => {
-                let arguments = (self.name.python, prototype, shape, key.map(dtype_name));
+                let arguments = (self.name.python, prototype, shape, key.map(KeyType::name));
                 library::inputs(prototype.py())?.call_method1("empty_like", arguments)?
             }
         };

@@ -1,7 +1,7 @@
 //! Inputs in another type, or on another device, than the one that they came in. No number changes on the way.
 
 use ordina_core::{Dim, Dims, KeyClass, KeyType};
-use ordina_dispatch::layout::{Layout, Place, dtype_name};
+use ordina_dispatch::layout::{Layout, Place};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -29,7 +29,7 @@ pub fn host_items(array: &Array<'_>) -> impl Iterator<Item = u64> {
 
 /// `values`, which are of type `from`, in the type `to` of `keys`. They must all keep their value.
 pub fn exactly<'py>(values: &Array<'py>, from: KeyType, keys: &Array<'py>, to: KeyType) -> PyResult<Array<'py>> {
-    let (py, name, wanted) = (values.object.py(), values.name, dtype_name(to));
+    let (py, name, wanted) = (values.object.py(), values.name, to.name());
     let rule = format!("`{}` has {wanted}", keys.name.python);
     if values.layout.place != Place::Cpu {
         // Looking at the values would wait for the GPU, so their type decides.

@@ -1,5 +1,6 @@
-//! Finding NVRTC among Python's packages.
+//! Finding NVRTC among Python's packages, and compiling with it ahead of time.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ordina_dispatch::gpu;
@@ -17,6 +18,13 @@ pub fn share_import_path(py: Python<'_>) -> PyResult<()> {
         Ok(())
     };
     SHARED.get_or_try_init(py, share).copied()
+}
+
+/// Runs `python -m ordina precompile`, and returns its exit status.
+#[pyfunction]
+pub fn precompile(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+    share_import_path(py)?;
+    Ok(py.detach(|| ordina_precompile::main("python -m ordina precompile", arguments)))
 }
 
 /// The NVRTC that would compile this process's kernels.

@@ -36,7 +36,7 @@ mod _native {
     #[pymodule_export]
     use crate::foreign::{ExchangeTable, GpuMemory, gpu_of, make_capsule, read_capsule, synchronize};
     #[pymodule_export]
-    use crate::gpu::nvrtc_path;
+    use crate::gpu::{nvrtc_path, precompile};
     #[pymodule_export]
     use crate::lexsort::lexsort;
     #[pymodule_export]

@@ -3,7 +3,7 @@
 use dlpark::ffi::{DLDataType, DLDataTypeCode};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
-use ordina_dispatch::layout::{Layout, Place, c_strides, dtype_name, key_named};
+use ordina_dispatch::layout::{Layout, Place, c_strides};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -155,7 +155,7 @@ impl<'py> Library<'py> {
             shape: shape.into(),
             strides: strides.into(),
             item_bytes,
-            key: key_named(dtype.to_str()?),
+            key: KeyType::named(dtype.to_str()?),
             place: gpu.map_or(Place::Cpu, |gpu| usize::try_from(gpu).map_or(Place::Traced, Place::Gpu)),
         };
         Ok((layout, None))
@@ -175,7 +175,7 @@ impl<'py> Library<'py> {
             return ndarray::empty(shape, key.map_or_else(|| Ok(like.dtype()), |key| ndarray::dtype_of(py, key))?);
         };
         let (lens, strides) = (PyTuple::new(py, shape)?, PyTuple::new(py, c_strides(shape, 1))?);
-        adapter.call_method1(intern!(py, "empty"), (like, place.gpu(), lens, strides, key.map(dtype_name)))
+        adapter.call_method1(intern!(py, "empty"), (like, place.gpu(), lens, strides, key.map(KeyType::name)))
     }
 
     pub fn has_int64(&self) -> PyResult<bool> {

@@ -6,7 +6,7 @@ use numpy::ndarray::arr0;
 use numpy::npyffi::{NPY_TYPES, PY_ARRAY_API};
 use numpy::{IntoPyArray, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::KeyType;
-use ordina_dispatch::layout::{Layout, PerAxis, Place, dtype_name, key_named, key_of_kind};
+use ordina_dispatch::layout::{Layout, PerAxis, Place, key_of_kind};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -33,18 +33,15 @@ pub fn key(dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Option<KeyType>> {
         return Ok(key_of_kind(dtype.kind(), dtype.itemsize()));
     }
     // Another package's type, such as ml_dtypes' bfloat16, whose kind says nothing.
-    Ok(key_named(dtype.typeobj().getattr(intern!(dtype.py(), "__name__"))?.cast::<PyString>()?.to_str()?))
+    Ok(KeyType::named(dtype.typeobj().getattr(intern!(dtype.py(), "__name__"))?.cast::<PyString>()?.to_str()?))
 }
 
 pub fn dtype_of(py: Python<'_>, key: KeyType) -> PyResult<Bound<'_, PyArrayDescr>> {
     match key {
         KeyType::I32 => Ok(numpy::dtype::<i32>(py)),
         KeyType::I64 => Ok(numpy::dtype::<i64>(py)),
-        _ => PyArrayDescr::new(py, dtype_name(key)).map_err(|_| {
-            PyTypeError::new_err(format!(
-                "`dtype` is {}, which NumPy has only once ml_dtypes is imported",
-                dtype_name(key)
-            ))
+        _ => PyArrayDescr::new(py, key.name()).map_err(|_| {
+            PyTypeError::new_err(format!("`dtype` is {}, which NumPy has only once ml_dtypes is imported", key.name()))
         }),
     }
 }

@@ -2,7 +2,6 @@
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use ordina_core::{Error, IndexType, KeyType, SortOptions};
-use ordina_dispatch::layout::key_named;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyTuple};
@@ -67,9 +66,9 @@ pub fn bits(bits: &Object<'_>, key: KeyType) -> PyResult<std::ops::Range<u32>> {
 /// The type that a name or any library's dtype object stands for, if it is a key type.
 pub fn dtype(dtype: &Object<'_>) -> PyResult<Option<KeyType>> {
     // Other libraries' dtypes print as "torch.int32" does.
-    let as_printed = || Ok(dtype.str()?.to_str()?.rsplit_once('.').and_then(|(_, name)| key_named(name)));
+    let as_printed = || Ok(dtype.str()?.to_str()?.rsplit_once('.').and_then(|(_, name)| KeyType::named(name)));
     if let Ok(name) = dtype.extract() {
-        if let Some(key) = key_named(name) {
+        if let Some(key) = KeyType::named(name) {
             return Ok(Some(key));
         }
     } else if dtype.get_type().module()? == "torch" {

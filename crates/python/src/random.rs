@@ -2,7 +2,6 @@
 
 use ordina_core::{KeyType, LazyJob, Seed, Strided};
 use ordina_dispatch::Operation;
-use ordina_dispatch::layout::dtype_name;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -147,7 +146,7 @@ fn new_output<'py>(
     let has_int64 = like.as_ref().map_or(Ok(true), |like| like.library.has_int64())?;
     let key = match (dtype.map(number_type).transpose()?, has_int64) {
         (Some(key), false) if key.bits() == 64 => {
-            return Err(PyValueError::new_err(format!("`dtype` is {}, which needs `jax_enable_x64`", dtype_name(key))));
+            return Err(PyValueError::new_err(format!("`dtype` is {}, which needs `jax_enable_x64`", key.name())));
         }
         (key, has_int64) => key.unwrap_or(if has_int64 { KeyType::I64 } else { KeyType::I32 }),
     };

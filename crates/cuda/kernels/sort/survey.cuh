@@ -14,7 +14,7 @@ struct Survey {
   u64 first_bad; // The number of the first bad offset, inverted.
   u64 longest;   // Of the long class, as is the total.
   u64 long_items;
-  u64 begin, end; // The first offset and the last.
+  u64 begin, end; // The first offset and the last. The items outside them are copied.
   // The same counts as the list is filled. They stay zero if an offset is bad, and then nothing is sorted.
   u64 listed[CLASSES];
   u64 listed_long_items;
@@ -39,6 +39,12 @@ struct Listing {
   // The thread's segment number `item`, which is empty past the last. Its end may lie before its start.
   INLINE ulonglong2 bounds(int item) const {
     u64 segment = segment_of(item);
+    if (lines.ends != nullptr) {
+      if (segment >= lines.segments)
+        return {};
+      const long long start = lines.offset(segment), end = lines.read(lines.ends, segment);
+      return start < end ? ulonglong2{u64(start), u64(end)} : ulonglong2{};
+    }
     return {lines.offset(min(segment, lines.segments)), lines.offset(min(segment + 1, lines.segments))};
   }
 

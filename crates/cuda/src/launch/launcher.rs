@@ -20,6 +20,17 @@ pub type Observer<'a> = &'a dyn Fn(&'static str) -> Result<()>;
 /// A kernel that is not loaded yet, and where it is to be kept.
 type Missing = (&'static Loaded, Variant, KernelSource);
 
+/// The kernels that some jobs may launch, each once.
+#[derive(Default)]
+pub struct KernelList(RefCell<Vec<Missing>>);
+
+impl KernelList {
+    /// In the order of their first launch.
+    pub fn into_sources(self) -> Vec<KernelSource> {
+        self.0.into_inner().into_iter().map(|(.., source)| source).collect()
+    }
+}
+
 /// Puts a job's kernels, copies and fills on a stream, or rehearses that.
 pub struct Launcher<'a> {
     /// The device that the plan is for. In a test that may be an older one than the stream's.
@@ -27,15 +38,15 @@ pub struct Launcher<'a> {
     /// It is `None` if the kernels are only being listed.
     queue: Option<&'a Queue<'a>>,
     /// In a rehearsal, the kernels that are not loaded yet.
-    missing: Option<RefCell<Vec<Missing>>>,
+    missing: Option<&'a KernelList>,
     follows_kernel: Cell<bool>,
     observer: Option<Observer<'a>>,
 }
 
 impl<'a> Launcher<'a> {
-    /// The kernels that `enqueue` may launch on such a device.
-    pub fn list(device: Properties, enqueue: impl Fn(&Launcher<'_>) -> Result<()>) -> Result<Vec<KernelSource>> {
-        Ok(Self::rehearse(device, None, enqueue)?.into_iter().map(|(.., source)| source).collect())
+    /// One that only adds to `list` the kernels that such a device would be given.
+    pub fn listing(device: Properties, list: &'a KernelList) -> Self {
+        Self { device, queue: None, missing: Some(list), follows_kernel: false.into(), observer: None }
     }
 
     /// A launcher for `queue`, once it has loaded every kernel that `enqueue` may launch.
@@ -45,22 +56,13 @@ impl<'a> Launcher<'a> {
         observer: Option<Observer<'a>>,
         enqueue: impl Fn(&Launcher<'_>) -> Result<()>,
     ) -> Result<Self> {
-        let missing = Self::rehearse(device, Some(queue), enqueue)?;
+        let list = KernelList::default();
+        enqueue(&Launcher { queue: Some(queue), ..Launcher::listing(device, &list) })?;
+        let missing = list.0.into_inner();
         if !missing.is_empty() {
             load(queue, device.architecture, missing)?;
         }
         Ok(Self { device, queue: Some(queue), missing: None, follows_kernel: false.into(), observer })
-    }
-
-    fn rehearse(
-        device: Properties,
-        queue: Option<&'a Queue<'a>>,
-        enqueue: impl Fn(&Launcher<'_>) -> Result<()>,
-    ) -> Result<Vec<Missing>> {
-        let rehearsal =
-            Self { device, queue, missing: Some(vec![].into()), follows_kernel: false.into(), observer: None };
-        enqueue(&rehearsal)?;
-        Ok(rehearsal.missing.unwrap_or_default().into_inner())
     }
 
     /// The stream, unless this is a rehearsal. A plan that asks the device a question gets no answer in one, and must
@@ -124,7 +126,7 @@ impl<'a> Launcher<'a> {
             all.iter().find(|own| own.0 == device && own.1 == *variant).map(|own| own.2)
         });
         let as_missing = || (&entry.loaded, variant.clone(), kernel.source(architecture));
-        if let Some(missing) = &self.missing {
+        if let Some(KernelList(missing)) = self.missing {
             let is_same = |listed: &Missing| ptr::eq(listed.0, &entry.loaded) && listed.1 == *variant;
             if loaded.is_none() && !missing.borrow().iter().any(is_same) {
                 missing.borrow_mut().push(as_missing());

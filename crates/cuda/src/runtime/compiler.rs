@@ -53,7 +53,7 @@ pub fn compile(source: &KernelSource, architecture: u32) -> Result<Vec<u8>> {
     let nvrtc = Nvrtc::get()?;
     if !nvrtc.knows(architecture) {
         let reason = format!("{} is too old for sm_{architecture}", NvrtcFile::get()?.path.display());
-        return Err(error::no_compiler(reason));
+        return Err(error::no_compiler(reason, String::new()));
     }
     let cubin = nvrtc.compile(source, &source.options(architecture));
     cubin.map_err(|log| error::compile(source.name, architecture, log))

@@ -11,7 +11,7 @@ use super::driver::{self, answer};
 use super::{Device, Queue, sys};
 
 /// The compiler recurses deeply, so its threads get what a main thread has.
-const COMPILER_STACK_BYTES: usize = 8 << 20;
+pub const COMPILER_STACK_BYTES: usize = 8 << 20;
 
 /// Graphs can record an early start from CUDA 12.3 on.
 const EARLY_STARTS_SINCE: u32 = 12030;

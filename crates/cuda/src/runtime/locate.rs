@@ -45,7 +45,7 @@ impl NvrtcFile {
     /// The copy that this process uses: `ORDINA_NVRTC`, or else the newest that the driver can run the output of.
     pub fn get() -> Result<&'static Self> {
         static FILE: LazyLock<Result<NvrtcFile, String>> = LazyLock::new(NvrtcFile::choose);
-        FILE.as_ref().map_err(|reason| error::no_compiler(reason.clone()))
+        FILE.as_ref().map_err(|reason| error::no_compiler(reason.clone(), String::new()))
     }
 
     fn choose() -> Result<Self, String> {

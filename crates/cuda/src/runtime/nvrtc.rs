@@ -42,6 +42,7 @@ impl Nvrtc {
         let unloadable = |error: libloading::Error| {
             error::no_compiler(
                 error.source().map_or_else(|| format!("{}: {error}", file.path.display()), ToString::to_string),
+                String::new(),
             )
         };
         LOADED.get_or_init(|| Self::load(file).map_err(unloadable)).as_ref().map_err(Error::clone)

@@ -29,6 +29,7 @@ mirrored! {
     #[derive(Default)]
     pub struct Lines {
         offsets: u64,
+        ends: u64,
         offset_stride: i64,
         segments: u64,
         /// It is 0 for segments.
@@ -47,6 +48,7 @@ impl Lines {
     pub fn segments(offsets: &Offsets) -> Self {
         Self {
             offsets: offsets.array.address.addr() as u64,
+            ends: offsets.ends.unwrap_or(0) as u64,
             offset_stride: offsets.array.inner.even_stride(0).expect("offsets have one axis") as i64,
             segments: offsets.segments as u64,
             row_len: 0,

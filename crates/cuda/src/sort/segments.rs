@@ -30,9 +30,11 @@ fn merged_up_to(tuning: &Tuning) -> usize {
 }
 
 impl Layout {
-    fn new(shape: &SortShape, segments: usize, tuning: &Tuning, mut carver: Carver) -> Self {
+    fn new(shape: &SortShape, segments: usize, has_ends: bool, tuning: &Tuning, mut carver: Carver) -> Self {
         let tables = Tables::new(shape, segments, tuning, &mut carver);
-        let runs = (shape.len <= merged_up_to(tuning)).then(|| merge::Plan::new(shape, shape.len, &mut carver));
+        // The merge searches the offsets, so it needs segments that follow each other.
+        let is_merged = !has_ends && shape.len <= merged_up_to(tuning);
+        let runs = is_merged.then(|| merge::Plan::new(shape, shape.len, &mut carver));
         let max_long = Workload::most(shape, if runs.is_some() { 0 } else { segments }, tuning).long;
         let mut layout = Self { tables, runs, max_long, scratch_bytes: carver.bytes(), rest: carver };
         if max_long.roots > 0 {
@@ -80,7 +82,8 @@ impl<'a> Plan<'a> {
         let mut carver = Carver::for_sort(&job.arrays.shape, scratch)?;
         let repacking = Repacking::new(&job.arrays, |array, _| array.has_contiguous_rows(), &mut carver);
         let tuning = tuning.for_segments(&repacking.job.shape);
-        let layout = Layout::new(&repacking.job.shape, job.offsets.segments, &tuning, carver);
+        let layout =
+            Layout::new(&repacking.job.shape, job.offsets.segments, job.offsets.ends.is_some(), &tuning, carver);
         let bytes = layout.scratch_bytes;
         Ok((Self { job, repacking, tuning, layout }, bytes))
     }
@@ -113,7 +116,14 @@ pub fn max_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuni
     if is_strided {
         Repacking::take_max(shape, &mut carver);
     }
-    Ok(Layout::new(shape, count, &tuning.for_segments(shape), carver).scratch_bytes)
+    Ok(Layout::new(shape, count, false, &tuning.for_segments(shape), carver).scratch_bytes)
+}
+
+/// Enough scratch for up to `count` segments with their own ends, in arrays of `shape` or shorter ones.
+pub(crate) fn max_scratch_bytes_with_ends(shape: &SortShape, count: usize, tuning: &Tuning) -> Result<usize> {
+    super::most_up_to(shape, |shape| {
+        Ok(Layout::new(shape, count, true, &tuning.for_segments(shape), Carver::for_sort(shape, 0)?).scratch_bytes)
+    })
 }
 
 /// The lengths after which segments of these types take another path, besides the powers of two, ascending.

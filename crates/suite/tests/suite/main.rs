@@ -23,6 +23,7 @@ mod machine;
 mod memory;
 mod on_gpu;
 mod partition;
+mod precompiled;
 mod random;
 mod reliability;
 mod select;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
     reliability::register(&mut suite);
     large::register(&mut suite);
     toolchain::register(&mut suite);
+    precompiled::register(&mut suite);
     kernels::register(&mut suite);
     suite.run()
 }

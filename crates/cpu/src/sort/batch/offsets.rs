@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ordina_core::{IndexType, Result};
+use ordina_core::{IndexType, Result, error};
 
 use crate::base::{Column, GOLDEN_RATIO, Team};
 use crate::sort::{COUNTED_KEYS, Tuning};
@@ -29,6 +29,9 @@ impl Offsets {
     /// # Safety
     /// The offsets stay valid while the result is in use.
     pub unsafe fn checked(given: &ordina_core::Offsets, tuning: &Tuning) -> Result<Self> {
+        if given.ends.is_some() {
+            return Err(error::unsupported("segments with their own ends on the CPU"));
+        }
         let (first, stride) = (Column::first_of(&given.array), given.array.inner.even_stride(0));
         let (stride, len) = (stride.expect("offsets have one axis"), given.len);
         let this = Self { first, stride, kind: given.kind, segments: given.segments, covered: 0..0, max_len: 0 };

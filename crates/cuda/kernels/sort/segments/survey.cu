@@ -15,8 +15,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) segments_survey(co
     bounds[item] = listing.bounds(item);
   __syncthreads();
   if (blockIdx.x == 0 && threadIdx.x == 0) {
-    survey.begin = listing.lines.offset(0);
-    survey.end = listing.lines.offset(listing.lines.segments);
+    const Lines &lines = listing.lines;
+    survey.begin = lines.ends == nullptr ? lines.offset(0) : 0;
+    survey.end = lines.ends == nullptr ? lines.offset(lines.segments) : lines.len;
   }
 
   UNROLL

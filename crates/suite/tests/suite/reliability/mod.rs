@@ -2,7 +2,7 @@
 
 mod absurd;
 mod differential;
-mod draws;
+pub mod draws;
 mod each_kernel;
 mod leaks;
 pub mod operations;
