@@ -1,5 +1,6 @@
 // Ranking: from each item's digit to its place in the tile once that is grouped by digit.
 #pragma once
+#include "base.cuh"
 #include "reduce.cuh"
 
 constexpr int RADIX = 1 << DIGIT_BITS;
