@@ -25,12 +25,12 @@ fn pointer(address: u64) -> *mut u8 {
 impl Job {
     /// Takes the addresses of keys and values, and that of the offsets with their number.
     pub fn new(case: &Case, input: [u64; 2], sorted: [u64; 2], offsets: (u64, usize)) -> Result<Self> {
-        let lens = if let Split::Rows(len) = case.split { vec![case.len / len, len] } else { vec![case.len] };
+        let lens: &[usize] = if let Split::Rows(len) = case.split { &[case.len / len, len] } else { &[case.len] };
         let strides = [case.key.bytes(), case.value_bytes]
             .map(|bytes| [lens[lens.len() - 1] * bytes, bytes].map(|stride| stride as isize));
         let [[keys, input], [sorted_keys, output]] = [input, sorted].map(|addresses| {
             let strides = |column: usize| &strides[column][2 - lens.len()..];
-            [0, 1].map(|column| Strided { address: pointer(addresses[column]), shape: &lens, strides: strides(column) })
+            [0, 1].map(|column| Strided { address: pointer(addresses[column]), shape: lens, strides: strides(column) })
         });
         let payload = match case.value_bytes {
             0 => Payload::None,
@@ -76,12 +76,19 @@ impl Job {
     pub unsafe fn sort(
         &self,
         stream: &Stream,
-        tuning: &Tuning,
+        tuning: Option<&Tuning>,
         scratch: (u64, usize),
         launched: Option<Observer<'_>>,
     ) -> Result<()> {
         let scratch = Some(Span { address: pointer(scratch.0), len: scratch.1 });
         // SAFETY: the caller owns the arrays and the scratch, and every tuning here is made for its job.
-        unsafe { Cuda::new(stream).planned_by(&Planner::Sort(*tuning), launched).run(self.checked(), scratch) }
+        unsafe {
+            match tuning {
+                None => Cuda::new(stream).run(self.checked(), scratch),
+                Some(tuning) => {
+                    Cuda::new(stream).planned_by(&Planner::Sort(*tuning), launched).run(self.checked(), scratch)
+                }
+            }
+        }
     }
 }

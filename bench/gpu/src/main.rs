@@ -45,6 +45,8 @@ struct Report<'a> {
     bench: Bench<'a>,
     shows_kernels: bool,
     all_agree: bool,
+    /// The bars are for CUB alone.
+    has_bars: bool,
 }
 
 fn main() -> ExitCode {
@@ -64,14 +66,15 @@ fn run() -> Result<ExitCode> {
         words.push("rows".into());
     }
     let stream = Stream::new(&Device::new(0)?)?;
-    let mut report = Report { bench: Bench::new(stream.enter()?)?, shows_kernels: false, all_agree: true };
+    let mut report =
+        Report { bench: Bench::new(stream.enter()?)?, shows_kernels: false, all_agree: true, has_bars: true };
     println!("{}", stream.device().name());
     println!("{:44} {:>8} {:>8} {:>6} {:>5} {:>7}", "", "ours ms", "CUB ms", "ratio", "copy", "scratch");
     for word in &words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("rows", "") => report.rows()?,
             ("sweep", "") => report.sweep()?,
-            ("header", "") => report.bench.peer = peer::Peer::header()?,
+            ("header", "") => (report.bench.peer, report.has_bars) = (peer::Peer::header()?, false),
             ("kernels", "") => report.shows_kernels = true,
             ("sizes", case) => drop(report.cases(sizes(case.parse()?))?),
             ("splits", case) => drop(report.cases(splits(case.parse()?))?),
@@ -95,7 +98,7 @@ impl Report<'_> {
             return Ok(peer_ms / ms);
         }
         let trial = self.bench.trial(case)?;
-        let outcome = trial.time_ours(&trial.default_tuning()?)?;
+        let outcome = trial.time_ours(None)?;
         self.all_agree &= print_line(&format!("{name:4}{case}"), &trial, &outcome, bar, self.shows_kernels);
         Ok(trial.peer_ms / outcome.ms)
     }
@@ -105,7 +108,8 @@ impl Report<'_> {
     }
 
     fn rows(&mut self) -> Result<()> {
-        let ratios = SCOREBOARD.iter().map(|&(name, case, bar)| self.case(name, case.parse()?, Some(bar)));
+        let ratios =
+            SCOREBOARD.iter().map(|&(name, case, bar)| self.case(name, case.parse()?, self.has_bars.then_some(bar)));
         println!("geometric mean {:.2}", geometric_mean(&ratios.collect::<Result<Vec<_>>>()?));
         Ok(())
     }
@@ -146,7 +150,7 @@ impl Report<'_> {
         stream.enter()?.load(&sources)?;
         println!("{case}");
         for (name, tuning) in choices {
-            self.all_agree &= print_line(&name, &trial, &trial.time_ours(&tuning)?, None, true);
+            self.all_agree &= print_line(&name, &trial, &trial.time_ours(Some(&tuning))?, None, true);
         }
         Ok(())
     }

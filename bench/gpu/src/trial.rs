@@ -147,20 +147,22 @@ impl Trial<'_> {
         Ok(Job::new(&self.case, self.source(), self.sorted.addresses(), (self.offsets.0.address(), self.offsets.1))?)
     }
 
-    pub fn time_ours(&self, tuning: &Tuning) -> Result<Outcome> {
-        let (queue, job) = (&self.bench.queue, self.job()?);
+    /// As in a program, the time includes checking the arguments, and choosing the tuning unless one is forced.
+    pub fn time_ours(&self, forced: Option<&Tuning>) -> Result<Outcome> {
+        let (queue, job, default) = (&self.bench.queue, self.job()?, self.default_tuning()?);
+        let tuning = forced.unwrap_or(&default);
         let scratch_bytes = job.scratch_bytes(tuning)?;
         let memory = queue.allocate(scratch_bytes)?;
         let scratch = (memory.address(), scratch_bytes);
         // SAFETY: the trial owns the job's arrays and the scratch, all on this stream.
-        let ms = self.median(|| Ok(unsafe { job.sort(queue.stream(), tuning, scratch, None) }?))?;
+        let ms = self.median(|| Ok(unsafe { self.job()?.sort(queue.stream(), forced, scratch, None) }?))?;
 
         // Overwriting the result shows a sort that writes too little.
         self.copy(self.sorted.addresses(), self.input)?;
         let events = std::cell::RefCell::new(vec![("", queue.record()?)]);
         let record = |name| queue.record().map(|event| events.borrow_mut().push((name, event)));
         // SAFETY: the job's arrays and the scratch are this trial's own allocations.
-        unsafe { job.sort(queue.stream(), tuning, scratch, Some(&record)) }?;
+        unsafe { job.sort(queue.stream(), Some(tuning), scratch, Some(&record)) }?;
         let events = events.into_inner();
         let kernels =
             events.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.elapsed_since(&pair[0].1)?.as_secs_f64() * 1e3)));

@@ -97,12 +97,14 @@ template <class Key> void sort_keys(int len) {
       },
       [&] { sorted.save(); });
 
+  // Where CUB puts a zero in a descending sort of some of a float's bits depends on the length.
+  const int begin_bit = std::is_integral_v<Key> ? 3 : 0, end_bit = 8 * sizeof(Key) - begin_bit;
   cub::DoubleBuffer<Key> buffer;
   run(
       fill,
       [&](void *scratch, size_t &bytes) {
         buffer = cub::DoubleBuffer<Key>(keys.data, sorted.data);
-        return cub::DeviceRadixSort::SortKeysDescending(scratch, bytes, buffer, len, 3, 8 * sizeof(Key) - 1, stream);
+        return cub::DeviceRadixSort::SortKeysDescending(scratch, bytes, buffer, len, begin_bit, end_bit, stream);
       },
       [&] { sorted.save(buffer.Current()); });
 }
@@ -227,11 +229,11 @@ int main(int count, char **arguments) {
   if (count != 2 || (results = std::fopen(arguments[1], "wb")) == nullptr)
     return std::fprintf(stderr, "usage: %s FILE\n", arguments[0]), 2;
   CHECK(cudaStreamCreate(&stream));
-  for (const int len : {0, 1, 777, 20011, 150001, 1300021}) {
+  for (const int len : {0, 1, 777, 20011, 130001, 1100021}) {
     sort_keys<int32_t>(len), sort_keys<__nv_bfloat16>(len);
     sort_pairs<uint64_t, uint32_t>(len), sort_pairs<float, __half>(len);
-    sort_segments(len, 0), sort_segments(len, 7), sort_segments(len, 5000);
-    partition<uint8_t>(len), partition<int32_t>(len), partition<Vector<3>>(len), partition<Vector<10>>(len);
+    sort_segments(len, 0), sort_segments(len, 7), sort_segments(len, 250), sort_segments(len, 5000);
+    partition<uint8_t>(len), partition<int32_t>(len), partition<Vector<3>>(len / 3), partition<Vector<10>>(len / 10);
   }
   return std::fclose(results);
 }

@@ -42,7 +42,7 @@ impl Execution {
     ///
     /// The tensors and the scratch are memory of their device, the stream is of its primary context, and the query can
     /// be written.
-    pub unsafe fn run(
+    unsafe fn run(
         self,
         operation: &Operation,
         inputs: &mut [Option<Tensor>],
@@ -91,7 +91,7 @@ impl Execution {
     /// # Safety
     ///
     /// As for [`Backend::run`] on `place`, and the stream is of its primary context.
-    unsafe fn run_job(self, place: Place, job: Job<'_>, scratch: Option<Span>) -> Result<()> {
+    pub unsafe fn run_job(self, place: Place, job: Job<'_>, scratch: Option<Span>) -> Result<()> {
         let streams = Streams { own: Some(self.stream.expose_provenance()), others: Vec::new() };
         // SAFETY: the executor ends with this call, on this thread.
         unsafe {

@@ -2,23 +2,23 @@
 //! to name the types.
 
 use std::ffi::{c_int, c_void};
-use std::ptr;
+use std::slice;
 
-use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType, DLTensor};
-use ordina_core::{Error, Result};
-use ordina_dispatch::Operation;
+use dlpark::ffi::{DLDataType, DLDataTypeCode};
+use ordina_core::{AxisArguments, Error, IndexType, Job, KeyType, OffsetsArgument, Payload, Result, SegmentArguments};
+use ordina_core::{SortArguments, SortOptions, Span, Strided, error};
+use ordina_dispatch::{Layout, Place, dlpack, gpu};
 
 use crate::call::Execution;
-use crate::status::{Status, report};
-use crate::tensor::{Flag, Tensor, WithSize, sized};
+use crate::status::{Status, invalid, report};
+use crate::tensor::{Flag, WithSize, sized};
 
 /// An array of `ordina::detail::Sort`, with its sorted copy or, for the starts of segments, their ends. It is absent if
 /// its type has no bits.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 struct Pair {
-    first: *mut c_void,
-    second: *mut c_void,
+    addresses: [*mut u8; 2],
     count: i64,
     code: u8,
     bits: u8,
@@ -41,46 +41,95 @@ struct Sort {
 }
 
 impl Pair {
-    fn tensors(mut self, names: [&'static str; 2], device_id: i32) -> Result<[Option<Tensor>; 2]> {
-        let (dtype, shape) = (
-            DLDataType { code: dlpark::ffi::DLDataTypeCode(self.code), bits: self.bits, lanes: 1 },
-            &raw mut self.count,
-        );
-        let tensor = |name, data| {
-            let device = DLDevice { device_type: DLDeviceType::CUDA, device_id };
-            let tensor = DLTensor { data, device, ndim: 1, dtype, shape, strides: ptr::null_mut(), byte_offset: 0 };
-            // SAFETY: the shape has one number, for its one axis.
-            (dtype.bits > 0).then(|| unsafe { Tensor::new(name, &tensor) }).transpose()
-        };
-        Ok([tensor(names[0], self.first)?, tensor(names[1], self.second)?])
+    fn key(self) -> Option<KeyType> {
+        dlpack::key_of(DLDataType { code: DLDataTypeCode(self.code), bits: self.bits, lanes: 1 })
+    }
+
+    fn item_bytes(self) -> usize {
+        usize::from(self.bits / 8)
+    }
+
+    /// If it is `number` among the pairs of a query, its arrays get made-up addresses.
+    fn spans(self, names: [&'static str; 2], number: Option<usize>) -> Result<[Span; 2]> {
+        let len =
+            usize::try_from(self.count).map_err(|_| invalid(names[0], format!("{} long", self.count), "at least 0"))?;
+        let addresses =
+            number.map_or(self.addresses, |number| [0, 1].map(|at| Layout::made_up_address(2 * number + at)));
+        match addresses.iter().position(|address| address.is_null() && len > 0 && self.bits > 0) {
+            Some(at) => Err(invalid(names[at], "NULL", "the address of its items")),
+            None => Ok(addresses.map(|address| Span { address, len })),
+        }
     }
 }
 
+const NAMES: [[&str; 2]; 3] = [["keys", "sorted keys"], ["values", "sorted values"], ["offsets", "ends"]];
+
 impl Sort {
-    /// # Safety
-    ///
-    /// As for [`Execution::run`].
-    unsafe fn run(&self, [begin, end]: [i32; 2], execution: Execution) -> Result<()> {
-        let [keys, sorted_keys] = self.keys.tensors(["keys", "sorted keys"], self.device)?;
-        let [values, sorted_values] = self.values.tensors(["values", "sorted values"], self.device)?;
-        let [starts, ends] = self.segments.tensors(["offsets", "ends"], self.device)?;
-        let (descending, bits) = (self.descending.get(), Some(begin as u32..end as u32));
-        let operation = Operation::Sort { axis: Some(0), descending, bits, check: false };
-        // SAFETY: this function has that one's contract.
-        unsafe { execution.run(&operation, &mut [keys, values, starts, ends], &mut [sorted_keys, sorted_values]) }
+    fn pairs(&self) -> [Pair; 3] {
+        [self.keys, self.values, self.segments]
     }
 
-    /// Programs ask once and then sort by fewer bits, since CUB never needs more for those. It is not 0, so that the
-    /// scratch is not null.
+    fn spans(&self, is_query: bool) -> Result<[[Span; 2]; 3]> {
+        let [keys, values, segments] = [0, 1, 2].map(|at| self.pairs()[at].spans(NAMES[at], is_query.then_some(at)));
+        Ok([keys?, values?, segments?])
+    }
+
+    /// A short sort takes so few microseconds that a call does not go through tensors and layouts.
+    fn with_job<T>(&self, spans: &[[Span; 2]; 3], end_bit: i32, then: impl FnOnce(Job<'_>) -> Result<T>) -> Result<T> {
+        let [[keys, sorted_keys], [input, output], [starts, ends]] = *spans;
+        let key = self.keys.key().ok_or_else(|| error::item_type("keys", "bools, integers or floats"))?;
+        let options = SortOptions::new().descending(self.descending.get()).bits(self.begin_bit as u32..end_bit as u32);
+        let bytes = self.values.item_bytes();
+        if self.segments.bits == 0 {
+            let payload = if bytes == 0 { Payload::None } else { Payload::Values { bytes, input, output } };
+            return then(Job::Sort(
+                &SortArguments { key, keys, sorted_keys: Some(sorted_keys), payload, options }.check()?,
+            ));
+        }
+        let strides = self.pairs().map(|pair| pair.item_bytes() as isize);
+        let strided = |span: Span, pair: usize| Strided {
+            address: span.address,
+            shape: slice::from_ref(&spans[pair][0].len),
+            strides: &strides[pair..=pair],
+        };
+        let payload = if bytes == 0 {
+            Payload::None
+        } else {
+            Payload::Values { bytes, input: strided(input, 1), output: strided(output, 1) }
+        };
+        let arrays =
+            AxisArguments { key, keys: strided(keys, 0), sorted_keys: Some(strided(sorted_keys, 0)), payload, options };
+        let kind =
+            self.segments.key().and_then(IndexType::of).ok_or_else(|| error::item_type("offsets", "integers"))?;
+        let offsets = OffsetsArgument { kind, array: strided(starts, 2), are_checked: false };
+        then(Job::Segments(&SegmentArguments { arrays, offsets }.check_with_ends(ends.address)?))
+    }
+
+    /// Programs ask once and then sort by fewer bits, since CUB never needs more for those. It is not 0, so that the scratch
+    /// is not null.
     fn scratch_bytes(&self) -> Result<usize> {
         // The method changes at one and at two bytes.
-        let (begin, end) = (self.begin_bit, self.end_bit);
-        let ends = [8, 16].map(|bits| begin.saturating_add(bits)).into_iter().filter(|&fewer| fewer < end);
-        [end].into_iter().chain(ends).try_fold(1, |most, end| {
-            let mut bytes = 0;
-            // SAFETY: a query writes only its answer.
-            unsafe { self.run([begin, end], Execution { scratch_query: &mut bytes, ..Execution::default() }) }?;
-            Ok(most.max(bytes))
+        let ends =
+            [8, 16].map(|bits| self.begin_bit.saturating_add(bits)).into_iter().filter(|&end| end < self.end_bit);
+        let spans = self.spans(true)?;
+        [self.end_bit].into_iter().chain(ends).try_fold(1, |most, end| {
+            self.with_job(&spans, end, |job| Ok(gpu::reusable_scratch_bytes(self.device as usize, job)?.max(most)))
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The arrays and the scratch are memory of the device, and the stream is of its primary context.
+    unsafe fn run(&self, scratch: Span) -> Result<()> {
+        let spans = self.spans(false)?;
+        self.with_job(&spans, self.end_bit, |job| {
+            for (at, side) in (0..3).flat_map(|at| [(at, 0), (at, 1)]) {
+                let (Span { address, len }, bytes) = (spans[at][side], self.pairs()[at].item_bytes());
+                Strided { address, shape: &[len * bytes], strides: &[1] }.check_apart(NAMES[at][side], 1, scratch)?;
+            }
+            let execution = Execution { stream: self.stream, ..Execution::default() };
+            // SAFETY: the job is made of the caller's arrays, which the scratch does not overlap.
+            unsafe { execution.run_job(Place::Gpu(self.device as usize), job, Some(scratch)) }
         })
     }
 }
@@ -92,12 +141,11 @@ unsafe extern "C" fn ordina_cub_sort(sort: *const WithSize<Sort>) -> c_int {
     // SAFETY: the header has filled in the struct, with a reference as `scratch_bytes`, and with arrays and a stream that
     // its caller vouches for as it would to CUB.
     let status = report(|| unsafe {
-        let sort @ Sort { stream, scratch, scratch_bytes, .. } = sized("sort", sort)?;
+        let sort @ Sort { scratch, scratch_bytes, .. } = sized("sort", sort)?;
         let outcome = if scratch.is_null() {
             sort.scratch_bytes().map(|bytes| *scratch_bytes = bytes)
         } else {
-            let execution = Execution { stream, scratch, scratch_bytes: *scratch_bytes, ..Execution::default() };
-            sort.run([sort.begin_bit, sort.end_bit], execution)
+            sort.run(Span { address: scratch, len: *scratch_bytes })
         };
         outcome.inspect_err(|error| driver_error = if let Error::Cuda { code, .. } = error { *code } else { 0 })
     });

@@ -112,6 +112,11 @@ pub enum IndexType {
 }
 
 impl IndexType {
+    /// The one whose items are keys of this type, if any.
+    pub fn of(key: KeyType) -> Option<Self> {
+        [Self::I64, Self::I32, Self::U32].into_iter().find(|index| index.key() == key)
+    }
+
     /// The most items that 32-bit positions serve. A GPU's positions run past the end of an array by up to a tile.
     pub const MAX_U32_LEN: usize = u32::MAX as usize - u16::MAX as usize;
 

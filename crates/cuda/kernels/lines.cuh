@@ -5,7 +5,7 @@
 // Segments if there are offsets, and otherwise consecutive rows.
 struct Lines {
   const u8 *offsets;
-  const u8 *ends; // If segments have their own, the offsets are only their starts. They are then always listed.
+  const u8 *ends; // If segments have their own, the offsets are only their starts.
   long long offset_stride;
   u64 segments, row_len;
   u64 len; // Of the whole array.
@@ -22,9 +22,17 @@ struct Lines {
     return is_unsigned ? u64(u32(narrow)) : u64(narrow);
   }
 
-  // The line that holds `position`. An item outside all segments is one alone. Even with bad offsets, the result
-  // holds the position and lies within the array.
+  // The line that holds `position`. An item outside all segments is one alone, and unless they have ends, it counts as
+  // inside that. Even with bad offsets, the result holds the position and lies within the array.
   INLINE Range around(Position position) const {
+    bool is_inside;
+    return around(position, is_inside);
+  }
+
+  INLINE Range around(Position position, bool &is_inside) const {
+    is_inside = true;
+    if (ends != nullptr)
+      return with_ends_around(position, is_inside);
     if (offsets == nullptr)
       return {position - position % Position(row_len), Position(row_len)};
     // Together the threads bring the offsets that the search reads first into L1, in one trip rather than in many. The
@@ -41,5 +49,26 @@ struct Lines {
         high = middle, end = found;
     }
     return {Position(start), Position(min(end, len) - start)};
+  }
+
+private:
+  // Such segments do not overlap, so any that holds the position is the one. They are usually in order.
+  INLINE Range with_ends_around(u64 position, bool &is_inside) const {
+    auto holds = [&](u32 segment) {
+      return offset(segment) <= position & (long long)position < (long long)read(ends, segment);
+    };
+    u32 found = 0;
+    for (u32 high = segments; high - found > 1;) {
+      const u32 middle = (found + high) / 2;
+      (offset(middle) <= position ? found : high) = middle;
+    }
+    if (!holds(found)) {
+      UNROLL_BY(8)
+      for (u32 segment = 0; segment < u32(segments); segment++)
+        found = holds(segment) ? segment : found;
+    }
+    const long long start = offset(found), end = read(ends, found);
+    is_inside = u64(start) <= position && (long long)position < end;
+    return is_inside ? Range{Position(start), Position(min(u64(end), len) - start)} : Range{Position(position), 1};
   }
 };

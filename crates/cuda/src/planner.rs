@@ -67,7 +67,11 @@ impl Planner {
 
     /// What a query of the size says of a job that needs `bytes`. For a flat sort that also serves every shorter one.
     pub(crate) fn as_queried(&self, job: Job<'_>, bytes: usize) -> Result<usize> {
-        let flat = if let Job::Rows(job) = job { job.flat(0).filter(|_| job.rows == 1) } else { None };
+        let flat = match job {
+            Job::Sort(job) => Some(*job),
+            Job::Rows(job) => job.flat(0).filter(|_| job.rows == 1),
+            _ => None,
+        };
         flat.map_or(Ok(bytes), |job| sort::max_scratch_bytes(&job.shape, &self.sort(&job.shape)))
     }
 

@@ -18,17 +18,8 @@ pub unsafe fn layout(tensor: &DLTensor) -> Result<Layout, String> {
         DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Place::Gpu(tensor.device.device_id as usize),
         _ => return Err("it is neither on the CPU nor on an NVIDIA GPU".into()),
     };
-    let DLDataType { code, bits, lanes } = tensor.dtype;
-    let item_bytes = usize::from(bits) * usize::from(lanes) / 8;
-    let key = match code {
-        _ if lanes != 1 => None,
-        DLDataTypeCode::BOOL => key_of_kind(b'b', item_bytes),
-        DLDataTypeCode::UINT => key_of_kind(b'u', item_bytes),
-        DLDataTypeCode::INT => key_of_kind(b'i', item_bytes),
-        DLDataTypeCode::FLOAT => key_of_kind(b'f', item_bytes),
-        DLDataTypeCode::BFLOAT if bits == 16 => Some(KeyType::Bf16),
-        _ => None,
-    };
+    let (key, item_bytes) =
+        (key_of(tensor.dtype), usize::from(tensor.dtype.bits) * usize::from(tensor.dtype.lanes) / 8);
     // Any rank that a library can have goes on to the job's check, which names the limit.
     if !(0..=(MAX_RANK * MAX_RANK) as i32).contains(&tensor.ndim) {
         return Err(format!("it claims {} axes", tensor.ndim));
@@ -48,6 +39,20 @@ pub unsafe fn layout(tensor: &DLTensor) -> Result<Layout, String> {
     };
     let address = tensor.data.cast::<u8>().wrapping_add(tensor.byte_offset as usize);
     Ok(Layout { address, shape, strides, item_bytes, key, place })
+}
+
+/// The key type that `dtype` is, if any.
+pub fn key_of(DLDataType { code, bits, lanes }: DLDataType) -> Option<KeyType> {
+    let bytes = usize::from(bits / 8);
+    match code {
+        _ if lanes != 1 || bits % 8 != 0 => None,
+        DLDataTypeCode::BOOL => key_of_kind(b'b', bytes),
+        DLDataTypeCode::UINT => key_of_kind(b'u', bytes),
+        DLDataTypeCode::INT => key_of_kind(b'i', bytes),
+        DLDataTypeCode::FLOAT => key_of_kind(b'f', bytes),
+        DLDataTypeCode::BFLOAT if bits == 16 => Some(KeyType::Bf16),
+        _ => None,
+    }
 }
 
 /// The description of `shape`, to allocate by or to export. It borrows the shape.

@@ -42,6 +42,7 @@ impl fmt::Display for Place {
 }
 
 /// An array whose type and device are known only at run time.
+#[derive(Clone)]
 pub struct Layout {
     /// The address of the item whose indices are all zero.
     pub address: *mut u8,
@@ -76,7 +77,7 @@ impl Layout {
 
     /// The type of the items, if they can be indices.
     pub fn index_type(&self) -> Option<IndexType> {
-        [IndexType::I64, IndexType::I32, IndexType::U32].into_iter().find(|index| Some(index.key()) == self.key)
+        self.key.and_then(IndexType::of)
     }
 
     /// Whether the items follow each other in row-major order.

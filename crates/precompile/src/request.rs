@@ -79,9 +79,7 @@ impl Request {
                 })?,
                 Long("dtype") => extend(&mut keys, parser, "a dtype", KeyType::named)?,
                 Long("index-dtype") => extend(&mut indices, parser, "a type of indices", |name| {
-                    [IndexType::I32, IndexType::U32, IndexType::I64]
-                        .into_iter()
-                        .find(|index| index.key().name() == name)
+                    KeyType::named(name).and_then(IndexType::of)
                 })?,
                 Long("value-bytes") => {
                     extend(&mut value_bytes, parser, "a size", |bytes| bytes.parse().ok().filter(|&bytes| bytes > 0))?

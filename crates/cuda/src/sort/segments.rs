@@ -23,6 +23,9 @@ struct Layout {
     scratch_bytes: usize,
 }
 
+/// An item that the merge's search finds no segment for looks at every one, since those with ends may be in any order.
+const MAX_MERGED_WITH_ENDS: usize = 2048;
+
 /// The merge needs no survey and so saves more launches here than elsewhere, and most segments are far from the
 /// longest.
 fn merged_up_to(tuning: &Tuning) -> usize {
@@ -32,8 +35,8 @@ fn merged_up_to(tuning: &Tuning) -> usize {
 impl Layout {
     fn new(shape: &SortShape, segments: usize, has_ends: bool, tuning: &Tuning, mut carver: Carver) -> Self {
         let tables = Tables::new(shape, segments, tuning, &mut carver);
-        // The merge searches the offsets, so it needs segments that follow each other.
-        let is_merged = !has_ends && shape.len <= merged_up_to(tuning);
+        let is_merged =
+            shape.len <= merged_up_to(tuning) && (!has_ends || (1..=MAX_MERGED_WITH_ENDS).contains(&segments));
         let runs = is_merged.then(|| merge::Plan::new(shape, shape.len, &mut carver));
         let max_long = Workload::most(shape, if runs.is_some() { 0 } else { segments }, tuning).long;
         let mut layout = Self { tables, runs, max_long, scratch_bytes: carver.bytes(), rest: carver };
@@ -122,7 +125,9 @@ pub fn max_scratch_bytes(shape: &SortShape, count: usize, is_strided: bool, tuni
 /// Enough scratch for up to `count` segments with their own ends, in arrays of `shape` or shorter ones.
 pub(crate) fn max_scratch_bytes_with_ends(shape: &SortShape, count: usize, tuning: &Tuning) -> Result<usize> {
     super::most_up_to(shape, |shape| {
-        Ok(Layout::new(shape, count, true, &tuning.for_segments(shape), Carver::for_sort(shape, 0)?).scratch_bytes)
+        let (tuning, carver) = (&tuning.for_segments(shape), Carver::for_sort(shape, 0)?);
+        let bytes = |count| Layout::new(shape, count, true, tuning, carver.clone()).scratch_bytes;
+        Ok(bytes(count).max(bytes(count.min(MAX_MERGED_WITH_ENDS))))
     })
 }
 

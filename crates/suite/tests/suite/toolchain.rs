@@ -30,7 +30,12 @@ pub fn register(suite: &mut Suite) {
     suite.child("races", || compile_each(0..RACED));
     suite.child("hits_after_the_race", || uses_the_cache(0..RACED, true));
     suite.isolated("toolchain/no_gpu", &[], &[("CUDA_VISIBLE_DEVICES", "")], finds_no_gpu);
-    suite.isolated("gpu/toolchain/no_nvrtc", &[Need::Gpu], &[("ORDINA_NVRTC", "/absent")], calls_find_no_nvrtc);
+    suite.isolated(
+        "gpu/toolchain/no_nvrtc",
+        &[Need::Gpu],
+        &[("ORDINA_NVRTC", "/absent"), ("ORDINA_CACHE_DIR", "/dev/null")],
+        calls_find_no_nvrtc,
+    );
     suite.test("toolchain/no_nvrtc", &[], no_nvrtc);
     suite.test("toolchain/errors_carry_the_log", &[Need::Nvrtc], errors_carry_the_log);
     suite.test("toolchain/newer_gpu_asks_for_a_newer_nvrtc", &[Need::Nvrtc], newer_gpu_asks_for_a_newer_nvrtc);

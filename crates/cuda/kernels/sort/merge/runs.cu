@@ -83,7 +83,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) merge_runs(const M
   const u32 thread = blockIdx.x * THREADS + threadIdx.x, item = thread >> merge.team_bits;
   const Team team = {1u << merge.team_bits, thread - (item << merge.team_bits)};
   const Position at = min(item, u32(merge.lines.len) - 1);
-  const Range line = merge.lines.around(at);
+  bool is_inside;
+  const Range line = merge.lines.around(at, is_inside);
   const bool is_counted = line.len <= merge.max_counted_len;
   const Key key = merge.to.keys == nullptr ? 0 : (is_counted ? merge.unsorted : merge.runs).keys[at];
   SortedValue value;
@@ -97,7 +98,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) merge_runs(const M
   const u32 rank =
       team.sum(is_counted ? rank_by_counting(merge.unsorted.keys + line.start, line.len, own, merge.order, team)
                           : rank_by_searching(merge.images + line.start, Runs(line, merge.max_run_len), own, team));
-  if (item != at || team.member != 0 || rank >= line.len - merge.dropped)
+  if (item != at || !is_inside || team.member != 0 || rank >= line.len - merge.dropped)
     return;
   const Position start = line.start - (merge.dropped == 0 ? 0 : line.start / line.len * merge.dropped);
   if (merge.to.keys != nullptr)
