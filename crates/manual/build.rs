@@ -16,7 +16,7 @@ const SOURCES: [(&str, &str); 4] = [
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut examples = String::new();
+    let (mut examples, mut definitions) = (String::new(), String::new());
     for (pattern, tag) in SOURCES {
         println!("cargo::rerun-if-changed={}", pattern.split("/*").next().unwrap_or(pattern));
         for path in glob::glob(pattern)? {
@@ -26,12 +26,17 @@ fn main() -> Result<(), Box<dyn Error>> {
             let blocks = text.split("\n```").skip(1).step_by(2).filter(|block| block.starts_with(tag));
             for (rank, (fence, code)) in blocks.filter_map(|block| block.split_once('\n')).enumerate() {
                 let name = format!("{}/{rank}", path.to_string_lossy().trim_start_matches("../"));
+                // It only defines a function, so it is compiled, but is no test.
+                if fence.contains("no_call") {
+                    writeln!(definitions, "#[allow(dead_code)]\nconst _: () = {{\n{code}\n}};")?;
+                    continue;
+                }
                 let end = if code.contains("fn main") { "Ok(main()?)" } else { "Ok(())" };
                 writeln!(examples, "({name:?}, {}, || {{\n{code}\n{end}\n}}),", fence.contains("no_run"))?;
             }
         }
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("examples.rs"), format!("&[\n{examples}]"))?)
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("examples.rs"), format!("{{\n{definitions}&[\n{examples}]}}"))?)
 }
 
 /// A line without its doc comment's marker. The hidden line with which a doctest returns is dropped.

@@ -105,6 +105,13 @@ errors! {
     #[error("`{argument}` has {len} items, more than memory can hold")]
     TooLong = too_long(argument: &'static str, len: usize),
 
+    /// On wgpu, an array or the scratch for it is larger than a shader can see.
+    #[error(
+        "`{argument}` needs {bytes} bytes, but the device's largest binding has {limit}; ask for a higher \
+         `max_storage_buffer_binding_size` and `max_buffer_size`, up to 2 GiB"
+    )]
+    BindingLimit = binding_limit(argument: &'static str, bytes: usize, limit: usize),
+
     /// The items have no size, or not that of their type.
     #[error("`{argument}` has items of {bytes} bytes, which is no size or not the size of their type")]
     ItemSize = item_size(argument: &'static str, bytes: usize),
@@ -244,6 +251,7 @@ impl Error {
             | IndexOverflow { argument, .. }
             | Misaligned { argument, .. }
             | TooLong { argument, .. }
+            | BindingLimit { argument, .. }
             | ItemSize { argument, .. }
             | ItemType { argument, .. }
             | InvalidValue { argument, .. }

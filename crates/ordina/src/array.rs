@@ -37,7 +37,7 @@ pub trait ArrayMut<M = Host>: Array<M> {
 /// An [`Array`] with one axis and no gaps. It is sealed.
 ///
 /// On the host that is a slice, a `[T; N]`, a `Vec` or a `Box<[T]>`. On a GPU it is a [`Buffer`](crate::cuda::Buffer)
-/// or a view of one, or with the feature `cudarc-019`, one of cudarc's.
+/// or a view of one, or with the feature `cudarc-019`, one of cudarc's. On wgpu it is a `wgpu::View`.
 pub trait Contiguous<M = Host>: Array<M> {
     /// Where the items are, and how many.
     #[doc(hidden)]
@@ -59,6 +59,9 @@ pub struct RawArray<'a> {
     axes: Option<Arc<Axes>>,
     /// How its owner uses it, if it is on a GPU.
     pub(crate) gpu: Option<GpuUse<'a>>,
+    /// Where it is, if that is in one of wgpu's buffers.
+    #[cfg(feature = "wgpu-30")]
+    pub(crate) in_buffer: Option<crate::wgpu::BufferUse<'a>>,
 }
 
 /// A reference to an array of keys, with its type erased.
@@ -99,7 +102,14 @@ impl Axes {
 impl<'a> RawArray<'a> {
     pub(crate) fn new<T>(address: *const T, len: usize, gpu: Option<GpuUse<'a>>) -> Self {
         let span = Span { address: address.cast_mut().cast(), len };
-        Self { span, item_bytes: size_of::<T>() as isize, axes: None, gpu }
+        Self {
+            span,
+            item_bytes: size_of::<T>() as isize,
+            axes: None,
+            gpu,
+            #[cfg(feature = "wgpu-30")]
+            in_buffer: None,
+        }
     }
 
     /// The same memory with these axes, whose first item lies `origin` bytes further on.

@@ -25,6 +25,7 @@
 //! # Features
 //!
 //! - `cuda` (default): the module [`cuda`]. Without it, the crate depends on nothing of CUDA's.
+//! - `wgpu-30`: the module `wgpu`, for any GPU through wgpu 30.
 //! - `half-2`: `f16` and `bf16` from half 2 as keys.
 //! - `ndarray-017`: arrays and views from ndarray 0.17.
 //! - `cudarc-019`: streams and arrays from cudarc 0.19. It implies `cuda`.
@@ -47,12 +48,16 @@ mod operand;
 mod partition;
 mod predicate;
 mod random;
+mod seed;
 mod select;
 mod select_call;
 mod sort_call;
 mod sorts;
 mod strided;
 mod unique;
+mod unique_call;
+#[cfg(feature = "wgpu-30")]
+pub mod wgpu;
 
 pub use array::{Array, ArrayMut, Contiguous, ContiguousMut, Host};
 pub use item::{Index, Key, Zeroable};
@@ -64,7 +69,9 @@ pub use ordina_core::{KthOptions, QuantileMethod, QuantileOptions, SearchOptions
 pub use partition::{partition3, partition3_apart, partition3_with_indices};
 pub use predicate::Predicate;
 pub use random::{lazy_randperm, randperm, shuffle};
+pub use seed::Seed;
 pub use select::{kth, median, quantile, searchsorted, segmented_topk, top_p, topk, topk_with_lengths};
 pub use sorts::{argsort, segmented_argsort, segmented_sort, sort, sort_pairs, sort_with_indices};
 pub use strided::{Strided, StridedMut};
 pub use unique::{Unique, UniqueExtras, unique, unique_consecutive};
+pub use unique_call::UniqueOutputs;

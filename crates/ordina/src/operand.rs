@@ -103,3 +103,5 @@ macro_rules! optional_operands {
 optional_operands!(Host);
 #[cfg(feature = "cuda")]
 optional_operands!(crate::cuda::Gpu);
+#[cfg(feature = "wgpu-30")]
+optional_operands!(crate::wgpu::Wgpu);

@@ -1,6 +1,11 @@
 //! Ordina on this machine's best device: each operation is run, checked and timed.
 
+#[cfg(feature = "wgpu-30")]
+#[path = "../common/any_gpu.rs"]
+mod any_gpu;
 mod npy;
+#[cfg(feature = "wgpu-30")]
+mod on_wgpu;
 mod partition;
 mod random;
 mod sorts;
@@ -20,10 +25,10 @@ use ordina::{Key, SortOptions};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: tour [--cpu] [FILE.npy]
+const USAGE: &str = "usage: tour [--cpu | --wgpu] [FILE.npy]
 Sorts the array in FILE.npy, flattened, or else ten million random floats: as one line, as rows and as segments.
 Then it takes its top 100, partitions it, finds its distinct keys and runs, and shuffles it. Last, it puts points on a
-voxel grid. It uses a GPU if it can, unless told --cpu.";
+voxel grid. It uses a GPU if it can, unless told --cpu. With --wgpu it only sorts, on any GPU.";
 
 /// A key that the tour can also compare, print and read the bits of.
 trait Number: Key + PartialOrd + Debug + bytemuck::NoUninit {}
@@ -40,11 +45,12 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let (mut cpu_only, mut path) = (false, None);
+    let (mut cpu_only, mut uses_wgpu, mut path) = (false, false, None);
     let mut parser = lexopt::Parser::from_env();
     while let Some(argument) = parser.next()? {
         match argument {
             Arg::Long("cpu") => cpu_only = true,
+            Arg::Long("wgpu") => uses_wgpu = true,
             Arg::Value(value) if path.is_none() => path = Some(PathBuf::from(value)),
             Arg::Long("help") | Arg::Short('h') => {
                 println!("{USAGE}");
@@ -54,12 +60,7 @@ fn run() -> Result<()> {
         }
     }
 
-    let gpu = if cpu_only { Err("--cpu was given".into()) } else { working_gpu() };
-    match &gpu {
-        Ok(stream) => println!("Device: GPU, {}", stream.device().name()),
-        Err(reason) => println!("Device: CPU, {} threads\nNot the GPU: {reason}", rayon::current_num_threads()),
-    }
-    let tour = Tour { gpu: gpu.ok() };
+    let tour = if uses_wgpu { Tour::on_wgpu()? } else { Tour::on_cuda_or_cpu(cpu_only) };
     match path {
         Some(path) => npy::visit(&path, &tour).map_err(|error| format!("{}: {error}", path.display()).into()),
         None => {
@@ -77,20 +78,47 @@ fn working_gpu() -> Result<Stream> {
     Ok(stream)
 }
 
-struct Tour {
-    gpu: Option<Stream>,
+enum Tour {
+    /// On CUDA if it has a stream, and otherwise on the CPU.
+    Whole(Option<Stream>),
+    #[cfg(feature = "wgpu-30")]
+    Wgpu(any_gpu::AnyGpu),
 }
 
 impl Tour {
+    fn on_cuda_or_cpu(cpu_only: bool) -> Self {
+        let gpu = if cpu_only { Err("--cpu was given".into()) } else { working_gpu() };
+        match &gpu {
+            Ok(stream) => println!("Device: GPU, {}", stream.device().name()),
+            Err(reason) => println!("Device: CPU, {} threads\nNot the GPU: {reason}", rayon::current_num_threads()),
+        }
+        Self::Whole(gpu.ok())
+    }
+
+    fn on_wgpu() -> Result<Self> {
+        #[cfg(feature = "wgpu-30")]
+        return any_gpu::AnyGpu::new().map(Self::Wgpu);
+        #[cfg(not(feature = "wgpu-30"))]
+        Err("--wgpu needs `--features wgpu-30`".into())
+    }
+
     fn show<K: Number>(&self, keys: &[K]) -> Result<()> {
         let key_type = std::any::type_name::<K>().rsplit("::").next().unwrap_or_default();
         println!("Input:  {} keys of type {key_type}", keys.len());
-        sorts::show(self.gpu.as_ref(), keys)?;
-        topk::show(self.gpu.as_ref(), keys)?;
-        partition::show(self.gpu.as_ref(), keys)?;
-        unique::show(self.gpu.as_ref(), keys)?;
-        random::show(self.gpu.as_ref(), keys)?;
-        voxels::show(self.gpu.as_ref())
+        match self {
+            Self::Whole(gpu) => Self::show_all(gpu.as_ref(), keys),
+            #[cfg(feature = "wgpu-30")]
+            Self::Wgpu(gpu) => on_wgpu::show(gpu, keys),
+        }
+    }
+
+    fn show_all<K: Number>(gpu: Option<&Stream>, keys: &[K]) -> Result<()> {
+        sorts::show(gpu, keys)?;
+        topk::show(gpu, keys)?;
+        partition::show(gpu, keys)?;
+        unique::show(gpu, keys)?;
+        random::show(gpu, keys)?;
+        voxels::show(gpu)
     }
 }
 

@@ -1,64 +1,16 @@
 //! Random permutations on a GPU.
 
-use std::fmt;
 use std::ops::Range;
 
-use ordina_core::{Job, LazyJob, RandpermJob, Strided};
+use ordina_core::{Job, LazyJob, RandpermJob};
 
 use super::{Gpu, Launch};
-use crate::array::RawArray;
 use crate::random::shuffle_job;
-use crate::{Array, ArrayMut, Key, Operand, Result};
+use crate::seed::BorrowedSeed;
+use crate::{ArrayMut, Key, Operand, Result};
 
-/// A permutation's seed: made from a `u64`, or by [`Self::on_device`].
-#[derive(Clone, Copy)]
-#[must_use]
-pub struct Seed<'a>(ordina_core::Seed<&'a dyn Array<Gpu, Item = u64>>);
-
-impl<'a> Seed<'a> {
-    /// The only item of `array`. It is read when the stream gets there, so a graph's replays can differ.
-    pub fn on_device(array: &'a impl Array<Gpu, Item = u64>) -> Self {
-        Self(ordina_core::Seed::In(array))
-    }
-}
-
-impl From<u64> for Seed<'_> {
-    fn from(seed: u64) -> Self {
-        Self(ordina_core::Seed::Value(seed))
-    }
-}
-
-impl fmt::Debug for Seed<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            ordina_core::Seed::Value(seed) => write!(formatter, "Seed({seed})"),
-            ordina_core::Seed::In(_) => formatter.write_str("Seed(on the device)"),
-        }
-    }
-}
-
-/// A seed whose array, if it has one, is borrowed for a call.
-struct BorrowedSeed<'a>(ordina_core::Seed<RawArray<'a>>);
-
-impl<'a> BorrowedSeed<'a> {
-    fn new(seed: Seed<'a>) -> Result<Self> {
-        Ok(Self(match seed.0 {
-            ordina_core::Seed::Value(seed) => ordina_core::Seed::Value(seed),
-            ordina_core::Seed::In(array) => ordina_core::Seed::In(array.raw_array()?),
-        }))
-    }
-
-    fn strided(&self) -> ordina_core::Seed<Strided<'_>> {
-        match &self.0 {
-            ordina_core::Seed::Value(seed) => ordina_core::Seed::Value(*seed),
-            ordina_core::Seed::In(raw) => ordina_core::Seed::In(raw.strided()),
-        }
-    }
-
-    fn raw(&self) -> Option<(&'static str, &RawArray<'a>)> {
-        if let ordina_core::Seed::In(raw) = &self.0 { Some(("seed", raw)) } else { None }
-    }
-}
+/// A `u64`, or an array that holds one.
+pub type Seed<'a> = crate::Seed<'a, Gpu>;
 
 /// Enqueues [`crate::randperm`]. `seed` is a `u64` or a [`Seed`].
 ///

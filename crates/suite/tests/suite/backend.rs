@@ -1,4 +1,4 @@
-//! The instruction sets and GPU tunings that tests are registered for.
+//! The instruction sets, GPU tunings and wgpu devices that tests are registered for.
 
 use std::sync::LazyLock;
 
@@ -14,6 +14,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::harness::{Need, Outcome, Suite};
 use crate::kernels::H100;
 use crate::on_gpu::{OnGpu, raw_stream};
+use crate::on_wgpu::DEVICES;
 use crate::sorts::case::{Types, shape};
 use crate::subject::{Subject, named};
 
@@ -31,6 +32,8 @@ pub enum Backend {
     Cpu(&'static str, Option<InstructionSet>),
     /// The name of a tuning variant, and whether it is the default.
     Gpu(&'static str, bool),
+    /// One of [`DEVICES`].
+    Wgpu(usize),
 }
 
 impl Backend {
@@ -39,16 +42,18 @@ impl Backend {
         Self::with_tunings(Tuning::variants(&H100, &shape((KeyType::U32, PayloadType::None), 0)))
     }
 
-    /// Each of an operation's GPU tunings, of which the first is the default, and each instruction set.
+    /// Each of an operation's GPU tunings, of which the first is the default, each instruction set, and each of wgpu's devices.
     pub fn with_tunings<T>(variants: Vec<(&'static str, T)>) -> Vec<Self> {
         let gpus = variants.into_iter().enumerate().map(|(rank, (name, _))| Self::Gpu(name, rank == 0));
-        gpus.chain(InstructionSet::all().into_iter().map(|(name, set)| Self::Cpu(name, set))).collect()
+        let cpus = InstructionSet::all().into_iter().map(|(name, set)| Self::Cpu(name, set));
+        gpus.chain(cpus).chain((0..DEVICES.len()).map(Self::Wgpu)).collect()
     }
 
     pub fn name(self) -> String {
         match self {
             Self::Cpu(name, _) => format!("cpu/{name}"),
             Self::Gpu(name, _) => format!("gpu/{name}"),
+            Self::Wgpu(number) => format!("groups/{}", DEVICES[number].0),
         }
     }
 
@@ -73,6 +78,7 @@ impl Backend {
             Self::Cpu(_, Some(_)) => vec![],
             Self::Cpu(name, None) => vec![Need::Lacking(name)],
             Self::Gpu(..) => vec![Need::Gpu],
+            Self::Wgpu(_) => vec![Need::Wgpu, Need::WgpuGroups],
         }
     }
 
@@ -82,6 +88,7 @@ impl Backend {
         match self {
             Self::Cpu(..) => ordina_cpu::thresholds(&shape),
             Self::Gpu(name, _) => on_gpu(&shape, &named(name, Tuning::variants(&this_gpu(), &shape))),
+            Self::Wgpu(number) => DEVICES[number].1.thresholds(),
         }
     }
 
@@ -92,13 +99,23 @@ impl Backend {
         name: String,
         draw: impl FnOnce(&mut Rng) -> Vec<S> + Send + 'static,
     ) {
-        suite.cases(name, &self.needs(), draw, move |subject| self.check(subject));
+        let Self::Wgpu(number) = self else {
+            return suite.cases(name, &self.needs(), draw, move |subject| self.check(subject));
+        };
+        let (name, device) = (format!("wgpu/{name}"), &DEVICES[number].1);
+        let offered = move |random: &mut Rng| {
+            let mut cases = draw(random);
+            cases.retain(|case| device.offers(&case.prepare()));
+            cases
+        };
+        suite.cases(name, &self.needs(), offered, move |subject| self.check(subject));
     }
 
     fn check(self, subject: &dyn Subject) -> Outcome {
         let prepared = subject.prepare();
         let set = match self {
             Self::Gpu(variant, _) => return OnGpu::new(&raw_stream()?, &prepared, variant)?.check(),
+            Self::Wgpu(number) => return DEVICES[number].1.check(&prepared),
             Self::Cpu(_, set) => set.expect("the test needs it"),
         };
         // Threads share work in the same way on every instruction set, so only the fastest meets every count of them.

@@ -37,6 +37,10 @@ pub enum Need {
     Nvrtc,
     Gpu,
     SecondGpu,
+    /// Any adapter of wgpu's, such as lavapipe.
+    Wgpu,
+    /// Time to compile thousands of shaders.
+    WgpuGroups,
     /// No other test meanwhile: this one captures a graph, stalls the GPU or fills a memory.
     Solitude,
     Large,
@@ -56,6 +60,8 @@ impl Need {
             Self::Nvrtc => Some((runtime::nvrtc_version().err()?.to_string(), Some("ORDINA_REQUIRE_NVRTC"))),
             Self::Gpu => Some((absent(0)?, Some("ORDINA_REQUIRE_GPU"))),
             Self::SecondGpu => Some((absent(1)?, None)),
+            Self::Wgpu => Some((crate::on_wgpu::ADAPTER.as_ref().err()?.clone(), Some("ORDINA_REQUIRE_WGPU"))),
+            Self::WgpuGroups => (!is_set("ORDINA_WGPU_GROUPS")).then(|| ("needs ORDINA_WGPU_GROUPS=1".into(), None)),
             Self::Solitude => None,
             Self::Large => (!is_set("ORDINA_LARGE")).then(|| ("needs ORDINA_LARGE=1".into(), None)),
         }

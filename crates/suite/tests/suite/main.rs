@@ -8,6 +8,7 @@
 //! - `ORDINA_POOLED_SCRATCH=1`: leave scratch unwritten instead of filling it with noise, for initcheck.
 //! - `ORDINA_SEED=n`: draw other inputs. `ORDINA_CASE=n`: run only that case of a test, as a failure suggests.
 
+mod any_gpu;
 mod api;
 mod arguments;
 mod backend;
@@ -22,6 +23,7 @@ mod layout;
 mod machine;
 mod memory;
 mod on_gpu;
+mod on_wgpu;
 mod partition;
 mod precompiled;
 mod random;
@@ -48,5 +50,6 @@ fn main() -> std::process::ExitCode {
     toolchain::register(&mut suite);
     precompiled::register(&mut suite);
     kernels::register(&mut suite);
+    any_gpu::register(&mut suite);
     suite.run()
 }

@@ -26,6 +26,11 @@ pub trait Subject: Debug + Send + Sync {
         false
     }
 
+    /// How many bits of each random word a permutation is to keep.
+    fn word_bits(&self) -> u32 {
+        u32::BITS
+    }
+
     /// Returns a note for failures.
     ///
     /// # Safety
@@ -37,6 +42,9 @@ pub trait Subject: Debug + Send + Sync {
     /// # Safety
     /// The arrays and the scratch must be separate memory on `stream`.
     unsafe fn enqueue(&self, arrays: &[Span], stream: &Stream, gpu: Gpu, scratch: Option<Span>) -> Outcome<String>;
+
+    /// Gives `then` its job, for a back end that needs nothing else.
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(Job<'_>) -> Result<()>) -> Result<()>;
 
     /// The addresses are never used.
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize>;

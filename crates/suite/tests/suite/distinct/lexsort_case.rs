@@ -114,6 +114,10 @@ impl Subject for Case {
         }
     }
 
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(ordina_core::Job<'_>) -> Result<()>) -> Result<()> {
+        then(ordina_core::Job::Lexsort(&self.job(arrays)?))
+    }
+
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         Planner::Slices(gpu.tuning(Tuning::variants)).scratch_bytes(ordina_core::Job::Lexsort(&self.job(arrays)?))
     }

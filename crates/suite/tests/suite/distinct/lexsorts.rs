@@ -29,7 +29,7 @@ pub fn register(suite: &mut Suite) {
     for backend in backends() {
         let chosen = |group: &str| match backend {
             Backend::Cpu(..) if backend.is_slower_set() => group == "types",
-            Backend::Cpu(..) => group != "sanitize",
+            Backend::Cpu(..) | Backend::Wgpu(_) => group != "sanitize",
             Backend::Gpu(_, true) => true,
             Backend::Gpu("tables" | "colliding", _) => false,
             Backend::Gpu("sorted" | "merged", _) => group != "long",

@@ -17,7 +17,7 @@ pub fn backends() -> Vec<Backend> {
 /// The numbers of rows on both sides of each change of plan, up to `longest`.
 pub fn around_thresholds(backend: Backend, longest: usize) -> Vec<usize> {
     let thresholds = match backend {
-        Backend::Cpu(..) => (4..18).map(|power| 1 << power).collect(),
+        Backend::Cpu(..) | Backend::Wgpu(_) => (4..18).map(|power| 1 << power).collect(),
         Backend::Gpu(name, _) => named(name, Tuning::variants(&this_gpu())).thresholds(),
     };
     thresholds.into_iter().filter(|&len| len <= longest).flat_map(|len| [len, len + 1]).collect()

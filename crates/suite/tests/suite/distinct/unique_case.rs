@@ -246,6 +246,11 @@ impl Subject for Case {
         Ok(note)
     }
 
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(Job<'_>) -> Result<()>) -> Result<()> {
+        let job = self.job(arrays)?;
+        then(Job::Unique(&job, &self.lists(&job, arrays)?))
+    }
+
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         let tuning = &gpu.tuning(Tuning::variants);
         let bytes = cuda::max_scratch_bytes(&self.job(arrays)?, false, tuning)?;

@@ -61,7 +61,7 @@ pub fn register(suite: &mut Suite) {
                 add("types", &KINDS, types);
                 add("widths", &[FLOATS], widths);
             }
-            Backend::Cpu(..) | Backend::Gpu(_, true) => {
+            Backend::Cpu(..) | Backend::Gpu(_, true) | Backend::Wgpu(_) => {
                 add("types", &KINDS, types);
                 add("short", &[FLOATS], short);
                 add("thresholds", main, thresholds);

@@ -199,6 +199,10 @@ impl Subject for Case {
         }
     }
 
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(ordina_core::Job<'_>) -> Result<()>) -> Result<()> {
+        then(ordina_core::Job::Partition(&self.job(arrays)?))
+    }
+
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         let bytes =
             Planner::Default(gpu.tuning(variants)).scratch_bytes(ordina_core::Job::Partition(&self.job(arrays)?))?;

@@ -157,6 +157,10 @@ impl Case {
 }
 
 impl Subject for Case {
+    fn word_bits(&self) -> u32 {
+        self.word_bits
+    }
+
     fn margins(&self) -> Margins {
         Margins { guard: self.guard, skipped: self.skipped, scratch_skip: self.scratch_skip }
     }
@@ -184,6 +188,10 @@ impl Subject for Case {
         unsafe {
             crate::subject::enqueue(self.job(arrays)?.checked(), stream, &Planner::Random(self.tuning(gpu)), scratch)
         }
+    }
+
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(ordina_core::Job<'_>) -> Result<()>) -> Result<()> {
+        then(self.job(arrays)?.checked())
     }
 
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {

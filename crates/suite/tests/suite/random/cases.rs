@@ -11,6 +11,7 @@ use crate::backend::{Backend, this_gpu};
 use crate::harness::{Need, Suite};
 use crate::kernels::{ARCHITECTURES, H100, compile};
 use crate::layout::Layout;
+use crate::on_wgpu::DEVICES;
 use crate::subject::{Gpu, Subject, far_apart, named};
 
 /// Longer ones are left to the tunings that reach their paths sooner, and to the large tests.
@@ -62,6 +63,11 @@ pub fn register(suite: &mut Suite) {
                         cases.into_iter().map(|case| Case { on_cpu, ..case }).collect()
                     });
                 }
+            }
+        } else if let Backend::Wgpu(number) = backend {
+            for &(group, draw) in groups("default") {
+                let lengths = move || DEVICES[number].1.thresholds();
+                backend.add_test(suite, format!("{name}/{group}"), move |random| draw(&lengths(), random));
             }
         }
     }

@@ -184,6 +184,10 @@ impl Subject for Case {
         self.with_planner(arrays, gpu, |job, planner| unsafe { subject::enqueue(job, stream, planner, scratch) })?
     }
 
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(Job<'_>) -> Result<()>) -> Result<()> {
+        then(self.call.job(&self.keys, arrays)?.job())
+    }
+
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         self.with_planner(arrays, gpu, |job, planner| planner.scratch_bytes(job))?
     }

@@ -42,6 +42,10 @@ struct Topic {
 
 pub fn register(suite: &mut Suite) {
     for (backend, kind) in Backend::all().into_iter().flat_map(|backend| Kind::ALL.map(|kind| (backend, kind))) {
+        let is_wgpu = matches!(backend, Backend::Wgpu(_));
+        if is_wgpu && !matches!(kind, Kind::Sorted | Kind::Unsorted | Kind::Kth) {
+            continue;
+        }
         let is_gpu = matches!(backend, Backend::Gpu(..));
         type Draw = Box<dyn FnOnce(Topic, &mut Rng) -> Vec<Case> + Send>;
         let mut add = |group: &str, types: Types, draw: Draw| {
@@ -100,6 +104,7 @@ pub fn register(suite: &mut Suite) {
             add(&format!("about_2^{power}"), types, Box::new(move |topic, random| topic.about(1 << power, random)));
         }
         match kind {
+            _ if is_wgpu => {}
             Kind::Segments => {
                 add("mixed", usual, Box::new(Topic::mixed_segments));
                 add("bad_offsets", usual, Box::new(Topic::bad_offsets));

@@ -48,6 +48,10 @@ impl<S: Sort> Subject for S {
         })
     }
 
+    fn with_job(&self, arrays: &[Span], then: &mut dyn FnMut(ordina_core::Job<'_>) -> Result<()>) -> Result<()> {
+        self.job(arrays)?.with_checked(then)
+    }
+
     fn scratch_bytes(&self, arrays: &[Span], gpu: Gpu) -> Result<usize> {
         self.job(arrays).and_then(|job| job.scratch_bytes(&job.tuning(gpu)))
     }

@@ -94,7 +94,7 @@ pub fn other_types(backend: Backend) -> Vec<Types> {
     let scattered: Vec<_> = KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle().skip(1)).collect();
     let pairs = KeyType::ALL.into_iter().flat_map(|key| PAYLOADS.map(|payload| (key, payload)));
     match backend {
-        Backend::Gpu(..) => scattered,
+        Backend::Gpu(..) | Backend::Wgpu(_) => scattered,
         Backend::Cpu(..) if backend.is_slower_set() => {
             pairs.filter(|types| matches!(types.0, U8 | U16 | U32 | U64) || scattered.contains(types)).collect()
         }

@@ -33,7 +33,9 @@ pub fn register(suite: &mut Suite) {
         add("patterns", few, patterns);
         add("degenerate", few, degenerate);
         add("layouts", few, layouts);
-        add("bad_offsets", few, |_, types, random| bad_offsets(types, true, random));
+        if !matches!(backend, Backend::Wgpu(_)) {
+            add("bad_offsets", few, |_, types, random| bad_offsets(types, true, random));
+        }
         if matches!(backend, Backend::Gpu(..)) {
             add("unchecked_bad_offsets", few, |_, types, random| bad_offsets(types, false, random));
             add("sanitize", if is_variant { &[PAIRS] } else { &[PAIRS, ARGSORT] }, for_the_sanitizer);

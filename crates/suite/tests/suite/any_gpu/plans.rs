@@ -1,0 +1,131 @@
+//! What can be checked without a device: every shader is valid and can be translated, and scratch is within its limit.
+
+use std::collections::HashSet;
+
+use naga::back::{hlsl, msl};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use ordina_core::{IndexType, Job, KeyType, PayloadType};
+use ordina_dispatch::{Layout, Operation};
+use ordina_wgpu::{Plan, Region, Shader, Tuning};
+
+use super::{draw, operations};
+use crate::harness::{Outcome, Suite, generator};
+use crate::memory::limit;
+use crate::on_wgpu::regions;
+
+pub fn register(suite: &mut Suite) {
+    suite.test("wgpu/plans/shaders_translate", &[], shaders_translate);
+    suite.test("wgpu/plans/scratch_is_limited", &[], scratch_is_limited);
+}
+
+/// For WebGPU's default limits.
+fn default_tuning(has_subgroups: bool) -> Tuning {
+    Tuning::new(&wgpu::Limits::defaults(), has_subgroups)
+}
+
+fn shaders_translate() -> Outcome {
+    let (random, mut shaders) = (&mut generator("shaders"), HashSet::new());
+    for (operation, rank) in operations().flat_map(|operation| (0..130).map(move |turn| (operation, turn % 13))) {
+        let (call, tuning) = (draw(operation, rank, random), Tuning { max_chunks: 7, ..default_tuning(rank % 2 == 1) });
+        let (regions, spans) = regions(&call.prepare().before);
+        let mut list =
+            |job: Job<'_>| Plan::of(job, &tuning, &regions).map(|plan| shaders.extend(plan.shaders().cloned()));
+        let _unsupported = call.with_job(&spans, &mut list);
+    }
+    let sources = Vec::from_iter(shaders.iter().map(Shader::source));
+    for file in glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/../wgpu/shaders/**/*.wgsl"))? {
+        let file = file?;
+        // Loops are unrolled, so a file is known by its opening comment.
+        let text = std::fs::read_to_string(&file)?.lines().next().unwrap_or_default().to_owned();
+        assert!(sources.iter().any(|source| source.contains(&text)), "no call reaches {}", file.display());
+    }
+    sources.iter().try_for_each(|source| translate(source))
+}
+
+fn translate(source: &str) -> Outcome {
+    let module = naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
+    let capabilities = if source.contains("subgroupAdd") { Capabilities::SUBGROUP } else { Capabilities::empty() };
+    let info = Validator::new(ValidationFlags::all(), capabilities)
+        .validate(&module)
+        .map_err(|error| error.emit_to_string(source))?;
+
+    let (limits, globals) = (wgpu::Limits::defaults(), || module.global_variables.iter().map(|(_, global)| global));
+    let shared = globals().filter(|global| global.space == naga::AddressSpace::WorkGroup);
+    let shared_bytes: u32 =
+        shared.map(|global| module.types[global.ty].inner.size(module.to_ctx()).next_multiple_of(16)).sum();
+    assert!(shared_bytes <= limits.max_compute_workgroup_storage_size, "{shared_bytes} bytes of workgroup memory");
+    let buffers = globals().filter(|global| matches!(global.space, naga::AddressSpace::Storage { .. })).count();
+    assert!(buffers <= limits.max_storage_buffers_per_shader_stage as usize, "{buffers} storage buffers");
+
+    let for_metal = msl::Options { lang_version: (2, 3), fake_missing_bindings: true, ..Default::default() };
+    let (_, metal) = msl::write_string(&module, &info, &for_metal, &Default::default())?;
+    let for_dx12 =
+        hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, fake_missing_bindings: true, ..Default::default() };
+    let dx12 = hlsl::Writer::new(&mut String::new(), &for_dx12, &Default::default()).write(&module, &info, None)?;
+    assert!(metal.entry_point_names[0].is_ok() && dx12.entry_point_names[0].is_ok());
+    Ok(())
+}
+
+/// The scratch of an operation on arrays of these types and shapes.
+fn scratch_of(operation: Operation, inputs: &[Described<'_>], outputs: &[Described<'_>]) -> Outcome<usize> {
+    let (mut layouts, mut regions) = (Vec::new(), Vec::new());
+    for (buffer, array) in inputs.iter().chain(outputs).enumerate() {
+        layouts.push(array.map(|(key, shape)| {
+            let layout = Layout::planned(buffer, shape, key.bytes(), Some(key));
+            regions.push(Region {
+                name: "array",
+                address: layout.address.addr(),
+                buffer,
+                bytes: 0..layout.len() * key.bytes(),
+            });
+            layout
+        }));
+    }
+    let (layouts, tuning) =
+        (Vec::from_iter(layouts.iter().map(Option::as_ref)), Tuning { max_binding: 1 << 31, ..default_tuning(false) });
+    let (inputs, outputs) = layouts.split_at(inputs.len());
+    Ok(operation
+        .with_job(inputs, outputs, |job| Plan::of(job, &tuning, &regions).map(|plan| plan.scratch_bytes()))??)
+}
+
+type Described<'a> = Option<(KeyType, &'a [usize])>;
+
+/// The limits are those of the CUDA back end.
+fn scratch_is_limited() -> Outcome {
+    use KeyType::*;
+    const LEN: usize = 1 << 27;
+    for (key, row_len) in
+        [U8, Bf16, F32, U64].into_iter().flat_map(|key| [1100, 4100, 1 << 22, LEN].map(|len| (key, len)))
+    {
+        let (shape, sort) = ([LEN / row_len, row_len], || Operation::Sort {
+            axis: Some(-1),
+            descending: false,
+            bits: None,
+            check: false,
+        });
+        let (len, [keys, indices]) = (shape[0] * row_len, [key, U32].map(|key| Some((key, &shape[..]))));
+        let with_indices = PayloadType::Indices(IndexType::U32);
+        let mut calls = vec![
+            ("sort", scratch_of(sort(), &[keys], &[keys])?, limit(key, PayloadType::None, len, true)),
+            ("pairs", scratch_of(sort(), &[keys, indices], &[keys, indices])?, limit(key, with_indices, len, true)),
+            ("argsort", scratch_of(sort(), &[keys], &[None, indices])?, limit(key, with_indices, len, false)),
+        ];
+        for k in [1, row_len / 128, row_len / 100] {
+            let (top, shape) = (
+                Operation::Topk { k, axis: Some(-1), largest: true, sorted: true, fill: 0, check: false },
+                [shape[0], k],
+            );
+            let bytes = scratch_of(top, &[keys], &[key, I64].map(|key| Some((key, &shape[..]))))?;
+            calls.push(("top-k", bytes, len * key.bytes() / 10 + (16 << 20)));
+        }
+        if row_len == LEN {
+            let (flat, offsets) = (Some((key, &[LEN][..])), Some((I64, &[1000][..])));
+            let bytes = scratch_of(sort(), &[flat, None, offsets], &[flat])?;
+            calls.push(("segments", bytes, limit(key, PayloadType::None, len, true)));
+        }
+        for (name, bytes, allowed) in calls {
+            assert!(bytes <= allowed, "{name} of {shape:?} {key:?} takes {bytes} bytes, not {allowed}");
+        }
+    }
+    Ok(())
+}
