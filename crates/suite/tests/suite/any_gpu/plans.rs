@@ -1,6 +1,6 @@
 //! What can be checked without a device: every shader is valid and can be translated, and scratch is within its limit.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
@@ -9,7 +9,7 @@ use ordina_dispatch::{Layout, Operation};
 use ordina_wgpu::{Plan, Region, Shader, Tuning};
 
 use super::{draw, operations};
-use crate::harness::{Outcome, Suite, generator};
+use crate::harness::{Outcome, Suite, generator, is_set};
 use crate::memory::limit;
 use crate::on_wgpu::regions;
 
@@ -23,16 +23,21 @@ fn default_tuning(has_subgroups: bool) -> Tuning {
     Tuning::new(&wgpu::Limits::defaults(), has_subgroups)
 }
 
+/// It takes the first few forms of each kernel that the calls meet.
 fn shaders_translate() -> Outcome {
-    let (random, mut shaders) = (&mut generator("shaders"), HashSet::new());
+    let most = if is_set("ORDINA_WGPU_GROUPS") { usize::MAX } else { 8 };
+    let (random, mut shaders) = (&mut generator("shaders"), HashMap::<_, HashSet<_>>::new());
+    let mut add = |shader: &Shader| {
+        let forms = shaders.entry(shader.label()).or_default();
+        forms.extend((forms.len() < most).then(|| shader.clone()));
+    };
     for (operation, rank) in operations().flat_map(|operation| (0..130).map(move |turn| (operation, turn % 13))) {
         let (call, tuning) = (draw(operation, rank, random), Tuning { max_chunks: 7, ..default_tuning(rank % 2 == 1) });
         let (regions, spans) = regions(&call.prepare().before);
-        let mut list =
-            |job: Job<'_>| Plan::of(job, &tuning, &regions).map(|plan| shaders.extend(plan.shaders().cloned()));
+        let mut list = |job: Job<'_>| Plan::of(job, &tuning, &regions).map(|plan| plan.shaders().for_each(&mut add));
         let _unsupported = call.with_job(&spans, &mut list);
     }
-    let sources = Vec::from_iter(shaders.iter().map(Shader::source));
+    let sources = Vec::from_iter(shaders.values().flatten().map(Shader::source));
     for file in glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/../wgpu/shaders/**/*.wgsl"))? {
         let file = file?;
         // Loops are unrolled, so a file is known by its opening comment.
