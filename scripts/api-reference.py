@@ -9,10 +9,11 @@ from types import ModuleType
 from typing import Any
 
 import ordina
+import ordina.distributed
 import ordina.torch
 
 PAGE = Path(__file__).parents[1] / "docs" / "python-api.md"
-MODULES = [ordina, ordina.torch]
+MODULES = [ordina, ordina.torch, ordina.distributed]
 PUBLIC_NAMES = {f"{module.__name__}.{name}" for module in MODULES for name in module.__all__}
 MAX_SIGNATURE_WIDTH = 100
 
@@ -22,7 +23,7 @@ INTRODUCTION = """\
 <!-- Written by scripts/api-reference.py. To change this page, edit the docstrings and run that script. -->
 
 The public API is the names on this page, and `ordina.__version__`. For an introduction, read the guides to
-[Python](python.md) and [PyTorch](torch.md)."""
+[Python](python.md), [PyTorch](torch.md) and [many devices](distributed.md)."""
 
 
 def render_page() -> str:

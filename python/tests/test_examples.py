@@ -1,7 +1,9 @@
 """The programs in `examples`, on small inputs. Each checks its own results."""
 
 import importlib
+import os
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -34,6 +36,29 @@ def test_a_models_matrices_are_clipped_at_their_quantiles(lib, tmp_path, monkeyp
     assert np.array_equal(clipped["weight"], model["weight"].clip(*bounds))
     assert np.array_equal(clipped["bias"], model["bias"])
     assert [line.split()[:2] for line in capsys.readouterr().out.splitlines()[1:]] == [["weight", "60,000"]]
+
+
+@pytest.mark.on("torch-cpu")
+def test_an_auroc_under_torchrun(lib):
+    launcher = ["-m", "torch.distributed.run", "--nproc-per-node", "4", "--rdzv-backend", "c10d"]
+    command = [
+        sys.executable,
+        *launcher,
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+        ROOT / "examples" / "sharded_auroc.py",
+    ]
+    done = subprocess.run(
+        command,
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0 and "2,500,000 scores on 4 ranks is 0.76" in done.stdout, done.stderr[-2000:]
 
 
 UNEDITED = {

@@ -12,7 +12,7 @@ eager call without a gradient loads only `state` and `private`.
 ``batching``   the rules for vmap
 ``jit``        the calls that `torch.jit.trace` cannot record as they are
 ``overrides``  presents a call to modes and tensor subclasses as PyTorch's own function
-``sharding``   runs a call on the local pieces of DTensors
+``sharding``   runs a call on the local pieces of DTensors, with a collective if they need one
 ``operators``  `define`, which registers an operator in ``torch.ops.ordina``
 ``gradients``  the rules for autograd
 ``routes``     `register`, which says what a function of the main API does with a gradient and under a tracer

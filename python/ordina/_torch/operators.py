@@ -39,6 +39,7 @@ def define(
     via_torch: Call | None = None,
     torch_lacks: Callable[[Sequence[Any]], bool] = lambda arguments: False,
     shards: Callable[..., sharding.Axes | None] | None = None,
+    collective: Callable[..., sharding.Collective | None] = lambda *arguments: None,
     tags: tuple[Any, ...] = (),
 ) -> Any:
     """Registers an operator, and returns the function that calls it.
@@ -55,6 +56,7 @@ def define(
         torch_lacks: Whether a call's arguments ask for something that PyTorch's function cannot do.
         shards: Takes a call's arguments, and says along which axes DTensors may stay sharded. Without an answer, they
             see the call as other subclasses do.
+        collective: Takes a call's arguments, and says how it is done on DTensors that are sharded along its rows.
         tags: PyTorch's tags for the operator.
     """
     name = _LIBRARY.define(f"_{schema}", tags=(torch.Tag.pt2_compliant_tag, *tags))
@@ -75,7 +77,7 @@ def define(
 
     def call(*arguments: Any) -> Any:
         if shards is not None and sharding.has_dtensor(arguments) and (axes := shards(*arguments)) is not None:
-            return sharding.call_locally(call, arguments, axes)
+            return sharding.call_locally(call, arguments, axes, collective(*arguments) if sharding.may_wait() else None)
         if torch.compiler.is_dynamo_compiling():
             if via_torch is not None and overrides.has_own_torch_function(arguments[0]) and not torch_lacks(arguments):
                 # The compiler would hand the subclass Ordina's operator, whose name it does not know.

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from . import private
-from .arguments import axis_length
 from .state import DEFAULT_DEVICE, on_supported_device
 
 Call = Callable[..., Any]
@@ -88,13 +87,12 @@ def _set_modes(modes: list[Any]) -> None:
         private.push_dispatch_mode(mode)
 
 
-def cast_indices(indices: Tensor, index_dtype: torch.dtype | None, x: Tensor, axis: int) -> Tensor:
-    """The int64 ``indices`` that PyTorch's function gave along ``axis`` of ``x``, in the type that was asked for."""
+def cast_indices(indices: Tensor, index_dtype: torch.dtype | None, length: Any) -> Tensor:
+    """The int64 ``indices`` into an axis of this length, in the type that was asked for."""
     if index_dtype in (None, torch.int64):
         return indices
     if index_dtype not in _MAX_LENGTHS:
         raise ValueError(f"`index_dtype` is {index_dtype}, but it must be int64, int32 or uint32")
-    length = axis_length(x, axis)
     name = str(index_dtype).removeprefix("torch.")
     torch._check_value(
         length <= _MAX_LENGTHS[index_dtype], lambda: f"`index_dtype` is {name}, which cannot index {length} items"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, return_types
 
 from ... import _native
+from ..._distributed import select as distributed
 from .. import api, batching, outputs, routes, sharding
 from ..arguments import (
     as_dtype,
@@ -59,7 +60,7 @@ def _with_gradient(call: Call, x: Tensor, axis: int, is_single: bool) -> Any:
 
 def _via_torch(x: Tensor, axis: int, k: None, k_list: None, k_number: int, descending: bool, index_dtype: Any) -> Any:
     values, indices = call_torch(REPLACEMENTS, _torch_kthvalue, x, k_number + 1, dim=axis)
-    return values, cast_indices(indices, index_dtype, x, axis)
+    return values, cast_indices(indices, index_dtype, axis_length(x, axis))
 
 
 def _torch_lacks(arguments: Sequence[Any]) -> bool:
@@ -69,6 +70,17 @@ def _torch_lacks(arguments: Sequence[Any]) -> bool:
 
 def _shards(x: Tensor, axis: int, k: Tensor | None, k_list: Positions, *_: object) -> sharding.Axes:
     return {0: sharding.reduced(x, [resolve_axis(axis, x.ndim)], False, len(parameter_shape(k, k_list))), 2: []}
+
+
+def _collective(x: Tensor, axis: int, *_: object) -> sharding.Collective:
+    axis = resolve_axis(axis, x.ndim)
+
+    def call(group: Any, piece: Tensor, _axis: int, *options: Any) -> Pair:
+        *k, descending, index_dtype = options
+        values, indices = distributed.kth(group, piece.movedim(axis, -1), from_parameter(*k), descending)
+        return values, cast_indices(indices, index_dtype, axis_length(x, axis))
+
+    return sharding.Collective(axis, call)
 
 
 _kth = define(
@@ -81,6 +93,7 @@ _kth = define(
     via_torch=_via_torch,
     torch_lacks=_torch_lacks,
     shards=_shards,
+    collective=_collective,
 )
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, return_types
 
 from ... import _native
+from ..._distributed import select as distributed
 from .. import api, outputs, sharding
 from ..gradients import Selection, selection, with_derivatives
 from ..operators import Call, Pair, define, empty_indices, shape_without
@@ -39,6 +40,14 @@ def _along_via_torch(x: Tensor, axis: int, keepdim: bool, ignore_nan: bool) -> A
     return call_torch(REPLACEMENTS, _TORCH_FUNCTIONS[ignore_nan], x, dim=axis, keepdim=keepdim)
 
 
+def _along_collective(x: Tensor, axis: int, keepdim: bool, ignore_nan: bool) -> sharding.Collective:
+    def call(group: Any, piece: Tensor, *_: object) -> list[Tensor]:
+        found = distributed.quantile(group, piece.movedim(axis, -1), 0.5, "lower", ignore_nan)
+        return [it.unsqueeze(axis) if keepdim else it for it in found]
+
+    return sharding.Collective(axis, call)
+
+
 _along = define(
     "median_along(Tensor x, int axis, bool keepdim, bool ignore_nan) -> (Tensor, Tensor)",
     along_kernel,
@@ -47,6 +56,7 @@ _along = define(
     gradient=selection(axis_at=1),
     via_torch=_along_via_torch,
     shards=lambda x, axis, keepdim, ignore_nan: {0: sharding.reduced(x, [axis], keepdim)},
+    collective=_along_collective,
 )
 
 

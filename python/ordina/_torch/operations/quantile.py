@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from ... import _native
+from ..._distributed import select as distributed
 from .. import api, batching, outputs, routes, sharding
 from ..arguments import as_parameter, from_parameter, parameter_shape, require_tensor, resolve_axes, resolve_axis
 from ..gradients import take, with_derivatives
@@ -122,6 +123,19 @@ def _shards(x: Tensor, q: Tensor | None, q_list: list[float] | None, q_number: o
     return {0: sharding.reduced(x, axes, keepdims, len(parameter_shape(q, q_list))), 1: []}
 
 
+def _collective(x: Tensor, *arguments: Any) -> sharding.Collective | None:
+    """Pieces along the first of several axes are still consecutive parts of each row."""
+    axes, method, ignore_nan, keepdims, like_torch, _ = arguments[3:]
+
+    def call(group: Any, piece: Tensor, *options: Any) -> list[Tensor]:
+        rows, q = piece.movedim(axes, list(range(-len(axes), 0))).flatten(-len(axes)), from_parameter(*options[:3])
+        found, _ = distributed.quantile(group, rows, ... if q is None else q, method, ignore_nan)
+        return [found.view(parameter_shape(*options[:2]) + shape_without(piece, axes, keepdims))]
+
+    rounds_positions = like_torch and method != "linear" and x.dtype == torch.float32
+    return None if rounds_positions or not axes else sharding.Collective(axes[0], call)
+
+
 _quantile = define(
     "quantile(Tensor x, Tensor? q, float[]? q_list, float? q_number, int[] axes, str method, bool ignore_nan, "
     "bool keepdims, bool like_torch, int count) -> Tensor[]",
@@ -131,6 +145,7 @@ _quantile = define(
     gradient=_gradient,
     differentiable=2,
     shards=_shards,
+    collective=_collective,
 )
 
 

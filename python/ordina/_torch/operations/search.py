@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ... import _native
 from .. import api, batching, outputs, routes, sharding
-from ..arguments import as_dtype, as_number, as_tensor, from_parameter, require_tensor
+from ..arguments import as_dtype, as_number, as_tensor, axis_length, from_parameter, require_tensor
 from ..operators import Call, define, empty_indices
 from ..overrides import REPLACEMENTS, call_torch, cast_indices
 from ..state import is_traced
@@ -43,7 +43,9 @@ def _vmap(operator: Call, info: Any, dims: Any, *arguments: Any) -> Any:
 
 
 def _via_torch(keys: Tensor, values: Tensor, number: None, side: str, descending: bool, index_dtype: Any) -> Any:
-    return cast_indices(call_torch(REPLACEMENTS, _torch_searchsorted, keys, values, side=side), index_dtype, keys, -1)
+    return cast_indices(
+        call_torch(REPLACEMENTS, _torch_searchsorted, keys, values, side=side), index_dtype, axis_length(keys, -1)
+    )
 
 
 def _torch_lacks(arguments: Sequence[Any]) -> bool:

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, return_types
 
 from ... import _native
-from .. import api, batching, outputs, routes
-from ..arguments import as_dtype, require_tensor, resolve_axis, with_axis
+from ..._distributed import sorts as distributed
+from .. import api, batching, outputs, routes, sharding
+from ..arguments import as_dtype, axis_length, require_tensor, resolve_axis, with_axis
 from ..gradients import NoDerivative, Selection, no_derivative, selection
 from ..operators import Call, Pair, define, empty_indices
 from ..outputs import deliver, named_pair, refuse_out
@@ -21,6 +22,35 @@ _torch_sort, _torch_argsort = torch.sort, torch.argsort
 Bits = list[int] | None
 
 _ALONG = "Tensor x, int axis, bool descending"
+
+
+def _shards(x: Tensor, axis: int, *_: object) -> sharding.Axes:
+    return {0: sharding.reduced(x, [resolve_axis(axis, x.ndim)], keeps_axes=True)}
+
+
+def _collective(
+    results: slice, has_index_dtype: bool, x: Tensor, axis: int, *options: Any
+) -> sharding.Collective | None:
+    """For an operator that returns these of the values and the indices."""
+    axis = resolve_axis(axis, x.ndim)
+
+    def call(group: Any, piece: Tensor, _axis: int, descending: bool, *_: object) -> Any:
+        piece = piece if results.start == 0 else piece.detach()
+        found = distributed.sort(group, piece.movedim(axis, -1), descending, wants_indices=results.stop == 2)
+        found[1:] = [
+            cast_indices(it, options[1] if has_index_dtype else None, axis_length(x, axis)) for it in found[1:]
+        ]
+        found = [it.movedim(-1, axis) for it in found[results]]
+        return found[0] if len(found) == 1 else found
+
+    return None if _has_bits(options) else sharding.Collective(axis, call, keeps_shards=True)
+
+
+def _for_dtensors(results: slice, has_index_dtype: bool = False) -> dict[str, Any]:
+    return {"shards": _shards, "collective": partial(_collective, results, has_index_dtype)}
+
+
+_VALUES, _INDICES, _BOTH = slice(0, 1), slice(1, 2), slice(0, 2)
 
 # The operators of `ordina.torch`. Their results have the memory layout of `x`, as PyTorch's do. They are always stable:
 # `stable` says whether the program asked for that, which modes and subclasses are told.
@@ -47,6 +77,7 @@ _sort_like = define(
     vmap=batching.along_axis,
     gradient=selection(axis_at=1),
     via_torch=_sort_like_via_torch,
+    **_for_dtensors(_BOTH),
 )
 
 
@@ -73,6 +104,7 @@ _argsort_like = define(
     _argsort_like_fake,
     vmap=batching.along_axis,
     via_torch=_argsort_like_via_torch,
+    **_for_dtensors(_INDICES),
 )
 
 
@@ -121,6 +153,7 @@ _sort = define(
     gradient=_sort_gradient,
     via_torch=_sort_via_torch,
     torch_lacks=_has_bits,
+    **_for_dtensors(_VALUES),
 )
 
 
@@ -134,7 +167,9 @@ def _argsort_fake(x: Tensor, axis: int, descending: bool, index_dtype: Any, *_: 
 
 
 def _argsort_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: None = None) -> Any:
-    return cast_indices(_argsort_like_via_torch(x, axis, descending, True).contiguous(), index_dtype, x, axis)
+    return cast_indices(
+        _argsort_like_via_torch(x, axis, descending, True).contiguous(), index_dtype, axis_length(x, axis)
+    )
 
 
 _argsort = define(
@@ -144,6 +179,7 @@ _argsort = define(
     vmap=batching.along_axis,
     via_torch=_argsort_via_torch,
     torch_lacks=_has_bits,
+    **_for_dtensors(_INDICES, has_index_dtype=True),
 )
 
 
@@ -157,7 +193,7 @@ def _sort_with_indices_fake(x: Tensor, *options: Any) -> Pair:
 
 def _sort_with_indices_via_torch(x: Tensor, axis: int, descending: bool, index_dtype: Any, bits: None = None) -> Any:
     values, indices = _sort_like_via_torch(x, axis, descending, True)
-    return values.contiguous(), cast_indices(indices.contiguous(), index_dtype, x, axis)
+    return values.contiguous(), cast_indices(indices.contiguous(), index_dtype, axis_length(x, axis))
 
 
 _sort_with_indices = define(
@@ -168,6 +204,7 @@ _sort_with_indices = define(
     gradient=selection(axis_at=1),
     via_torch=_sort_with_indices_via_torch,
     torch_lacks=_has_bits,
+    **_for_dtensors(_BOTH, has_index_dtype=True),
 )
 
 
@@ -182,12 +219,34 @@ def _sort_pairs_fake(keys: Tensor, values: Tensor, descending: bool, bits: Bits,
     return keys.new_empty(keys.shape), values.new_empty(values.shape)
 
 
+def _sort_pairs_shards(keys: Tensor, values: Tensor, descending: bool, bits: Bits, axis: int | None) -> sharding.Axes:
+    if keys.shape != values.shape:
+        raise ValueError(f"`values` has shape {tuple(values.shape)}, but `keys` has {tuple(keys.shape)}")
+    return dict.fromkeys([0, 1], [] if axis is None else _shards(keys, axis)[0])
+
+
+def _sort_pairs_collective(
+    keys: Tensor, values: Tensor, descending: bool, bits: Bits, axis: int | None
+) -> sharding.Collective | None:
+    if bits is not None or (axis is None and keys.ndim != 1):
+        return None
+    along = resolve_axis(0 if axis is None else axis, keys.ndim)
+
+    def call(group: Any, keys: Tensor, values: Tensor, *_: object) -> list[Tensor]:
+        found = distributed.sort_pairs(group, keys.movedim(along, -1), values.movedim(along, -1), descending)
+        return [it.movedim(-1, along) for it in found]
+
+    return sharding.Collective(along, call, columns=2, keeps_shards=True)
+
+
 _sort_pairs = define(
     "sort_pairs(Tensor keys, Tensor values, bool descending, int[]? bits, int? axis=-1) -> (Tensor, Tensor)",
     _sort_pairs_kernel,
     _sort_pairs_fake,
     gradient=no_derivative("sort_pairs", differentiable=2),
     differentiable=2,
+    shards=_sort_pairs_shards,
+    collective=_sort_pairs_collective,
 )
 
 # The main API.

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, return_types
 
 from ... import _native
+from ..._distributed import select as distributed
 from .. import api, batching, outputs, routes, sharding
 from ..arguments import as_dtype, as_number, as_tensor, axis_length, require_tensor, resolve_axis, with_axis
 from ..gradients import Selection, take_unless_padding, with_derivatives
@@ -69,14 +70,24 @@ def _with_gradient(call: Call, x: Tensor, axis: int, is_padded: bool) -> Any:
 def _via_torch(x: Tensor, k: int, axis: int, largest: bool, index_dtype: Any, sorted: bool = True, *_: object) -> Any:
     options = {} if sorted else {"sorted": False}
     values, indices = call_torch(REPLACEMENTS, _torch_topk, x, k, dim=axis, largest=largest, **options)
-    return values, cast_indices(indices, index_dtype, x, axis)
+    return values, cast_indices(indices, index_dtype, axis_length(x, axis))
 
 
-def _shards(*arguments: Any) -> sharding.Axes | None:
-    if not _has_lengths(arguments):
-        return None
+def _shards(*arguments: Any) -> sharding.Axes:
     axes = sharding.reduced(arguments[0], [resolve_axis(arguments[2], arguments[0].ndim)], keeps_axes=True)
-    return {0: axes, _LENGTHS: sharding.per_row(axes)}
+    return {0: axes, _LENGTHS: sharding.per_row(axes)} if _has_lengths(arguments) else {0: axes}
+
+
+def _collective(
+    x: Tensor, k: int, axis: int, largest: bool, index_dtype: Any, sorted: bool = True, lengths: Any = None, *_: object
+) -> sharding.Collective | None:
+    axis = resolve_axis(axis, x.ndim)
+
+    def call(group: Any, piece: Tensor, *_: object) -> Pair:
+        values, indices = distributed.topk(group, piece.movedim(axis, -1), k, largest, sorted)
+        return values.movedim(-1, axis), cast_indices(indices, index_dtype, axis_length(x, axis)).movedim(-1, axis)
+
+    return sharding.Collective(axis, call) if lengths is None else None
 
 
 _topk = define(
@@ -89,6 +100,7 @@ _topk = define(
     via_torch=_via_torch,
     torch_lacks=_has_lengths,
     shards=_shards,
+    collective=_collective,
 )
 
 

@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from .. import api, routes
+from ..._distributed import unique as distributed
+from .. import api, routes, sharding
 from ..arguments import as_dtype, as_number, resolve_axis
 from ..gradients import NoDerivative
 from ..operators import WAITS, Call, define, empty_indices, shape_with
-from ..overrides import REPLACEMENTS, call_torch, is_overridden
+from ..overrides import REPLACEMENTS, call_torch, cast_indices, is_overridden
 from ..state import has_gradient, is_traced
 
 _torch_unique, _torch_unique_consecutive = torch.unique, torch.unique_consecutive
@@ -52,12 +53,17 @@ def _refuse_vmap(*_: object) -> NoReturn:
     raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")
 
 
-_unique_sized = define(f"unique_sized({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, gradient=_gradient)
+def _whole(*_: object) -> sharding.Axes:
+    return {0: []}
+
+
+_unique_sized = define(f"unique_sized({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, gradient=_gradient, shards=_whole)
 _unique = define(
     f"unique({_ARGUMENTS}) -> Tensor[]",
     _kernel,
     _fake,
     vmap=_refuse_vmap,
+    shards=_whole,
     gradient=_gradient,
     tags=(*WAITS, torch.Tag.dynamic_output_shape),
 )
@@ -91,8 +97,34 @@ def _traced(
     x: Tensor, is_consecutive: bool, axis: object, flags: Any, size: object, fill_value: object, index_dtype: object
 ) -> Any:
     operator, index_dtype = _unique if size is None else _unique_sized, as_dtype("index_dtype", index_dtype)
-    results = operator(x, is_consecutive, axis, list(flags), as_number(size), as_number(fill_value), index_dtype)
+    dim = sharding.mesh_dim_along(x, 0)
+    if dim is not None and not is_consecutive and size is None and flags[5] is True and axis in _flat_axes(x):
+        results = _across_ranks(x, dim, flags, index_dtype)
+    else:
+        results = operator(x, is_consecutive, axis, list(flags), as_number(size), as_number(fill_value), index_dtype)
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _flat_axes(x: Tensor) -> list[int | None]:
+    """The values of ``axis`` that compare single items."""
+    return [None, 0, -1] if x.ndim == 1 else [None]
+
+
+def _across_ranks(x: Any, dim: int, flags: Any, index_dtype: Any) -> list[Tensor]:
+    """For a DTensor whose first axis that dimension of its mesh shards. It shards the results too, but for the length."""
+    mesh, wanted = x.device_mesh, list(flags[:3])
+    sharded, replicated = sharding.placed(mesh, dim), sharding.placed(mesh, None)
+    piece = x.redistribute(mesh, sharded).to_local()
+    found, total = distributed.unique(mesh.get_group(dim), piece.reshape(-1), wanted, flags[4], is_even=True)
+    found[1:] = [cast_indices(it, index_dtype, x.numel()) for it in found[1:]]
+    shapes = [[total] for _ in found]
+    if wanted[1]:
+        at = 1 + bool(wanted[0])
+        found[at], shapes[at] = found[at].view(piece.shape), x.shape
+    results = [sharding.join(it, mesh, sharded, shape) for it, shape in zip(found, shapes, strict=True)]
+    if flags[3]:
+        results.append(sharding.join(piece.new_tensor(total, dtype=index_dtype or torch.int64), mesh, replicated, []))
+    return results
 
 
 def _autograd(*arguments: Any) -> Any:
@@ -129,7 +161,7 @@ def unique(
     """
     if not api.is_supported(input):
         return api.delegate(unique, _torch_unique, input, sorted, return_inverse, return_counts, dim)
-    if is_traced(input) and is_overridden(input):
+    if _is_for_an_override(input):
         return call_torch(REPLACEMENTS, _torch_unique, input, sorted, return_inverse, return_counts, dim)
     return _with_torch_rules(_function_for(input), input, False, return_inverse, return_counts, dim)
 
@@ -156,11 +188,16 @@ def unique_consecutive(
     """
     if not api.is_supported(input):
         return api.delegate(unique_consecutive, _torch_unique_consecutive, input, return_inverse, return_counts, dim)
-    if is_traced(input) and is_overridden(input):
+    if _is_for_an_override(input):
         # Without the counts, PyTorch's function loses the inverse if it is asked for by position.
         options = {"return_inverse": return_inverse, "return_counts": return_counts, "dim": dim}
         return call_torch(REPLACEMENTS, _torch_unique_consecutive, input, **options)
     return _with_torch_rules(_function_for(input), input, True, return_inverse, return_counts, dim)
+
+
+def _is_for_an_override(input: Tensor) -> bool:
+    """A DTensor has no unique of PyTorch's."""
+    return is_traced(input) and is_overridden(input) and not sharding.has_dtensor([input])
 
 
 def _function_for(input: Tensor) -> Call:
