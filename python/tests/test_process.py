@@ -27,7 +27,8 @@ def test_imports_numpy_alone():
 
 
 def test_only_the_api_is_public():
-    assert {name for name in dir(ordina) if not name.startswith("_")} - {"torch"} == set(ordina.__all__)
+    submodules = {"distributed", "torch"}
+    assert {name for name in dir(ordina) if not name.startswith("_")} - submodules == set(ordina.__all__)
 
 
 def test_a_library_imported_later_is_recognised_and_compiles():
