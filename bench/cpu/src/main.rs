@@ -1,17 +1,18 @@
-//! Times Ordina's CPU sort beside the fastest Rust sorts, after checking every output.
+//! Times Ordina's CPU sort beside vqsort and the fastest Rust sorts, after checking every output.
 
 mod ours;
 mod partition;
 mod peers;
 mod row;
 mod unique;
+mod vqsort;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use ordina_suite::patterns::Pattern;
 
-use crate::peers::{NAMES, Pair};
+use crate::peers::{Pair, Peer};
 use crate::row::Row;
 
 const USAGE: &str = "\
@@ -27,6 +28,7 @@ options:
   types=     u8 u16 u32 f32 u64 i64 f64 u32+u32 f32+u32 u64+u32
   patterns=  all, or names such as Uniform, Below(256) and FewValues(1e4)
   lens=      numbers such as 1000 and 1e7
+  peers=     std rayon rdst voracious vqsort
   threads=   the sizes of the rayon pools
   ms=        the least time to spend on a row";
 
@@ -75,6 +77,7 @@ struct Settings {
     /// Empty for each type's usual pattern.
     patterns: Vec<Pattern>,
     lens: Vec<usize>,
+    peers: &'static [Peer],
     threads: Vec<usize>,
     time: Duration,
 }
@@ -88,6 +91,7 @@ impl Settings {
             types: (0..TYPES.len()).collect(),
             patterns: Vec::new(),
             lens: vec![1000, 100_000, 10_000_000],
+            peers: &Peer::ALL,
             threads,
             time: Duration::from_millis(100),
         }
@@ -119,6 +123,10 @@ impl Settings {
             "patterns" if list == "all" => self.patterns = Pattern::ALL.to_vec(),
             "patterns" => self.patterns = each.map(pattern).collect::<Option<_>>()?,
             "lens" => self.lens = each.map(number).collect::<Option<_>>()?,
+            "peers" => {
+                let peer = |name: &str| Peer::ALL.into_iter().find(|peer| peer.name() == name);
+                self.peers = each.map(peer).collect::<Option<Vec<_>>>()?.leak();
+            }
             "threads" => self.threads = each.map(number).collect::<Option<_>>()?,
             "ms" => self.time = Duration::from_millis(number(list)? as u64),
             _ => return None,
@@ -128,23 +136,23 @@ impl Settings {
 
     /// Prints the rows of one pool, and returns the best peer's time over ours for each.
     fn run(&self, threads: usize) -> Vec<f64> {
-        let mut ratios = Vec::new();
+        let (mut ratios, peers) = (Vec::new(), if self.mode == Mode::Peers { self.peers } else { &[] });
         for (name, usual, in_place, new_arrays, unique) in self.types.iter().map(|&index| TYPES[index]) {
             for &pattern in if self.patterns.is_empty() { std::slice::from_ref(&usual) } else { &self.patterns } {
                 for &len in &self.lens {
-                    let row = Row { pattern, len, threads, with_peers: self.mode == Mode::Peers, time: self.time };
+                    let row = Row { pattern, len, threads, peers, time: self.time };
                     let mut times = match self.mode {
                         Mode::New => new_arrays(row),
                         Mode::Unique => unique(row),
                         Mode::Partition => partition::time(pattern, len, row.time),
                         Mode::Peers | Mode::Alone => in_place(row),
                     };
-                    if row.with_peers && ratio(&times) < 1.0 + NOISE {
+                    if !peers.is_empty() && ratio(&times) < 1.0 + NOISE {
                         times = in_place(Row { time: row.time.max(CLOSE_ROW_TIME), ..row });
                     }
                     print!("{name:<8} {:<17} {len:>10} {threads:>7}", format!("{pattern:?}"));
                     times.iter().for_each(|time| print!(" {time:>9.2}"));
-                    if row.with_peers {
+                    if !peers.is_empty() {
                         let ratio = ratio(&times);
                         print!(" {ratio:>8.2}x{}", if is_loss(ratio) { "  loss" } else { "" });
                         ratios.push(ratio);
@@ -172,10 +180,18 @@ fn main() -> ExitCode {
         eprintln!("cannot understand `{argument}`\n{USAGE}");
         return ExitCode::FAILURE;
     }
+    if settings.mode == Mode::Peers
+        && settings.peers.contains(&Peer::Vqsort)
+        && let Err(error) = &*vqsort::LIBRARY
+    {
+        eprintln!("cannot load vqsort ({error}): run `scripts/bench-cpu`, or leave it out of `peers=`");
+        return ExitCode::FAILURE;
+    }
     println!("Median ns per item, {:?}", ordina_cpu::InstructionSet::best());
     print!("{:<8} {:<17} {:>10} {:>7}", "type", "pattern", "items", "threads");
+    let names: Vec<String> = settings.peers.iter().map(|peer| peer.name()).collect();
     let columns = match settings.mode {
-        Mode::Peers => [&["ordina"][..], &NAMES, &["best/ours"]].concat(),
+        Mode::Peers => ["ordina"].into_iter().chain(names.iter().map(String::as_str)).chain(["best/ours"]).collect(),
         Mode::Alone => vec!["ordina"],
         Mode::New => vec!["sort", "argsort"],
         Mode::Partition => partition::COLUMNS.into(),

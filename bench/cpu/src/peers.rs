@@ -1,6 +1,7 @@
 //! The sorts that ours is compared with. They sort in place, need not be stable, and take pairs as records.
 
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use ordina_core::KeyType;
@@ -8,8 +9,24 @@ use rayon::prelude::*;
 use rdst::RadixKey;
 use voracious_radix_sort::Radixable;
 
-/// The peers' names, in the order of [`Record::sort`]'s `peer`.
-pub const NAMES: [&str; 4] = ["std", "rayon", "rdst", "voracious"];
+use crate::vqsort;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Peer {
+    Std,
+    Rayon,
+    Rdst,
+    Voracious,
+    Vqsort,
+}
+
+impl Peer {
+    pub const ALL: [Self; 5] = [Self::Std, Self::Rayon, Self::Rdst, Self::Voracious, Self::Vqsort];
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
 
 /// A key type that every peer can sort.
 pub trait Key: Pod + Send + Sync + PartialOrd + RadixKey {
@@ -37,17 +54,21 @@ keys!(f32: F32 by total_cmp, f64: F64 by total_cmp);
 pub trait Record: Copy + Send + Sync {
     type Key: Key;
     const VALUE_BYTES: usize;
+    /// The mangled name of the type with the same layout and order that vqsort takes, if there is one.
+    const VQSORT_ITEM: Option<&str>;
 
     fn new(key: Self::Key, position: usize) -> Self;
     fn sort_key(&self) -> Self::Key;
-    fn sort(peer: usize, records: &mut [Self], threads: usize);
+    /// Sorts each `len` of the records.
+    fn sort(peer: Peer, records: &mut [Self], len: usize, threads: usize);
 }
 
-/// A key with a 32-bit value.
+/// A key with a 32-bit value, laid out as vqsort's pairs are.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Pair<K> {
-    key: K,
     _value: u32,
+    key: K,
 }
 
 impl<K: Key> PartialEq for Pair<K> {
@@ -72,10 +93,11 @@ impl<K: Key> RadixKey for Pair<K> {
 }
 
 macro_rules! record {
-    ($record:ty, $key:ty, $value_bytes:literal, $new:expr, $sort_key:expr) => {
+    ($record:ty, $key:ty, $value_bytes:literal, $vqsort:expr, $new:expr, $sort_key:expr) => {
         impl Record for $record {
             type Key = $key;
             const VALUE_BYTES: usize = $value_bytes;
+            const VQSORT_ITEM: Option<&str> = $vqsort;
 
             fn new(key: $key, position: usize) -> Self {
                 $new(key, position)
@@ -86,31 +108,35 @@ macro_rules! record {
                 $sort_key(self)
             }
 
-            fn sort(peer: usize, records: &mut [Self], threads: usize) {
+            fn sort(peer: Peer, records: &mut [Self], len: usize, threads: usize) {
                 use voracious_radix_sort::RadixSort;
+                static VQSORT: LazyLock<vqsort::Sort<$record>> =
+                    LazyLock::new(|| vqsort::overload(<$record>::VQSORT_ITEM.expect("it is asked only if it has one")));
                 let compare = |a: &Self, b: &Self| a.sort_key().compare(&b.sort_key());
-                match (peer, threads) {
-                    (0, _) => records.sort_unstable_by(compare),
-                    (1, _) => records.par_sort_unstable_by(compare),
-                    (2, 1) => {
+                records.chunks_mut(len).for_each(|records| match (peer, threads) {
+                    (Peer::Std, _) => records.sort_unstable_by(compare),
+                    (Peer::Rayon, _) => records.par_sort_unstable_by(compare),
+                    (Peer::Rdst, 1) => {
                         let builder = rdst::RadixSort::radix_sort_builder(records);
                         builder.with_parallel(false).with_single_threaded_tuner().sort();
                     }
-                    (2, _) => rdst::RadixSort::radix_sort_unstable(records),
+                    (Peer::Rdst, _) => rdst::RadixSort::radix_sort_unstable(records),
                     // Its documentation recommends the parallel sort from a million items up.
-                    _ if threads == 1 || records.len() < 1_000_000 => records.voracious_sort(),
-                    _ => records.voracious_mt_sort(threads),
-                }
+                    (Peer::Voracious, _) if threads == 1 || len < 1_000_000 => records.voracious_sort(),
+                    (Peer::Voracious, _) => records.voracious_mt_sort(threads),
+                    // SAFETY: the overload takes items of this layout, and is given the slice's own length.
+                    (Peer::Vqsort, _) => unsafe { VQSORT(records.as_mut_ptr(), records.len()) },
+                });
             }
         }
     };
 }
 
 macro_rules! records {
-    (alone: $($alone:ty),*; paired: $($paired:ty),*) => {
-        $(record!($alone, $alone, 0, |key, _| key, |key: &$alone| *key);)*
+    (alone: $($alone:ty: $item:expr),*; paired: $($paired:ty: $pair:expr),*) => {
+        $(record!($alone, $alone, 0, $item, |key, _| key, |key: &$alone| *key);)*
         $(
-            record!(Pair<$paired>, $paired, 4, |key, at| Pair { key, _value: at as u32 }, |pair: &Self| pair.key);
+            record!(Pair<$paired>, $paired, 4, $pair, |key, at| Pair { key, _value: at as u32 }, |pair: &Self| pair.key);
 
             impl Radixable<$paired> for Pair<$paired> {
                 type Key = $paired;
@@ -123,4 +149,7 @@ macro_rules! records {
         )*
     };
 }
-records!(alone: u8, u16, u32, f32, u64, i64, f64; paired: u32, f32, u64);
+records!(
+    alone: u8: None, u16: Some("t"), u32: Some("j"), f32: Some("f"), u64: Some("m"), i64: Some("l"), f64: Some("d");
+    paired: u32: Some("NS_6K32V32E"), f32: None, u64: Some("NS_6K64V64E")
+);

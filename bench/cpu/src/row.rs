@@ -6,7 +6,7 @@ use ordina_suite::patterns::Pattern;
 use rayon::prelude::*;
 
 use crate::ours;
-use crate::peers::{Key, NAMES, Record};
+use crate::peers::{Key, Peer, Record};
 
 /// Short inputs are timed in batches of this many items, all different, so that no branch predictor can learn them.
 const BATCH: usize = 1 << 18;
@@ -20,7 +20,7 @@ pub struct Row {
     pub pattern: Pattern,
     pub len: usize,
     pub threads: usize,
-    pub with_peers: bool,
+    pub peers: &'static [Peer],
     pub time: Duration,
 }
 
@@ -48,15 +48,18 @@ impl Row {
         times.into_iter().map(median).collect()
     }
 
-    /// Times sorts in place: ours, then each peer's. Restoring the input is not timed, and allocation is.
+    /// Times sorts in place: ours, then each peer's. Restoring the input is not timed, and allocation is. A peer that
+    /// does not take the type has no time, which is NaN.
     pub fn in_place<R: Record>(self) -> Vec<f64> {
         let input = self.inputs::<R::Key>();
         let value_len = if R::VALUE_BYTES == 0 { 0 } else { self.len };
         let (mut keys, mut values) = (input.clone(), vec![0; input.len() / self.len * value_len]);
         let mut records = Vec::new();
-        let mut is_checked = [false; 1 + NAMES.len()];
+        let takes_type = |peer: &Peer| *peer != Peer::Vqsort || R::VQSORT_ITEM.is_some();
+        let peers: Vec<Peer> = self.peers.iter().copied().filter(takes_type).collect();
+        let mut is_checked = vec![false; 1 + peers.len()];
         let mut expected = Vec::new();
-        self.medians(if self.with_peers { 1 + NAMES.len() } else { 1 }, input.len(), |sort| {
+        let times = self.medians(1 + peers.len(), input.len(), |sort| {
             let time;
             if sort == 0 {
                 keys.copy_from_slice(&input);
@@ -69,7 +72,7 @@ impl Row {
             } else {
                 records.clear();
                 records.extend(input.iter().enumerate().map(|(at, &key)| R::new(key, at)));
-                time = timed(|| records.chunks_mut(self.len).for_each(|input| R::sort(sort - 1, input, self.threads)));
+                time = timed(|| R::sort(peers[sort - 1], &mut records, self.len, self.threads));
             }
             if !std::mem::replace(&mut is_checked[sort], true) {
                 if sort == 0 {
@@ -80,11 +83,13 @@ impl Row {
                     }
                 } else {
                     let is_right = records.iter().map(R::sort_key).eq(expected.iter().copied());
-                    assert!(is_right, "{}'s keys are wrong", NAMES[sort - 1]);
+                    assert!(is_right, "{}'s keys are wrong", peers[sort - 1].name());
                 }
             }
             time
-        })
+        });
+        let of_peer = |peer| peers.iter().position(|it| it == peer).map_or(f64::NAN, |index| times[1 + index]);
+        std::iter::once(times[0]).chain(self.peers.iter().map(of_peer)).collect()
     }
 
     /// Times our sort and our argsort into new arrays.

@@ -136,6 +136,19 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// [`prefetch`] into the second cache, for a line that will not be needed soon.
+#[inline(always)]
+pub(crate) fn prefetch_far<T>(address: *const T) {
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Asks for `len` items from `start` on, which need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch_all<T>(start: *const T, len: usize) {

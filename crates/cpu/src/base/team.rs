@@ -266,6 +266,11 @@ impl<'a> Team<'a> {
         unsafe { self.layout.counts.within(self.memory).room(self.layout.counts.len) }
     }
 
+    /// [`Self::counts`], for several threads to use at once.
+    pub fn shared_counts(self) -> Column {
+        self.layout.counts.within(self.memory)
+    }
+
     pub unsafe fn totals(self) -> &'a mut [MaybeUninit<usize>] {
         // SAFETY: the region was laid out for this type.
         unsafe { self.layout.totals.within(self.memory).room(self.layout.totals.len) }

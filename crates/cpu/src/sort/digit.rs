@@ -6,6 +6,7 @@
 use std::mem::MaybeUninit;
 
 use super::engine::Engine;
+use super::split::Splitter;
 use crate::base::{Bits, Codec, GOLDEN_RATIO, KeyStats, map_into, vectorized};
 
 /// A sample has one key in this many, between the two bounds below. Sorting it then costs about 1% of a pass.
@@ -121,9 +122,19 @@ impl<C: Codec> Engine<C> {
     }
 
     /// The digit that `with_bins` makes, refined by what a few of the keys show.
-    pub fn refine(self, keys: &[C::Bits], with_bins: impl Fn(usize) -> Digit<C::Bits>) -> Digit<C::Bits> {
+    pub fn refine(
+        self,
+        keys: &[C::Bits],
+        is_alone: bool,
+        with_bins: impl Fn(usize) -> Digit<C::Bits>,
+    ) -> Digit<C::Bits> {
         let probes = self.probe(keys);
-        let bins = self.tuning.bins(keys.len());
+        let bins = match keys.len() {
+            len if is_alone && len > self.tuning.cached / 2 => {
+                self.tuning.part_bins(len, Splitter::new(self.isa).is_some())
+            }
+            len => self.tuning.bins(len),
+        };
         let mut digit = with_bins(bins);
         let mut buffer = [MaybeUninit::uninit(); PROBES];
         let collisions = self.digits(&digit, &probes, &mut buffer).windows(2).filter(|pair| pair[0] == pair[1]).count();

@@ -1,7 +1,8 @@
 //! The recursion: a most-significant-digit radix sort that picks a method for each bucket.
 //!
-//! Time is linear on any input. A pass over a measured range narrows it by at least six bits. A pass over a sampled
-//! range may achieve nothing, but a part is sampled again only if it is at most half of the whole.
+//! Passes take linear time on any input. A pass over a measured range narrows it by at least five bits. A pass over a
+//! sampled range may achieve nothing, but a part is sampled again only if it is at most half of the whole. A quicksort
+//! hands over to a pass after a few bad pivots, so its depth is logarithmic.
 //!
 //! # Keys that change
 //!
@@ -72,6 +73,10 @@ impl Bucket {
 }
 
 impl<C: Codec> Engine<C> {
+    pub fn with_codec<D>(self, codec: D) -> Engine<D> {
+        Engine { codec, isa: self.isa, tuning: self.tuning }
+    }
+
     /// Sorts `bucket` by the method that suits its keys.
     ///
     /// # Safety
@@ -102,17 +107,28 @@ impl<C: Codec> Engine<C> {
                     return 0;
                 }
             }
-            if self.sort_if_small_integers(team, &bucket) || self.sort_if_whole(team, &bucket) {
+            if self.sort_if_small_integers(team, &bucket)
+                || self.sort_if_whole(team, from, bucket.to, len)
+                || self.sort_if_pivoted(team, &bucket)
+            {
                 return 0;
             }
             if !is_leaf && let Some(digit) = self.sampled_digit(&bucket, keys) {
                 return self.sort_by_radix(team, &digit, bucket, head);
             }
-            let stats = self.measure(team, keys);
+            self.sort_with_stats(team, self.measure(team, keys), bucket, head)
+        }
+    }
+
+    /// [`Self::sort_measured`] with the cheapest codec for keys that have `stats`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_head`].
+    pub unsafe fn sort_with_stats(self, team: Team, stats: KeyStats<C::Bits>, bucket: Bucket, head: Head) -> usize {
+        // SAFETY: the bucket is passed on as it came, and either codec orders its keys as this one does.
+        unsafe {
             match self.codec.as_integer(stats) {
-                Some(codec) => {
-                    Engine { codec, isa: self.isa, tuning: self.tuning }.sort_measured(team, stats, bucket, head)
-                }
+                Some(codec) => self.with_codec(codec).sort_measured(team, stats, bucket, head),
                 None => {
                     let (codec, stats) = self.codec.trimmed(stats);
                     Self { codec, ..self }.sort_measured(team, stats, bucket, head)
@@ -126,7 +142,7 @@ impl<C: Codec> Engine<C> {
     /// # Safety
     /// As for [`Self::sort_head`].
     #[inline(never)]
-    pub unsafe fn sort_measured(self, team: Team, stats: KeyStats<C::Bits>, bucket: Bucket, head: Head) -> usize {
+    unsafe fn sort_measured(self, team: Team, stats: KeyStats<C::Bits>, bucket: Bucket, head: Head) -> usize {
         let Bucket { len, from, to, .. } = bucket;
         let (is_leaf, is_alone) = (len <= self.tuning.max_leaf, !from.has_payload());
         // The counters must be few enough to beat moving the keys. On Ice Lake, 1.5 million u32 below 20,000 take 1.0
@@ -149,7 +165,7 @@ impl<C: Codec> Engine<C> {
                 team.input_changed();
             } else if is_leaf || !is_alone || !self.sort_if_halves(team, stats, &bucket) {
                 let sampled = if is_leaf { self.sampled_digit(&bucket, keys) } else { None };
-                let digit = sampled.unwrap_or_else(|| self.refine(keys, |bins| Digit::linear(stats, bins)));
+                let digit = sampled.unwrap_or_else(|| self.refine(keys, is_alone, |bins| Digit::linear(stats, bins)));
                 let bucket = Bucket { measured_passes: bucket.measured_passes + 1, ..bucket };
                 return self.sort_by_radix(team, &digit, bucket, head);
             }
@@ -166,7 +182,7 @@ impl<C: Codec> Engine<C> {
         }
         let sample = Sample::new(self.codec, keys);
         let is_wide = sample.stats.span() >= MAX_COUNTERS as u64;
-        is_wide.then(|| self.refine(keys, |bins| Digit::sampled(&sample, bins)))
+        is_wide.then(|| self.refine(keys, !bucket.from.has_payload(), |bins| Digit::sampled(&sample, bins)))
     }
 
     /// Scatters `bucket` in one radix pass, and sorts the parts that `head` has items of. Returns the items of those
@@ -184,9 +200,8 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let has_records = len > self.tuning.cached && records::suit(&bucket);
             let next = if has_records { records::within(bucket.next.payload) } else { bucket.next };
-            if !self.radix_pass(team, digit, from, next, len, ends) {
-                return 0;
-            }
+            let counted = |ends| self.radix_pass(team, digit, from, next, len, ends).then_some(bucket);
+            let Some(bucket) = self.block_pass(team, digit, bucket, ends).or_else(|| counted(ends)) else { return 0 };
             let sort = |team: Team, part| {
                 self.sort_bucket(team, if has_records { records::unpack(self.isa, team, part) } else { part });
             };

@@ -5,19 +5,20 @@
 
 use std::mem::MaybeUninit;
 
+use super::digit::sample_position;
+use super::distribute::{Cursor, distribute};
 use super::engine::{Bucket, Engine};
 use super::network::{self, MAX_LANES, Prefetcher, Runs};
-use super::pass::{scatter, zeroed};
-use crate::base::{
-    BLOCK, Bits, CACHE_LINE, Codec, Column, Guess, Items, KeyStats, Team, map_into, prefetch_all, vectorized,
-};
+use crate::base::{BLOCK, Bits, CACHE_LINE, Codec, Column, Guess, KeyStats, MAX_BINS, Team, map_into, vectorized};
 
-/// The bins are checked for overflow after this many keys, so there is as much room past the last bin.
-const STRETCH: usize = 32 * BLOCK;
+/// Keys are uneven if one of this many equal parts of their range has too many of a sample of this size.
+const CELLS: usize = 8;
+const SAMPLE: usize = 256;
+const MAX_CELL: usize = SAMPLE / CELLS * 7 / 4;
 
 /// Bins of one size, each of which takes `1 << low_bits` offsets.
 #[derive(Clone, Copy)]
-struct Bins {
+pub(crate) struct Bins {
     memory: Column,
     /// A multiple of those that the network sorts at once.
     count: usize,
@@ -35,19 +36,17 @@ impl<C: Codec> Engine<C> {
     /// As for [`Self::sort_bucket`]. The keys are alone.
     #[inline(never)]
     pub unsafe fn sort_if_halves(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) -> bool {
-        // Narrower keys are counted instead.
-        if size_of::<C::Bits>() <= size_of::<u16>() || !stats.is_canonical() || bucket.is_local {
-            return false;
-        }
-        let Some(bins) = self.plan_bins(worker, stats, bucket.len) else { return false };
+        // SAFETY: the bucket has `len` keys, and this only reads them.
+        let Some(bins) = (unsafe { self.bins_for_halves(worker, stats, bucket) }) else { return false };
         if !worker.may_guess(Guess::EvenBins) {
             return false;
         }
+        let cursors = &mut [Cursor::new(0, 0); MAX_BINS][..bins.count];
         // SAFETY: the bins were planned for this bucket, in the worker's local buffer, which the bucket is not using.
         unsafe {
-            let fits = self.fill_bins(worker, stats, bucket, bins);
+            let fits = self.fill_bins(stats, bucket, bins, cursors);
             if fits {
-                self.empty_bins(worker, stats, bins, bucket.to.keys.room(bucket.len));
+                self.empty_bins(worker, stats, bins, cursors, bucket.to.keys.room(bucket.len));
             } else {
                 worker.guessed_wrong(Guess::EvenBins);
             }
@@ -55,84 +54,105 @@ impl<C: Codec> Engine<C> {
         }
     }
 
+    /// The bins for `bucket`, unless its keys look too uneven for them.
+    ///
+    /// # Safety
+    /// The bucket has `len` keys.
+    pub unsafe fn bins_for_halves(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) -> Option<Bins> {
+        // Narrower keys are counted instead, and others need a worker's local buffer.
+        if size_of::<C::Bits>() <= size_of::<u16>() || !stats.is_canonical() || bucket.is_local {
+            return None;
+        }
+        let bins = self.plan_bins(worker, stats, bucket.len)?;
+        // SAFETY: the bucket has `len` keys, which are only read.
+        let keys = unsafe { bucket.from.keys.slice::<C::Bits>(bucket.len) };
+        let (mut cells, cell) = ([0; CELLS], stats.span() / CELLS as u64 + 1);
+        for index in 0..SAMPLE {
+            let image = self.codec.image(keys[sample_position(index, keys.len() / SAMPLE)]);
+            cells[((stats.offset(image, stats.shift()) / cell) as usize).min(CELLS - 1)] += 1;
+        }
+        cells.iter().all(|&count| count <= MAX_CELL).then_some(bins)
+    }
+
     /// Bins with room to spare for `len` evenly spread keys, unless they would be too many, too empty or too full.
     fn plan_bins(self, worker: Team, stats: KeyStats<C::Bits>, len: usize) -> Option<Bins> {
         let (span, tuning) = (stats.span(), &self.tuning);
-        let wanted = (len / tuning.half_bin).clamp(1, tuning.max_bins) as u64;
+        let wanted =
+            (len / tuning.half_bin).min(tuning.cached_bins).max(len / (2 * tuning.half_bin)).clamp(1, tuning.max_bins)
+                as u64;
         let low_bits = (u64::BITS - (span / wanted).leading_zeros()).min(u16::BITS);
         let used = usize::try_from(span >> low_bits).ok().filter(|&last| last < tuning.max_bins)? + 1;
         let (count, mean) = (used.next_multiple_of(network::narrow_runs_at_once(self.isa)), len / used);
         // The density of floats doubles at each power of two.
         let size = (2 * mean + MAX_LANES).min(tuning.max_leaf / MAX_LANES);
         // An odd number of cache lines spreads the bins over all cache sets.
-        let pitch = ((size * size_of::<u16>()).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size_of::<u16>();
-        let words = count * pitch + STRETCH.min(len);
+        let pitch = (((size + 1) * size_of::<u16>()).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size_of::<u16>();
+        let words = count * pitch;
         let room = (words * size_of::<u16>()).div_ceil(size_of::<C::Bits>());
         let suits = mean >= tuning.half_bin / 2 && mean + mean / 4 <= size && len >= MAX_LANES * size;
         let memory = worker.local(room).filter(|_| suits)?.keys.region(0, size_of::<u16>(), words);
         Some(Bins { memory, count, size, pitch, low_bits })
     }
 
-    /// Scatters the low halves to their bins, and says whether they fit. The worker's cursors then hold the counts.
+    /// Scatters the low halves to their bins, and says whether they fit.
     ///
     /// # Safety
-    /// The bins were planned for the bucket, and nothing else is using them or the worker.
-    unsafe fn fill_bins(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket, bins: Bins) -> bool {
+    /// The bins were planned for the bucket, and nothing else is using them. There is a cursor for each.
+    unsafe fn fill_bins(self, stats: KeyStats<C::Bits>, bucket: &Bucket, bins: Bins, cursors: &mut [Cursor]) -> bool {
         let (Bins { memory, count, size, pitch, low_bits }, codec, shift) = (bins, self.codec, stats.shift());
-        let (room, last) = (count * pitch + STRETCH.min(bucket.len), count as u16 - 1);
-        let mut to = bucket.to.keys.ptr::<C::Bits>(bucket.len);
-        // SAFETY: the memory was planned for `room` words, and each digit is clamped to a bin that has a cursor. A bin
-        // that overflows spoils the next ones until that is noticed.
+        let (&Bucket { len, from, to, .. }, last, mut fits) = (bucket, count as u16 - 1, true);
+        let empty = |bin: usize| Cursor::new(bin * pitch, size + 1);
+        cursors.iter_mut().enumerate().for_each(|(bin, cursor)| *cursor = empty(bin));
+        // In place, the keys that follow are most often the next bucket's.
+        let ahead = if to.keys == from.keys { from.keys.skip(len) } else { to.keys };
+        // SAFETY: each digit is clamped to a bin, whose cursor starts again before it leaves that bin's words.
         unsafe {
-            let keys = bucket.from.keys.slice::<C::Bits>(bucket.len);
+            let words = memory.ptr::<u16>(count * pitch);
             // The network leaves this padding after the words.
-            memory.ptr::<u16>(count * pitch).write_bytes(0xff, count * pitch);
-            let cursors = zeroed::<usize>(worker.cursors(0).room(count));
-            cursors.iter_mut().enumerate().for_each(|(bin, cursor)| *cursor = bin * pitch);
-            for stretch in keys.chunks(STRETCH) {
-                for block in stretch.chunks(BLOCK) {
-                    // Filling waits on the first cache and emptying would wait on memory, so the output is fetched now.
-                    prefetch_all(to, block.len());
-                    to = to.wrapping_add(BLOCK);
-                    let mut halves = [[MaybeUninit::<u16>::uninit(); BLOCK]; 2];
-                    let [digits, lows] = &mut halves;
-                    vectorized!(self.isa, {
-                        for ((&key, digit), low) in block.iter().zip(digits).zip(lows) {
-                            let offset = stats.offset(codec.image(key), shift) as u32;
-                            digit.write(((offset >> low_bits) as u16).min(last));
-                            low.write((offset & ((1 << low_bits) - 1)) as u16);
-                        }
-                    });
-                    let [digits, lows] = halves.each_ref().map(|half| Column::of(half));
-                    scatter::<u16>(digits.slice(block.len()), cursors, Items::alone(lows), Items::alone(memory), room);
-                }
-                if cursors.iter().enumerate().any(|(bin, &cursor)| cursor > bin * pitch + size) {
-                    return false;
+            words.write_bytes(0xff, count * pitch);
+            for (index, block) in from.keys.slice::<C::Bits>(len).chunks(BLOCK).enumerate() {
+                let mut halves = [[MaybeUninit::<u16>::uninit(); BLOCK]; 2];
+                let [digits, lows] = &mut halves;
+                vectorized!(self.isa, {
+                    for ((&key, digit), low) in block.iter().zip(digits).zip(lows) {
+                        let offset = stats.offset(codec.image(key), shift) as u32;
+                        digit.write(((offset >> low_bits) as u16).min(last));
+                        low.write((offset & ((1 << low_bits) - 1)) as u16);
+                    }
+                });
+                let [digits, lows] = halves.each_ref().map(|half| Column::of(half).slice::<u16>(block.len()));
+                distribute(digits, lows.as_ptr(), cursors, words, ahead.skip(index * BLOCK), &mut |bin| {
+                    fits = false;
+                    empty(bin)
+                });
+                if !fits {
+                    break;
                 }
             }
-            cursors.iter_mut().enumerate().for_each(|(bin, cursor)| *cursor -= bin * pitch);
         }
-        true
+        fits
     }
 
     /// Sorts the bins, and writes their keys to `to`.
     ///
     /// # Safety
-    /// [`Self::fill_bins`] has just succeeded, with as many keys as `to` has room for.
+    /// [`Self::fill_bins`] has just succeeded with these cursors, and as many keys as `to` has room for.
     unsafe fn empty_bins(
         self,
         worker: Team,
         stats: KeyStats<C::Bits>,
         bins: Bins,
+        cursors: &[Cursor],
         mut to: &mut [MaybeUninit<C::Bits>],
     ) {
         let (codec, shift) = (self.codec, stats.shift());
-        // SAFETY: `fill_bins` has left a count for each bin, and nothing is using the worker's words.
-        let (counts, [_, sorted, spare]) =
-            unsafe { (worker.cursors(0).slice::<usize>(bins.count), worker.words::<u16>()) };
+        // SAFETY: nothing is using the worker's words.
+        let [_, sorted, spare] = unsafe { worker.words::<u16>() };
         let lanes = network::narrow_runs_at_once(self.isa);
-        for (group, counts) in counts.chunks_exact(lanes).enumerate() {
-            let (first, len) = (group * lanes, counts.iter().fold(MAX_LANES, |max, &count| max.max(count)));
+        for (group, cursors) in cursors.chunks_exact(lanes).enumerate() {
+            let first = group * lanes;
+            let counts = (first..).zip(cursors).map(move |(bin, cursor)| cursor.place() - bin * bins.pitch);
+            let len = counts.clone().fold(MAX_LANES, usize::max);
             let runs = Runs { count: lanes, len, pitch: bins.pitch };
             // SAFETY: every word of the bins is initialised, and nothing else is using them.
             let words = unsafe {
@@ -140,7 +160,7 @@ impl<C: Codec> Engine<C> {
                 &*network::sort_runs(self.isa, unsorted, runs, spare, sorted, Prefetcher::default())
             };
             to = vectorized!(self.isa, {
-                for (lane, &count) in counts.iter().enumerate() {
+                for (lane, count) in counts.enumerate() {
                     let least = stats.image(((first + lane) as u32) << bins.low_bits, shift);
                     let key = |word: u16, _| codec.key(least.wrapping_add(C::Bits::truncate(word.into()) << shift));
                     // Whole vectors spare each bin a scalar tail. The next bin overwrites the surplus.

@@ -3,18 +3,20 @@
 //! | modules | job |
 //! |---|---|
 //! | `tuning`, `plan`, `sorter`, `engine` | choose sizes, allocate, erase the key type, and recurse |
-//! | `pass`, `digit`, `records` | split a bucket in one radix pass |
+//! | `pass`, `blocks`, `distribute`, `digit`, `records` | split a bucket in one radix pass |
 //! | `leaf`, `network`, `mend` | finish a short bucket |
 //! | `presorted` | keys that are in order already, or in reverse order |
 //! | `few`, `heavy` | keys with a few values, or one very common one |
 //! | `repeats`, `histogram` | keys alone that can be counted, in a hash table or over their range |
 //! | `halves` | keys alone that are dense enough for 16-bit words |
-//! | `whole`, `quicksort` | keys alone that are far apart |
+//! | `quicksort`, `split`, `whole` | keys alone that are cut at pivots, and that are far apart |
 //! | `non_canonical` | give zeros and NaNs their own bits back, where keys were rebuilt |
 //! | `batch`, `short` | share out rows and segments, and rank the shortest |
 
 pub(crate) mod batch;
+mod blocks;
 mod digit;
+mod distribute;
 mod engine;
 mod few;
 mod halves;
@@ -32,6 +34,7 @@ mod records;
 mod repeats;
 mod short;
 mod sorter;
+mod split;
 mod tuning;
 mod whole;
 

@@ -2,6 +2,7 @@
 
 use ordina_core::{Result, SortJob, SortShape};
 
+use super::blocks::MAX_BLOCK_BYTES;
 use super::network;
 use super::sorter::{Piece, with_sorter};
 use super::tuning::{MAX_COUNTERS, Tuning};
@@ -19,8 +20,15 @@ pub(crate) fn widths(shape: &SortShape) -> (usize, usize) {
     (shape.order.key().bytes(), shape.payload.bytes())
 }
 
-/// A worker's memory to sort any part of `len` items, with room in the cache for a bucket of `cached` of them.
-fn worker_layout(len: usize, cached: usize, widths: [usize; 2], tuning: &Tuning) -> WorkerLayout {
+/// The memory of one of `threads` to sort any part of `len` items, with room for so many `digits` and for a bucket of
+/// `local` items.
+fn worker_layout(
+    len: usize,
+    threads: usize,
+    [digits, local]: [usize; 2],
+    widths: [usize; 2],
+    tuning: &Tuning,
+) -> WorkerLayout {
     let (leaf, counters) = (len.min(tuning.max_leaf), if widths[1] == 0 { len.min(MAX_COUNTERS) } else { 0 });
     // The most 64-bit words, which are keys alone, or narrower keys above their positions.
     let wide = leaf.min(match widths {
@@ -28,14 +36,15 @@ fn worker_layout(len: usize, cached: usize, widths: [usize; 2], tuning: &Tuning)
         [4, payload] if payload > 0 => tuning.max_wide_leaf(),
         _ => 0,
     });
+    let slots = if widths[1] == 0 { len.div_ceil(threads).div_ceil(MAX_BLOCK_BYTES / widths[0]) } else { 0 };
     WorkerLayout::new(BufferSizes {
         widths,
         word_bytes: (network::room(leaf) * size_of::<u32>()).max(network::room(wide) * size_of::<u64>()),
         leaf,
-        counts: counters.max(2 * MAX_BINS),
+        counts: counters.max(2 * MAX_BINS).max(slots),
         totals: if len > tuning.max_counted { counters } else { 0 },
-        digits: cached.max(BLOCK),
-        local: if cached < len { cached } else { 0 },
+        digits: digits.max(BLOCK),
+        local,
     })
 }
 
@@ -47,19 +56,22 @@ pub(crate) fn plan_team(
     threads: usize,
     tuning: &Tuning,
 ) -> (usize, WorkerLayout) {
-    let layout = |cached| worker_layout(max_len, cached, [key_bytes, payload_bytes], tuning);
+    let layout = |sizes| worker_layout(max_len, threads, sizes, [key_bytes, payload_bytes], tuning);
+    // The bins of a part's halves take a little over four bytes for each key.
+    let has_halves = payload_bytes == 0 && key_bytes >= size_of::<u32>() && max_len > tuning.pivoted_part;
+    let halves = if has_halves { tuning.pivoted_part * 5 / key_bytes } else { 0 };
     if threads == 1 && max_len <= tuning.cached {
-        return (1, layout(max_len));
+        return (1, layout([max_len, halves]));
     }
     let item_bytes = key_bytes + payload_bytes;
-    let (budget, least) = (WORKER_BYTES + total / 10 * item_bytes, layout(0).bytes);
+    let (budget, least) = (WORKER_BYTES + total / 10 * item_bytes, layout([0, 0]).bytes);
     let workers = threads.min(budget / least);
     let room = budget / workers - least;
     if max_len <= tuning.cached.min(total / workers).min(room / size_of::<u16>()) {
-        return (workers, layout(max_len));
+        return (workers, layout([max_len, halves.min((room - max_len * size_of::<u16>()) / item_bytes)]));
     }
     let affordable = room / (item_bytes + size_of::<u16>());
-    (workers, layout(tuning.cached.min(affordable).min(max_len / LARGE_BUCKET_SHARE)))
+    (workers, layout([tuning.cached.min(max_len / LARGE_BUCKET_SHARE).max(halves).min(affordable); 2]))
 }
 
 /// Runs a flat sort.

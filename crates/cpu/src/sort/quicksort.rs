@@ -1,105 +1,161 @@
-//! One step of a quicksort of 32- or 64-bit words, with AVX-512's compression. Equal words are alike, so it need not be
-//! stable.
+//! Cuts a bucket of keys alone at pivots, in place, as a quicksort does. It needs AVX-512.
+//!
+//! On Ice Lake, a split of u32 takes 0.14 ns a key in the cache and 0.3 in memory, where a radix pass into 256 bins takes
+//! 1.4 and 2.0. So a bit costs the same either way, but splits need no scratch, can stop after any bit, and make even
+//! parts whatever the keys are. Threads take a side each, which leaves most of a large team idle at first.
 
-use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::digit::{PROBES, sample_position};
-use super::network::Word;
-use crate::base::{InstructionSet, Level};
+use super::digit::sample_position;
+use super::engine::{Bucket, Engine};
+use super::split::{Pivot, Splitter};
+use crate::base::{Bits, Codec, KeyStats, NonCanonical, Team, join, map_into, vectorized};
 
-/// The median of a few of `words`, from all over.
-pub(crate) fn median<W: Word>(words: &[W]) -> W {
-    let mut probes: [W; PROBES] =
-        std::array::from_fn(|index| words[sample_position(index, words.len() / PROBES)] ^ W::FLIPPED);
-    probes.sort_unstable();
-    probes[PROBES / 2] ^ W::FLIPPED
-}
+/// The most threads that are quicker by sides than by a radix pass, at any length.
+const SMALL_TEAM: usize = 3;
 
-/// Holding one proves that this CPU has AVX-512.
+/// A pivot is chosen among one key in this many, between the two bounds below.
+const PROBE_SPACING: usize = 2048;
+const MIN_PROBES: usize = 15;
+const MAX_PROBES: usize = 127;
+
+/// What a quicksort knows of a part.
 #[derive(Clone, Copy)]
-pub(crate) struct Splitter(());
-
-impl Splitter {
-    pub fn new(isa: InstructionSet) -> Option<Self> {
-        (isa.level() == Level::Avx512).then_some(Self(()))
-    }
-
-    /// Fills `to` with the words that sort before `pivot`, then the others, and returns how many the first are. Those
-    /// equal to it are among the first if `WITH_TIES`.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    pub fn split<W: Word, const WITH_TIES: bool>(self, words: &[W], pivot: W, to: &mut [MaybeUninit<W>]) -> usize {
-        assert!(to.len() == words.len() && size_of::<W>() >= size_of::<u32>());
-        // SAFETY: `self` proves the features, and the assertion the rest.
-        #[cfg(target_arch = "x86_64")]
-        return unsafe { avx512::split::<W, WITH_TIES>(words, pivot, to.as_mut_ptr().cast()) };
-        #[cfg(not(target_arch = "x86_64"))]
-        unreachable!("only x86-64 has AVX-512")
-    }
+struct Cuts<B> {
+    splitter: Splitter,
+    /// Whether it cuts down to leaves. Otherwise its parts choose their own method once they fit the cache.
+    reaches_leaves: bool,
+    max_bad_pivots: u32,
+    /// Bounds on the images, from the pivots so far.
+    least: B,
+    greatest: B,
 }
 
-#[cfg(target_arch = "x86_64")]
-mod avx512 {
-    use std::arch::x86_64::*;
-
-    use crate::base::isa::SET_BITS;
-    use crate::sort::network::Word;
-
-    /// The first words go up from the start of `to`, and the others down from its end.
+impl<C: Codec> Engine<C> {
+    /// Sorts `bucket` by pivots if that suits it, and says whether it did.
     ///
     /// # Safety
-    /// A word has 32 or 64 bits, and `to` has room for them all.
-    #[target_feature(enable = "avx512f,avx512dq,popcnt")]
-    pub unsafe fn split<W: Word, const WITH_TIES: bool>(mut words: &[W], pivot: W, to: *mut W) -> usize {
-        let (lanes, mut low) = (size_of::<__m512i>() / size_of::<W>(), 0);
-        // Storing whole vectors takes a third less time than masking them. Their surplus lands in the unfilled middle.
-        while words.len() >= 2 * lanes {
-            // SAFETY: the middle starts at `low` and is as long as `words`, so it holds both vectors apart.
-            unsafe {
-                let (firsts, others, count) = sides::<W, WITH_TIES>(_mm512_loadu_si512(words.as_ptr().cast()), pivot);
-                _mm512_storeu_si512(to.add(low).cast(), firsts);
-                _mm512_storeu_si512(to.add(low + words.len() - lanes).cast(), others);
-                (words, low) = (&words[lanes..], low + count);
+    /// As for [`Self::sort_bucket`].
+    #[inline(never)]
+    pub unsafe fn sort_if_pivoted(self, team: Team, bucket: &Bucket) -> bool {
+        let (&Bucket { len, from, to, .. }, tuning) = (bucket, &self.tuning);
+        let suits_len = len > self.max_whole() && (team.size() <= SMALL_TEAM || len <= tuning.max_pivoted_together);
+        let Some(splitter) = Splitter::new(self.isa).filter(|_| suits_len) else { return false };
+        // SAFETY: the bucket has `len` keys. Their bits are restored only from an input that the sort leaves alone.
+        unsafe {
+            let suits = |&first: &KeyStats<C::Bits>| len > tuning.max_leaf || self.suits_whole(first);
+            let Some(first) = self.first_stats(from, len).filter(suits) else { return false };
+            let (keys, reaches_leaves) = (from.keys.slice::<C::Bits>(len), len <= tuning.pivoted_part);
+            // The first keys' range is no wider than that of all, so it rules out most buckets without a read.
+            let may_be_dense = reaches_leaves && first.span() >> u16::BITS < (tuning.cached_bins * 3 / 2) as u64;
+            let images = match may_be_dense.then(|| self.measure(team, keys)) {
+                Some(stats) if self.bins_for_halves(team, stats, bucket).is_some() => {
+                    self.sort_with_stats(team, stats, *bucket, bucket.head());
+                    return true;
+                }
+                Some(stats) => self.codec.non_canonical_images(stats.non_canonical),
+                None => self.non_canonical_in(team, keys),
+            };
+            let (least, greatest, max_bad_pivots) = (C::Bits::ZERO, C::Bits::MAX, tuning.max_bad_pivots);
+            let cuts = Cuts { splitter, reaches_leaves, max_bad_pivots, least, greatest };
+            let spare = if bucket.next.keys == to.keys { bucket.after } else { bucket.next };
+            let bucket = Bucket { next: spare, after: to, may_sample: false, ..*bucket };
+            match images {
+                Some([None, None]) => self.cut(team, cuts, bucket),
+                Some(images) if from.keys != to.keys && from.keys != spare.keys => {
+                    self.restoring_bits(images, &bucket, &|| {
+                        let (codec, room) = (self.codec, to.keys.room(len));
+                        vectorized!(self.isa, _ = map_into(keys, room, |key, _| codec.key(codec.image(key))));
+                        self.cut(team, cuts, Bucket { from: to, ..bucket });
+                    });
+                }
+                // A stable pass leaves the non-canonical keys in a part or two.
+                _ => return false,
             }
         }
-        for (left, &word) in words.iter().enumerate().rev() {
-            // SAFETY: both are in the middle, which has room for this word and those that are left.
-            [low, low + left].into_iter().for_each(|at| unsafe { to.add(at).write(word) });
-            low += usize::from((word ^ W::FLIPPED < pivot ^ W::FLIPPED) | (WITH_TIES & (word == pivot)));
-        }
-        low
+        true
     }
 
-    /// The first words in the lowest lanes, the others in the highest, and how many the first are.
+    /// [`Codec::non_canonical_images`] of `keys`, which are read only if the codec has such keys.
+    fn non_canonical_in(self, team: Team, keys: &[C::Bits]) -> Option<NonCanonical<C::Bits>> {
+        let (codec, found) = (self.codec, AtomicU64::new(0));
+        if codec.non_canonical_bits(C::Bits::MAX) != C::Bits::ZERO {
+            team.at_most(self.tuning.scanners(size_of_val(keys))).for_each_chunk(keys.len(), |_, _, range| {
+                let bits = keys[range].iter().map(move |&key| codec.non_canonical_bits(key));
+                found.fetch_or(vectorized!(self.isa, bits.fold(C::Bits::ZERO, |a, b| a | b)).into(), Ordering::Relaxed);
+            });
+        }
+        codec.non_canonical_images(C::Bits::truncate(found.into_inner()))
+    }
+
+    /// Splits the keys of `bucket` into its output, and sorts both sides there.
     ///
-    /// Compressing in a register is many times faster on Zen 4 than compressing to memory.
-    #[inline]
-    #[target_feature(enable = "avx512f,avx512dq,popcnt")]
-    fn sides<W: Word, const WITH_TIES: bool>(words: __m512i, pivot: W) -> (__m512i, __m512i, usize) {
-        if size_of::<W>() == size_of::<u32>() {
-            let pivot = _mm512_set1_epi32(pivot.into() as i32);
-            let first =
-                if WITH_TIES { _mm512_cmple_epu32_mask(words, pivot) } else { _mm512_cmplt_epu32_mask(words, pivot) };
-            let [firsts, others] =
-                [_mm512_mask_compress_epi32(words, first, words), _mm512_mask_compress_epi32(words, !first, words)];
-            let reversed = _mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-            return (firsts, _mm512_permutexvar_epi32(reversed, others), first.count_ones() as usize);
+    /// # Safety
+    /// As for [`Self::sort_bucket`], but `from` may be `next`. The keys are alone and canonical, and `after` is `to`.
+    unsafe fn cut(self, team: Team, cuts: Cuts<C::Bits>, bucket: Bucket) {
+        let Bucket { len, from, to, .. } = bucket;
+        // SAFETY: both columns have `len` keys. The two sides are disjoint, and so are the workers that sort them.
+        unsafe {
+            let image = self.pivot(from.keys.slice(len), team.size().max(2));
+            // A float's sign decides how its bits map to its image, and the other sign stays on its side either way.
+            let flipped = image ^ self.codec.key(image);
+            let end = cuts.splitter.split(from.keys, to.keys, len, Pivot { flipped, image });
+            // If the pivot is the least key, it is a common one. Its copies need no sorting.
+            let start = match (end, image.wrapping_add(C::Bits::truncate(1))) {
+                (1.., _) => end,
+                (0, next) if next < image => len,
+                (0, image) => cuts.splitter.split(to.keys, to.keys, len, Pivot { flipped, image }),
+            };
+            let sort = |team: Team, start: usize, end: usize, cuts: Cuts<C::Bits>| {
+                let max_bad_pivots = cuts.max_bad_pivots.saturating_sub(u32::from(end - start > len - len / 8));
+                let (to, next) = (to.skip(start), bucket.next.skip(start));
+                let side = Bucket { len: end - start, from: to, next, after: to, to, ..bucket };
+                let cuts = Cuts { max_bad_pivots, ..cuts };
+                match self.codec.as_integer(KeyStats::only(cuts.least).join(KeyStats::only(cuts.greatest))) {
+                    _ if start == end => {}
+                    Some(codec) => self.with_codec(codec).sort_side(team, cuts, side),
+                    None => self.sort_side(team, cuts, side),
+                }
+            };
+            let low = |team| sort(team, 0, end, Cuts { greatest: image, ..cuts });
+            let high = |team| sort(team, start, len, Cuts { least: image, ..cuts });
+            if team.size() > 1 && end > 0 {
+                let (lesser, greater) = team.split(team.size() / 2);
+                join(|| low(lesser), || high(greater));
+            } else {
+                low(team);
+                high(team);
+            }
         }
-        // Eight lanes have few enough orders to list. These words sort as signed numbers.
-        let pivot = _mm512_set1_epi64(pivot.into() as i64);
-        let first =
-            if WITH_TIES { _mm512_cmple_epi64_mask(words, pivot) } else { _mm512_cmplt_epi64_mask(words, pivot) };
-        let order = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(SET_THEN_CLEAR[usize::from(first)]));
-        let both = _mm512_permutexvar_epi64(order, words);
-        (both, both, first.count_ones() as usize)
     }
 
-    /// For each byte, the numbers of its set bits and then those of its clear ones, one in each byte of a word.
-    static SET_THEN_CLEAR: [i64; 256] = {
-        let (mut table, mut byte) = ([0; 256], 0);
-        while byte < table.len() {
-            table[byte] = (SET_BITS[byte] | SET_BITS[byte ^ 255].unbounded_shl(8 * byte.count_ones())) as i64;
-            byte += 1;
+    /// # Safety
+    /// As for [`Self::cut`], and the bucket is in place.
+    unsafe fn sort_side(self, team: Team, cuts: Cuts<C::Bits>, side: Bucket) {
+        let (len, keys) = (side.len, side.to.keys);
+        // SAFETY: the side is a bucket of its own, and `sort_whole` gets no more keys than a worker holds.
+        unsafe {
+            if cuts.reaches_leaves && len <= self.max_whole() {
+                if !self.sort_whole(team, [keys; 2], len, len) {
+                    team.input_changed();
+                }
+            } else if !cuts.reaches_leaves && len <= self.tuning.pivoted_part {
+                self.sort_bucket(team, side);
+            } else if cuts.max_bad_pivots == 0 {
+                self.sort_with_stats(team, self.measure(team, keys.slice(len)), side, side.head());
+            } else {
+                self.cut(team, cuts, side);
+            }
         }
-        table
-    };
+    }
+
+    /// An image that shares out `keys` between the two halves of so many `workers`.
+    fn pivot(self, keys: &[C::Bits], workers: usize) -> C::Bits {
+        let count = (keys.len() / PROBE_SPACING).clamp(MIN_PROBES, MAX_PROBES).min(keys.len());
+        let mut images = [C::Bits::ZERO; MAX_PROBES];
+        for (index, image) in images[..count].iter_mut().enumerate() {
+            *image = self.codec.image(keys[sample_position(index, keys.len() / count)]);
+        }
+        *images[..count].select_nth_unstable(count * (workers / 2) / workers).1
+    }
 }

@@ -3,11 +3,12 @@
 //! Figures are nanoseconds per item on one Zen 3 core, unless they name Xeon, Ice Lake or Zen 5, which have AVX-512.
 //! Keys are *alone* if they have no payload, and a *leaf* is a bucket that the sorting network finishes.
 
+use super::blocks::MAX_BLOCK_BYTES;
 use super::engine::COUNTING_DENSITY;
 use super::histogram::BYTE_COUNTERS;
 use super::network::MAX_LANES;
 use super::short::LANES;
-use crate::base::{MAX_BINS, pool_size};
+use crate::base::{CACHE_LINE, MAX_BINS, pool_size};
 
 /// The most distinct images that a histogram counts: all that a 16-bit digit can tell apart.
 pub(crate) const MAX_COUNTERS: usize = 1 << 16;
@@ -41,8 +42,10 @@ pub(crate) struct Tuning {
     pub block: usize,
     /// The most that the network sorts.
     pub max_leaf: usize,
-    /// The most keys alone that are cut into leaves at pivots.
-    pub max_pivoted: usize,
+    /// The most keys alone that a large team cuts at pivots.
+    pub max_pivoted_together: usize,
+    /// More keys alone are first cut into parts of up to this size, which may then be sorted by their halves.
+    pub pivoted_part: usize,
     /// The quicksort hands a part to a radix pass once this many pivots have each split off less than an eighth.
     pub max_bad_pivots: u32,
     /// Neighbouring bins are joined into leaves of up to this size.
@@ -53,9 +56,15 @@ pub(crate) struct Tuning {
     pub bucket: usize,
     /// The most that is treated as being in cache.
     pub cached: usize,
+    /// The bytes of the shortest block of a pass in place.
+    pub min_block_bytes: usize,
     /// The least work for one thread.
     pub grain: usize,
     pub min_bins: usize,
+    /// The fewest bins of a pass that makes parts for a quicksort or for `halves`.
+    pub min_part_bins: usize,
+    /// The most bins whose ends all stay in the L1 cache.
+    pub cached_bins: usize,
     /// The most bins of a pass, before two more are added for a heavy key.
     pub max_bins: usize,
     /// The most bins for evenly spread keys, which is lower when threads have little each.
@@ -92,9 +101,10 @@ impl Tuning {
             block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
-            // On Ice Lake, 30,000 normal f32 take 2.6 by quicksort and 3.3 by a radix pass, which draws level at
-            // 190,000. For f64 on Zen 5 it does at about 30,000.
-            max_pivoted: if key_bytes == 8 { 3 << 13 } else { 3 << 16 },
+            // Sides wake the threads once, where a pass would three times.
+            max_pivoted_together: 3 << 16,
+            // Such a part and its halves stay in L2. Half of this size is within 5%.
+            pivoted_part: 3 << 15,
             // By chance, about one pivot in a thousand is that bad.
             max_bad_pivots: 3,
             // The network costs more per item above this, and a leaf's fixed costs do below it.
@@ -106,10 +116,16 @@ impl Tuning {
             bucket: (768 << 10) / item_bytes,
             // A core's share of the L3 cache. Within it, keeping the digits between count and scatter saves up to 0.8.
             cached: (4 << 20) / item_bytes,
+            // Shorter ones change places too slowly to beat counting.
+            min_block_bytes: 512,
             // About 100 microseconds, which is several times the cost of waking a thread.
             grain: 1 << 15,
             // Fewer are no cheaper to scatter to, and split skewed keys badly.
             min_bins: 128,
+            // On two cores of Ice Lake, 4 million u32 take 2.4 in this many bins, and 3.0 in 1,000 that are leaves.
+            min_part_bins: 64,
+            // On Ice Lake, 16-bit words scatter in 0.8 to this many, 1.1 to twice as many and 1.6 to four times.
+            cached_bins: 256,
             max_bins: MAX_BINS - 2,
             even_bins: MAX_BINS,
             max_counted: u32::MAX as usize,
@@ -181,10 +197,26 @@ impl Tuning {
         bins.clamp(self.min_bins, self.max_bins).min(self.even_bins)
     }
 
+    /// [`Self::bins`] for many keys alone. If they can be `pivoted`, a few more splits cost less than more bins: on two
+    /// cores of Ice Lake, 2^27 u32 take 2.6 in 256 bins and 3.0 in 1,022, but with AVX2 3.8 and 3.4.
+    pub fn part_bins(&self, len: usize, is_pivoted: bool) -> usize {
+        let (part, largest) = (self.pivoted_part * 2 / 3, self.pivoted_part * if is_pivoted { 16 } else { 4 } / 3);
+        let bins = (len / part).min(self.cached_bins).max(len / largest).max(self.min_part_bins);
+        bins.min(self.max_bins).min(self.even_bins)
+    }
+
+    /// The keys in a block of a pass in place over a worker's `share`, unless its buffers would hold too much of that.
+    pub fn block_len(&self, share: usize, bins: usize, key_bytes: usize) -> Option<usize> {
+        let bytes = (share * key_bytes / (8 * bins)).min(MAX_BLOCK_BYTES) / CACHE_LINE * CACHE_LINE;
+        (bytes >= self.min_block_bytes).then_some(bytes / key_bytes)
+    }
+
     /// The tuning for threads that each have `share` of `len` items, and the number of chunks to cut a share into.
     pub fn for_threads(self, len: usize, share: usize) -> (Self, usize) {
         let pieces = share / MIN_PIECE;
-        let tuning = Self { even_bins: pieces.max(self.min_bins / 2), ..self };
+        // Several parts for each thread even out their loads.
+        let min_part_bins = self.min_part_bins.max(8 * len / share);
+        let tuning = Self { even_bins: pieces.max(self.min_bins / 2), min_part_bins, ..self };
         (tuning, pieces / tuning.bins(len))
     }
 
@@ -200,10 +232,17 @@ impl Tuning {
             self.max_leaf / 2,
             self.max_wide_leaf(),
             self.max_leaf,
-            self.max_pivoted,
+            self.pivoted_part,
+            self.max_pivoted_together,
         ];
         let scans = [key_bytes, key_bytes + payload_bytes].map(|bytes| self.min_parallel() * SCAN_BYTES / bytes);
-        let passes = [self.min_parallel(), self.min_parallel() * COUNTED_KEYS, self.cached, self.max_single_pass()];
+        let passes = [
+            self.min_parallel(),
+            self.min_parallel() * COUNTED_KEYS,
+            self.cached / 2,
+            self.cached,
+            self.max_single_pass(),
+        ];
         // The lengths from which 8-bit and 16-bit keys that take every value are counted.
         let counted = [1 << u8::BITS, COUNTING_DENSITY << u8::BITS, BYTE_COUNTERS, MAX_COUNTERS];
         let mut lengths = [&leaves[..], &scans, &passes, &counted].concat();

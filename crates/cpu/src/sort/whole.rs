@@ -1,18 +1,12 @@
 //! Sorts 32- or 64-bit keys alone, if they are far apart, with their whole images as the network's words.
 //!
-//! That spares measuring them, and for wide keys gathering and mending. With AVX-512, a bucket of several leaves is
-//! first cut into leaves as in a quicksort, since a few splits at a pivot cost less than one radix pass. Threads
-//! take a side each, which wakes them once where a pass would three times.
+//! That spares measuring them, and for wide keys gathering and mending.
 
 use std::mem::MaybeUninit;
 
-use super::engine::{Bucket, Engine};
+use super::engine::Engine;
 use super::network::{self, MAX_LANES, Prefetcher, Runs, Word};
-use super::quicksort::{Splitter, median};
-use crate::base::{Bits, Codec, Column, Items, KeyStats, NonCanonical, Team, join, map_into, vectorized};
-
-/// Keys with fewer values of their range than this to each are left to `halves`, unless common ones overflow its bins.
-const MIN_SPACING: u64 = 2048;
+use crate::base::{Bits, Codec, Column, Items, KeyStats, Level, NonCanonical, Team, map_into, vectorized};
 
 /// Evaluates `$body` with `$word` as the word of `$codec`'s keys. Narrower keys have none, and give false.
 macro_rules! with_word {
@@ -28,33 +22,35 @@ macro_rules! with_word {
 }
 
 impl<C: Codec> Engine<C> {
-    /// Sorts `bucket` by whole images if that suits it, and says whether it did. On Ice Lake, rows of 1,024 f32 take
-    /// 1.56 ns an item so, and 1.71 if they are measured first.
+    /// Sorts `len` items by whole images if that suits them, and says whether it did. On Ice Lake, rows of 1,024 f32
+    /// take 1.56 ns an item so, and 1.71 if they are measured first.
     ///
     /// # Safety
-    /// As for [`Self::sort_bucket`].
+    /// As for [`Self::sort_leaf`], but for the length.
     #[inline(never)]
-    pub unsafe fn sort_if_whole(self, team: Team, bucket: &Bucket) -> bool {
-        let (&Bucket { len, from, to, .. }, is_wide) = (bucket, size_of::<C::Bits>() == size_of::<u64>());
-        let splitter = Splitter::new(self.isa).filter(|_| len <= self.tuning.max_pivoted);
-        if splitter.is_none() && (is_wide || len > self.max_whole()) {
-            return false;
-        }
-        // SAFETY: the bucket has `len` keys, the words are as wide, and `sort_words` gets no more than a worker holds.
+    pub unsafe fn sort_if_whole(self, team: Team, from: Items, to: Items, len: usize) -> bool {
+        // SAFETY: there are `len` items, and the first test keeps them within a worker's buffers.
         unsafe {
-            // Other wide keys spread over their top bits, and so are quicker in narrow words beside their positions.
-            let Some(first) = self.first_stats(from, len).filter(|first| !is_wide || first.has_floats_of_both_signs())
-            else {
-                return false;
-            };
-            if len <= self.max_whole() {
-                return with_word!(C, W => self.sort_words::<W>(team, [from.keys, to.keys], len, len));
-            }
-            let has_common_key = || self.probe(from.keys.slice(len)).windows(2).any(|pair| pair[0] == pair[1]);
-            let suits = first.span() / MIN_SPACING > len as u64 || has_common_key();
-            let Some(splitter) = splitter.filter(|_| suits) else { return false };
-            with_word!(C, W => self.sort_by_pivots::<W>(team, splitter, &self.in_cache(team, *bucket)))
+            len <= self.max_whole()
+                && self.first_stats(from, len).is_some_and(|first| self.suits_whole(first))
+                && self.sort_whole(team, [from.keys, to.keys], len, len)
         }
+    }
+
+    /// Whether keys with these [`Self::first_stats`] are best sorted whole. Other wide keys spread over their top bits,
+    /// and so are quicker in narrow words beside their positions.
+    pub fn suits_whole(self, first: KeyStats<C::Bits>) -> bool {
+        size_of::<C::Bits>() == size_of::<u32>()
+            || (self.isa.level() == Level::Avx512 && first.has_floats_of_both_signs())
+    }
+
+    /// [`Self::sort_words`] with words as wide as the keys.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_leaf`]. The keys have [`Self::first_stats`], and number at most [`Self::max_whole`].
+    pub unsafe fn sort_whole(self, worker: Team, columns: [Column; 2], len: usize, row: usize) -> bool {
+        // SAFETY: the words are as wide as the keys, and the worker has room for `max_whole` of them.
+        unsafe { with_word!(C, W => self.sort_words::<W>(worker, columns, len, row)) }
     }
 
     /// [`Self::sort_leaf`] by whole images, if that suits the keys. Says whether it did. On Ice Lake, rows of 32 f64
@@ -68,12 +64,12 @@ impl<C: Codec> Engine<C> {
         unsafe {
             len <= self.max_whole()
                 && self.first_stats(from, len).is_some()
-                && with_word!(C, W => self.sort_words::<W>(worker, [from.keys, to.keys], len, row))
+                && self.sort_whole(worker, [from.keys, to.keys], len, row)
         }
     }
 
     /// The most whole images that a worker's buffers hold.
-    fn max_whole(self) -> usize {
+    pub fn max_whole(self) -> usize {
         self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>()
     }
 
@@ -81,7 +77,7 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// There are `len` items, and at least one.
-    unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
+    pub unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
         let bits = u8::BITS * size_of::<C::Bits>() as u32;
         if from.has_payload() || bits < u32::BITS || (bits > u32::BITS && !network::has_wide_words(self.isa)) {
             return None;
@@ -110,70 +106,6 @@ impl<C: Codec> Engine<C> {
             self.restoring_bits_in_rows(images, worker, [from, to], len, &sort);
         }
         true
-    }
-
-    /// Fails, with only the bucket's `next` written, if the non-canonical keys could not get their own bits back.
-    ///
-    /// # Safety
-    /// As for [`Self::sort_bucket`]. The keys are alone and as wide as `W`.
-    unsafe fn sort_by_pivots<W: Word>(self, team: Team, splitter: Splitter, bucket: &Bucket) -> bool {
-        let &Bucket { len, from, next, after, to, .. } = bucket;
-        let keeps_input = from.keys != to.keys && from.keys != after.keys;
-        // SAFETY: `next` has room for `len` words. If every key is canonical or the input is kept, no ties wait there.
-        unsafe {
-            let images = self.to_words::<W>(from.keys.slice(len), next.keys.room(len));
-            let Some(images) = images.filter(|&images| keeps_input || images == [None; 2]) else { return false };
-            let words = self.part(bucket, 0..len);
-            self.restoring_bits(images, bucket, &|| {
-                self.sort_part::<W>(team, splitter, words, self.tuning.max_bad_pivots)
-            });
-        }
-        true
-    }
-
-    /// Writes the canonical keys of a bucket of words, in order.
-    ///
-    /// # Safety
-    /// As for [`Self::sort_by_pivots`], but the bucket may be empty, and its `from` may be overwritten.
-    unsafe fn sort_part<W: Word>(self, team: Team, splitter: Splitter, bucket: Bucket, max_bad_pivots: u32) {
-        let Bucket { len, from, next, to, .. } = bucket;
-        // SAFETY: the bucket's columns have `len` words, which are not read once they have been split or copied. The
-        // two sides are disjoint, and so are the workers that sort them at once.
-        unsafe {
-            let words = from.keys.slice::<W>(len);
-            if len <= self.max_whole() {
-                let [unsorted, sorted, _] = team.words::<W>();
-                unsorted[..len].copy_from_slice(from.keys.slice(len));
-                return self.to_keys(network::sort(self.isa, unsorted, len, sorted), to.keys);
-            } else if max_bad_pivots == 0 {
-                self.to_keys(words, next.keys);
-                let keys = self.part(&bucket, 0..len);
-                self.sort_measured(team, self.measure(team, keys.from.keys.slice(len)), keys, keys.head());
-                return;
-            }
-            let pivot = median(words);
-            let (mut end, mut start) = (0, splitter.split::<W, false>(words, pivot, next.keys.room(len)));
-            if start == 0 {
-                // The pivot is the least word, and a common one. Its copies need no sorting.
-                start = splitter.split::<W, true>(words, pivot, next.keys.room(len));
-                to.keys.room(start).fill(MaybeUninit::new(self.key_of(pivot)));
-            } else {
-                end = start;
-            }
-            let sort = |team: Team, start: usize, end: usize| {
-                let max_bad_pivots = max_bad_pivots - u32::from(end - start > len - len / 8);
-                if start < end {
-                    self.sort_part::<W>(team, splitter, self.part(&bucket, start..end), max_bad_pivots);
-                }
-            };
-            if team.size() > 1 && end > 0 {
-                let (low, high) = team.split(team.size() / 2);
-                join(|| sort(low, 0, end), || sort(high, start, len));
-            } else {
-                sort(team, 0, end);
-                sort(team, start, len);
-            }
-        }
     }
 
     /// Writes the word of each key, and returns [`Codec::non_canonical_images`] of them all.

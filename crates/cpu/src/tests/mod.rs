@@ -29,14 +29,18 @@ const TINY: Tuning = Tuning {
     plain_leaf: 14,
     block: 50,
     max_leaf: 80,
-    max_pivoted: 500,
+    max_pivoted_together: 500,
+    pivoted_part: 250,
     max_bad_pivots: 1,
     leaf: 16,
     half_bin: 2,
     bucket: 100,
     cached: 300,
+    min_block_bytes: 64,
     grain: 70,
     min_bins: 8,
+    min_part_bins: 8,
+    cached_bins: 12,
     max_bins: 16,
     even_bins: 16,
     max_counted: 3000,
@@ -48,6 +52,8 @@ const TINY: Tuning = Tuning {
 const SMALL: Tuning = Tuning {
     max_leaf: 1024,
     half_bin: 12,
+    pivoted_part: 3000,
+    cached_bins: 100,
     bucket: 1500,
     cached: 8000,
     grain: 8000,
@@ -64,11 +70,12 @@ fn real_leaves() -> Tuning {
 type Family = fn(&Checker);
 
 /// Sorts that together reach every method.
-const FAMILIES: [(&str, Family); 13] = [
+const FAMILIES: [(&str, Family); 14] = [
     ("tiny_thresholds", |checker| checker.cases(Form::Flat, Some(TINY), 1500, 10_000)),
     ("real_thresholds", |checker| checker.cases(Form::Flat, None, 300, 130_000)),
     ("halves", |checker| checker.cases(Form::Alone, Some(SMALL), 60, 100_000)),
     ("pivots", far_keys_are_split_at_pivots),
+    ("blocks", |checker| checker.cases(Form::Alone, Some(Tuning { grain: 2000, ..TINY }), 120, 40_000)),
     ("clusters", |checker| checker.each(None, 1, |seed| Case::new(seed, Form::Flat, 10).of_clusters())),
     ("repeats", repeated_floats_keep_their_bits),
     ("rows", |checker| checker.cases(Form::Rows, Some(TINY), 700, 10_000)),
@@ -197,7 +204,7 @@ fn repeated_floats_keep_their_bits(checker: &Checker) {
 fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
     for (max_bad_pivots, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
-        let tuning = Tuning { max_pivoted: 3000, grain, max_bad_pivots, ..TINY };
+        let tuning = Tuning { max_pivoted_together: 3000, pivoted_part: 1500, grain, max_bad_pivots, ..TINY };
         checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
