@@ -64,6 +64,8 @@ def _keys(point: Point) -> torch.Tensor:
 def _lexsort_keys(point: Point) -> Any:
     """A pattern such as "few/random" has one for each key from the primary one down, and its last for the rest."""
     (count, length), patterns = point.shape, point.pattern.split("/")
+    if point.pattern == "eye":
+        return torch.eye(count, length, dtype=DTYPES[point.dtype])
     dtypes = itertools.cycle(MIXED if point.dtype == "mixed" else [point.dtype])
     kinds = zip(dtypes, (patterns + patterns[-1:] * count)[:count], strict=False)
     keys = [_keys(replace(point, dtype=dtype, shape=(length,), pattern=pattern)) for dtype, pattern in kinds][::-1]
@@ -121,6 +123,13 @@ def _draw(point: Point) -> torch.Tensor:
                 .sort(-1 if point.axis is None else point.axis, descending=point.pattern == "reversed")
                 .values
             )
+        case "appended":
+            # Sorted keys, and `number` others after them.
+            return torch.cat([_random((shape[0] - number,), dtype).sort().values, _random((number,), dtype)])
+        case "pipe":
+            # An organ pipe: the keys rise, and then fall.
+            keys = _random(shape, dtype).sort().values
+            return torch.cat([keys[::2], keys[1::2].flip(0)])
         case "constant":
             return torch.full(shape, 7)
         case "periodic":

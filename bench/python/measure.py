@@ -46,7 +46,7 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
         if entry := contenders.peer(OUR_SORT, point, data):
             entry.call()
         # CuPy compiles for each type too, but not for each length.
-        needs_cupy = "cupy" in peers and not point.rival and math.prod(point.shape) <= 1 << 12
+        needs_cupy = "cupy" in peers and not point.rivals and math.prod(point.shape) <= 1 << 12
         if needs_cupy and (entry := contenders.peer("cupy", point, data)):
             entry.call()
 
@@ -69,8 +69,8 @@ def compile_kernels(points: Iterable[Point], peers: list[str]) -> None:
 
 def times(point: Point, peers: list[str], seconds: float) -> dict[str, float]:
     """The median seconds of Ordina, each peer that takes part, and our sort beside a selection, once results agree."""
-    if point.rival:
-        peers = [] if point.rival == OUR_SORT else [point.rival]
+    if point.rivals:
+        peers = [rival for rival in point.rivals if rival != OUR_SORT]
     if point.device == "cuda" or point.bar is None:
         found = _turn(point, peers, seconds)
         if found.get(OUR_SORT, math.inf) < TIE * found["ours"]:

@@ -44,8 +44,8 @@ class Point:
     threads: int | None = None
     # The least acceptable ratio of the fastest peer's time to ours.
     bar: float | None = None
-    # The one contender that the ratio is taken against, if it is not the fastest peer.
-    rival: str | None = None
+    # The only contenders that the ratio is taken against, if it is not the fastest of all peers.
+    rivals: tuple[str, ...] = ()
     # Whether the time is the host's for one call, with no wait for the GPU.
     is_host_time: bool = False
 
@@ -124,16 +124,26 @@ def rows() -> Iterator[Point]:
     yield Point("C6", "cpu", "randperm", "i64", (10**7,), threads=2, bar=6)
     yield Point("C6", "cpu", "randperm", "i64", (1000,), threads=2, bar=1)
     yield Point("C7", "cpu", "topk", "f32", (64, 131072), descending=True, k=50, threads=2, bar=2)
-    many_cores = Point(
-        "C10", "cpu", "both", "f32", (2000, 384), threads=min(16, os.cpu_count() or 1), bar=3, rival="torch"
-    )
+    cores = min(16, os.cpu_count() or 1)
+    for dtype in ["u32", "f32", "i64"]:
+        for power in [24, 27]:
+            yield Point("C8", "cpu", "sort", dtype, (1 << power,), threads=1, bar=1.05, rivals=("numpy", "vqsort"))
+        yield Point("C9", "cpu", "sort", dtype, (1 << 24,), threads=cores, bar=0.75 * cores, rivals=("numpy", "vqsort"))
+    many_cores = Point("C10", "cpu", "both", "f32", (2000, 384), threads=cores, bar=3, rivals=("torch",))
     yield replace(many_cores, work="topk", shape=(32, 151936), descending=True, k=40)
     yield replace(many_cores, work="topk", shape=(20000, 384), descending=True, k=6)
     yield many_cores
+    for length, bar in [(50_000, 2), (1_300_000, 4)]:
+        yield Point("C11", "cpu", "randperm", "i64", (length,), threads=2, bar=bar, rivals=("torch",))
+    for pattern, dtype, length in itertools.product(["appended1000", "pipe"], ["f32", "i64"], [10**5, 10**7]):
+        yield Point("C12", "cpu", "argsort", dtype, (length,), pattern, threads=2, bar=1, rivals=("numpy",))
+    yield Point("C13", "cpu", "lexsort", "f64", (2000, 2000), "eye", threads=2, bar=1, rivals=("numpy",))
     for shape in [(10**7,), (4096, 1024)]:
-        yield Point("C14", "cpu", "median", "f32", shape, threads=2, bar=3, rival="numpy")
-        yield Point("C14", "cpu", "kth", "f32", shape, k=shape[-1] // 4, threads=2, bar=2, rival="numpy")
-    many = Point("C15", "cpu", "topk", "f32", (1 << 24,), descending=True, k=1 << 20, threads=1, bar=2, rival="numpy")
+        yield Point("C14", "cpu", "median", "f32", shape, threads=2, bar=3, rivals=("numpy",))
+        yield Point("C14", "cpu", "kth", "f32", shape, k=shape[-1] // 4, threads=2, bar=2, rivals=("numpy",))
+    many = Point(
+        "C15", "cpu", "topk", "f32", (1 << 24,), descending=True, k=1 << 20, threads=1, bar=2, rivals=("numpy",)
+    )
     yield replace(many, is_sorted=False)
 
 
@@ -151,7 +161,7 @@ def _selection_rows() -> Iterator[Point]:
     yield row(15, "search", (1 << 26,), 1.6, 256)
     yield row(15, "search", (1 << 26,), 3, 1 << 26)
     tops = row(16, "topk", (1 << 26,), 1.3, 16)
-    yield replace(tops, dtype="i32", descending=True, segments="pareto10^6", rival=OUR_SORT)
+    yield replace(tops, dtype="i32", descending=True, segments="pareto10^6", rivals=(OUR_SORT,))
 
 
 def specialist_rows() -> Iterator[list[Point]]:

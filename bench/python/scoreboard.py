@@ -19,7 +19,9 @@ usage: scoreboard.py [WORD...]
   quiet                 print only the points that lose, miss their bar or fail
   kernels               also the time of each of our kernels on the GPU, in the order of their launches
   gpu  cpu              where sweeps and `scratch` run. The default is the GPU if there is one.
-  torch numpy cupy jax  the peers. The default is torch and numpy. In sweeps, JAX takes every 16th point.
+  torch numpy cupy jax vqsort
+                        the peers. The default is torch and numpy. In sweeps, JAX takes every 16th point. vqsort,
+                        which C8 and C9 always take, is the library that `scripts/bench-cpu` installs.
   only=TEXT,TEXT        the points that have all of these in their description, such as only=bf16,sort
   every=N               every Nth point of each sweep
   threads=N             CPU threads for Ordina and PyTorch, in the rows too
@@ -74,7 +76,7 @@ def report(point: Point, peers: list[str], scale: float, is_quiet: bool) -> floa
     times = measure.times(point, peers, scale * SECONDS[point.device][point.bar is None])
     line = f"{point} " + " | ".join(f"{name} {seconds * 1e3:9.4f}" for name, seconds in times.items()) + " ms"
     ours = times.pop("ours")
-    is_behind_sort = point.rival != OUR_SORT and times.pop(OUR_SORT, ours) / ours < TIE
+    is_behind_sort = OUR_SORT not in point.rivals and times.pop(OUR_SORT, ours) / ours < TIE
     ratio = min(times.values()) / ours if times else None
     if not is_quiet or is_behind_sort or (ratio is not None and ratio < (point.bar or TIE)):
         print(line + measure.verdict(point, ratio) + " SLOWER THAN OUR SORT" * is_behind_sort, flush=True)

@@ -10,10 +10,10 @@ from types import ModuleType
 from inputs import Input
 from points import OUR_SORT, Point, Work
 
-from . import lexsorts, nuclei, partitions, permutations, ranks, runs, searches, sorts, tops, uniques
+from . import lexsorts, nuclei, partitions, permutations, ranks, runs, searches, sorts, tops, uniques, vqsort
 from .entry import Entry
 
-PEERS = ["torch", "numpy", "cupy", "jax"]
+PEERS = ["torch", "numpy", "cupy", "jax", "vqsort"]
 
 _MODULES: dict[Work, ModuleType] = {
     "sort": sorts,
@@ -50,4 +50,6 @@ def peer(name: str, point: Point, data: Input) -> Entry | None:
             entry = module.like_numpy(importlib.import_module(name), point, data)
         case "jax", "cuda" if hasattr(module, "with_jax"):
             entry = module.with_jax(point, data)
+        case "vqsort", "cpu" if point.work == "sort":
+            entry = vqsort.entry(point, data)
     return entry

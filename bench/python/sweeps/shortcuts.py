@@ -25,7 +25,7 @@ def _selections(base: Point, is_thorough: bool = False) -> Iterator[Point]:
 
 def shortcuts(device: Device) -> Iterator[Point]:
     def base(shape: tuple[int, ...], dtype: str = "f32", pattern: str = "random") -> Point:
-        return Point("shortcuts", device, "topk", dtype, shape, pattern, rival=OUR_SORT)
+        return Point("shortcuts", device, "topk", dtype, shape, pattern, rivals=(OUR_SORT,))
 
     for length in [*LENGTHS, 1 << (26 if device == "cuda" else 23)]:
         for shape in dict.fromkeys([full(device, length), (3 if length <= 131_072 else 1, length)]):

@@ -14,11 +14,11 @@ use crate::base::{BLOCK, Bits, CACHE_LINE, Codec, Column, Guess, KeyStats, MAX_B
 /// Keys are uneven if one of this many equal parts of their range has too many of a sample of this size.
 const CELLS: usize = 8;
 const SAMPLE: usize = 256;
-const MAX_CELL: usize = SAMPLE / CELLS * 7 / 4;
+const MAX_CELL: usize = SAMPLE / CELLS * 13 / 8;
 
 /// Bins of one size, each of which takes `1 << low_bits` offsets.
 #[derive(Clone, Copy)]
-pub(crate) struct Bins {
+struct Bins {
     memory: Column,
     /// A multiple of those that the network sorts at once.
     count: usize,
@@ -36,9 +36,13 @@ impl<C: Codec> Engine<C> {
     /// As for [`Self::sort_bucket`]. The keys are alone.
     #[inline(never)]
     pub unsafe fn sort_if_halves(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) -> bool {
-        // SAFETY: the bucket has `len` keys, and this only reads them.
-        let Some(bins) = (unsafe { self.bins_for_halves(worker, stats, bucket) }) else { return false };
-        if !worker.may_guess(Guess::EvenBins) {
+        // Narrower keys are counted instead.
+        if size_of::<C::Bits>() <= size_of::<u16>() || !stats.is_canonical() || bucket.is_local {
+            return false;
+        }
+        let Some(bins) = self.plan_bins(worker, stats, bucket.len) else { return false };
+        // SAFETY: the bucket has `len` keys, which are not borrowed once they are being sorted.
+        if !self.look_even(stats, unsafe { bucket.from.keys.slice(bucket.len) }) || !worker.may_guess(Guess::EvenBins) {
             return false;
         }
         let cursors = &mut [Cursor::new(0, 0); MAX_BINS][..bins.count];
@@ -54,24 +58,13 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// The bins for `bucket`, unless its keys look too uneven for them.
-    ///
-    /// # Safety
-    /// The bucket has `len` keys.
-    pub unsafe fn bins_for_halves(self, worker: Team, stats: KeyStats<C::Bits>, bucket: &Bucket) -> Option<Bins> {
-        // Narrower keys are counted instead, and others need a worker's local buffer.
-        if size_of::<C::Bits>() <= size_of::<u16>() || !stats.is_canonical() || bucket.is_local {
-            return None;
-        }
-        let bins = self.plan_bins(worker, stats, bucket.len)?;
-        // SAFETY: the bucket has `len` keys, which are only read.
-        let keys = unsafe { bucket.from.keys.slice::<C::Bits>(bucket.len) };
+    fn look_even(self, stats: KeyStats<C::Bits>, keys: &[C::Bits]) -> bool {
         let (mut cells, cell) = ([0; CELLS], stats.span() / CELLS as u64 + 1);
         for index in 0..SAMPLE {
             let image = self.codec.image(keys[sample_position(index, keys.len() / SAMPLE)]);
             cells[((stats.offset(image, stats.shift()) / cell) as usize).min(CELLS - 1)] += 1;
         }
-        cells.iter().all(|&count| count <= MAX_CELL).then_some(bins)
+        cells.iter().all(|&count| count <= MAX_CELL)
     }
 
     /// Bins with room to spare for `len` evenly spread keys, unless they would be too many, too empty or too full.

@@ -4,12 +4,13 @@
 //! 1.4 and 2.0. So a bit costs the same either way, but splits need no scratch, can stop after any bit, and make even
 //! parts whatever the keys are. Threads take a side each, which leaves most of a large team idle at first.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::digit::sample_position;
+use super::digit::{PROBES, sample_position};
 use super::engine::{Bucket, Engine};
 use super::split::{Pivot, Splitter};
-use crate::base::{Bits, Codec, KeyStats, NonCanonical, Team, join, map_into, vectorized};
+use crate::base::{Bits, Codec, Column, KeyStats, NonCanonical, Team, join, vectorized};
 
 /// The most threads that are quicker by sides than by a radix pass, at any length.
 const SMALL_TEAM: usize = 3;
@@ -39,20 +40,20 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_pivoted(self, team: Team, bucket: &Bucket) -> bool {
         let (&Bucket { len, from, to, .. }, tuning) = (bucket, &self.tuning);
-        let suits_len = len > self.max_whole() && (team.size() <= SMALL_TEAM || len <= tuning.max_pivoted_together);
+        let suits_len = !from.has_payload()
+            && len > self.max_whole()
+            && (team.size() <= SMALL_TEAM || len <= tuning.max_pivoted_together);
         let Some(splitter) = Splitter::new(self.isa).filter(|_| suits_len) else { return false };
-        // SAFETY: the bucket has `len` keys. Their bits are restored only from an input that the sort leaves alone.
+        // SAFETY: the bucket has `len` keys, and is passed on whole to one method.
         unsafe {
-            let suits = |&first: &KeyStats<C::Bits>| len > tuning.max_leaf || self.suits_whole(first);
-            let Some(first) = self.first_stats(from, len).filter(suits) else { return false };
             let (keys, reaches_leaves) = (from.keys.slice::<C::Bits>(len), len <= tuning.pivoted_part);
-            // The first keys' range is no wider than that of all, so it rules out most buckets without a read.
-            let may_be_dense = reaches_leaves && first.span() >> u16::BITS < (tuning.cached_bins * 3 / 2) as u64;
-            let images = match may_be_dense.then(|| self.measure(team, keys)) {
-                Some(stats) if self.bins_for_halves(team, stats, bucket).is_some() => {
-                    self.sort_with_stats(team, stats, *bucket, bucket.head());
-                    return true;
-                }
+            let probes: [C::Bits; PROBES] = std::array::from_fn(|index| keys[sample_position(index, len / PROBES)]);
+            let suits = |&probed: &KeyStats<C::Bits>| len > tuning.max_leaf || self.suits_whole(probed);
+            let Some(probed) = self.stats_if_far_apart(&probes).filter(suits) else { return false };
+            // The probes' range is no wider than that of all keys, so it rules out most buckets without a read.
+            let is_dense = |stats: KeyStats<C::Bits>| stats.span() >> u16::BITS < (tuning.cached_bins * 3 / 2) as u64;
+            let images = match (reaches_leaves && is_dense(probed)).then(|| self.measure(team, keys)) {
+                Some(stats) if is_dense(stats) && self.sort_if_halves(team, stats, bucket) => return true,
                 Some(stats) => self.codec.non_canonical_images(stats.non_canonical),
                 None => self.non_canonical_in(team, keys),
             };
@@ -62,15 +63,8 @@ impl<C: Codec> Engine<C> {
             let bucket = Bucket { next: spare, after: to, may_sample: false, ..*bucket };
             match images {
                 Some([None, None]) => self.cut(team, cuts, bucket),
-                Some(images) if from.keys != to.keys && from.keys != spare.keys => {
-                    self.restoring_bits(images, &bucket, &|| {
-                        let (codec, room) = (self.codec, to.keys.room(len));
-                        vectorized!(self.isa, _ = map_into(keys, room, |key, _| codec.key(codec.image(key))));
-                        self.cut(team, cuts, Bucket { from: to, ..bucket });
-                    });
-                }
-                // A stable pass leaves the non-canonical keys in a part or two.
-                _ => return false,
+                Some(images) => self.cut_around(team, cuts, bucket, images),
+                None => return false,
             }
         }
         true
@@ -88,6 +82,37 @@ impl<C: Codec> Engine<C> {
         codec.non_canonical_images(C::Bits::truncate(found.into_inner()))
     }
 
+    /// Gives the keys that have the non-canonical `images` their places, in input order, and sorts those between.
+    ///
+    /// # Safety
+    /// As for [`Self::cut`], but that keys with those images need not be canonical.
+    unsafe fn cut_around(self, team: Team, cuts: Cuts<C::Bits>, bucket: Bucket, mut images: NonCanonical<C::Bits>) {
+        let (Bucket { len, from, to, .. }, codec) = (bucket, self.codec);
+        images.sort_unstable();
+        // SAFETY: every range lies within the `len` keys of `to`. The splits leave `next` alone, and the keys have their
+        // bits back before a side uses it.
+        unsafe {
+            self.restoring_bits(images, &bucket, &|| {
+                from.copy(to, len);
+                let keys = to.keys.slice_mut::<C::Bits>(len);
+                vectorized!(self.isa, keys.iter_mut().for_each(|key| *key = codec.key(codec.image(*key))));
+                images.into_iter().flatten().fold(0, |start, image| {
+                    let rest = to.keys.skip(start);
+                    start + self.split(cuts.splitter, [rest; 2], len - start, image, true).end
+                });
+            });
+            let mut start = 0;
+            for image in images.into_iter().flatten() {
+                let rest = to.keys.skip(start).slice::<C::Bits>(len - start);
+                let end = rest.partition_point(|&key| codec.image(key) < image);
+                let ties = rest[end..].partition_point(|&key| codec.image(key) == image);
+                self.sort_range(team, Cuts { greatest: image, ..cuts }, &bucket, start..start + end);
+                start += end + ties;
+            }
+            self.sort_range(team, cuts, &bucket, start..len);
+        }
+    }
+
     /// Splits the keys of `bucket` into its output, and sorts both sides there.
     ///
     /// # Safety
@@ -96,35 +121,62 @@ impl<C: Codec> Engine<C> {
         let Bucket { len, from, to, .. } = bucket;
         // SAFETY: both columns have `len` keys. The two sides are disjoint, and so are the workers that sort them.
         unsafe {
-            let image = self.pivot(from.keys.slice(len), team.size().max(2));
-            // A float's sign decides how its bits map to its image, and the other sign stays on its side either way.
-            let flipped = image ^ self.codec.key(image);
-            let end = cuts.splitter.split(from.keys, to.keys, len, Pivot { flipped, image });
-            // If the pivot is the least key, it is a common one. Its copies need no sorting.
-            let start = match (end, image.wrapping_add(C::Bits::truncate(1))) {
-                (1.., _) => end,
-                (0, next) if next < image => len,
-                (0, image) => cuts.splitter.split(to.keys, to.keys, len, Pivot { flipped, image }),
-            };
-            let sort = |team: Team, start: usize, end: usize, cuts: Cuts<C::Bits>| {
-                let max_bad_pivots = cuts.max_bad_pivots.saturating_sub(u32::from(end - start > len - len / 8));
-                let (to, next) = (to.skip(start), bucket.next.skip(start));
-                let side = Bucket { len: end - start, from: to, next, after: to, to, ..bucket };
-                let cuts = Cuts { max_bad_pivots, ..cuts };
-                match self.codec.as_integer(KeyStats::only(cuts.least).join(KeyStats::only(cuts.greatest))) {
-                    _ if start == end => {}
-                    Some(codec) => self.with_codec(codec).sort_side(team, cuts, side),
-                    None => self.sort_side(team, cuts, side),
-                }
-            };
-            let low = |team| sort(team, 0, end, Cuts { greatest: image, ..cuts });
-            let high = |team| sort(team, start, len, Cuts { least: image, ..cuts });
-            if team.size() > 1 && end > 0 {
+            let (pivot, is_common) = self.pivot(from.keys.slice(len), team.size().max(2));
+            let ties = self.split(cuts.splitter, [from.keys, to.keys], len, pivot, is_common);
+            let low = |team| self.sort_range(team, Cuts { greatest: pivot, ..cuts }, &bucket, 0..ties.start);
+            let high = |team| self.sort_range(team, Cuts { least: pivot, ..cuts }, &bucket, ties.end..len);
+            if team.size() > 1 && ties.start > 0 && ties.end < len {
                 let (lesser, greater) = team.split(team.size() / 2);
                 join(|| low(lesser), || high(greater));
             } else {
                 low(team);
                 high(team);
+            }
+        }
+    }
+
+    /// Moves the keys below `image` before the others. With `joins_ties`, those that have it come next, and need no
+    /// more sorting. Returns the range of these.
+    ///
+    /// # Safety
+    /// As for [`Splitter::split`].
+    unsafe fn split(
+        self,
+        splitter: Splitter,
+        [from, to]: [Column; 2],
+        len: usize,
+        image: C::Bits,
+        joins_ties: bool,
+    ) -> Range<usize> {
+        // A float's sign decides how its bits map to its image, and the other sign stays on its side either way.
+        let (flipped, next) = (image ^ self.codec.key(image), image.wrapping_add(C::Bits::truncate(1)));
+        // SAFETY: the second split takes keys that the first has written.
+        unsafe {
+            let start = splitter.split(from, to, len, Pivot { flipped, image });
+            let rest = to.skip(start);
+            match joins_ties {
+                false => start..start,
+                true if next < image => start..len,
+                true => start..start + splitter.split(rest, rest, len - start, Pivot { flipped, image: next }),
+            }
+        }
+    }
+
+    /// Sorts a `range` of the output of `whole`, with a cheaper codec if its keys are floats of one sign.
+    ///
+    /// # Safety
+    /// As for [`Self::cut`], once `whole` has been split. Nothing else is using the range.
+    unsafe fn sort_range(self, team: Team, cuts: Cuts<C::Bits>, whole: &Bucket, range: Range<usize>) {
+        let (len, to, next) = (range.len(), whole.to.skip(range.start), whole.next.skip(range.start));
+        let side = Bucket { len, from: to, next, after: to, to, ..*whole };
+        let max_bad_pivots = cuts.max_bad_pivots.saturating_sub(u32::from(len > whole.len - whole.len / 8));
+        let cuts = Cuts { max_bad_pivots, ..cuts };
+        // SAFETY: the side is a part of the whole, in place, and either codec orders its keys alike.
+        unsafe {
+            match self.codec.as_integer(KeyStats::only(cuts.least).join(KeyStats::only(cuts.greatest))) {
+                _ if len == 0 => {}
+                Some(codec) => self.with_codec(codec).sort_side(team, cuts, side),
+                None => self.sort_side(team, cuts, side),
             }
         }
     }
@@ -149,13 +201,14 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// An image that shares out `keys` between the two halves of so many `workers`.
-    fn pivot(self, keys: &[C::Bits], workers: usize) -> C::Bits {
+    /// An image that shares out `keys` between the two halves of so many `workers`, and whether it looks common.
+    fn pivot(self, keys: &[C::Bits], workers: usize) -> (C::Bits, bool) {
         let count = (keys.len() / PROBE_SPACING).clamp(MIN_PROBES, MAX_PROBES).min(keys.len());
         let mut images = [C::Bits::ZERO; MAX_PROBES];
         for (index, image) in images[..count].iter_mut().enumerate() {
             *image = self.codec.image(keys[sample_position(index, keys.len() / count)]);
         }
-        *images[..count].select_nth_unstable(count * (workers / 2) / workers).1
+        let pivot = *images[..count].select_nth_unstable(count * (workers / 2) / workers).1;
+        (pivot, images[..count].iter().filter(|&&image| image == pivot).count() > count / 8)
     }
 }

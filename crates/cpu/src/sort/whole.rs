@@ -37,7 +37,7 @@ impl<C: Codec> Engine<C> {
         }
     }
 
-    /// Whether keys with these [`Self::first_stats`] are best sorted whole. Other wide keys spread over their top bits,
+    /// Whether a leaf whose `first` keys are far apart is best sorted whole. Other wide keys spread over their top bits,
     /// and so are quicker in narrow words beside their positions.
     pub fn suits_whole(self, first: KeyStats<C::Bits>) -> bool {
         size_of::<C::Bits>() == size_of::<u32>()
@@ -47,7 +47,7 @@ impl<C: Codec> Engine<C> {
     /// [`Self::sort_words`] with words as wide as the keys.
     ///
     /// # Safety
-    /// As for [`Self::sort_leaf`]. The keys have [`Self::first_stats`], and number at most [`Self::max_whole`].
+    /// As for [`Self::sort_leaf`]. The keys are alone and [far apart](Self::stats_if_far_apart), and number at most [`Self::max_whole`].
     pub unsafe fn sort_whole(self, worker: Team, columns: [Column; 2], len: usize, row: usize) -> bool {
         // SAFETY: the words are as wide as the keys, and the worker has room for `max_whole` of them.
         unsafe { with_word!(C, W => self.sort_words::<W>(worker, columns, len, row)) }
@@ -73,17 +73,21 @@ impl<C: Codec> Engine<C> {
         self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>()
     }
 
-    /// The statistics of the first keys, if they are alone, have words of their width, and would not fit narrower ones.
+    /// [`Self::stats_if_far_apart`] of the first keys, if they are alone.
     ///
     /// # Safety
     /// There are `len` items, and at least one.
-    pub unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
+    unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
+        // SAFETY: `from` has `len` keys, and no more than that are borrowed.
+        (!from.has_payload()).then(|| self.stats_if_far_apart(unsafe { from.keys.slice(len.min(MAX_LANES)) }))?
+    }
+
+    /// The statistics of a few `keys`, if they have words of their width, and would not fit narrower ones.
+    pub fn stats_if_far_apart(self, keys: &[C::Bits]) -> Option<KeyStats<C::Bits>> {
         let bits = u8::BITS * size_of::<C::Bits>() as u32;
-        if from.has_payload() || bits < u32::BITS || (bits > u32::BITS && !network::has_wide_words(self.isa)) {
+        if bits < u32::BITS || (bits > u32::BITS && !network::has_wide_words(self.isa)) {
             return None;
         }
-        // SAFETY: `from` has `len` keys, and no more than that are borrowed.
-        let keys = unsafe { from.keys.slice::<C::Bits>(len.min(MAX_LANES)) };
         let (_, stats) = self.codec.trimmed(self.stats_of(keys, self.codec.image(keys[0])));
         (stats.span() >> (bits / 2) != 0).then_some(stats)
     }
