@@ -42,7 +42,10 @@ macro_rules! plain_data {
 plain_data!(Job<'_>, Span, Rows, Parameter, Ranks, TopP, SearchJob, UniqueJob, UniqueLists);
 
 impl Job<'_> {
-    /// The number of items in its longest array.
+    /// The items that each of a permutation's counts as. Its threads read nothing, and so pay off sooner.
+    pub const PERMUTED_ITEMS: usize = 3;
+
+    /// The number of items in its longest array, as a measure of its work.
     pub fn items(self) -> usize {
         match self {
             Self::Sort(job) => job.shape.len,
@@ -53,7 +56,7 @@ impl Job<'_> {
             Self::Lexsort(job) => job.len.saturating_mul(job.columns.len()),
             Self::Partition(job) => job.len,
             Self::Unique(job, lists) => job.items(lists.size),
-            Self::Randperm(job) => job.rows * job.len,
+            Self::Randperm(job) => (job.rows * job.len).saturating_mul(Self::PERMUTED_ITEMS),
             Self::LazyRandperm(job) => job.count,
             Self::Shuffle(job) => job.len,
         }

@@ -16,6 +16,9 @@ impl Philox {
     /// The number of its rounds.
     pub const ROUNDS: usize = 10;
 
+    /// What a round multiplies the first and the third word by.
+    pub const MULTIPLIERS: [u32; 2] = [0xD251_1F53, 0xCD9E_8D57];
+
     /// The key for permutations of `len`.
     pub fn new(seed: u64, len: u64, purpose: Purpose) -> Self {
         let [[low, high, ..]] = Self([seed as u32, (seed >> 32) as u32]).draw([[len, len >> 32, 0, purpose as u64]]);
@@ -35,10 +38,11 @@ impl Philox {
     #[inline(always)]
     pub fn draw<const N: usize>(self, mut counters: [[u64; 4]; N]) -> [[u64; 4]; N] {
         const LOW: u64 = u32::MAX as u64;
+        let multipliers = Self::MULTIPLIERS.map(u64::from);
         for round in 0..Self::ROUNDS {
             let [low, high] = self.round_key(round);
             for x in &mut counters {
-                let (first, second) = ((x[0] & LOW) * 0xD251_1F53, (x[2] & LOW) * 0xCD9E_8D57);
+                let (first, second) = ((x[0] & LOW) * multipliers[0], (x[2] & LOW) * multipliers[1]);
                 *x = [second >> 32 ^ x[1] ^ u64::from(low), second, first >> 32 ^ x[3] ^ u64::from(high), first];
             }
         }

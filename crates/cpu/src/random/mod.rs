@@ -11,7 +11,7 @@ mod records;
 mod short;
 mod shuffle;
 
-use ordina_core::{Purpose, RandpermJob, Result};
+use ordina_core::{Job, Purpose, RandpermJob, Result};
 
 use self::generator::Generator;
 pub use self::lazy::lazy_randperm;
@@ -44,9 +44,11 @@ pub struct Tuning {
 impl Tuning {
     /// The best tuning known.
     pub fn new(isa: InstructionSet) -> Self {
+        let sharing = sort::Tuning::new(size_of::<u64>(), 0);
         Self {
             isa,
-            sharing: sort::Tuning::new(size_of::<u64>(), 0),
+            // On two cores of Ice Lake, 50,000 items take 170 microseconds, and 240 on one.
+            sharing: sort::Tuning { grain: sharing.grain.div_ceil(Job::PERMUTED_ITEMS), ..sharing },
             max_joint_row: 256,
             leaf: 1024,
             max_leaf: 16384,
@@ -83,7 +85,8 @@ impl Tuning {
     /// The lengths of a permutation after which its plan changes, ascending.
     pub fn thresholds(&self) -> Vec<usize> {
         let [leaf, longest] = [self.leaf, self.max_leaf];
-        let passes = [leaf << self.max_digit_bits, longest << self.max_digit_bits];
+        let passes =
+            [leaf * self.sharing.cached_bins, longest << self.max_digit_bits >> 1, longest << self.max_digit_bits];
         let others = [self.max_in_records, self.sharing.min_parallel() - 1, self.one_word_len];
         let mut lengths = [&[self.max_joint_row, longest][..], &passes, &others].concat();
         lengths.sort_unstable();
@@ -96,7 +99,9 @@ impl Tuning {
 
     /// The bits that a pass takes from `len` keys, which are more than a leaf.
     fn digit_bits(&self, len: usize) -> u32 {
-        len.div_ceil(self.leaf).next_power_of_two().ilog2().min(self.max_digit_bits)
+        let bits_for = |leaf: usize| len.div_ceil(leaf).next_power_of_two().ilog2().min(self.max_digit_bits);
+        // Longer leaves cost less than bins that leave the cache: on Ice Lake, an eighth less for 1.3 million items.
+        bits_for(self.leaf).min(self.sharing.cached_bins.ilog2()).max(bits_for(self.max_leaf / 2))
     }
 }
 

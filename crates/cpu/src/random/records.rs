@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::generator::Generator;
 use crate::base::{Bits, Column, InstructionSet, WORD, bit_mask, map_into, set_bits, vectorized};
-use crate::sort::network;
+use crate::sort::network::{self, Prefetcher, Runs};
 
 /// The records of one row.
 #[derive(Clone, Copy)]
@@ -55,7 +55,9 @@ impl Records {
             let [unsorted, words] = words.map(|column| column.room::<u32>(network::room(len)));
             let room = &mut *unsorted;
             vectorized!(isa, _ = map_into(records, room, word));
-            let words = network::sort(isa, unsorted, len, words);
+            // The records that follow are most often the next leaf's.
+            let prefetcher = Prefetcher::of(Column::of(records).skip(len), len);
+            let words = network::sort_runs(isa, unsorted, Runs::of(len, len), &mut [], words, prefetcher);
             let sorted = map_into(words, sorted, |word, _| *records.get_unchecked((word & place_mask) as usize));
             (words, sorted)
         };

@@ -12,6 +12,9 @@ use crate::base::{
 /// The most columns in a key. Only constant ones could make more fit.
 pub(crate) const MAX_FIELDS: usize = u64::BITS as usize;
 
+/// In a shorter column, much of what is read ahead would lie past its end.
+const MIN_PREFETCHED: usize = 16 * BLOCK;
+
 /// One column's part of a key: `bits` bits from `place` up hold `(image - min) >> shift`.
 #[derive(Clone, Copy, Default)]
 struct Field {
@@ -52,9 +55,10 @@ impl ColumnStats {
     unsafe fn of(isa: InstructionSet, table: &Table, first: usize, picks: Picks) -> Self {
         let mut this = Self { all: [KeyStats::only(0); MAX_FIELDS], count: MAX_FIELDS.min(table.width - first) };
         for block in blocks(0..picks.len) {
-            let mut bits = 0;
+            // SAFETY: a block is never empty.
+            let (mut bits, picks) = (0, unsafe { picks.part(block.clone()).simplified() });
             for field in 0..this.count {
-                let (keys, picks) = (table.column(first + field), picks.part(block.clone()));
+                let keys = table.column(first + field);
                 // SAFETY: the picks are at most a block of the table's rows, and the codec is the column's.
                 let more = with_codec!(keys.order.key(), C => unsafe { measure::<C>(isa, keys, picks) });
                 this.all[field] = if block.start == 0 { more } else { this.all[field].join(more) };
@@ -82,8 +86,17 @@ unsafe fn measure<C: Codec>(isa: InstructionSet, keys: Keys, picks: Picks) -> Ke
     let (codec, mut buffer) = (C::new(keys.order), [MaybeUninit::uninit(); BLOCK]);
     // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
     let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
-    read_ahead(items);
-    vectorized!(isa, KeyStats::of(codec, items, codec.image(items[0]))).widened()
+    if keys.len > MIN_PREFETCHED {
+        read_ahead(items);
+    }
+    vectorized!(isa, {
+        // Blocks of sparse columns are mostly constant, which takes a fraction of the time to see.
+        let first = items[0];
+        let is_constant = first == items[items.len() - 1]
+            && items.iter().fold(C::Bits::ZERO, |all, &item| all | item ^ first) == C::Bits::ZERO;
+        KeyStats::of(codec, if is_constant { &items[..1] } else { items }, codec.image(first))
+    })
+    .widened()
 }
 
 impl Packing {
@@ -174,7 +187,11 @@ impl Packing {
             for block in blocks(chunk) {
                 // SAFETY: each block is a part of the picks, and has its own places in `to`.
                 unsafe {
-                    store(self.isa, self.pack(table, picks.part(block.clone()), &mut buffer), to.skip(block.start))
+                    store(
+                        self.isa,
+                        self.pack(table, picks.part(block.clone()).simplified(), &mut buffer),
+                        to.skip(block.start),
+                    )
                 };
             }
         });
@@ -197,7 +214,9 @@ impl Field {
             (C::new(keys.order), C::Bits::truncate(self.min), [MaybeUninit::uninit(); BLOCK]);
         // SAFETY: the picks are at most a block of rows, and the codec has the width of the keys.
         let items = unsafe { picks.read::<C::Bits>(keys, &mut buffer) };
-        read_ahead(items);
+        if keys.len > MIN_PREFETCHED {
+            read_ahead(items);
+        }
         vectorized!(
             isa,
             for (key, &item) in to.iter_mut().zip(items) {

@@ -21,6 +21,7 @@ const PIECES_PER_WORKER: usize = 8;
 const MAX_PIECES: usize = 256;
 
 /// Measuring skips the columns that a run shares too, and for up to this many it is quicker than comparing rows.
+/// It is for any number if a row's items lie far apart.
 const FEW_COLUMNS: usize = 8;
 
 struct Refiner<'a> {
@@ -179,13 +180,15 @@ impl Refiner<'_> {
                 }
                 return table.width;
             }
-            let is_narrow = table.width - column <= FEW_COLUMNS;
-            let column = if is_narrow { column } else { self.first_varying(team, picks, column) };
+            let compares_rows = table.width - column > FEW_COLUMNS && !table.is_by_columns();
+            let column = if compares_rows { self.first_varying(team, picks, column) } else { column };
             if column == table.width {
                 return column;
             }
             let packing = Packing::measure(self.setup.isa, self.setup.at_most(team, run.len()), table, column, picks);
-            self.sort_by_keys(team, &packing, run, self.items.payload);
+            if packing.max_key > 0 {
+                self.sort_by_keys(team, &packing, run, self.items.payload);
+            }
             packing.next
         }
     }

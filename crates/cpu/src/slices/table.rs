@@ -80,6 +80,21 @@ impl Picks {
         }
     }
 
+    /// The same picks as a range, if they are consecutive rows. Ties keep their order, so they often are in a run that
+    /// has lost few rows.
+    ///
+    /// # Safety
+    /// There is a pick at least, and nothing is writing them.
+    pub unsafe fn simplified(self) -> Self {
+        // SAFETY: every place that is read is below the length.
+        unsafe {
+            let first = self.row(0);
+            let is_next = |at: usize| self.row(at) == first + at;
+            let is_range = self.positions.has_memory() && is_next(self.len - 1) && (1..self.len).all(is_next);
+            if is_range { Self::range(first..first + self.len) } else { self }
+        }
+    }
+
     /// The picked items of `keys`, in `buffer` unless they are contiguous already.
     ///
     /// # Safety
@@ -148,6 +163,11 @@ impl<'a> Table<'a> {
     /// Its only column, if that is contiguous.
     pub fn flat(&self) -> Option<Keys> {
         (self.width == 1).then(|| self.column(0)).filter(|keys| keys.stride == keys.order.key().bytes() as isize)
+    }
+
+    /// Whether a column's items follow each other in memory, to judge by the first.
+    pub fn is_by_columns(&self) -> bool {
+        self.column(0).stride == self.column(0).order.key().bytes() as isize
     }
 
     /// Whether each `count` columns, from the first on, follow each other in memory.

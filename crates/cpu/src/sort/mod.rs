@@ -5,7 +5,7 @@
 //! | `tuning`, `plan`, `sorter`, `engine` | choose sizes, allocate, erase the key type, and recurse |
 //! | `pass`, `blocks`, `distribute`, `digit`, `records` | split a bucket in one radix pass |
 //! | `leaf`, `network`, `mend` | finish a short bucket |
-//! | `presorted` | keys that are in order already, or in reverse order |
+//! | `presorted`, `merge` | keys that are in order already, or in reverse order, wholly or at one end |
 //! | `few`, `heavy` | keys with a few values, or one very common one |
 //! | `repeats`, `histogram` | keys alone that can be counted, in a hash table or over their range |
 //! | `halves` | keys alone that are dense enough for 16-bit words |
@@ -24,6 +24,7 @@ mod heavy;
 mod histogram;
 mod leaf;
 mod mend;
+mod merge;
 pub(crate) mod network;
 mod non_canonical;
 mod pass;

@@ -1,6 +1,7 @@
 //! Recognises input that is already in order, or in reverse order. On Ice Lake, 1.5 million sorted f32 take 0.4 ns each
 //! so and 7.5 otherwise, and sorted rows of 256 take 0.3 and 0.6.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::engine::Engine;
@@ -45,16 +46,25 @@ impl<C: Codec> Engine<C> {
         if !is_exact && !self.all_neighbours::<false>(team, keys, move |a, b| !descends(b, a)) {
             return false;
         }
+        // SAFETY: both have `len` items, and each column of `to` is `from`'s or disjoint from it.
+        unsafe { self.sort_descent(team, from, to, len, !is_exact) };
+        true
+    }
+
+    /// Sorts items whose keys never rise. It looks for ties to put back in order if they `may_differ`.
+    ///
+    /// # Safety
+    /// As for [`Self::sort_if_ordered`].
+    pub unsafe fn sort_descent(self, team: Team, from: Items, to: Items, len: usize, may_differ: bool) {
         // SAFETY: each task has its range of the first half, and the mirror of it, to itself.
         team.for_each_chunk(len.div_ceil(2), |_, _, range| unsafe {
             reverse(self.isa, from.keys, to.keys, len, range.start, range.len());
             reverse(self.isa, from.payload, to.payload, len, range.start, range.len());
         });
-        if !is_exact {
+        if may_differ {
             // SAFETY: the tasks above have ended, and have left the reverse of `from` in `to`.
             unsafe { self.reverse_ties(from, to, len) };
         }
-        true
     }
 
     /// Reverses each run of ties in `to`, which is the reverse of `from`.
@@ -122,6 +132,31 @@ impl<C: Codec> Engine<C> {
             if are_reversed { reverse_rows(self.isa, from, to, len, row) } else { copy_rows(from, to, len, row) }
         };
         true
+    }
+
+    /// A run at either end of `keys` that has at least two fifths of them, and whether it ascends or else descends.
+    pub fn long_run(self, keys: &[C::Bits]) -> Option<(Range<usize>, bool)> {
+        let (codec, len, least) = (self.codec, keys.len(), (keys.len() / 5 * 2).max(1));
+        let ascends = move |a, b| codec.image(a) <= codec.image(b);
+        [false, true].into_iter().find_map(|is_last| {
+            let end = |start: usize, count: usize| {
+                if is_last { len - start - count..len - start } else { start..start + count }
+            };
+            let is_ascending = ascends(keys[end(0, least).start], keys[end(0, least).end - 1]);
+            let holds = |keys: &[C::Bits]| match is_ascending {
+                true => self.all_neighbours::<false>(Team::without_memory(1), keys, ascends),
+                false => self.all_neighbours::<false>(Team::without_memory(1), keys, move |a, b| ascends(b, a)),
+            };
+            // Steps double for as long as the run goes on, and then halve to find its end.
+            let (mut found, mut step, mut grows) = (1, PROBE, true);
+            while step > 0 && found < len && (grows || found + 2 * step > least) {
+                let count = step.min(len - found);
+                let is_longer = holds(&keys[end(found - 1, count + 1)]);
+                (found, grows) = (found + if is_longer { count } else { 0 }, grows && is_longer);
+                step = if grows { STRETCH.min(2 * step) } else { step / 2 };
+            }
+            (found >= least).then(|| (end(0, found), is_ascending))
+        })
     }
 
     /// Whether every key is `in_order` with the next. That is a transitive relation, false of equal keys if `STRICT`.

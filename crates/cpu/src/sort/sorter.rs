@@ -87,6 +87,10 @@ impl<C: Codec> Sorter for Engine<C> {
     unsafe fn sort_unordered(&self, team: Team, piece: Piece, spare: Items) -> usize {
         let (Piece { len, from, home, .. }, to) = (piece, piece.to());
         let team = team.at_most(self.tuning.workers(len));
+        // SAFETY: the contract is the same, and a merge that declines has moved nothing.
+        if unsafe { self.sort_if_merged(team, piece, spare) } {
+            return 0;
+        }
         // A large sort scatters straight into its output where it can, so that most of its scratch is never touched.
         let next = if len > self.tuning.cached { home.unless(from, spare) } else { spare };
         let after = home.unless(next, spare);

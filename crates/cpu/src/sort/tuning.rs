@@ -42,6 +42,8 @@ pub(crate) struct Tuning {
     pub block: usize,
     /// The most that the network sorts.
     pub max_leaf: usize,
+    /// The shortest sort that looks for a run to merge the rest with.
+    pub min_merged: usize,
     /// The most keys alone that a large team cuts at pivots.
     pub max_pivoted_together: usize,
     /// More keys alone are first cut into parts of up to this size, which may then be sorted by their halves.
@@ -101,6 +103,8 @@ impl Tuning {
             block: 1 << 14,
             // Its words fill a 32 KiB L1 cache. On Xeon, u32 takes 2.3 in a leaf of half this and 5.5 in one of twice.
             max_leaf: 8192,
+            // Looking takes about 50 nanoseconds.
+            min_merged: 2048,
             // Sides wake the threads once, where a pass would three times.
             max_pivoted_together: 3 << 16,
             // Such a part and its halves stay in L2. Half of this size is within 5%.
@@ -232,6 +236,7 @@ impl Tuning {
             self.max_leaf / 2,
             self.max_wide_leaf(),
             self.max_leaf,
+            self.min_merged,
             self.pivoted_part,
             self.max_pivoted_together,
         ];

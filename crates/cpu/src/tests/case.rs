@@ -71,6 +71,8 @@ enum Source {
     Repeated,
     /// Keys far apart, of both signs, a quarter of which are copies of two. Floats have NaNs in some cases only.
     Far,
+    /// Two stretches, each of which rises, falls or is random over the same range, often with ties.
+    Runs,
     /// Rows of this length that rise by one or all fall by one, but for a rare tie or step back.
     Slopes(usize),
 }
@@ -142,6 +144,11 @@ impl Case {
         Self { key, source: Source::Far, bits: None, ..self }
     }
 
+    /// The same shape, of keys that mostly suit `merge`.
+    pub fn of_runs(self) -> Self {
+        Self { source: Source::Runs, ..self }
+    }
+
     /// Enough clustered keys with indices that the first leaves need a second sort, and later ones count as crowded.
     pub fn of_clusters(self) -> Self {
         let (source, payload) = (Source::Pattern(Pattern::Clusters), PayloadType::Indices(IndexType::I32));
@@ -172,6 +179,16 @@ impl Case {
                 nan @ 4..6 => u64::MAX - nan,
                 value => mix(value ^ self.seed << 32),
             },
+            Source::Runs => {
+                let (draws, bits) = (&mut Draws(!self.seed), self.key.bits() as usize);
+                let (range, short) = (1u128 << (1 + draws.below(bits - 1)), draws.up_to(len));
+                let cut = [short, len - short][draws.below(2)];
+                let (side, at, len) = if at < cut { (0, at, cut) } else { (1, at - cut, len - cut) };
+                let place = [at, at, len - 1 - at, random as usize % len][[draws.below(4), draws.below(4)][side]];
+                let magnitude = (place as u128 * range / len as u128) as u64;
+                // As floats, the least are zeros of both signs.
+                magnitude | (u64::from(magnitude == 0 && self.key.is_float()) & random >> 9) << (bits - 1)
+            }
             Source::Far => {
                 let top_of_exponent = u64::from(!self.seed.is_multiple_of(3)) << (self.key.bits() - 2);
                 mix(if random % 8 < 2 { self.seed + random % 8 } else { random }) & !top_of_exponent
@@ -259,7 +276,7 @@ impl Case {
                 expected[outputs[1]].item(to).copy_from_slice(payload);
             }
         }
-        self.sort(&mut arguments, isa, tuning).unwrap();
+        self.sort(&mut arguments, isa, tuning).unwrap_or_else(|error| panic!("{error}: {self:?}"));
         if self.form == Form::Segments {
             // Of two bad offsets the first is reported, and the outputs stay as they are.
             let (len, index) = (self.shape[0], mix(self.seed) as usize % offsets.len());

@@ -29,6 +29,7 @@ const TINY: Tuning = Tuning {
     plain_leaf: 14,
     block: 50,
     max_leaf: 80,
+    min_merged: 40,
     max_pivoted_together: 500,
     pivoted_part: 250,
     max_bad_pivots: 1,
@@ -70,12 +71,13 @@ fn real_leaves() -> Tuning {
 type Family = fn(&Checker);
 
 /// Sorts that together reach every method.
-const FAMILIES: [(&str, Family); 14] = [
+const FAMILIES: [(&str, Family); 15] = [
     ("tiny_thresholds", |checker| checker.cases(Form::Flat, Some(TINY), 1500, 10_000)),
     ("real_thresholds", |checker| checker.cases(Form::Flat, None, 300, 130_000)),
     ("halves", |checker| checker.cases(Form::Alone, Some(SMALL), 60, 100_000)),
     ("pivots", far_keys_are_split_at_pivots),
     ("blocks", |checker| checker.cases(Form::Alone, Some(Tuning { grain: 2000, ..TINY }), 120, 40_000)),
+    ("merges", long_runs_are_merged),
     ("clusters", |checker| checker.each(None, 1, |seed| Case::new(seed, Form::Flat, 10).of_clusters())),
     ("repeats", repeated_floats_keep_their_bits),
     ("rows", |checker| checker.cases(Form::Rows, Some(TINY), 700, 10_000)),
@@ -207,6 +209,11 @@ fn far_keys_are_split_at_pivots(checker: &Checker) {
         let tuning = Tuning { max_pivoted_together: 3000, pivoted_part: 1500, grain, max_bad_pivots, ..TINY };
         checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
+}
+
+fn long_runs_are_merged(checker: &Checker) {
+    checker.each(Some(TINY), 300, |seed| Case::new(seed, Form::Flat, 10_000).of_runs());
+    checker.each(None, 20, |seed| Case::new(seed, Form::Flat, 300_000).of_runs());
 }
 
 /// Compares sorts with the oracle, or else rewrites their inputs while they run.

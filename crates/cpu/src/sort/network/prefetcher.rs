@@ -20,12 +20,18 @@ pub(crate) struct Prefetcher {
 }
 
 impl Prefetcher {
+    #[inline]
+    pub fn of(column: Column, len: usize) -> Self {
+        let mut prefetcher = Self::default();
+        prefetcher.push(column, len);
+        prefetcher
+    }
+
     /// What is needed after the network has sorted a leaf of `len` items: its payload, its outputs, and the keys that
     /// follow its own, which are most often the next leaf's.
     #[inline]
     pub fn of_leaf(from: Items, to: Items, len: usize) -> Self {
-        let mut prefetcher = Self::default();
-        prefetcher.push(from.keys.skip(len), len);
+        let mut prefetcher = Self::of(from.keys.skip(len), len);
         for (from, to) in [(from.keys, to.keys), (from.payload, to.payload)] {
             if to != from {
                 prefetcher.push(to, len);

@@ -1,0 +1,210 @@
+//! Sorts input that starts or ends with a long run in order, or in reverse order: the rest is sorted, and the two are
+//! merged. Such input is what appending to a sorted array, or joining two, leaves.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::engine::Engine;
+use super::sorter::{Piece, Sorter};
+use crate::base::{Bits, Codec, Column, Items, Opaque, Team, copy, map_into, vectorized};
+
+/// The merge writes this many items at a time, through buffers on the stack.
+const STRETCH: usize = 1024;
+
+/// Each step of a merge waits for the one before, so this many parts of a stretch are merged in turns.
+const STREAMS: usize = 4;
+
+/// The most parts that threads share.
+const MAX_TASKS: usize = 64;
+
+/// Sorted items.
+#[derive(Clone, Copy)]
+struct Run {
+    items: Items,
+    len: usize,
+}
+
+impl Run {
+    fn part(self, range: Range<usize>) -> Self {
+        Self { items: self.items.skip(range.start), len: range.len() }
+    }
+}
+
+impl<C: Codec> Engine<C> {
+    /// Sorts `piece` by a merge if it has a long enough run at one end, and says whether it did.
+    ///
+    /// # Safety
+    /// As for [`Sorter::sort_unordered`].
+    #[inline(never)]
+    pub unsafe fn sort_if_merged(self, team: Team, piece: Piece, spare: Items) -> bool {
+        let Piece { len, from, home, .. } = piece;
+        // Narrow keys alone are counted in less time than a merge takes.
+        if len < self.tuning.min_merged || (size_of::<C::Bits>() <= size_of::<u16>() && !from.has_payload()) {
+            return false;
+        }
+        // SAFETY: the sides are disjoint parts of the piece. Each ends up in memory that the output does not overlap.
+        unsafe {
+            let Some((run, ascends)) = self.long_run(from.keys.slice(len)) else { return false };
+            let is_in_place = from.keys == home.keys || (from.has_payload() && from.payload == home.payload);
+            let cut = if run.start == 0 { run.end } else { run.start };
+            let sides = [0..cut, cut..len].map(|side| {
+                let (is_run, len, spare) = (side == run, side.len(), spare.skip(side.start));
+                let Piece { from, home, .. } = piece.part(side);
+                let movers = team.at_most(self.tuning.counters(len));
+                if len == 0 || (is_run && ascends && !is_in_place) {
+                    return Run { items: from, len };
+                } else if is_run && ascends {
+                    copy(movers, from, spare, len);
+                } else if is_run {
+                    self.sort_descent(movers, from, spare, len, true);
+                } else if is_in_place {
+                    self.sort(team, Piece::new(len, from, home), spare);
+                    copy(movers, home, spare, len);
+                } else {
+                    self.sort(team, Piece::new(len, from, spare), home);
+                }
+                Run { items: spare, len }
+            });
+            if !team.has_input_changed() {
+                self.merge(team, sides, piece.to());
+            }
+        }
+        true
+    }
+
+    /// Merges two runs into `to`. Ties come from the first before the second.
+    ///
+    /// # Safety
+    /// `to` has room for both, and overlaps nothing in use. Its keys may be declined.
+    #[inline(never)]
+    unsafe fn merge(self, team: Team, runs: [Run; 2], to: Items) {
+        let (len, tasks) = (runs[0].len + runs[1].len, team.chunks().min(MAX_TASKS));
+        // Each cut is sought past the one before, so that they stay in order even if the keys change.
+        let (mut parts, mut rest) = ([(0, runs); MAX_TASKS], runs);
+        for (task, part) in parts[..tasks].iter_mut().enumerate() {
+            let [start, end] = [task, task + 1].map(|task| len.min(len.div_ceil(tasks) * task));
+            // SAFETY: what is left of the runs has the items from `start` on.
+            *part = (start, unsafe { self.take(&mut rest, end - start) });
+        }
+        team.run(tasks, |_, task| {
+            let (mut start, mut rest) = parts[task];
+            let mut images = [C::Bits::ZERO; 2 * STRETCH + 1];
+            while let count @ 1.. = STRETCH.min(rest[0].len + rest[1].len) {
+                // SAFETY: the task's runs have `count` more items, and it has their places in `to` to itself.
+                if !unsafe { self.merge_stretch(self.take(&mut rest, count), to.skip(start), &mut images) } {
+                    return team.input_changed();
+                }
+                start += count;
+            }
+        });
+    }
+
+    /// Takes the `count` items that come first off the `runs`.
+    ///
+    /// # Safety
+    /// They have that many.
+    unsafe fn take(self, runs: &mut [Run; 2], count: usize) -> [Run; 2] {
+        // SAFETY: each run has its keys, which are only read.
+        let keys = runs.map(|run| unsafe { run.items.keys.slice::<C::Bits>(run.len) });
+        let first = co_rank(keys, count, |key| self.codec.image(key));
+        let taken = [runs[0].part(0..first), runs[1].part(0..count - first)];
+        *runs = [0, 1].map(|side| runs[side].part(taken[side].len..runs[side].len));
+        taken
+    }
+
+    /// [`Self::merge`] of at most a stretch. It fails if the keys are out of order, which means that they have changed.
+    unsafe fn merge_stretch(
+        self,
+        [first, second]: [Run; 2],
+        to: Items,
+        images: &mut [C::Bits; 2 * STRETCH + 1],
+    ) -> bool {
+        let (codec, len) = (self.codec, first.len + second.len);
+        // SAFETY: both runs have their items, and `to` has room for them. Each position is below `len`, which is within
+        // the stage, where every item has been copied.
+        unsafe {
+            if first.len == 0 || second.len == 0 {
+                if second.len == 0 { first } else { second }.items.copy(to, len);
+                return true;
+            }
+            let both = Column::new(images.as_mut_ptr().cast(), size_of::<C::Bits>(), len);
+            for (run, to) in [(first, both), (second, both.skip(first.len))] {
+                let (keys, room) = (run.items.keys.slice(run.len), to.room(run.len));
+                vectorized!(self.isa, _ = map_into(keys, room, |key, _| codec.image(key)));
+            }
+            let mut positions = [MaybeUninit::uninit(); STRETCH];
+            let Some(positions) = interleave(images, [first.len, second.len], &mut positions) else { return false };
+            let mut stage = [MaybeUninit::<Opaque<u128>>::uninit(); STRETCH];
+            let columns = |items: Items| [items.keys, items.payload];
+            for (column, to) in columns(to).into_iter().enumerate().filter(|(_, to)| to.has_memory() && to.width() > 0)
+            {
+                let stage = Column::new(stage.as_mut_ptr().cast(), to.width(), len);
+                columns(first.items)[column].copy(stage, first.len);
+                columns(second.items)[column].copy(stage.skip(first.len), second.len);
+                gather(stage, positions, to);
+            }
+        }
+        true
+    }
+}
+
+/// How many of the `count` items that come first in a merge are from the first run.
+#[inline]
+fn co_rank<B: Bits>([first, second]: [&[B]; 2], count: usize, image: impl Fn(B) -> B) -> usize {
+    let (mut low, mut high) = (count.saturating_sub(second.len()), count.min(first.len()));
+    while low < high {
+        let middle = low.midpoint(high);
+        let is_taken = image(first[middle]) <= image(second[count - 1 - middle]);
+        (low, high) = std::hint::select_unpredictable(is_taken, (middle + 1, high), (low, middle));
+    }
+    low
+}
+
+/// The positions, in merged order, of two runs of these lengths that follow each other in `images`. Neither is empty,
+/// and they fit a stretch. It fails if they are not sorted.
+#[inline(never)]
+fn interleave<'a, B: Bits>(
+    images: &mut [B; 2 * STRETCH + 1],
+    [first, second]: [usize; 2],
+    positions: &'a mut [MaybeUninit<u16>; STRETCH],
+) -> Option<&'a [u16]> {
+    let len = first + second;
+    assert!(len <= STRETCH);
+    // Without the items that follow all of the first run, that one is the last to end. The second never wins once it
+    // has ended. So no step needs to test for either end.
+    let merged = first + images[first..len].partition_point(|&image| image < images[first - 1]);
+    images[merged] = B::MAX;
+    let steps = merged / STREAMS;
+    let starts: [_; STREAMS] = std::array::from_fn(|stream| {
+        let taken = co_rank([&images[..first], &images[first..merged]], stream * steps, |image| image);
+        [taken, first + stream * steps - taken]
+    });
+    let (mut cursors, mut rows) = (starts, [[MaybeUninit::uninit(); STRETCH / STREAMS]; STREAMS]);
+    // SAFETY: the cursors start at 0 and `first`, and together move fewer than `len` times.
+    let step = |[a, b]: &mut [usize; 2]| unsafe {
+        let is_second = images.get_unchecked(*b) < images.get_unchecked(*a);
+        let position = std::hint::select_unpredictable(is_second, *b, *a);
+        (*a, *b) = (*a + usize::from(!is_second), *b + usize::from(is_second));
+        MaybeUninit::new(position as u16)
+    };
+    // Rows of a fixed length leave the registers to the cursors.
+    for place in 0..steps {
+        rows.iter_mut().zip(&mut cursors).for_each(|(row, cursors)| row[place] = step(cursors));
+    }
+    rows.iter()
+        .enumerate()
+        .for_each(|(stream, row)| positions[stream * steps..][..steps].copy_from_slice(&row[..steps]));
+    positions[STREAMS * steps..merged].fill_with(|| step(&mut cursors[STREAMS - 1]));
+    (merged..len).for_each(|place| _ = positions[place].write(place as u16));
+    let meet = cursors[..STREAMS - 1] == starts[1..] && cursors[STREAMS - 1] == [first, merged];
+    // SAFETY: each of the `len` places has been written.
+    meet.then(|| unsafe { positions[..len].assume_init_ref() })
+}
+
+/// # Safety
+/// As for [`Column::gather`].
+#[inline(never)]
+unsafe fn gather(from: Column, positions: &[u16], to: Column) {
+    // SAFETY: each position is in `from`, and `to` has room for an item for each.
+    unsafe { from.gather(positions.iter().map(|&position| position.into()), to) }
+}
