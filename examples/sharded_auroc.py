@@ -47,6 +47,8 @@ def auroc_on_one_device(scores: torch.Tensor, is_positive: torch.Tensor) -> floa
 def main() -> None:
     has_gpus = torch.cuda.device_count() >= int(os.environ["LOCAL_WORLD_SIZE"])
     device = torch.device("cuda", int(os.environ["LOCAL_RANK"])) if has_gpus else torch.device("cpu")
+    if has_gpus:
+        torch.cuda.set_device(device)
     dist.init_process_group("nccl" if has_gpus else "gloo", device_id=device if has_gpus else None)
     scores, is_positive = shard(dist.get_rank())
     found = auroc(scores.to(device), is_positive.to(device))

@@ -131,6 +131,18 @@ def check_corners(lib):
     for k in [15_000, 50_001]:
         it.check(distributed.topk(it.piece, k), oracle.topk(it.whole, k))
 
+    # These rows are so short that they move whole.
+    it = Spread(lib, oracle.draw("bfloat16", (25_000, 5), "edges"), [2, 0, 3])
+    with mock.patch.object(Team, "_call", autospec=True, side_effect=Team._call) as counted:
+        it.check(distributed.kth(it.piece, [4, 1]), oracle.kth(it.whole, [4, 1], -1, False))
+    assert sum(call.args[2].nbytes for call in counted.call_args_list) < 50 * len(it.whole)
+    it.check(distributed.topk(it.piece, 4), oracle.topk(it.whole, 4))
+
+    # The rows' NaNs give each its own fractions.
+    rows = np.where(np.arange(90) < np.arange(60)[:, None], np.nan, oracle.draw("float16", (60, 90), "edges"))
+    it, q = Spread(lib, rows.astype(np.float16), [30, 50, 10]), np.linspace(0, 1, 23)
+    it.check([distributed.quantile(it.piece, q, ignore_nan=True)], [ordina.quantile(it.whole, q, -1, ignore_nan=True)])
+
     nans = distributed.unique(torch.full([[900, 0, 0][rank]], torch.nan), equal_nan=False)
     assert len(nans) == 300
 
@@ -160,6 +172,12 @@ def check_gradients(lib):
         (expected @ weights[: len(expected)]).backward()
         assert torch.equal(piece.grad, joined.grad[it.own]), name
 
+    values, indices = distributed.sort_with_indices(it.piece.clone().requires_grad_())
+    if dist.get_rank() == 1:
+        indices -= 9
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        values.sum().backward()
+
     piece = it.piece.clone().requires_grad_()
     for values in [distributed.unique(piece), distributed.sort_pairs(it.piece, piece).values]:
         with pytest.raises(NotImplementedError, match="no derivative"):
@@ -185,6 +203,9 @@ def calls(x):
 
 def check_refusals(lib):
     x, is_odd = lib.put(np.arange(4, dtype=np.float32)), dist.get_rank() == 1
+    # The first call's buffers serve the later ones.
+    with torch.inference_mode():
+        distributed.sort(x)
     sort, topk, kth, quantile = distributed.sort, distributed.topk, distributed.kth, distributed.quantile
     for kind, message, usual, odd in [
         (ValueError, "rank 0 made sort.*float32.*rank 1 sort.*float64", lambda: sort(x), lambda: sort(x.double())),

@@ -42,6 +42,23 @@ GATHERING = {
     "lengths": lambda x, axis: ordina.topk(x, 3, axis, lengths=2),
     "median of all": lambda x, _: [ordina.median(x)],
     "slices": lambda x, axis: ordina.unique(x.detach(), axis=axis, return_counts=True, sorted=False),
+    "flat sort": lambda x, _: ordina.sort_with_indices(x, None),
+    "flat topk": lambda x, _: ordina.topk(x, 3, None),
+    "flat kth": lambda x, _: ordina.kth(x, 3, None),
+    "lexsort": lambda x, _: [ordina.lexsort([x, x.detach() > 1] if x.ndim == 1 else x)],
+    "partition": lambda x, _: (
+        ordina.partition3(x.detach(), ("<", 1), ("<", 3), return_indices=True) if x.ndim == 1 else []
+    ),
+    "shuffle": lambda x, axis: [ordina.shuffle(x, seed=5, axis=axis)],
+    "segments": lambda x, _: (
+        [
+            ordina.segmented_argsort(x, [0, 3, 4]),
+            ordina.segmented_sort(x.detach(), [0, 3, 4]),
+            *ordina.segmented_topk(x, [0, 3, 4], 1),
+        ]
+        if x.ndim == 1
+        else []
+    ),
     "runs": lambda x, _: ordina.torch.unique_consecutive(x.detach(), return_counts=True),
 }
 
@@ -77,6 +94,9 @@ def check_on_a_line(lib):
     for placement, axis in itertools.product([Shard(0), Shard(1), Replicate()], [0, -1]):
         compare(everything, with_ties(4, 11), mesh, [placement], axis)
     compare(COLLECTIVES, with_ties(2, 7, 3), mesh, [Shard(1)], 1)
+    # These rows are so short that they move whole.
+    compare(COLLECTIVES, with_ties(5, 5000), mesh, [Shard(0)], 0)
+    compare(GATHERING, with_ties(6, 4), mesh, [Shard(0)], 0)
     part = with_ties(5, 6)
     assert torch.equal(whole(ordina.sort(DTensor.from_local(part, mesh, [Partial()]))), ordina.sort(3 * part))
 
@@ -152,6 +172,10 @@ def check_parameters(lib):
         torch.testing.assert_close(outcome(function, spread, distribute_tensor(q, mesh, [Replicate()])), expected)
     placements = [it.placements[0] for it in work(spread, q)]
     assert placements == [Shard(0)] * 4 + [Shard(1)] * 2 + [Replicate()], placements
+    with pytest.raises(ValueError, match=r"shape \(4,\), but it needs 5"):
+        ordina.topk(spread, 2, lengths=lengths[:4])
+    with pytest.raises(ValueError, match="`seed` is None"):
+        ordina.shuffle(spread)
 
 
 def test_parameters_for_each_row_and_their_gradients(lib):

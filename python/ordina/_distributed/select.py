@@ -11,11 +11,13 @@ from .. import _ranks, _sorts, _top
 from .._torch.gradients import with_derivatives
 from .._torch.state import has_gradient
 from .bits import as_integers, as_keys, as_rows
+from .rows import WholeRows, are_short
 from .split import split
 from .team import Team
 
 # Up to this many candidates of a top-k are gathered whole, even if the pieces are smaller.
 _FEW_CANDIDATES = 1 << 16
+_FEW_PAIRS = 512
 
 Pair = tuple[Tensor, Tensor]
 
@@ -34,6 +36,9 @@ def topk(group: Any, x: Tensor, k: int, largest: bool, is_sorted: bool = True) -
         if len(rows) * team.size * max(counts) <= max(len(rows) * max(team.lengths), _FEW_CANDIDATES):
             gathered = team.gather(torch.nn.functional.pad(own, (0, max(counts) - own.shape[-1])))
             candidates = torch.cat([part[..., :count] for part, count in zip(gathered, counts, strict=True)], -1)
+        elif are_short(team, len(rows), 1):
+            values, indices = _items_at(team, rows, torch.arange(k, device=x.device).expand(len(rows), k), largest)
+            candidates = torch.stack([as_integers(values).long(), indices])
         else:
             candidates = _winners(team, values, own, k, largest)
         values, picks = _top.topk(as_keys(candidates[0], x.dtype), k, largest=largest)
@@ -64,9 +69,13 @@ def kth(group: Any, x: Tensor, k: object, descending: bool) -> Pair:
         return _parameter_first(values, positions.shape, x), _parameter_first(indices, positions.shape, x)
 
 
-def quantile(group: Any, x: Tensor, q: object, method: Any, ignore_nan: bool) -> Pair:
-    """Returns the quantiles, or the median if ``q`` is ``...``, and the index of each one's lower neighbour."""
+def quantile(group: Any, x: Tensor, q: object, method: Any, ignore_nan: bool, axes: int = 1) -> Pair:
+    """Returns the quantiles, or the median if ``q`` is ``...``, and the index of each one's lower neighbour.
+
+    A row spans so many last ``axes``.
+    """
     with Team(group, x) as team:
+        x = x.flatten(-axes) if axes > 1 else x
         given = _numbers("q", 0.5 if q is ... else q, is_whole=False)
         team.agree("quantile", {"x": x}, q=given.tolist(), method=method, ignore_nan=bool(ignore_nan))
         rows, shares = as_rows(x), given.reshape(-1)
@@ -103,26 +112,34 @@ def _between(pairs: Tensor, fractions: Any, method: Any, like: Tensor) -> Tensor
     """The main API's own quantile of each pair, or without a method its median, so that the bits are the same."""
     if method is None:
         return _ranks.median(pairs, -1)
-    # One call takes one fraction.
-    distinct, counts = np.unique(fractions, return_counts=True)
-    order = torch.from_numpy(_sorts.argsort(fractions, axis=None)).to(pairs.device)
-    grouped = as_integers(pairs).reshape(-1, 2)[order].view(pairs.dtype)
-    results = like.new_empty(len(order))
-    for fraction, (start, end) in zip(distinct, itertools.pairwise([0, *counts.cumsum()]), strict=True):
-        found = _ranks.quantile(grouped[start:end], float(fraction), 1, method=method)
-        as_integers(results)[order[start:end]] = as_integers(found)
+    order = _sorts.argsort(fractions, axis=None)
+    ascending, places = fractions.reshape(-1)[order], torch.from_numpy(order).to(pairs.device)
+    grouped, results = as_integers(pairs).reshape(-1, 2)[places].view(pairs.dtype), like.new_empty(len(order))
+    # A call takes each of its fractions of each of its pairs, so it gets one fraction or few pairs.
+    starts = min(np.unique(ascending, return_index=True)[1], np.arange(0, len(order), _FEW_PAIRS), key=len)
+    for start, end in itertools.pairwise([*starts, len(order)]):
+        distinct, own = np.unique(ascending[start:end], return_inverse=True)
+        found = as_integers(_ranks.quantile(grouped[start:end], distinct, 1, method=method))
+        as_integers(results)[places[start:end]] = found.gather(0, torch.from_numpy(own).to(pairs.device)[None])[0]
     return results.view(fractions.shape)
 
 
 def _items_at(team: Team, x: Tensor, positions: Tensor, descending: bool) -> Pair:
     """The values and the indices at a row of positions for each row of ``x``."""
-    values, indices = _sorts.sort_with_indices(as_rows(x), descending=descending)
-    found = split(team, values, positions, descending)
     own = positions.new_zeros(2, *positions.shape)
-    if x.shape[-1] > 0:
-        at = found.before().clamp(max=x.shape[-1] - 1)
-        own = torch.stack([as_integers(values).gather(1, at).long(), indices.gather(1, at) + team.start])
-    bits, indices = team.sum(own * ((found.offset >= 0) & (found.offset < found.ties)))
+    if are_short(team, *positions.shape):
+        rows = WholeRows(team, len(positions))
+        values, indices = _sorts.sort_with_indices(rows.join(as_rows(x)), descending=descending)
+        at = positions[rows.own]
+        own[:, rows.own] = torch.stack([as_integers(values).gather(1, at).long(), indices.gather(1, at)])
+    else:
+        values, indices = _sorts.sort_with_indices(as_rows(x), descending=descending)
+        found = split(team, values, positions, descending)
+        if x.shape[-1] > 0:
+            at = found.before().clamp(max=x.shape[-1] - 1)
+            own = torch.stack([as_integers(values).gather(1, at).long(), indices.gather(1, at) + team.start])
+            own *= (found.offset >= 0) & (found.offset < found.ties)
+    bits, indices = team.sum(own)
     return _with_gradient(team, x, as_keys(bits, x.dtype), indices), indices
 
 

@@ -1,5 +1,6 @@
 """The sorts. Each rank sorts its piece, sends each item straight to the rank that it ends on, and sorts what arrives."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from .._search import searchsorted
 from .._torch.gradients import NoDerivative
 from .._torch.state import has_gradient
 from .bits import as_rows, reorder
+from .rows import WholeRows, are_short
 from .split import split
 from .team import Team
 
@@ -26,6 +28,8 @@ def sort(group: Any, x: Tensor, descending: bool, wants_indices: bool, max_axes:
             return list(_Sort.apply(team, x, descending))[: 1 + wants_indices]
         if wants_indices:
             return _with_indices(team, x, descending)
+        if rows := _whole_rows(team, x):
+            return [rows.part(local.sort(rows.join(as_rows(x)), descending=descending)).view(x.shape)]
         keys = local.sort(as_rows(x), descending=descending)
         keys = _Route(team, keys, descending).send(keys)
         return [local.sort(keys, descending=descending, out=keys).view(x.shape)]
@@ -77,7 +81,15 @@ class _Route:
         return (arrived if self.by_row is None else reorder(arrived, self.by_row)).view(self.shape)
 
 
+def _whole_rows(team: Team, x: Tensor) -> WholeRows | None:
+    rows = math.prod(x.shape[:-1])
+    return WholeRows(team, rows) if rows > 1 and are_short(team, rows, team.size) else None
+
+
 def _with_indices(team: Team, x: Tensor, descending: bool) -> list[Tensor]:
+    if rows := _whole_rows(team, x):
+        found = local.sort_with_indices(rows.join(as_rows(x)), descending=descending)
+        return [rows.part(it).view(x.shape).detach() for it in found]
     # An index crosses the network as it is within its piece, where it needs fewer bytes.
     index_dtype = torch.int32 if max(team.lengths) < 2**31 else torch.int64
     keys, indices = local.sort_with_indices(as_rows(x), descending=descending, index_dtype=index_dtype)
@@ -88,6 +100,9 @@ def _with_indices(team: Team, x: Tensor, descending: bool) -> list[Tensor]:
 
 
 def _pairs(team: Team, given_keys: Tensor, given_values: Tensor, descending: bool) -> list[Tensor]:
+    if rows := _whole_rows(team, given_keys):
+        found = local.sort_pairs(*(rows.join(as_rows(it)) for it in (given_keys, given_values)), descending=descending)
+        return [rows.part(it).view(given_keys.shape).detach() for it in found]
     keys, values = local.sort_pairs(as_rows(given_keys), as_rows(given_values), descending=descending)
     route = _Route(team, keys, descending)
     keys = route.send(keys)
@@ -114,4 +129,7 @@ class _Sort(torch.autograd.Function):  # type: ignore[misc]
     @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
     def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[None, Tensor, None]:
         # Each rank gets back as many items as it has, so a sort by the indices takes each to where it came from.
-        return None, sort_pairs(ctx.group, ctx.saved_tensors[0], gradient, False)[1], None
+        with Team(ctx.group, gradient) as team:
+            (indices,) = ctx.saved_tensors
+            team.agree("the backward pass of sort", {"gradient": gradient})
+            return None, _pairs(team, indices, gradient, False)[1], None

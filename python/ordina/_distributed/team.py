@@ -4,6 +4,7 @@ A rank that fails between two collectives must not leave the others waiting in t
 *vote*, as does the end of the call. A rank that fails goes straight to the next vote, and there all learn of it.
 """
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Sequence
@@ -26,6 +27,15 @@ _ERRORS = (torch.OutOfMemoryError, MemoryError, TypeError, ValueError, RuntimeEr
 _MESSAGE_BYTES = 1024
 
 
+@functools.cache
+def _vote_buffers(group_name: str, device: torch.device) -> tuple[Tensor, Tensor]:
+    """A group's ballot and message. They are kept between calls, so that a rank without memory can still say so."""
+    with torch.inference_mode(False):
+        return torch.zeros(1, dtype=torch.int64, device=device), torch.zeros(
+            _MESSAGE_BYTES, dtype=torch.uint8, device=device
+        )
+
+
 class Team:
     """A context in which every exception is raised on all ranks. `agree` comes before any other collective.
 
@@ -40,11 +50,13 @@ class Team:
         if self.rank < 0:
             raise ValueError("`group` does not include this process")
         self._device_types = [entry.partition(":")[0] for entry in dist.get_backend_config(group).split(",")]
-        on_gpu = x.device if isinstance(x, Tensor) and x.is_cuda else "cuda"
-        device = "cpu" if "cpu" in self._device_types else on_gpu
-        # These exist before the work does, so that a rank without memory can still say so.
-        self._ballot = torch.zeros(1, dtype=torch.int64, device=device)
-        self._message = torch.zeros(_MESSAGE_BYTES, dtype=torch.uint8, device=device)
+        whole = dist.group.WORLD if group is None else group
+        if "cpu" in self._device_types:
+            device = torch.device("cpu")
+        else:
+            own = x.device if isinstance(x, Tensor) and x.is_cuda else torch.device("cuda", torch.cuda.current_device())
+            device = whole.bound_device_id or own
+        self._ballot, self._message = _vote_buffers(whole.group_name, device)
         # Whether an exception now is one that the others know of, or one of a collective itself.
         self._is_public = False
 

@@ -15,17 +15,18 @@ from .team import Team
 
 
 def unique(
-    group: Any, x: Tensor, wanted: list[bool], equal_nan: bool, is_even: bool = False
+    group: Any, x: Tensor, wanted: list[bool], equal_nan: bool, is_dtensor: bool = False
 ) -> tuple[list[Tensor], int]:
     """Returns the values and what is ``wanted`` of the index, the inverse and the counts, and the number of all values.
 
-    With ``is_even``, the ranks' shares are those of `torch.chunk`.
+    The piece of a DTensor may have any shape, and then the ranks' shares are those of `torch.chunk`.
     """
     with Team(group, x) as team:
+        x = x.reshape(-1) if is_dtensor else x
         flags = dict(zip(["return_index", "return_inverse", "return_counts"], map(bool, wanted), strict=True))
         team.agree("unique", {"x": x}, **flags, equal_nan=bool(equal_nan))
         check_axes("x", x, 1)
-        results, total = _unique(team, x.detach(), flags, equal_nan, is_even)
+        results, total = _unique(team, x.detach(), flags, equal_nan, is_even=is_dtensor)
         if has_gradient(x):
             results = list(NoDerivative.apply(partial(list, results), "unique", x))
         return results, total

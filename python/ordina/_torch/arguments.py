@@ -9,7 +9,7 @@ from numpy.exceptions import AxisError
 from torch import Tensor
 
 from .._numbers import python_number
-from . import jit, private
+from . import jit, private, sharding
 
 
 def resolve_axis(axis: int, rank: int, name: str = "axis") -> int:
@@ -39,7 +39,9 @@ def axis_length(x: Tensor, axis: int) -> int:
 
 def with_axis(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     """``x`` and ``axis``, or the flattened ``x`` and its only axis if ``axis`` is ``None``."""
-    return (x.reshape(-1), 0) if axis is None else (x, axis)
+    if axis is not None:
+        return x, axis
+    return sharding.flattened(x) if sharding.has_dtensor([x]) else x.reshape(-1), 0
 
 
 def as_number(n: Any) -> Any:

@@ -47,6 +47,21 @@ def per_row(axes: list[int | None]) -> list[int | None]:
     return [axis for axis in axes if axis is not None]
 
 
+def gathering(*positions: int) -> Callable[..., Axes]:
+    """The ``shards`` of an operator that needs all of the tensors at these positions among its arguments."""
+    return lambda *_: {at: [] for at in positions}
+
+
+def flattened(x: Any) -> Any:
+    """A DTensor with one axis. It is gathered unless its pieces are then those of an even split."""
+    dt, mesh = sys.modules[_MODULE], x.device_mesh
+    if x.ndim == 1:
+        return x
+    stays = mesh.ndim == 1 and x.placements[0] == dt.Shard(0) and x.shape[0] % mesh.size() == 0
+    placements = placed(mesh, 0 if stays else None)
+    return join(x.redistribute(mesh, placements).to_local().reshape(-1), mesh, placements, [x.numel()])
+
+
 def may_wait() -> bool:
     """A collective waits for the device, which would break the compiler's graph."""
     return not torch.compiler.is_compiling()
@@ -87,18 +102,26 @@ def call_locally(
     tensors = [(at, arguments[at], axes[at][: arguments[at].ndim]) for at in axes if arguments[at] is not None]
     spread = [(x, own) for _, x, own in tensors if isinstance(x, dt.DTensor)]
     mesh = spread[0][0].device_mesh
+    if mesh.get_coordinate() is None:
+        raise ValueError("the mesh of a DTensor does not include this process")
     # The axis of the results that each dimension of the mesh shards, if any.
     targets = [_target([(x.placements[dim], own) for x, own in spread], dt.Shard) for dim in range(mesh.ndim)]
     joint = None if collective is None else mesh_dim_along(arguments[0], collective.axis)
     if joint is not None:
         targets[joint] = None
 
-    local, lengths = list(arguments), {}
+    local = list(arguments)
+    lengths: dict[int | None, int] = {}
     for at, x, own in tensors:
         along = [own.index(target) if target is not None and target in own else None for target in targets]
         if not isinstance(x, dt.DTensor):
             x = dt.DTensor.from_local(x, mesh)
-        lengths.update({own[axis]: x.shape[axis] for axis in along if axis is not None})
+        for axis in [axis for axis in along if axis is not None]:
+            # Only some ranks would notice in their pieces.
+            if lengths.setdefault(own[axis], x.shape[axis]) != x.shape[axis]:
+                raise ValueError(
+                    f"an argument has shape {tuple(x.shape)}, but it needs {lengths[own[axis]]} items along axis {axis}"
+                )
         if collective is not None and joint is not None and at < collective.columns:
             along[joint] = collective.axis
         placements = [dt.Replicate() if axis is None else dt.Shard(axis) for axis in along]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from .. import routes
+from .. import routes, sharding
 from ..arguments import as_dtype, as_tensor, require_tensor
 from ..operators import define, empty_indices
 
@@ -25,7 +25,11 @@ def _traced(keys: Any, descending: Any, index_dtype: object) -> Tensor:
         raise ValueError(f"`keys` has {keys.ndim} axes, but it needs two")
     columns = [require_tensor("keys[0]", keys[0]), *[as_tensor(key) for key in keys[1:]]]
     flags = [descending] * len(columns) if isinstance(descending, bool) else list(descending)
-    return _lexsort(columns, flags, as_dtype("index_dtype", index_dtype))
+    dtype = as_dtype("index_dtype", index_dtype)
+    if sharding.has_dtensor(columns):
+        whole = sharding.gathering(*range(len(columns)))()
+        return sharding.call_locally(lambda *columns: _lexsort(list(columns), flags, dtype), columns, whole)
+    return _lexsort(columns, flags, dtype)
 
 
 routes.register("lexsort", traced=_traced)

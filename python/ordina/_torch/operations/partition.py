@@ -10,7 +10,7 @@ from typing import Any
 from torch import Tensor
 
 from ... import _native
-from .. import routes
+from .. import routes, sharding
 from ..arguments import as_dtype, as_tensor, require_tensor
 from ..gradients import NoDerivative, no_derivative
 from ..operators import define, empty_indices
@@ -42,6 +42,7 @@ _partition3 = define(
     _kernel,
     _fake,
     gradient=no_derivative("partition3"),
+    shards=sharding.gathering(0, 2, 6),
 )
 
 

@@ -128,8 +128,8 @@ def _collective(x: Tensor, *arguments: Any) -> sharding.Collective | None:
     axes, method, ignore_nan, keepdims, like_torch, _ = arguments[3:]
 
     def call(group: Any, piece: Tensor, *options: Any) -> list[Tensor]:
-        rows, q = piece.movedim(axes, list(range(-len(axes), 0))).flatten(-len(axes)), from_parameter(*options[:3])
-        found, _ = distributed.quantile(group, rows, ... if q is None else q, method, ignore_nan)
+        rows, q = piece.movedim(axes, list(range(-len(axes), 0))), from_parameter(*options[:3])
+        found, _ = distributed.quantile(group, rows, ... if q is None else q, method, ignore_nan, len(axes))
         return [found.view(parameter_shape(*options[:2]) + shape_without(piece, axes, keepdims))]
 
     rounds_positions = like_torch and method != "linear" and x.dtype == torch.float32

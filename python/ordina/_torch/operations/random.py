@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.fx import Proxy
 
 from ... import _native
-from .. import batching, outputs, routes
+from .. import batching, outputs, routes, sharding
 from ..arguments import as_dtype, as_number, require_tensor, resolve_axis
 from ..operators import WAITS, Call, define, empty_indices
 from ..overrides import call_torch, is_overridden
@@ -108,6 +108,12 @@ def _length(x: Tensor, axis: int) -> int:
     return x.shape[axis] if x.ndim else 1
 
 
+def _shuffle_shards(x: Tensor, axis: int, like: Tensor, seed: Any, number: Any) -> sharding.Axes:
+    if seed is None and number is None:
+        raise ValueError("`seed` is None, but the ranks of a DTensor need one, so that they all draw the same order")
+    return {0: sharding.reduced(x, [resolve_axis(axis, x.ndim)], keeps_axes=True), 2: [], 3: []}
+
+
 _shuffle, _shuffle_unseeded = (
     define(
         f"{name}(Tensor x, int axis, {_SEEDED}) -> Tensor",
@@ -115,6 +121,7 @@ _shuffle, _shuffle_unseeded = (
         _shuffle_fake,
         vmap=_shuffle_vmap,
         gradient=_shuffle_gradient,
+        shards=_shuffle_shards,
         tags=tags,
     )
     for name, tags in [("shuffle", ()), ("shuffle_unseeded", _UNSEEDED_TAGS)]

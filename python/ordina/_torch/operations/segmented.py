@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from .. import routes
+from .. import routes, sharding
 from ..arguments import as_dtype, as_number, as_tensor, require_tensor
 from ..gradients import NoDerivative, no_derivative, take_unless_padding, with_derivatives
 from ..operators import WAITS, Call, Pair, define, empty_indices
@@ -33,6 +33,7 @@ _sort, _sort_checked = (
         _sort_fake,
         gradient=no_derivative("segmented_sort", differentiable=2),
         differentiable=2,
+        shards=sharding.gathering(0, 1, 2),
         tags=tags,
     )
     for name, tags in [("segmented_sort", ()), ("segmented_sort_checked", WAITS)]
@@ -48,6 +49,7 @@ _argsort, _argsort_checked = (
         f"{name}(Tensor keys, Tensor offsets, bool descending, ScalarType? index_dtype, bool check) -> Tensor",
         _native.segmented_argsort,
         _argsort_fake,
+        shards=sharding.gathering(0, 1),
         tags=tags,
     )
     for name, tags in [("segmented_argsort", ()), ("segmented_argsort_checked", WAITS)]
@@ -81,6 +83,7 @@ _topk, _topk_checked = (
         _native.segmented_topk,
         _topk_fake,
         gradient=_topk_gradient,
+        shards=sharding.gathering(0, 1),
         tags=tags,
     )
     for name, tags in [("segmented_topk", ()), ("segmented_topk_checked", WAITS)]

@@ -53,17 +53,15 @@ def _refuse_vmap(*_: object) -> NoReturn:
     raise RuntimeError("under vmap, the distinct values of a batch differ in number; use `ordina.unique` with `size=`")
 
 
-def _whole(*_: object) -> sharding.Axes:
-    return {0: []}
-
-
-_unique_sized = define(f"unique_sized({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, gradient=_gradient, shards=_whole)
+_unique_sized = define(
+    f"unique_sized({_ARGUMENTS}) -> Tensor[]", _kernel, _fake, gradient=_gradient, shards=sharding.gathering(0)
+)
 _unique = define(
     f"unique({_ARGUMENTS}) -> Tensor[]",
     _kernel,
     _fake,
     vmap=_refuse_vmap,
-    shards=_whole,
+    shards=sharding.gathering(0),
     gradient=_gradient,
     tags=(*WAITS, torch.Tag.dynamic_output_shape),
 )
@@ -115,7 +113,7 @@ def _across_ranks(x: Any, dim: int, flags: Any, index_dtype: Any) -> list[Tensor
     mesh, wanted = x.device_mesh, list(flags[:3])
     sharded, replicated = sharding.placed(mesh, dim), sharding.placed(mesh, None)
     piece = x.redistribute(mesh, sharded).to_local()
-    found, total = distributed.unique(mesh.get_group(dim), piece.reshape(-1), wanted, flags[4], is_even=True)
+    found, total = distributed.unique(mesh.get_group(dim), piece, wanted, flags[4], is_dtensor=True)
     found[1:] = [cast_indices(it, index_dtype, x.numel()) for it in found[1:]]
     shapes = [[total] for _ in found]
     if wanted[1]:
