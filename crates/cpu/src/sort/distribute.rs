@@ -25,6 +25,12 @@ impl Cursor {
     }
 }
 
+#[cold]
+#[inline(never)]
+fn rarely(flush: &mut dyn FnMut(usize) -> Cursor, bin: usize) -> Cursor {
+    flush(bin)
+}
+
 /// Moves a key for each digit to its bin's buffer. `flush` empties one that is full, and gives its new cursor.
 ///
 /// As many items of `ahead` are fetched meanwhile. This loop has time to wait for them, where a burst would stall.
@@ -47,8 +53,7 @@ pub(crate) unsafe fn distribute<K: Copy>(
         *cursor = Cursor(before.0 + Cursor::STEP);
         buffers.add(before.place()).write(*keys.add(at));
         if cursor.is_full() {
-            std::hint::cold_path();
-            *cursor = flush(digit.into());
+            *cursor = rarely(flush, digit.into());
         }
     };
     let (groups, rest) = digits.as_chunks::<8>();

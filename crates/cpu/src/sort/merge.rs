@@ -198,7 +198,7 @@ fn interleave<'a, B: Bits>(
     (merged..len).for_each(|place| _ = positions[place].write(place as u16));
     let meet = cursors[..STREAMS - 1] == starts[1..] && cursors[STREAMS - 1] == [first, merged];
     // SAFETY: each of the `len` places has been written.
-    meet.then(|| unsafe { positions[..len].assume_init_ref() })
+    meet.then(|| unsafe { std::slice::from_raw_parts(positions.as_ptr().cast(), len) })
 }
 
 /// # Safety
