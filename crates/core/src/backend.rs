@@ -42,7 +42,7 @@ macro_rules! plain_data {
 plain_data!(Job<'_>, Span, Rows, Parameter, Ranks, TopP, SearchJob, UniqueJob, UniqueLists);
 
 impl Job<'_> {
-    /// The items that each of a permutation's counts as. Its threads read nothing, and so pay off sooner.
+    /// Each item of a permutation counts as this many. Its threads read nothing, and so pay off sooner.
     pub const PERMUTED_ITEMS: usize = 3;
 
     /// The number of items in its longest array, as a measure of its work.

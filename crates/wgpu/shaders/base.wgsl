@@ -28,5 +28,7 @@ fn is_equal(a: vec2<u32>, b: vec2<u32>) -> bool {
 
 // The bits from `shift` on, as far as a word holds them.
 fn bits_from(number: vec2<u32>, shift: u32) -> u32 {
-    return select((number.x >> shift) | ((number.y << 1u) << (31u - shift)), number.y >> shift, shift >= 32u);
+    // WGSL takes a shift's count modulo 32, but naga leaves that to the driver.
+    let within = shift % 32u;
+    return select((number.x >> within) | ((number.y << 1u) << (31u - within)), number.y >> within, shift >= 32u);
 }

@@ -89,6 +89,11 @@ impl Context {
             words.extend(&dispatch.words);
             words.resize(words.len().next_multiple_of(self.params_alignment / 4), 0u32);
         }
+        if 4 * words.len() as u64 > self.device.limits().max_buffer_size {
+            return Err(error::unsupported(
+                "a call with so many positions or keys that their parameters fill a buffer",
+            ));
+        }
         let (label, contents, usage) =
             (Some("ordina params"), bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
         let params = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label, contents, usage });

@@ -5,7 +5,8 @@ use ordina_core::{Dim, LexsortJob, Order, Result, Rows};
 use crate::plan::{Arguments, Array, Kernel, Plan, kernel};
 use crate::sort::{Columns, Lines, Sort};
 
-static MERGE: Kernel = kernel!("key", "slices/merge");
+static MERGE: Kernel = kernel!("key", "slices/differ", "slices/by_thread", "slices/merge");
+static MERGE_WIDE: Kernel = kernel!("key", "slices/differ", "slices/by_workgroup", "slices/merge");
 
 /// Wider slices are merged, which reads each only as far as it ties with another.
 const MAX_SORTED_COLUMNS: usize = 8;
@@ -59,7 +60,12 @@ impl Plan<'_> {
                 let to = if (rounds - round) % 2 == 1 { &positions } else { &spare };
                 let arguments =
                     Arguments::new().order(order).input("slices", &slices).input("order", &from).output("merged", to);
-                plan.dispatch_items(&MERGE, len, arguments.param("width", width).param("run", 1usize << round));
+                let arguments = arguments.param("equal_nan", true).param("width", width).param("run", 1usize << round);
+                if width > plan.tuning.max_compared_by_thread {
+                    plan.dispatch_groups(&MERGE_WIDE, len, arguments.param("len", len));
+                } else {
+                    plan.dispatch_items(&MERGE, len, arguments);
+                }
                 from = to.clone();
             }
             Ok(())

@@ -13,6 +13,8 @@ pub struct Tuning {
     pub short_items: u32,
     /// The most chunks that an array is cut into. It bounds the tables of counts.
     pub max_chunks: usize,
+    /// The widest slices that one thread compares.
+    pub max_compared_by_thread: usize,
     /// The most bytes that a shader can see of a buffer.
     pub max_binding: usize,
     /// What the start of a binding must be a multiple of.
@@ -39,6 +41,7 @@ impl Tuning {
             scatter_items: if is_roomy { 16 } else { 24 },
             short_items: if is_roomy { 8 } else { 4 },
             max_chunks: 1024,
+            max_compared_by_thread: 4096,
             max_binding: max_binding as usize & !3,
             binding_alignment: limits.min_storage_buffer_offset_alignment as usize,
             max_grid_width: limits.max_compute_workgroups_per_dimension,

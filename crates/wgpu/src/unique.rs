@@ -9,7 +9,8 @@ use crate::plan::{Arguments, Array, Kernel, Plan, kernel};
 use crate::sort::{Columns, Lines, Sort, order_of_positions};
 use crate::tuning::THREADS;
 
-static HEADS: [Kernel; 2] = compaction!("key", "unique/groups", "unique/heads");
+static HEADS: [Kernel; 2] = compaction!("key", "slices/differ", "slices/by_thread", "unique/groups", "unique/heads");
+static CHANGES: Kernel = kernel!("key", "slices/differ", "slices/by_workgroup", "unique/groups", "unique/changes");
 static INVERT: Kernel = kernel!("unique/invert");
 static LISTS: Kernel = kernel!("unique/groups", "unique/lists");
 
@@ -20,11 +21,15 @@ impl Plan<'_> {
         self.check_size("items", len)?;
         let total = &self.take(1, 4)?;
         let unsorted = &self.unique_by_table(job, lists, total)?;
-        let (grouped, starts) = (self.grouped(job, unsorted)?, &self.take(len + 1, 4)?);
+        let (grouped, starts) = (self.grouped(job, unsorted)?, &self.take(len, 4)?);
         let firsts = self.take(if is_by_first { len } else { 0 }, 4)?;
         let inverse = &self.dense(job.inverse, index_bytes, len)?;
-        let heads =
-            grouped.clone().order(Interval::order(job.key)).param("equal_nan", job.equal_nan).output("total", total);
+        let compared = grouped.clone().order(Interval::order(job.key)).param("equal_nan", job.equal_nan);
+        let changes = &self.take(if job.width > self.tuning.max_compared_by_thread { len } else { 0 }, 4)?;
+        if changes.is_present() {
+            self.dispatch_groups(&CHANGES, len, compared.clone().output("changes", changes).param("len", len));
+        }
+        let heads = compared.input("changes", changes).output("total", total);
         self.compact(
             &HEADS,
             [1, len],
@@ -39,6 +44,7 @@ impl Plan<'_> {
             .input("total", total)
             .input("starts", starts)
             .input("groups", groups)
+            .param("slice_count", len)
             .param("size", size.max(1));
         let common = common.param("is_padded", lists.fill.is_some()).wide_param("fill", lists.fill.unwrap_or(0));
         let write = |plan: &mut Self, [items, trailing]: [usize; 2], outputs: [&Array; 4]| {

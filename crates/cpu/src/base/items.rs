@@ -218,10 +218,11 @@ impl Column {
     ///
     /// # Safety
     /// The positions are in this column. `to` has room for as many items, and does not overlap this column.
+    /// It is aligned if this column is generated indices.
     #[inline(always)]
     pub unsafe fn gather(self, positions: impl Iterator<Item = usize>, to: Self) {
         let ranks = positions.enumerate();
-        // SAFETY: each position is in this column and each rank in `to`. Indices are aligned, by the job's checks.
+        // SAFETY: each position is in this column and each rank in `to`. It is aligned for indices.
         unsafe {
             match (self.has_memory(), self.width) {
                 (false, 4) => ranks.for_each(|(rank, at)| *to.at::<u32>(rank) = (self.start + at) as u32),

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use ordina_core::{Philox, Purpose, Seed};
 
 use super::Tuning;
-use crate::base::{BLOCK, InstructionSet, Level, vectorized};
+use crate::base::{BLOCK, InstructionSet, vectorized};
 
 const LOW: u64 = u32::MAX as u64;
 
@@ -60,7 +60,7 @@ impl Generator {
         match self.isa.level() {
             // SAFETY: holding `isa` proves that the CPU has AVX-512.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { self.draw_with_avx512(start / 4, drawn) },
+            crate::base::Level::Avx512 => unsafe { self.draw_with_avx512(start / 4, drawn) },
             _ => vectorized!(self.isa, {
                 for (at, pair) in drawn.as_chunks_mut().0.iter_mut().enumerate() {
                     let quad = start / 4 + 2 * at as u64;

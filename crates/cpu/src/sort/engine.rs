@@ -1,8 +1,8 @@
 //! The recursion: a most-significant-digit radix sort that picks a method for each bucket.
 //!
-//! Passes take linear time on any input. A pass over a measured range narrows it by at least five bits. A pass over a
+//! Time is linear on any input. A pass over a measured range narrows it by at least five bits. A pass over a
 //! sampled range may achieve nothing, but a part is sampled again only if it is at most half of the whole. A quicksort
-//! hands over to a pass after a few bad pivots, so its depth is logarithmic.
+//! has a greatest length, and hands over to a pass after a few bad pivots.
 //!
 //! # Keys that change
 //!

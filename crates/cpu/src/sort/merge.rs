@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::engine::Engine;
 use super::sorter::{Piece, Sorter};
-use crate::base::{Bits, Codec, Column, Items, Opaque, Team, copy, map_into, vectorized};
+use crate::base::{Bits, Codec, Column, Items, Team, copy, map_into, vectorized};
 
 /// The merge writes this many items at a time, through buffers on the stack.
 const STRETCH: usize = 1024;
@@ -38,8 +38,11 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_merged(self, team: Team, piece: Piece, spare: Items) -> bool {
         let Piece { len, from, home, .. } = piece;
-        // Narrow keys alone are counted in less time than a merge takes.
-        if len < self.tuning.min_merged || (size_of::<C::Bits>() <= size_of::<u16>() && !from.has_payload()) {
+        // Narrow keys alone are counted in less time than a merge takes, and a pass can skip what a top-k does not want.
+        if len < self.tuning.min_merged
+            || piece.head.is_some()
+            || (size_of::<C::Bits>() <= size_of::<u16>() && !from.has_payload())
+        {
             return false;
         }
         // SAFETY: the sides are disjoint parts of the piece. Each ends up in memory that the output does not overlap.
@@ -112,7 +115,10 @@ impl<C: Codec> Engine<C> {
         taken
     }
 
-    /// [`Self::merge`] of at most a stretch. It fails if the keys are out of order, which means that they have changed.
+    /// [`Self::merge`] of at most a stretch. If the keys have changed, it fails or gives some permutation.
+    ///
+    /// # Safety
+    /// As for [`Self::merge`], and the runs fit a stretch.
     unsafe fn merge_stretch(
         self,
         [first, second]: [Run; 2],
@@ -134,7 +140,7 @@ impl<C: Codec> Engine<C> {
             }
             let mut positions = [MaybeUninit::uninit(); STRETCH];
             let Some(positions) = interleave(images, [first.len, second.len], &mut positions) else { return false };
-            let mut stage = [MaybeUninit::<Opaque<u128>>::uninit(); STRETCH];
+            let mut stage = [MaybeUninit::<u128>::uninit(); STRETCH];
             let columns = |items: Items| [items.keys, items.payload];
             for (column, to) in columns(to).into_iter().enumerate().filter(|(_, to)| to.has_memory() && to.width() > 0)
             {
@@ -161,7 +167,7 @@ fn co_rank<B: Bits>([first, second]: [&[B]; 2], count: usize, image: impl Fn(B) 
 }
 
 /// The positions, in merged order, of two runs of these lengths that follow each other in `images`. Neither is empty,
-/// and they fit a stretch. It fails if they are not sorted.
+/// and they fit a stretch. If they are not sorted, it fails or gives some permutation.
 #[inline(never)]
 fn interleave<'a, B: Bits>(
     images: &mut [B; 2 * STRETCH + 1],
@@ -180,7 +186,7 @@ fn interleave<'a, B: Bits>(
         [taken, first + stream * steps - taken]
     });
     let (mut cursors, mut rows) = (starts, [[MaybeUninit::uninit(); STRETCH / STREAMS]; STREAMS]);
-    // SAFETY: the cursors start at 0 and `first`, and together move fewer than `len` times.
+    // SAFETY: each cursor starts at `merged` or before, and moves at most that many times, which `images` has room for.
     let step = |[a, b]: &mut [usize; 2]| unsafe {
         let is_second = images.get_unchecked(*b) < images.get_unchecked(*a);
         let position = std::hint::select_unpredictable(is_second, *b, *a);

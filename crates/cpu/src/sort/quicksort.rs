@@ -12,7 +12,10 @@ use super::engine::{Bucket, Engine};
 use super::split::{Pivot, Splitter};
 use crate::base::{Bits, Codec, Column, KeyStats, NonCanonical, Team, join, vectorized};
 
-/// The most threads that are quicker by sides than by a radix pass, at any length.
+/// Longer buckets take a radix pass first. It costs no more than as many splits in memory, and keeps the time linear.
+const MAX_PIVOTED: usize = 1 << 27;
+
+/// The most threads that are quicker by sides than by a radix pass, up to that length.
 const SMALL_TEAM: usize = 3;
 
 /// A pivot is chosen among one key in this many, between the two bounds below.
@@ -40,9 +43,8 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_pivoted(self, team: Team, bucket: &Bucket) -> bool {
         let (&Bucket { len, from, to, .. }, tuning) = (bucket, &self.tuning);
-        let suits_len = !from.has_payload()
-            && len > self.max_whole()
-            && (team.size() <= SMALL_TEAM || len <= tuning.max_pivoted_together);
+        let max_len = if team.size() <= SMALL_TEAM { MAX_PIVOTED } else { tuning.max_pivoted_together };
+        let suits_len = !from.has_payload() && len > self.max_whole() && len <= max_len;
         let Some(splitter) = Splitter::new(self.isa).filter(|_| suits_len) else { return false };
         // SAFETY: the bucket has `len` keys, and is passed on whole to one method.
         unsafe {
@@ -63,8 +65,11 @@ impl<C: Codec> Engine<C> {
             let bucket = Bucket { next: spare, after: to, may_sample: false, ..*bucket };
             match images {
                 Some([None, None]) => self.cut(team, cuts, bucket),
-                Some(images) => self.cut_around(team, cuts, bucket, images),
-                None => return false,
+                // One thread places these keys, so a team is quicker by a pass.
+                Some(images) if team.size() == 1 || len <= tuning.max_pivoted_together => {
+                    self.cut_around(team, cuts, bucket, images)
+                }
+                _ => return false,
             }
         }
         true

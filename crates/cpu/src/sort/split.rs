@@ -77,7 +77,7 @@ mod avx512 {
         }
     }
 
-    /// Sets aside some keys at each end, which makes room there, and always reads from the end that has less room.
+    /// Sets aside some keys at each end, which makes room there, and reads next from an end that is short of room.
     ///
     /// # Safety
     /// A key has 32 or 64 bits, and there are `len` of them.
@@ -90,8 +90,8 @@ mod avx512 {
         let tail = (len - head).min(stride + (len - head) % stride);
         let mut aside = [MaybeUninit::<__m512i>::uninit(); 3 * STRIDE + 1];
         let aside = aside.as_mut_ptr().cast::<B>();
-        // SAFETY: the two ends have two strides of room between them. So once a stride has been read from the one that
-        // has less, each has room for a stride. In the end the gap is as long as the keys that were set aside.
+        // SAFETY: the two ends have at least two strides of room between them, so at most one has less than a stride, and
+        // that one is read. In the end the gap is as long as the keys that were set aside.
         unsafe {
             let (mut start, mut end) = (keys.add(head), keys.add(len - tail));
             aside.copy_from_nonoverlapping(keys, head);

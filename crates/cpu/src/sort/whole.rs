@@ -47,7 +47,7 @@ impl<C: Codec> Engine<C> {
     /// [`Self::sort_words`] with words as wide as the keys.
     ///
     /// # Safety
-    /// As for [`Self::sort_leaf`]. The keys are alone and [far apart](Self::stats_if_far_apart), and number at most [`Self::max_whole`].
+    /// As for [`Self::sort_leaf`]. The keys are alone, number at most [`Self::max_whole`], and have words of their width.
     pub unsafe fn sort_whole(self, worker: Team, columns: [Column; 2], len: usize, row: usize) -> bool {
         // SAFETY: the words are as wide as the keys, and the worker has room for `max_whole` of them.
         unsafe { with_word!(C, W => self.sort_words::<W>(worker, columns, len, row)) }

@@ -91,6 +91,10 @@ impl Launch<'_> {
             uses.push(used);
             regions.push(region);
         }
+        if cfg!(target_family = "wasm") {
+            let written = regions.iter().zip(&uses).filter(|(_, used)| used.is_output);
+            written.map(|(output, _)| output.buffer).try_for_each(|buffer| check_all_apart(&regions, buffer))?;
+        }
         record(ordina_wgpu::Wgpu::new(self.context, self.encoder, &regions, &buffers))
     }
 }
@@ -115,6 +119,14 @@ impl BufferUse<'_> {
             Ok(offset as usize..offset as usize + bytes)
         }
     }
+}
+
+/// All views of a buffer that is written are bound as writable, and a browser lets no two such bindings overlap.
+fn check_all_apart(regions: &[Region], buffer: usize) -> Result<()> {
+    let within = || regions.iter().filter(|region| region.buffer == buffer);
+    within()
+        .enumerate()
+        .try_for_each(|(at, new)| within().take(at).try_for_each(|old| check_apart([(new, true), (old, true)])))
 }
 
 /// Each region comes with whether it is an output.

@@ -55,8 +55,8 @@ impl<'a, T: Copy> View<'a, T> {
 fn made_up_address(bytes: usize) -> usize {
     const GAP: usize = 256;
     thread_local!(static NEXT: Cell<usize> = const { Cell::new(GAP) });
-    // No device binds more.
-    let room = bytes.min(1 << 31).next_multiple_of(GAP) + GAP;
+    // No buffer holds more, or in a 32-bit program no binding.
+    let room = bytes.min((usize::MAX >> 16).max(1 << 31)).next_multiple_of(GAP) + GAP;
     let address = NEXT.get().checked_add(room).map_or(GAP, |_| NEXT.get());
     NEXT.set(address + room);
     address

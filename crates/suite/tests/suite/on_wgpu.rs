@@ -40,6 +40,8 @@ impl Device {
         // With few chunks, short inputs have workgroups that take several tiles, and with a narrow grid they fold it.
         let tuning = Tuning {
             max_chunks: 7,
+            // So that narrow slices are compared both ways.
+            max_compared_by_thread: if is_native { 10 } else { 4096 },
             max_grid_width: 256,
             ..*Context::new(&device).expect("it has the default limits").tuning()
         };

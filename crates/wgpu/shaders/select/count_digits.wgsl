@@ -10,7 +10,8 @@ var<private> images: array<vec2<u32>, ITEMS>;
 fn count_digits(row: u32, start: u32, end: u32, state: vec4<u32>, shift: u32, has_images: bool, thread: u32) -> u32 {
     atomicStore(&counters[thread], 0u);
     workgroupBarrier();
-    let known = select(vec2(0xffffff00u << shift, ~0u), vec2(0u, 0xffffff00u << shift), shift >= 32u);
+    let above = 0xffffff00u << (shift % 32u);
+    let known = select(vec2(above, ~0u), vec2(0u, above), shift >= 32u);
     for (var first = start + thread; first < end; first += THREADS * ITEMS) {
         if !has_images {
             for (var i = 0u; i < ITEMS; i++) {

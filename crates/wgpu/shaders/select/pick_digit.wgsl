@@ -8,7 +8,8 @@ fn pick_digit(state: vec4<u32>, count: u32, shift: u32, digit: u32) -> vec4<u32>
     scan_sums(digit);
     let rank = state.z - sum_before(digit);
     if rank < count {
-        picked = vec4(state.xy | select(vec2(digit << shift, 0u), vec2(0u, digit << shift), shift >= 32u), rank, 0u);
+        let placed = digit << (shift % 32u);
+        picked = vec4(state.xy | select(vec2(placed, 0u), vec2(0u, placed), shift >= 32u), rank, 0u);
     }
     return workgroupUniformLoad(&picked);
 }

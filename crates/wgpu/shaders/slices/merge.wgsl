@@ -5,20 +5,20 @@ fn slice_at(position: u32) -> u32 {
 }
 
 // Equal slices stay in input order.
-fn goes_before(a: u32, b: u32) -> bool {
-    for (var column = 0u; column < params.width; column++) {
-        let left = image_of(slices_get(a * params.width + column));
-        let right = image_of(slices_get(b * params.width + column));
-        if !is_equal(left, right) {
-            return is_less(left, right);
-        }
-    }
-    return a < b;
+fn goes_before(a: u32, b: u32, thread: u32) -> bool {
+    let column = first_difference(a, b, 0u, thread);
+    let at = min(column, params.width - 1u);
+    let is_lesser = is_less(image_of(slices_get(a * params.width + at)), image_of(slices_get(b * params.width + at)));
+    return agreed_on(select(a < b, is_lesser, column < params.width), thread);
 }
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(global_invocation_id) id: vec3<u32>) {
-    let at = item_number(id);
+fn main(
+    @builtin(global_invocation_id) id: vec3<u32>,
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    let at = slice_number(id, group);
     if at >= params.len {
         return;
     }
@@ -28,11 +28,13 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     var high = other + min(params.run, params.len - other);
     while low < high {
         let middle = low + (high - low) / 2u;
-        if goes_before(slice_at(middle), own) {
+        if goes_before(slice_at(middle), own, thread) {
             low = middle + 1u;
         } else {
             high = middle;
         }
     }
-    merged_set(at - (at & params.run) + low - other, word(own));
+    if is_writer(thread) {
+        merged_set(at - (at & params.run) + low - other, word(own));
+    }
 }

@@ -171,13 +171,16 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
     let number = group_number(id);
     let tile = tile_numbered(number);
     // A long segment cannot lie between two probes, but it may have only its first items in the tile.
-    for (var probe = tile.start; probe < tile.end; ) {
+    // Only bad offsets give it more parts than this.
+    var parts = (tile.end - tile.start) / max(params.longest, 1u) + 2u;
+    for (var probe = tile.start; probe < tile.end && parts > 0u; ) {
         var line = row_around(probe);
         if LINES != ROWS {
             line = uniform_line_around(probe, thread);
         }
         if is_long(line) {
             probe = min(tile.end, line.end);
+            parts--;
             scatter_part(number, max(tile.start, line.start), probe, line, thread);
         } else {
             probe = max(probe + 1u, min(probe + params.longest, tile.end - 1u));

@@ -5,15 +5,12 @@ fn fetch(row: u32, place: u32) -> vec4<u32> {
     return vec4(slice_item(place, 0u).xy, slice_item(max(place, 1u) - 1u, 0u).xy);
 }
 
-fn differ(keys: vec4<u32>) -> bool {
-    let key = vec4(keys.xy, 0u, 0u);
-    return !is_equal(image_of(key), image_of(vec4(keys.zw, 0u, 0u))) | ((params.equal_nan == 0u) & is_nan(key));
-}
-
 fn classify(row: u32, place: u32, first_items: vec4<u32>) -> u32 {
-    var is_head = (place == 0u) | differ(first_items);
-    for (var column = 1u; IS_REORDERED == 0u && column < params.width && !is_head; column++) {
-        is_head = differ(vec4(slice_item(place, column).xy, slice_item(place - 1u, column).xy));
+    var is_head = (place == 0u) | differ(vec4(first_items.xy, 0u, 0u), vec4(first_items.zw, 0u, 0u));
+    if HAS_CHANGES {
+        is_head |= changes_get(place).x == 1u;
+    } else if IS_REORDERED == 0u && params.width > 1u && !is_head {
+        is_head = first_difference(position_of(place), position_of(place - 1u), 1u, 0u) < params.width;
     }
     return select(2u, 0u, is_head);
 }
@@ -29,5 +26,4 @@ fn emit(row: u32, place: u32, first_items: vec4<u32>, own_class: u32, before: ve
 
 fn end_row(row: u32, totals: vec2<u32>) {
     total_set(0u, word(totals.x));
-    starts_set(totals.x, word(params.len));
 }

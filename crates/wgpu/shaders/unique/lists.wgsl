@@ -22,7 +22,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
         let start = starts_get(group).x;
         values_set(at, slice_item(start, column));
         index_set(at, word(position_of(start)));
-        counts_set(at, word(starts_get(group + 1u).x - start));
+        let end = select(params.slice_count, starts_get(min(group + 1u, total - 1u)).x, group + 1u < total);
+        counts_set(at, word(end - start));
     } else if params.is_padded == 1u {
         values_set(at, vec4(params.fill_low, params.fill_high, 0u, 0u));
         index_set(at, word(0u));

@@ -20,6 +20,7 @@ pub fn register(suite: &mut Suite) {
     }
     let portable = &DEVICES[0].1;
     suite.test("wgpu/portable/api/each_function", &[Need::Wgpu], || each_function(portable));
+    suite.test("wgpu/portable/api/wide_slices", &[Need::Wgpu], || wide_slices(portable));
     suite.test("wgpu/portable/api/refusals", &[Need::Wgpu], || refusals(portable));
     suite.test("wgpu/portable/api/bad_offsets", &[Need::Wgpu], || bad_offsets_stay_within_the_outputs(portable));
 }
@@ -126,6 +127,28 @@ fn refusals(device: &Device) -> Outcome {
     let error = gpu::shuffle(context.on(&mut encoder), &mut View::<u8>::new(&large, 0, limit as usize), 0);
     assert!(matches!(error, Err(Error::BindingLimit { argument: "scratch", .. })), "{error:?}");
     assert!(context.pipeline_count() == 0 && device.finish::<u32>(encoder, &[&buffer])? == [words]);
+    Ok(())
+}
+
+/// Rows of zeros, each with a one in a column of its own kind. The later that column, the earlier the row sorts.
+fn wide_slices(device: &Device) -> Outcome {
+    const WIDTH: usize = 5000;
+    let (context, mut encoder) = (Context::new(&device.device)?, device.encoder());
+    let ones = [1024, 4999, 0, 1024, 1023, 4999, 3000];
+    let rows =
+        device.upload(&Vec::from_iter(ones.iter().flat_map(|&one| (0..WIDTH).map(move |at| u32::from(at == one)))));
+    let buffers = [ones.len() * WIDTH, 1, ones.len(), ones.len()].map(|len| device.upload(&vec![0u32; len]));
+    let [mut values, mut length, mut inverse, mut counts] = buffers.each_ref().map(View::<u32>::whole);
+    let outputs = UniqueOutputs::new(&mut values, &mut length).inverse(&mut inverse).counts(&mut counts);
+    let rows = View::<u32>::whole(&rows);
+    gpu::unique(
+        context.on(&mut encoder),
+        &Strided::new(&rows, &[ones.len(), WIDTH])?,
+        outputs,
+        UniqueOptions::new().axis(0),
+    )?;
+    let found = device.finish::<u32>(encoder, &buffers.each_ref()[1..])?;
+    assert_eq!(found, [vec![5], vec![2, 0, 4, 2, 3, 0, 1], vec![2, 1, 2, 1, 1, 0, 0]]);
     Ok(())
 }
 

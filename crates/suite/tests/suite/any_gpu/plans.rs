@@ -32,7 +32,10 @@ fn shaders_translate() -> Outcome {
         forms.extend((forms.len() < most).then(|| shader.clone()));
     };
     for (operation, rank) in operations().flat_map(|operation| (0..130).map(move |turn| (operation, turn % 13))) {
-        let (call, tuning) = (draw(operation, rank, random), Tuning { max_chunks: 7, ..default_tuning(rank % 2 == 1) });
+        let (call, tuning) = (
+            draw(operation, rank, random),
+            Tuning { max_chunks: 7, max_compared_by_thread: [2, 4096][rank / 2 % 2], ..default_tuning(rank % 2 == 1) },
+        );
         let (regions, spans) = regions(&call.prepare().before);
         let mut list = |job: Job<'_>| Plan::of(job, &tuning, &regions).map(|plan| plan.shaders().for_each(&mut add));
         let _unsupported = call.with_job(&spans, &mut list);
