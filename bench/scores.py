@@ -12,6 +12,9 @@ _PATTERNS = {
     "SparseBits": "few bits set",
     "Splats": "splatting",
     "copies4": "4 copies each",
+    "appended1000": "1,000 appended",
+    "pipe": "organ pipe",
+    "eye": "identity matrix",
     "logits": "",
     "chances": "",
 }

@@ -15,7 +15,8 @@ use crate::base::{Bits, Codec, Column, KeyStats, NonCanonical, Team, join, vecto
 /// Longer buckets take a radix pass first. It costs no more than as many splits in memory, and keeps the time linear.
 const MAX_PIVOTED: usize = 1 << 27;
 
-/// The most threads that are quicker by sides than by a radix pass, up to that length.
+/// The most threads that are quicker by sides than by a radix pass, while the keys fit their caches. Beyond that, one
+/// thread's first split would take too long: on Ice Lake, 10^7 i64 into a new array take 5.8 ns each so, and 5.0 by a pass.
 const SMALL_TEAM: usize = 3;
 
 /// A pivot is chosen among one key in this many, between the two bounds below.
@@ -43,7 +44,11 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_pivoted(self, team: Team, bucket: &Bucket) -> bool {
         let (&Bucket { len, from, to, .. }, tuning) = (bucket, &self.tuning);
-        let max_len = if team.size() <= SMALL_TEAM { MAX_PIVOTED } else { tuning.max_pivoted_together };
+        let max_len = match team.size() {
+            1 => MAX_PIVOTED,
+            ..=SMALL_TEAM => (2 * tuning.cached).max(tuning.max_pivoted_together),
+            _ => tuning.max_pivoted_together,
+        };
         let suits_len = !from.has_payload() && len > self.max_whole() && len <= max_len;
         let Some(splitter) = Splitter::new(self.isa).filter(|_| suits_len) else { return false };
         // SAFETY: the bucket has `len` keys, and is passed on whole to one method.
