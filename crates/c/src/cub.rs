@@ -123,9 +123,8 @@ impl Sort {
     unsafe fn run(&self, scratch: Span) -> Result<()> {
         let spans = self.spans(false)?;
         self.with_job(&spans, self.end_bit, |job| {
-            for (at, side) in (0..3).flat_map(|at| [(at, 0), (at, 1)]) {
-                let (Span { address, len }, bytes) = (spans[at][side], self.pairs()[at].item_bytes());
-                Strided { address, shape: &[len * bytes], strides: &[1] }.check_apart(NAMES[at][side], 1, scratch)?;
+            for ((pair, spans), names) in self.pairs().into_iter().zip(&spans).zip(NAMES) {
+                (0..2).try_for_each(|side| spans[side].check_apart(names[side], pair.item_bytes(), scratch))?;
             }
             let execution = Execution { stream: self.stream, ..Execution::default() };
             // SAFETY: the job is made of the caller's arrays, which the scratch does not overlap.

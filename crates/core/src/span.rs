@@ -13,6 +13,13 @@ pub struct Span {
     pub len: usize,
 }
 
+impl Span {
+    /// Checks that it shares no bytes with the caller's scratch.
+    pub fn check_apart(self, argument: &'static str, item_bytes: usize, scratch: Span) -> Result<()> {
+        ByteRange::new(argument, self, self.len, item_bytes, 1)?.check_apart(scratch)
+    }
+}
+
 /// One argument's bytes, for the checks that compare arguments with each other.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ByteRange {
@@ -56,6 +63,12 @@ impl ByteRange {
 
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
+    }
+
+    pub fn check_apart(self, scratch: Span) -> Result<()> {
+        let scratch = Self::new("scratch", scratch, scratch.len, 1, 1)?;
+        let is_apart = self.start == self.end || !self.overlaps(scratch);
+        if is_apart { Ok(()) } else { Err(Error::Overlap { output: scratch.name, other: self.name }) }
     }
 
     pub fn starts_with(self, other: Self) -> bool {

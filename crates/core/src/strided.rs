@@ -210,11 +210,7 @@ impl Strided<'_> {
 
     /// Checks that it shares no bytes with the caller's scratch.
     pub fn check_apart(&self, argument: &'static str, item_bytes: usize, scratch: Span) -> Result<()> {
-        let scratch = ByteRange::new("scratch", scratch, scratch.len, 1, 1)?;
-        match self.extent(argument, item_bytes, 1)?.overlaps(scratch) {
-            true => Err(Error::Overlap { output: scratch.name, other: argument }),
-            false => Ok(()),
-        }
+        self.extent(argument, item_bytes, 1)?.check_apart(scratch)
     }
 
     /// Checks that no two items share memory: each axis must step over all of those with shorter strides.

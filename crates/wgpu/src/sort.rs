@@ -1,5 +1,6 @@
 //! The one sort. Short lines are merged in workgroup memory, in one trip, and long ones take radix passes.
 
+mod merge;
 mod radix;
 
 use std::ops::Range;
@@ -58,10 +59,19 @@ impl Sort {
             Lines::Segments(offsets, count) => (1, offsets, self.len, *count),
             Lines::Prefix(length) => (2, length, self.len, 0),
         };
-        let arguments = Arguments::new().order(self.order).constant("LINES", kind).input("offsets", offsets);
-        let arguments = arguments.param("len", self.len).param("row_len", row_len).param("segments", segments);
-        let arguments = arguments.param("longest", longest).input("keys", &input.keys).input("values", &input.values);
+        let arguments = self.moving(input, output).constant("LINES", kind).input("offsets", offsets);
+        arguments.param("len", self.len).param("row_len", row_len).param("segments", segments).param("longest", longest)
+    }
+
+    fn moving(&self, input: &Columns, output: &Columns) -> Arguments {
+        let arguments = Arguments::new().order(self.order).input("keys", &input.keys).input("values", &input.values);
         arguments.output("sorted_keys", &output.keys).output("sorted_values", &output.values)
+    }
+
+    /// Indices travel as words.
+    fn payload_bytes(&self) -> usize {
+        let bytes = self.output.values.item_bytes;
+        if self.input.values.is_present() { bytes } else { bytes.min(4) }
     }
 }
 
@@ -78,6 +88,9 @@ impl Plan<'_> {
             Lines::Rows(len) if len <= slots => {
                 self.sort_short_rows(sort, len, 0..len);
                 return Ok(());
+            }
+            Lines::Rows(len) if len == sort.len && self.merges(sort) => {
+                return self.scoped(|plan| plan.sort_by_merging(sort));
             }
             Lines::Rows(len) => return self.sort_long_rows(sort, len),
             Lines::Segments(..) => {

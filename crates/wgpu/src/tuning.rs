@@ -11,6 +11,8 @@ pub struct Tuning {
     pub scatter_items: u32,
     /// The items that each thread holds in the sort of short lines.
     pub short_items: u32,
+    /// The longest array whose runs are merged, in place of radix passes.
+    pub max_merged_len: usize,
     /// The most chunks that an array is cut into. It bounds the tables of counts.
     pub max_chunks: usize,
     /// The widest slices that one thread compares.
@@ -28,18 +30,24 @@ pub struct Tuning {
 /// The threads of every shader but the radix pass's scatter. It is the most that WebGPU promises.
 pub(crate) const THREADS: u32 = 256;
 
+/// How many runs a dispatch merges into one.
+pub(crate) const MERGED_RUNS: usize = 8;
+
 impl Tuning {
     /// The best that is known for these limits.
     pub fn new(limits: &wgpu::Limits, has_subgroups: bool) -> Self {
         let is_roomy = limits.max_compute_workgroup_storage_size >= 32 << 10;
         // Shaders count bytes in 32 bits, and their positions may run a little past the end.
         let max_binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31);
+        let short_items = if is_roomy { 8 } else { 4 };
         Self {
             has_subgroups,
             // On an H100, 256 × 20 is as fast, 256 × 12 and 512 × 8 are 10% to 20% slower, and so is 128 × 24, which fits 16 KiB.
             scatter_threads: if is_roomy { 256 } else { 128 },
             scatter_items: if is_roomy { 16 } else { 24 },
-            short_items: if is_roomy { 8 } else { 4 },
+            short_items,
+            // What two rounds can merge.
+            max_merged_len: (THREADS * short_items) as usize * MERGED_RUNS.pow(2),
             max_chunks: 1024,
             max_compared_by_thread: 4096,
             max_binding: max_binding as usize & !3,
@@ -52,7 +60,7 @@ impl Tuning {
     /// The lengths at which a sort's plan changes, for tests.
     pub fn thresholds(&self) -> Vec<usize> {
         let (slots, tile) = ((THREADS * self.short_items) as usize, self.tile_len());
-        vec![slots / 2, slots, tile, 2 * self.max_chunks * tile]
+        vec![slots / 2, slots, tile, slots * MERGED_RUNS, self.max_merged_len, 2 * self.max_chunks * tile]
     }
 
     /// The items that a workgroup of the scatter takes.

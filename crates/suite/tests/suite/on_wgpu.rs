@@ -43,6 +43,8 @@ impl Device {
             // So that narrow slices are compared both ways.
             max_compared_by_thread: if is_native { 10 } else { 4096 },
             max_grid_width: 256,
+            // Two rounds of merging and one, so that short inputs also take radix passes.
+            max_merged_len: if is_native { 20_000 } else { 2_500 },
             ..*Context::new(&device).expect("it has the default limits").tuning()
         };
         Self { context: Context::with_tuning(&device, tuning), device, queue }

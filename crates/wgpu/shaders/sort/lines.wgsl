@@ -15,9 +15,10 @@ fn offset(index: u32) -> u32 {
     return select(min(number.x, params.len), params.len, number.y != 0u);
 }
 
+// Only the runs that are sorted for a merge end with a shorter row.
 fn row_around(position: u32) -> Line {
     let start = position - position % params.row_len;
-    return Line(start, start + params.row_len);
+    return Line(start, min(start + params.row_len, params.len));
 }
 
 // An item outside all lines is one alone. Even with bad offsets, the result holds the position and is within the array.

@@ -40,8 +40,7 @@ impl Plan<'_> {
         // The passes alternate between the spare columns and the output, in which they end. So in place, one that moves
         // nothing may have to come first.
         let passes = if is_in_place { digits.next_multiple_of(2) } else { digits };
-        let payload_bytes =
-            if input.values.is_present() { output.values.item_bytes } else { output.values.item_bytes.min(4) };
+        let payload_bytes = sort.payload_bytes();
         let mut take =
             |item_bytes, is_needed| if is_needed { self.take(*len, item_bytes) } else { Ok(Array::default()) };
         let spare = Columns {
