@@ -48,6 +48,8 @@ def _run(rank, size, device, folder, timeout, function, arguments):
         lib.torch.distributed.init_process_group("nccl" if lib.is_gpu else "gloo", f"file://{folder}/store", **options)
         if function(lib, *arguments) != "broken":
             lib.torch.distributed.barrier()
+            # Or else NCCL may not yet have sent this rank's part of the barrier.
+            lib.torch.distributed.destroy_process_group()
     except BaseException:  # noqa: BLE001
         Path(folder, f"failure{rank}").write_text(f"on rank {rank}:\n{traceback.format_exc()}")
     sys.stdout.flush()
