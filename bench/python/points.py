@@ -81,7 +81,7 @@ def rows() -> Iterator[Point]:
     def top(row: int, shape: tuple[int, ...], k: int, bar: float) -> Point:
         return replace(gpu(row, "f32", shape, bar), work="topk", descending=True, k=k)
 
-    yield gpu(1, "f32", (1 << 26,), 2)
+    yield gpu(1, "f32", (1 << 26,), 2.9)
     yield gpu(2, "f64", (1 << 26,), 2.5)
     yield gpu(3, "i64", (1 << 26,), 3.5, "below2^24")
     yield gpu(4, "i64", (1 << 17,), 2, "below2^8")
@@ -91,11 +91,11 @@ def rows() -> Iterator[Point]:
     yield gpu(8, "f32", (1 << 12, 16384), 3)
     yield gpu(9, "f32", (256, 131072), 2.5)
     yield gpu(10, "f32", (8, 131072), 1.7)
-    yield gpu(11, "bf16", (256, 131072), 2.2)
+    yield gpu(11, "bf16", (256, 131072), 5)
     yield replace(gpu(12, "f32", (8192, 8192), 3), axis=0)
     yield unique(13, "i64", (1 << 26,), 6, "below2^20", None)
     yield unique(14, "i64", (1 << 26,), 3.5, "zipf2^22", None)
-    yield unique(15, "i64", (1 << 26,), 2, "random", None)
+    yield unique(15, "i64", (1 << 26,), 4.5, "random", None)
     yield unique(16, "i32", (1 << 22, 3), 8, "below200", 0)
     yield unique(17, "i64", (2, 1 << 24), 6, "below2^20", 1)
     yield unique(18, "f32", (1 << 20, 64), 4, "copies4", 0)
@@ -106,6 +106,11 @@ def rows() -> Iterator[Point]:
     yield top(22, (65536, 256), 8, 8)
     yield top(23, (1 << 26,), 1024, 6)
     yield replace(gpu(24, "f32", (1000,), 2), is_host_time=True)
+    yield unique(25, "i64", (200_003,), 2, "zipf2^22", None)
+    for length in [17, 64, 129]:
+        yield top(26, (1, length), 1, 1)
+    for count in [1000, 1 << 22]:
+        yield gpu(26, "f32", (count, 1), 1)
     yield Point("lexsort", "cuda", "lexsort", "i32", (3, 1 << 24), "below1000", bar=4)
     yield Point("batch", "cuda", "randperm", "i64", (65_536, 64), bar=4)
     yield replace(top(21, (1, 131072), 50, 2), group="token")

@@ -2,7 +2,7 @@
 
 usage: scoreboard.py [WORD...]
 
-  B  B1 ... B24         the GPU's rows; B includes the next two lines. The default is B with a GPU, and C without.
+  B  B1 ... B26         the GPU's rows; B includes the next two lines. The default is B with a GPU, and C without.
   lexsort batch token   the GPU's rows for a lexsort, a batch of permutations, and the top-k of one row of logits
   memory                the peak memory of B1 and B20
   first                 a process's first call, with an empty kernel cache and with a full one

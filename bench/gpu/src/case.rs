@@ -41,17 +41,17 @@ pub struct Case {
 
 /// Each row's name, its case, and the least that CUB's time over ours may be.
 pub const SCOREBOARD: &[(&str, &str, f64)] = &[
-    ("A1", "u32,Uniform,2^28", 1.6),
-    ("A2", "u32+4,Uniform,2^28", 1.3),
-    ("A3", "f32+4,Normal,2^28", 1.3),
-    ("A4", "u32+4,SparseBits,2^28", 1.05),
+    ("A1", "u32,Uniform,2^28", 2.3),
+    ("A2", "u32+4,Uniform,2^28", 1.9),
+    ("A3", "f32+4,Normal,2^28", 1.8),
+    ("A4", "u32+4,SparseBits,2^28", 1.5),
     ("A5", "u64,Uniform,2^28", 2.3),
     ("A6", "u64+4,Uniform,2^28", 2.4),
-    ("A7", "i64+8,Below(16777216),2^28", 2.5),
+    ("A7", "i64+8,Below(16777216),2^28", 3.1),
     ("A8", "u32+4,Uniform,2^13", 1.3),
     ("A8", "u32+4,Uniform,2^16", 1.3),
     ("A8", "u32+4,Uniform,2^20", 1.3),
-    ("A8", "u32+4,Uniform,2^24", 1.3),
+    ("A8", "u32+4,Uniform,2^24", 1.9),
     ("A9", "u64+4,Splats,2^24,bits=45", 1.4),
     ("A10", "u32+4,Uniform,2^26,segments=pareto", 6.0),
     ("A11", "u32,Uniform,2^28,partition", 1.35),
@@ -63,6 +63,20 @@ pub const SCOREBOARD: &[(&str, &str, f64)] = &[
     ("A13", "u32+2,Uniform,2^26", 1.1),
     ("A13", "u32+16,Uniform,2^26", 1.1),
     ("A13", "u32+4,Uniform,2^26,in-place", 1.1),
+    ("A14", "bf16+4,Normal,2^26", 1.4),
+    ("A14", "u8+4,Uniform,2^26", 1.4),
+];
+
+/// Where CUB is at its strongest.
+pub const CLOSE: &[&str] = &[
+    "f32,SparseBits,3000000",
+    "u32+4,Uniform,2^26,bits=16",
+    "u8+4,Uniform,2^26,in-place",
+    "u8,Uniform,4096,in-place",
+    "u32+4,Corners,16000053,rows=97",
+    "u32+4,Uniform,2^16,segments=1000",
+    "u32+4,Uniform,4096,segments=4096",
+    "u32+4,Uniform,4096,segments=64,checked",
 ];
 
 /// The sweep times each of these at every length up to its own, and in every pattern at `SWEPT_LENGTHS`.

@@ -14,7 +14,7 @@ use ordina_cuda::runtime::{Device, Stream};
 use ordina_cuda::sort::Tuning;
 use ordina_suite::patterns::Pattern;
 
-use case::{Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS, Split};
+use case::{CLOSE, Case, SCOREBOARD, SWEEP, SWEPT_LENGTHS, Split};
 use trial::{Bench, Outcome, Trial};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -22,6 +22,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: gpu-scoreboard [WORD...]
 Runs its words in order; with none, `rows`.
   rows             the scoreboard
+  close            the cases in which CUB is at its strongest
   sweep            several types over all lengths and patterns, then a summary of each
   CASE             one case, such as u64+4,Splats,2^24,bits=45 or f32,Normal,1000,in-place; `f32+i` makes
                    indices, and `rows=256`, `segments=LONGEST` or `segments=pareto` (with `checked`) split the input;
@@ -73,6 +74,7 @@ fn run() -> Result<ExitCode> {
     for word in &words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("rows", "") => report.rows()?,
+            ("close", "") => CLOSE.iter().try_for_each(|case| report.case("", case.parse()?, None).map(drop))?,
             ("sweep", "") => report.sweep()?,
             ("header", "") => (report.bench.peer, report.has_bars) = (peer::Peer::header()?, false),
             ("kernels", "") => report.shows_kernels = true,
