@@ -15,16 +15,20 @@ static BESTS: Kernel = kernel!("key", "select/bests");
 static COUNT: Kernel = kernel!("key", "select/row", "select/count_digits", "select/count");
 static PICK: Kernel = kernel!("select/pick_digit", "select/pick");
 static WINNERS: [Kernel; 2] = compaction!("key", "select/row", "select/winners");
-static WHOLE: Kernel = kernel!(
-    "key",
-    "select/row",
-    "select/count_digits",
-    "select/pick_digit",
-    "select/winners",
-    "compact/classes",
-    "compact/rank",
-    "select/whole"
-);
+/// With subgroups, NVIDIA's driver 580 loses the count of ties from one tile to the next, where lavapipe does not.
+static WHOLE: Kernel = Kernel {
+    uses_subgroups: false,
+    ..kernel!(
+        "key",
+        "select/row",
+        "select/count_digits",
+        "select/pick_digit",
+        "select/winners",
+        "compact/classes",
+        "compact/rank",
+        "select/whole"
+    )
+};
 
 /// One workgroup adds up the counts of a row's chunks, so they are long.
 const MIN_CHUNK_LEN: usize = 16384;

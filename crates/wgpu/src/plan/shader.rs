@@ -10,6 +10,8 @@ pub struct Kernel {
     /// Whether it keeps every index in bounds itself, whatever its buffers hold, so that wgpu need not. Those checks take
     /// the sorts' shaders a quarter of their registers.
     pub is_in_bounds: bool,
+    /// Whether its prefix sums use subgroups, if the device has them.
+    pub uses_subgroups: bool,
 }
 
 /// A [`Kernel`], from its files under `shaders/`, without their extension.
@@ -19,6 +21,7 @@ macro_rules! kernel {
             name: concat!("ordina" $(, " ", $file)+),
             files: &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $file, ".wgsl"))),+],
             is_in_bounds: false,
+            uses_subgroups: true,
         }
     };
 }
@@ -103,7 +106,7 @@ impl Shader {
     pub fn source(&self) -> String {
         let mut text = String::new();
         self.declare(&mut text).expect("a string takes any text");
-        let prelude = &PRELUDES[usize::from(self.has_subgroups)];
+        let prelude = &PRELUDES[usize::from(self.has_subgroups && self.kernel.uses_subgroups)];
         let files = String::from_iter(prelude.files.iter().chain(self.kernel.files).copied());
         let items = self.constants.iter().find(|constant| constant.0 == "ITEMS");
         text + &items.map(|items| unrolled(&files, items.1)).unwrap_or(files)
