@@ -1,5 +1,6 @@
 // Moves each item to its place in its line, which is the number of keys that go before it. A search in each sorted run
 // counts those. Neighbouring lanes hold neighbouring keys, so their searches mostly read the same words.
+#include "packs.cuh"
 #include "sort/merge/runs.cuh"
 
 struct Merge {
@@ -27,19 +28,29 @@ struct Team {
 INLINE u32 rank_by_counting(const Key *keys, u32 len, u32 own, const Order &order, Team team) {
   const Image image = order.image(keys[own]);
   u32 rank = 0;
-  struct Other {
-    Key key;
+  auto count = [&](Key key, u32 place) { rank += goes_before(order.image(key), place, image, own); };
+  const Packing packing(keys, len);
+  for (u32 loose = team.member; loose < len - (packing.end - packing.begin); loose += team.size) {
+    const u32 place = loose < packing.begin ? loose : packing.end + loose - packing.begin;
+    count(keys[place], place);
+  }
+  struct Placed {
+    Pack pack;
     u32 place;
   };
   // Warps start at different places, so that they do not all wait for the same lines to reach L1.
   constexpr u32 STARTS = 13;
-  const u32 start = len * ((blockIdx.x * WARPS + warp()) % STARTS) / STARTS;
+  const u32 packs = (packing.end - packing.begin) / PACK_LEN,
+            start = packs * ((blockIdx.x * WARPS + warp()) % STARTS) / STARTS;
   auto load = [&](u32 step) {
-    const u32 place = start + step < len ? start + step : start + step - len;
-    return Other{keys[place], place};
+    const u32 place = packing.begin + PACK_LEN * (start + step < packs ? start + step : start + step - packs);
+    return Placed{*reinterpret_cast<const Pack *>(keys + place), place};
   };
-  for_each_in_batches<8>(team.member, len, team.size, load,
-                         [&](Other other) { rank += goes_before(order.image(other.key), other.place, image, own); });
+  for_each_in_batches<ITEMS>(team.member, packs, team.size, load, [&](Placed placed) {
+    UNROLL
+    for (int at = 0; at < PACK_LEN; at++)
+      count(placed.pack[at], placed.place + at);
+  });
   return rank;
 }
 
