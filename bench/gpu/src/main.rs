@@ -33,7 +33,7 @@ Runs its words in order; with none, `rows`.
   tiles=CASE/TILES/TILES...
                    that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
                    threads, items and blocks per multiprocessor of the partition (p), finish (f), scatter (s),
-                   network (n) or the plan of short rows (l); m65536 merges runs up to that length
+                   network (n), resident sort (r) or the plan of short rows (l); m65536 merges runs up to that length
   header           from here on, the peer is Ordina itself through ordina.hpp, in place of CUB
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
@@ -198,6 +198,7 @@ fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
         let (tile, threads, items, blocks) = match (kernel, sizes.as_slice()) {
             ("p", &[threads, items, blocks]) => (&mut tuning.partition, threads, items, blocks),
             ("f", &[threads, items, blocks]) => (&mut tuning.finish, threads, items, blocks),
+            ("r", &[threads, items, blocks]) => (&mut tuning.resident, threads, items, blocks),
             ("s", &[threads, items, blocks]) => (&mut tuning.scatter, threads, items, blocks),
             ("n", &[threads, items, blocks]) => (&mut tuning.network, threads, items, blocks),
             ("l", &[threads, items, blocks]) => (&mut tuning.short_plan, threads, items, blocks),

@@ -48,20 +48,27 @@ union alignas(16) Ranker {
 
   // Items with one digit keep their order.
   INLINE StartPair rank_stably(u32 (&items)[ITEMS], u32 count, BlockScan<u32> &scan) {
+    const StartPair starts = count_stably(items, count, scan);
+    if (warp_has_items(count)) {
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
+        items[row] = by_warp[warp()][items[row] & 0xffff] + (items[row] >> 16);
+    }
+    return starts;
+  }
+
+  // The same but for its last step. It keeps each item's low half, of which MASK is the digit, and the place is then
+  // the high half plus that digit's entry in `by_warp`.
+  template <u32 MASK = ~0u> INLINE StartPair count_stably(u32 (&items)[ITEMS], u32 count, BlockScan<u32> &scan) {
     UNROLL
     for (int i = 0; i < RADIX / 256; i++)
       reinterpret_cast<uint4 *>(by_warp[warp()])[i * 32 + lane()] = {};
     __syncwarp();
     if (warp_has_items(count))
-      rank_within_warp(items);
+      rank_within_warp<MASK>(items);
     __syncthreads();
     StartPair starts = scan_across_warps(count, scan);
     __syncthreads();
-    if (warp_has_items(count)) {
-      UNROLL
-      for (u32 &item : items)
-        item = by_warp[warp()][item & 0xffff] + (item >> 16);
-    }
     return starts;
   }
 
@@ -93,12 +100,12 @@ union alignas(16) Ranker {
 
 private:
   // Puts in each item's high half how many earlier items of its warp have its digit.
-  INLINE void rank_within_warp(u32 (&items)[ITEMS]) {
+  template <u32 MASK> INLINE void rank_within_warp(u32 (&items)[ITEMS]) {
     const u32 higher_lanes = ~1u << lane();
     UNROLL
-    for (u32 &item : items) {
-      u32 same = lanes_with_same(item);
-      u16 &counter = by_warp[warp()][item];
+    for (int row = 0; row < ITEMS; row++) {
+      u32 &item = items[row], same = lanes_with_same(item);
+      u16 &counter = by_warp[warp()][item & MASK];
       u32 earlier = counter + __popc(same & lower_lanes());
       __syncwarp();
       if ((same & higher_lanes) == 0)

@@ -11,6 +11,7 @@ mod network;
 mod radix;
 mod rank_sort;
 pub(crate) mod repack;
+mod resident;
 pub mod rows;
 mod sample_sort;
 pub mod segments;

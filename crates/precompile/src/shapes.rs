@@ -27,7 +27,9 @@ fn ladder(most: usize) -> impl Iterator<Item = usize> + Clone {
 /// Each with a number of multiprocessors.
 pub(crate) fn grid(max_items: usize) -> impl Iterator<Item = (Shape, u32)> {
     let max_items = max_items.min(1 << 40);
-    let shapes = [0].into_iter().chain(ladder(max_items)).flat_map(move |len| {
+    // Two or more rows take a cluster only if they nearly fill it, which can happen between two steps of the ladder.
+    let clustered = (6..16).chain((16..32).step_by(2)).map(move |step| (max_items / 2).min(step << 12));
+    let shapes = [0].into_iter().chain(clustered).chain(ladder(max_items)).flat_map(move |len| {
         let most_rows = max_items / len.max(1);
         (0..16).map(|exponent| 1 << exponent).filter(move |&rows| rows < most_rows).chain([most_rows]).flat_map(
             move |rows| {

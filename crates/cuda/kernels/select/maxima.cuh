@@ -16,7 +16,7 @@ public:
   // barrier.
   INLINE u32 find(List &list, const Order &order, const Row &row, u32 k) {
     const Packs packs(row);
-    const Span whole = packs.whole(Cluster::share(packs));
+    const Span whole = packs.whole(share_of<Cluster>(packs));
     Image *batches = list.images + MAX_CANDIDATES;
     if (threadIdx.x == 0)
       revisit_count = 0, listed = 0;

@@ -90,7 +90,7 @@ template <class Weigh> struct Selector {
   // Reads the row, and lists the items in `bracket` in the leader's list, if there is room. Ends with a barrier.
   template <bool HAS_LOW> INLINE Candidates collect(const Order &order, const Row &row, Bracket bracket, u32 room) {
     const Packs packs(row);
-    const Span share = Cluster::share(packs);
+    const Span share = share_of<Cluster>(packs);
     Tally own = {};
     NO_UNROLL
     for (Span span = {share.start, share.start}; span.end < share.end;) {
@@ -122,7 +122,7 @@ template <class Weigh> struct Selector {
   static INLINE auto items_of(const Order &order, const Row &row) {
     return [&](auto use) {
       const Packs packs(row);
-      packs.for_each_item(Cluster::share(packs), order, use);
+      packs.for_each_item(share_of<Cluster>(packs), order, use);
     };
   }
 
@@ -157,7 +157,7 @@ template <class Weigh> struct Selector {
     Bracket bracket = {Bound::none(), Bound::none()};
     if (sampling.bits > 0) {
       const Packs packs(row);
-      packs.prefetch(Cluster::share(packs), sampling.prefetched_bytes);
+      packs.prefetch(share_of<Cluster>(packs), sampling.prefetched_bytes);
       bracket = sample<Block, HAS_LOW>(order, row, sampling, Cluster::number(), wanted);
     } else {
       __syncthreads();

@@ -1,67 +1,12 @@
-// The blocks that share a row: one, or from sm_90 on a cluster, whose blocks can read each other's shared memory.
+// The team of blocks that shares a row.
 #pragma once
+#include "cluster.cuh"
 #include "select/bound.cuh"
 
-#ifndef CLUSTER
-#define CLUSTER 1
-#endif
-
-#if CLUSTER > 1
-#define TEAM_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) __cluster_dims__(CLUSTER)
-#else
-#define TEAM_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-#endif
-
-template <int BLOCK_COUNT> struct Team {
-  static constexpr int SIZE = BLOCK_COUNT;
-
-  static INLINE u32 number() { return blockIdx.x / SIZE; }
-  static INLINE u32 rank() { return blockIdx.x % SIZE; }
-  static INLINE bool leads() { return rank() == 0; }
-
-  // The block's share of a row.
-  static INLINE Span share(const Packs &packs) { return packs.span(rank(), divide_up(packs.count(), Position(SIZE))); }
-
-  // A barrier, after which each block sees what the others wrote to shared memory. It does not wait for reads.
-  static INLINE void sync() {
-    if constexpr (SIZE == 1)
-      __syncthreads();
-    // The barrier's own fence would wait for global memory too.
-    else if constexpr (__CUDACC_VER_MAJOR__ >= 13)
-      asm volatile(
-          "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
-              : "memory");
-    else
-      finish_reads();
-  }
-
-  // Waits until the others have read this block's memory. It must come before the block changes that, or ends.
-  static INLINE void finish_reads() {
-    if constexpr (SIZE > 1)
-      asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-  }
-
-  // The same in two halves and without the fence, for a block that has already used all that it read.
-  static INLINE void begin_finishing() {
-    if constexpr (SIZE > 1)
-      asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
-  }
-  static INLINE void end_finishing() {
-    if constexpr (SIZE > 1)
-      asm volatile("barrier.cluster.wait;" ::: "memory");
-  }
-
-  // The copy that block `rank` has of a variable in shared memory.
-  template <class T> static INLINE const T &of(u32 rank, const T &own) {
-    const T *other = &own;
-    if constexpr (SIZE > 1)
-      asm("mapa.u64 %0, %1, %2;" : "=l"(other) : "l"(&own), "r"(rank));
-    return *other;
-  }
-};
-
-using Block = Team<1>;
-using Cluster = Team<CLUSTER>;
+// The block's share of a row.
+template <class Team> INLINE Span share_of(const Packs &packs) {
+  return packs.span(Team::rank(), divide_up(packs.count(), Position(Team::SIZE)));
+}
 
 // A row as the whole team sees it. If another stream writes the lengths or the offsets, threads could otherwise read
 // different ones, and meet at different barriers. In a block, it needs a barrier between two uses.

@@ -111,7 +111,7 @@ TEAM_KERNEL select_top_k(const __grid_constant__ Teams teams) {
   // A hint cannot see stale data, so it need not wait.
   if (BY_MAXIMA && !HAS_LENGTHS && !HAS_SEGMENTS && !HAS_SHORTLISTS) {
     const Row row = selection.source.row(Cluster::number());
-    Packs(row).prefetch(Cluster::share(Packs(row)), teams.sampling.prefetched_bytes);
+    Packs(row).prefetch(share_of<Cluster>(Packs(row)), teams.sampling.prefetched_bytes);
   }
   await_previous_kernel();
   allow_next_kernel();

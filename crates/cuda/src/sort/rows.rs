@@ -4,7 +4,7 @@ use ordina_core::{Result, Rows, RowsJob, SortShape};
 
 use super::call::{Call, Lines};
 use super::repack::Repacking;
-use super::{Method, Tuning, merge, network, radix, sample_sort};
+use super::{Method, Tuning, merge, network, radix, resident, sample_sort};
 use crate::launch::scratch::Carver;
 use crate::launch::{self, Launcher, Tile};
 
@@ -14,6 +14,8 @@ enum Approach {
     Network,
     /// The same by the sample sort's finish, for longer rows.
     Finish(Tile),
+    /// The same for 16-bit keys, by a cluster for each row.
+    Resident,
     /// A few rows are sorted in runs and merged.
     Merge(merge::Plan),
     /// One sample sort takes a batch of this many rows.
@@ -77,13 +79,18 @@ impl Plan {
         let is_in_place = job.sorted_keys.as_ref() == Some(&job.keys)
             || job.values.as_ref().is_some_and(|values| job.sorted_payload.as_ref() == Some(values));
         let is_dense = |array: &Rows, len| array.has_contiguous_rows() && is_gapless(array, len);
-        // A few long rows are merged sooner, by the whole device.
-        let suits_finish = (suits_network || !(is_one_by_one(len, rows, &tuning) || merge::suits(len, rows, &tuning)))
-            && len * rows <= tuning.batch_len
+        let are_dense = len * rows <= tuning.batch_len
             && [Some(&job.keys), job.values.as_ref()].into_iter().flatten().all(|input| is_dense(input, len))
             && [&job.sorted_keys, &job.sorted_payload].into_iter().flatten().all(|output| is_dense(output, kept));
+        // A few long rows are merged sooner, by the whole device.
+        let suits_finish =
+            are_dense && (suits_network || !(is_one_by_one(len, rows, &tuning) || merge::suits(len, rows, &tuning)));
+        // Zeros and NaNs are read again from the input while the result is written.
+        let suits_resident = are_dense && !(is_in_place && job.shape.order.key().is_float());
         let mut approach = if let Some(tile) = tuning.row_finish(&job.shape).filter(|_| suits_finish) {
             Approach::Finish(tile)
+        } else if suits_resident && resident::suits(&job.shape, &tuning) {
+            Approach::Resident
         } else if suits_network {
             Approach::Network
         } else if rows == 1 && is_in_place && kept == len && radix::is_one_launch(&job.shape, &tuning) {
@@ -112,6 +119,7 @@ impl launch::Plan for Plan {
             self.repacking.around(launcher, || match &self.approach {
                 Approach::Network => network::enqueue_rows(call, job),
                 Approach::Finish(tile) => sample_sort::enqueue_finish(call, *tile, job.rows),
+                Approach::Resident => resident::enqueue(call, job.rows),
                 Approach::Merge(plan) => plan.enqueue(call, Lines::rows(job.rows, job.shape.len)),
                 Approach::Batches(plan, batch) => (0..job.rows).step_by(*batch).try_for_each(|first| {
                     call.start_at(job, first);
@@ -153,6 +161,12 @@ pub fn thresholds(shape: &SortShape, tuning: &Tuning) -> Vec<usize> {
     };
     lengths.extend(tuning.row_finishes.map(Tile::capacity).into_iter().filter(|&len| is_finished(len)));
     lengths.extend(Some(tuning.min_finished_row_len() - 1).filter(|&len| is_finished(len + 1)));
+    let resident = [1, tuning.max_resident_blocks].map(|blocks| blocks * tuning.resident.capacity());
+    lengths.extend(resident.into_iter().filter(|&len| {
+        row.len = len;
+        resident::suits(&row, tuning)
+    }));
     lengths.sort_unstable();
+    lengths.dedup();
     lengths
 }

@@ -17,6 +17,7 @@ pub enum Phase {
     /// Of a radix pass.
     Scatter,
     Network,
+    Resident,
 }
 
 /// A block's shared memory.
@@ -28,7 +29,7 @@ pub struct SharedBytes {
 }
 
 pub fn shared_bytes(phase: Phase, tile: Tile, shape: &SortShape, tuning: &Tuning) -> SharedBytes {
-    let digit_bits = if let Phase::Scatter = phase { radix::DIGIT_BITS } else { BUCKET_BITS };
+    let digit_bits = if let Phase::Scatter | Phase::Resident = phase { radix::DIGIT_BITS } else { BUCKET_BITS };
     let (capacity, radix, key) = (tile.capacity(), 1 << digit_bits, shape.order.key());
     let [keys, values, positions] =
         [key.bytes(), tuning.payload_bytes(shape), tuning.position_bytes].map(|bytes| capacity * bytes);
@@ -42,7 +43,11 @@ pub fn shared_bytes(phase: Phase, tile: Tile, shape: &SortShape, tuning: &Tuning
         }
         Phase::Finish => (ranker.max(positions) + keys + values.max(16), gather + block_sort),
         Phase::FinishRows => (ranker.max(positions) + keys + given_values.max(16), block_sort),
-        Phase::Scatter => (ranker.max(keys) + values.max(16), radix * tuning.position_bytes + 512),
+        Phase::Scatter => (ranker.max(keys) + values.max(16), 2 * radix * tuning.position_bytes + 512),
+        Phase::Resident => (
+            capacity * (size_of::<u32>() + size_of::<u16>()) + ranker,
+            2 * radix * (size_of::<u16>() + size_of::<u32>()) + 256,
+        ),
         Phase::Network => (
             capacity * size_of::<u32>() + keys.max(given_values) + 2 * 16 * tile.threads,
             2 * tuning.position_bytes * tile.threads + 512,

@@ -19,6 +19,10 @@ pub struct Tuning {
     pub finish: Tile,
     /// The blocks that sort a row each in the same way, from the smallest. They gain 1.45× on rows of 4,096 or 16,384.
     pub(crate) row_finishes: [Tile; 4],
+    /// The blocks that hold rows of 16-bit keys, and how many of them can share a row. Larger ones, alone on their
+    /// multiprocessors, lose to the sample sort.
+    pub resident: Tile,
+    pub(crate) max_resident_blocks: usize,
     /// The blocks of a radix pass.
     pub scatter: Tile,
     /// The largest blocks of the sorting network. Their capacity is a power of two.
@@ -126,6 +130,8 @@ impl Tuning {
             finish,
             row_finishes: [(256, if key_bytes == 4 { 4 } else { 3 }), (320, 3), (512, 2), (1024, 1)]
                 .map(|(threads, blocks)| Tile::new(threads, if key_bytes == 4 { 18 } else { 14 }, blocks)),
+            resident: Tile::new(512, 32, 2),
+            max_resident_blocks: if device.architecture >= 90 { 8 } else { 1 },
             rank_sort_up_to: (device.multiprocessors as usize * comparisons_per_multiprocessor(shape)).isqrt(),
             network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
             plan: Tile::new(512, 12, 2),
@@ -179,6 +185,7 @@ impl Tuning {
             fit(Phase::Scatter, self.scatter),
         ];
         self.row_finishes = self.row_finishes.map(|tile| fit(Phase::FinishRows, tile));
+        self.resident = fit(Phase::Resident, self.resident);
         // The network's threads always hold 32 items, so its blocks shrink by halving.
         while is_too_large(Phase::Network, self.network) {
             let Tile { threads, blocks, .. } = &mut self.network;
@@ -200,6 +207,7 @@ impl Tuning {
             max_buckets,
             counting_after: 0,
             merge_up_to: 0,
+            max_resident_blocks: 0,
             one_by_one_from: 400 * len,
             batch_len: 1000 * len,
             select: SelectTuning { has_wide_positions: tuning.position_bytes == 8, ..SelectTuning::CRAMPED },

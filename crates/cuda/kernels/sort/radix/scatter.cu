@@ -1,4 +1,6 @@
 // Groups one tile by digit in shared memory, then writes each digit's run to its place in the whole array.
+#include "cluster.cuh"
+#include "packs.cuh"
 #include "rank.cuh"
 #include "sort/radix/pass.cuh"
 
@@ -10,8 +12,41 @@ struct Shared {
   Value values[HAS_PAYLOAD ? CAPACITY : 1];
 };
 
-// Where this tile's items with the thread's digit go.
-INLINE Position destination_of_digit(const Pass &pass) {
+// Where a digit is a whole integer key, the counts tell the sorted keys. Each block then writes the stretch of them
+// that lies where its tile does, in whole sectors, and scatters only the values. It lives in shared memory.
+struct KeyFill {
+  static constexpr bool IS_POSSIBLE = KEY_BYTES == 1 && !KEY_IS_BOOL && !KEY_IS_FLOAT && HAS_PAYLOAD;
+  Position starts[RADIX];
+  u32 first_digit, last_digit;
+
+  // One thread calls this for each digit.
+  INLINE void note(Range run, Position first, u32 count) {
+    starts[threadIdx.x] = run.start;
+    if (first - run.start < run.len)
+      first_digit = threadIdx.x;
+    if (first + count - 1 - run.start < run.len)
+      last_digit = threadIdx.x;
+  }
+
+  INLINE void write(const Pass &pass, Position first, u32 count) const {
+    Key *sorted = pass.to.keys + first;
+    const u32 len = min(Position(pass.kept) - min(first, Position(pass.kept)), Position(count));
+    if (first_digit != last_digit) {
+      for (u32 at = threadIdx.x; at < len; at += THREADS)
+        sorted[at] = pass.order.key(last_at_most(starts, first_digit, last_digit, Position(first + at)));
+      return;
+    }
+    const Key key = pass.order.key(first_digit);
+    const u32 word = key * 0x01010101u;
+    const Packing packing(sorted, len);
+    for (u32 at = packing.begin + threadIdx.x * PACK_LEN; at < packing.end; at += THREADS * PACK_LEN)
+      *reinterpret_cast<uint4 *>(sorted + at) = {word, word, word, word};
+    packing.for_each_loose([&](u32 at) { sorted[at] = key; });
+  }
+};
+
+// Where this tile's items with the thread's digit go. It also tells `use` the range of all items with that digit.
+template <class Use> INLINE Position destination_of_digit(const Pass &pass, Use use) {
   __shared__ BlockScan<Position> scan;
   Position total = 0, before = 0;
   if (u32 digit = threadIdx.x; digit < pass.digits) {
@@ -19,21 +54,28 @@ INLINE Position destination_of_digit(const Pass &pass) {
     before = pass.before_chunk[blockIdx.x / pass.tiles_per_chunk * pass.digits + digit] +
              pass.before_in_chunk[u64(blockIdx.x) * pass.digits + digit];
   }
-  return scan.sum(total).before + before;
+  const Position start = scan.sum(total).before;
+  if (threadIdx.x < pass.digits)
+    use(Range{start, total});
+  return start + before;
 }
 
 // Neighbouring tiles write the two parts of a sector at the ends of their runs. If one comes much later, L2 has
 // already written the sector back and must fetch it again. Writing in step takes a quarter off the pass.
 INLINE void wait_for_neighbours() {
-  if constexpr (CLUSTER > 1)
-    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;");
+  Cluster::begin_finishing();
+  Cluster::end_finishing();
+}
+
+INLINE bool fills_keys(const Pass &pass) {
+  return KeyFill::IS_POSSIBLE && pass.order.is_whole_key && pass.len > pass.tile_len && pass.to.keys != nullptr;
 }
 
 INLINE void write(const Pass &pass, Position at, Key key, Value value) {
   // This also guards against another stream that has written the keys since they were counted.
   if (at >= Position(pass.kept))
     return;
-  if (!HAS_PAYLOAD || pass.to.keys != nullptr)
+  if (!HAS_PAYLOAD || (pass.to.keys != nullptr && !fills_keys(pass)))
     pass.to.keys[at] = key;
   if constexpr (HAS_PAYLOAD && WRITES_RESULT)
     pass.to.sorted_values()[at] = value;
@@ -53,16 +95,11 @@ INLINE void copy_run(const Pass &pass, const Key (&keys)[ITEMS], u64 first, u32 
       write(pass, destination + place(row), keys[row], values[row]);
 }
 
-#if CLUSTER > 1
-#define IN_CLUSTERS __cluster_dims__(CLUSTER, 1, 1)
-#else
-#define IN_CLUSTERS
-#endif
-
-extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) radix_scatter(const Pass pass) {
+TEAM_KERNEL radix_scatter(const Pass pass) {
   // Added to an item's rank in the grouped tile, this gives its position.
   __shared__ Position offsets[RADIX];
   __shared__ BlockScan<u32> scan;
+  __shared__ KeyFill fill;
   await_previous_kernel();
   Shared &shared = shared_memory<Shared>();
 
@@ -77,7 +114,10 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) radix_
   const u32 first_digit = pass.order.image(pass.from.keys[first]);
   // A lone tile's ranks are its positions, so nothing was counted for it.
   const bool is_alone = pass.len <= pass.tile_len;
-  Position destination = is_alone ? 0 : destination_of_digit(pass);
+  Position destination = is_alone ? 0 : destination_of_digit(pass, [&](Range run) {
+    if (fills_keys(pass))
+      fill.note(run, first, count);
+  });
   if (threadIdx.x < RADIX)
     offsets[threadIdx.x] = destination;
 
@@ -87,7 +127,10 @@ extern "C" __global__ void IN_CLUSTERS __launch_bounds__(THREADS, BLOCKS) radix_
     ranks[row] = pass.order.image(keys[row]);
     differing |= ranks[row] ^ first_digit;
   }
-  if (!__syncthreads_or(differing))
+  const bool is_one_run = !__syncthreads_or(differing);
+  if (fills_keys(pass))
+    fill.write(pass, first, count);
+  if (is_one_run)
     return copy_run(pass, keys, first, count, offsets[first_digit]);
   pad(ranks, count, [](int) { return PADDING_DIGIT; });
   StartPair starts = shared.ranker.rank_stably(ranks, count, scan);

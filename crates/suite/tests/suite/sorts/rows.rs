@@ -56,6 +56,10 @@ pub fn register(suite: &mut Suite) {
         if matches!(backend, Backend::Gpu(..)) {
             add("sanitize", &MAIN_TYPES[..if backend.is_variant() { 1 } else { 3 }], for_the_sanitizer);
         }
+        if matches!(backend, Backend::Gpu(..)) && !backend.is_variant() {
+            add("16_bits", &[MAIN_TYPES[5], (F16, PayloadType::None), (I16, Indices(IndexType::I32))], sixteen_bits);
+            add("sanitize", &[MAIN_TYPES[5]], for_the_sanitizer);
+        }
         if backend.is_variant() {
             add("patterns", &[ARGSORT], patterns);
             add("random_layouts", &[PAIRS], random_layouts);
@@ -137,6 +141,17 @@ fn thresholds(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let thresholds = backend.thresholds(types, rows::thresholds).into_iter().filter(|&len| len < 140_000);
     let cases = |len| [dense(types, 1, len, random), about(types, 20_000, len, random).scrambled(random)];
     thresholds.flat_map(|len| [len, len + 1]).flat_map(cases).collect()
+}
+
+/// A cluster holds such a row, with its last block full or nearly empty.
+fn sixteen_bits(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
+    let patterns = [Pattern::Corners, Pattern::RandomBits, Pattern::Logits, Pattern::Constant, Pattern::Below(256)];
+    let thresholds = backend.thresholds(types, rows::thresholds).into_iter().filter(|&len| len < 270_000);
+    let lengths = thresholds.flat_map(|len| [len, len + 1]).chain([30_522, 65_537, 128_256]);
+    let mut cases =
+        Vec::from_iter(lengths.map(|len| dense(types, patterns.len(), len, random).with_patterns(&patterns)));
+    cases.extend(in_every_place(&dense(types, 2, 30_001, random).with_patterns(&patterns), Layout::Dense, random));
+    cases
 }
 
 fn long(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
