@@ -1,5 +1,5 @@
-//! The random calls, and the selections of rows too long for those, reach every kernel, and one form of each compiles.
-//! That is few enough for the oldest NVRTC, which has no light optimiser.
+//! The random calls, and calls on rows too long for those, reach every kernel, and one form of each compiles. That is few
+//! enough for the oldest NVRTC, which has no light optimiser.
 
 use std::collections::HashSet;
 use std::fs;
@@ -12,7 +12,8 @@ use super::operations::OPERATIONS;
 use crate::harness::{Need, Outcome, Suite};
 use crate::kernels::{H100, compile};
 use crate::select::plans::spread_of_kernels;
-use crate::subject::Gpu;
+use crate::sorts::rows::dense;
+use crate::subject::{Gpu, Subject};
 
 pub fn register(suite: &mut Suite) {
     suite.test("compile/each_kernel", &[Need::Nvrtc], each_kernel);
@@ -38,6 +39,8 @@ fn each_kernel() -> Outcome {
         }
     }
     sources.extend(spread_of_kernels(&H100, (KeyType::F32, index))?);
+    let resident = dense((KeyType::I16, PayloadType::Indices(index)), 2, 30_000, random);
+    sources.extend(resident.prepare().kernels(Gpu { device: H100, variant: "default" })?);
     // A form stays if it is its kernel's first, or the first in which some macro is 0, is 1, or is more.
     let (mut kernels, mut macros) = (HashSet::new(), HashSet::new());
     sources.retain(|source| {
