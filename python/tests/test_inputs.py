@@ -253,10 +253,10 @@ def test_an_object_with_one_protocol(lib, wrap):
         lambda x: ordina.unique(x(slice(0))),
         lambda x: ordina.randperm(9, seed=1, like=x()),
     ]
-    for call in calls:
-        found, expected = call(lambda at=...: wrap(lib.put(x)[at])), call(lambda at=...: x[at])
-        gc.collect()
-        for one, other in zip(leaves(found), leaves(expected), strict=True):
+    results = [call(lambda at=...: wrap(lib.put(x)[at])) for call in calls]
+    gc.collect()
+    for call, found in zip(calls, results, strict=True):
+        for one, other in zip(leaves(found), leaves(call(lambda at=...: x[at])), strict=True):
             assert_same(fetched(one), other)
     assert_same(fetched(ordina.sort(ordina.sort(wrap(lib.put(x))), 0)), np.sort(np.sort(x), 0))
     # A producer that is too old to say whether it is read-only is taken as writable, as PyTorch takes it.
