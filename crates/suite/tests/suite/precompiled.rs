@@ -105,8 +105,10 @@ fn draw(operation: &Operation, recipe: &Recipe, random: &mut Rng) -> Box<dyn Sub
 /// These calls have layouts and options that the command's own were not derived from.
 fn covers_any_call(operation: &Operation) -> Outcome {
     let (random, mut faults) = (&mut generator(operation.name), Vec::new());
+    // The limit counts the items of all a table's columns.
+    let max_items = if matches!(operation.name, "lexsort" | "unique_slices") { 1 << 19 } else { 1 << 16 };
     for recipe in [0, 2].map(|rank| Recipe { older: None, ..recipe(rank) }) {
-        let listed = forms(request(&options_for(operation, &recipe, 90, 1 << 19))?.kernels(&H100));
+        let listed = forms(request(&options_for(operation, &recipe, 90, max_items))?.kernels(&H100));
         for _ in 0..60 {
             let call = draw(operation, &recipe, random);
             let kernels = forms(call.prepare().kernels(Gpu::default_on(H100)).unwrap_or_default());
