@@ -105,7 +105,7 @@ fn draw(operation: &Operation, recipe: &Recipe, random: &mut Rng) -> Box<dyn Sub
 /// These calls have layouts and options that the command's own were not derived from.
 fn covers_any_call(operation: &Operation) -> Outcome {
     let (random, mut faults) = (&mut generator(operation.name), Vec::new());
-    // The limit counts the items of all a table's columns.
+    // `--max-items` counts every key of a lexsort and every item of a slice, so those need more room.
     let max_items = if matches!(operation.name, "lexsort" | "unique_slices") { 1 << 19 } else { 1 << 16 };
     for recipe in [0, 2].map(|rank| Recipe { older: None, ..recipe(rank) }) {
         let listed = forms(request(&options_for(operation, &recipe, 90, max_items))?.kernels(&H100));
