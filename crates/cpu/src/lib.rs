@@ -30,7 +30,7 @@ pub mod unique;
 use ordina_core::SortShape;
 
 pub use self::backend::Cpu;
-pub use self::base::{Crew, InstructionSet, forgo_global_pool};
+pub use self::base::{Crew, InstructionSet, ask_for_huge_pages, forgo_global_pool};
 
 /// Every length at which the algorithm switches for jobs like `shape`, in ascending order.
 pub fn thresholds(shape: &SortShape) -> Vec<usize> {

@@ -68,8 +68,9 @@ struct Order {
     return KEY_IS_FLOAT && is_descending() ? Key(SIGN_BIT | KEY_INFINITY) : key(~Image(0));
   }
 
-  // For whole floats.
+  // For whole keys.
   INLINE bool is_descending() const { return flip & 1; }
+  // For whole floats.
   INLINE bool spans_zero(Image least, Image greatest) const {
     return is_whole_key && least <= SIGN_BIT && greatest >= SIGN_BIT - 1;
   }

@@ -16,3 +16,4 @@ pub mod threads;
 pub use executor::{Executor, Groups, Streams};
 pub use layout::{Layout, Place};
 pub use operation::Operation;
+pub use ordina_cpu::ask_for_huge_pages;

@@ -2,6 +2,7 @@
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use ordina_core::{IndexType, KeyType, Span, Strided};
+use ordina_dispatch::ask_for_huge_pages;
 use ordina_dispatch::layout::{Layout, Place};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
@@ -189,7 +190,14 @@ impl<'py> Array<'py> {
                 library::inputs(prototype.py())?.call_method1("empty_like", arguments)?
             }
         };
-        Self::new(name, Use::NewOutput, self.library.clone(), object)
+        let output = Self::new(name, Use::NewOutput, self.library.clone(), object)?;
+        // NumPy does this itself. It takes a fifth off a sort of 2^24 keys on 16 threads.
+        if let (Library::Other { .. }, Layout { place: Place::Cpu, address, item_bytes, .. }) =
+            (&output.library, &output.layout)
+        {
+            ask_for_huge_pages(*address, output.layout.len() * item_bytes);
+        }
+        Ok(output)
     }
 
     pub fn strided(&self) -> Strided<'_> {

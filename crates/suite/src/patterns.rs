@@ -41,10 +41,13 @@ pub enum Pattern {
     /// A language model's scores: coarse enough to tie, with long runs masked to -inf and a rare corner. Which share is
     /// masked depends on the seed.
     Logits,
+    /// Integers near each other, with one in 3,000 further off on either side. Where they lie and how far they spread,
+    /// up to 33 bits, depends on the seed.
+    Strays,
 }
 
 impl Pattern {
-    /// One of each kind, but for [`Self::Logits`], which is meant for rows.
+    /// One of each kind, but for [`Self::Logits`], which is meant for rows, and [`Self::Strays`].
     pub const ALL: [Self; 18] = [
         Self::Uniform,
         Self::RandomBits,
@@ -105,6 +108,11 @@ impl Pattern {
             Self::Edges => random & 0x000f_ffff_000f_ffff,
             Self::Corners if random & 1 == 0 => corner(key, random >> 1),
             Self::Corners => Self::Normal.draw(key, !seed, index, len),
+            Self::Strays => {
+                let (width, origin) = (mix(seed) % 33, (mix(!seed) as i64 >> (seed % 64)) as u64);
+                let shift = if random.is_multiple_of(3_000) { mix(random) % 64 } else { 63 - width };
+                origin.wrapping_add((random as i64 >> shift) as u64)
+            }
             Self::Logits if random.is_multiple_of(997) => corner(key, mix(random)),
             Self::Logits if mix(!seed ^ (index / (len / 23 + 1)) as u64) % 8 <= seed % 8 => {
                 from_number(key, f64::NEG_INFINITY)

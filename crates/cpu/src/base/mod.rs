@@ -45,6 +45,7 @@ pub(crate) use self::matches::{
 pub(crate) use self::moves::{copy, copy_heads, copy_rows, reverse, reverse_rows};
 pub use self::pool::forgo_global_pool;
 pub(crate) use self::pool::{join, pool_size};
+pub use self::scratch::ask_for_huge_pages;
 pub(crate) use self::scratch::{Buffer, CACHE_LINE, Region, Regions, Scratch};
 pub(crate) use self::subnormals::with_subnormals;
 pub(crate) use self::team::{BufferSizes, Guess, MAX_BINS, Team, WorkerLayout};

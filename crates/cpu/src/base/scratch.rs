@@ -14,6 +14,19 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Blocks from this size up ask for huge pages. Below it, clearing a whole page would cost more than the faults saved.
 const HUGE_BLOCK: usize = 2 * HUGE_PAGE;
 
+/// Asks Linux to back a large allocation that is about to be filled with huge pages, wherever a whole one fits.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
+    if bytes >= HUGE_BLOCK {
+        #[cfg(target_os = "linux")]
+        // SAFETY: this advice changes no contents at any address, and a refusal does not matter.
+        unsafe {
+            let skipped = start.align_offset(HUGE_PAGE);
+            libc::madvise(start.wrapping_add(skipped).cast(), bytes - skipped, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
 /// Hands out regions of a block that is yet to be allocated.
 #[derive(Default)]
 pub(crate) struct Regions {
@@ -79,10 +92,8 @@ impl Scratch {
             return Err(error::out_of_memory(layout.size()));
         }
         let start = allocation.map_addr(|address| address.next_multiple_of(alignment));
-        #[cfg(target_os = "linux")]
         if are_huge {
-            // SAFETY: the range is within the allocation. This is only advice, so a refusal does not matter.
-            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
+            ask_for_huge_pages(start, bytes);
         }
         Ok(Self { allocation, layout, memory: Column::new(start, 1, bytes) })
     }

@@ -25,6 +25,10 @@ use crate::base::{
 /// The longest block. On Ice Lake, u32 change places in 0.5 ns each in such blocks, and 1.0 in a quarter of the size.
 pub(crate) const MAX_BLOCK_BYTES: usize = 2048;
 
+/// More workers are held up by memory, which counting first reads but does not write. On 16 Xeon cores, that takes 6% off
+/// a sort of 2^24 keys into another array.
+const MAX_WORKERS_APART: usize = 8;
+
 /// A slot's entry is its block's rank times [`MAX_BINS`] plus its bin, or one of these.
 const EMPTY: u32 = u32::MAX;
 const BEING_READ: u32 = u32::MAX - 1;
@@ -60,9 +64,13 @@ impl<C: Codec> Engine<C> {
         if size_of::<C::Bits>() <= size_of::<u16>() || from.has_payload() || len <= self.tuning.cached {
             return None;
         }
+        let is_in_place = from.keys == after.keys;
+        if !is_in_place && team.size() > MAX_WORKERS_APART {
+            return None;
+        }
         let (team, share) = (team.with_chunks(1), len.div_ceil(team.size()));
         let block = self.tuning.block_len(share, digit.bins, size_of::<C::Bits>())?;
-        let (home, spare) = if from.keys == after.keys { (from, next) } else { (next, after) };
+        let (home, spare) = if is_in_place { (from, next) } else { (next, after) };
         let slots_per_stripe = share.div_ceil(block);
         let blocks = Blocks { team, home: home.keys, buffers: spare.keys, bins: digit.bins, block, slots_per_stripe };
         // SAFETY: nothing is using the team, and only the length is read.

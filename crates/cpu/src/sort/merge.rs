@@ -6,16 +6,23 @@ use std::ops::Range;
 
 use super::engine::Engine;
 use super::sorter::{Piece, Sorter};
-use crate::base::{Bits, Codec, Column, Items, Team, copy, map_into, vectorized};
+use crate::base::{Bits, Codec, Column, Items, Team, copy, vectorized};
 
 /// The merge writes this many items at a time, through buffers on the stack.
 const STRETCH: usize = 1024;
 
 /// Each step of a merge waits for the one before, so this many parts of a stretch are merged in turns.
-const STREAMS: usize = 4;
+const STREAMS: usize = 8;
 
 /// The most parts that threads share.
 const MAX_TASKS: usize = 64;
+
+/// The images of a stretch: the first run's from the start, and the second's backwards from the end. One cursor then
+/// finds the next of both.
+type Images<B> = [B; TOP + 1];
+const TOP: usize = 2 * STRETCH;
+
+type Taken = [u16; STRETCH + 1];
 
 /// Sorted items.
 #[derive(Clone, Copy)]
@@ -91,7 +98,7 @@ impl<C: Codec> Engine<C> {
         }
         team.run(tasks, |_, task| {
             let (mut start, mut rest) = parts[task];
-            let mut images = [C::Bits::ZERO; 2 * STRETCH + 1];
+            let mut images = [C::Bits::ZERO; TOP + 1];
             while let count @ 1.. = STRETCH.min(rest[0].len + rest[1].len) {
                 // SAFETY: the task's runs have `count` more items, and it has their places in `to` to itself.
                 if !unsafe { self.merge_stretch(self.take(&mut rest, count), to.skip(start), &mut images) } {
@@ -109,7 +116,8 @@ impl<C: Codec> Engine<C> {
     unsafe fn take(self, runs: &mut [Run; 2], count: usize) -> [Run; 2] {
         // SAFETY: each run has its keys, which are only read.
         let keys = runs.map(|run| unsafe { run.items.keys.slice::<C::Bits>(run.len) });
-        let first = co_rank(keys, count, |key| self.codec.image(key));
+        let first =
+            co_rank(keys.map(<[_]>::len), count, |a, b| self.codec.image(keys[0][a]) <= self.codec.image(keys[1][b]));
         let taken = [runs[0].part(0..first), runs[1].part(0..count - first)];
         *runs = [0, 1].map(|side| runs[side].part(taken[side].len..runs[side].len));
         taken
@@ -119,12 +127,7 @@ impl<C: Codec> Engine<C> {
     ///
     /// # Safety
     /// As for [`Self::merge`], and the runs fit a stretch.
-    unsafe fn merge_stretch(
-        self,
-        [first, second]: [Run; 2],
-        to: Items,
-        images: &mut [C::Bits; 2 * STRETCH + 1],
-    ) -> bool {
+    unsafe fn merge_stretch(self, [first, second]: [Run; 2], to: Items, images: &mut Images<C::Bits>) -> bool {
         let (codec, len) = (self.codec, first.len + second.len);
         // SAFETY: both runs have their items, and `to` has room for them. Each position is below `len`, which is within
         // the stage, where every item has been copied.
@@ -133,13 +136,18 @@ impl<C: Codec> Engine<C> {
                 if second.len == 0 { first } else { second }.items.copy(to, len);
                 return true;
             }
-            let both = Column::new(images.as_mut_ptr().cast(), size_of::<C::Bits>(), len);
-            for (run, to) in [(first, both), (second, both.skip(first.len))] {
-                let (keys, room) = (run.items.keys.slice(run.len), to.room(run.len));
-                vectorized!(self.isa, _ = map_into(keys, room, |key, _| codec.image(key)));
+            let keys = [first, second].map(|run| run.items.keys.slice::<C::Bits>(run.len));
+            let (front, back) = images.split_at_mut(STRETCH);
+            vectorized!(self.isa, {
+                front.iter_mut().zip(keys[0]).for_each(|(image, &key)| *image = codec.image(key));
+                back.iter_mut().rev().zip(keys[1]).for_each(|(image, &key)| *image = codec.image(key));
+            });
+            let mut taken = [0; STRETCH + 1];
+            if !interleave(images, [first.len, second.len], &mut taken) {
+                return false;
             }
-            let mut positions = [MaybeUninit::uninit(); STRETCH];
-            let Some(positions) = interleave(images, [first.len, second.len], &mut positions) else { return false };
+            let taken = &taken;
+            let positions = &vectorized!(self.isa, positions(taken, first.len as u16))[..len];
             let mut stage = [MaybeUninit::<u128>::uninit(); STRETCH];
             let columns = |items: Items| [items.keys, items.payload];
             for (column, to) in columns(to).into_iter().enumerate().filter(|(_, to)| to.has_memory() && to.width() > 0)
@@ -154,57 +162,55 @@ impl<C: Codec> Engine<C> {
     }
 }
 
-/// How many of the `count` items that come first in a merge are from the first run.
+/// How many of the `count` items that come first in a merge of runs of these lengths are from the first. `precedes`
+/// takes a position in each.
 #[inline]
-fn co_rank<B: Bits>([first, second]: [&[B]; 2], count: usize, image: impl Fn(B) -> B) -> usize {
-    let (mut low, mut high) = (count.saturating_sub(second.len()), count.min(first.len()));
+fn co_rank([first, second]: [usize; 2], count: usize, precedes: impl Fn(usize, usize) -> bool) -> usize {
+    let (mut low, mut high) = (count.saturating_sub(second), count.min(first));
     while low < high {
         let middle = low.midpoint(high);
-        let is_taken = image(first[middle]) <= image(second[count - 1 - middle]);
-        (low, high) = std::hint::select_unpredictable(is_taken, (middle + 1, high), (low, middle));
+        (low, high) =
+            std::hint::select_unpredictable(precedes(middle, count - 1 - middle), (middle + 1, high), (low, middle));
     }
     low
 }
 
-/// The positions, in merged order, of two runs of these lengths that follow each other in `images`. Neither is empty,
-/// and they fit a stretch. If they are not sorted, it fails or gives some permutation.
+/// For each place in the merge of two runs of these lengths, how many items before it are from the first. Neither is
+/// empty, and they fit a stretch. If they are not sorted, it fails or describes some permutation.
 #[inline(never)]
-fn interleave<'a, B: Bits>(
-    images: &mut [B; 2 * STRETCH + 1],
-    [first, second]: [usize; 2],
-    positions: &'a mut [MaybeUninit<u16>; STRETCH],
-) -> Option<&'a [u16]> {
-    let len = first + second;
-    assert!(len <= STRETCH);
+fn interleave<B: Bits>(images: &mut Images<B>, [first, second]: [usize; 2], taken: &mut Taken) -> bool {
+    const STEPS: usize = STRETCH / STREAMS;
+    assert!(first + second <= STRETCH);
     // Without the items that follow all of the first run, that one is the last to end. The second never wins once it
     // has ended. So no step needs to test for either end.
-    let merged = first + images[first..len].partition_point(|&image| image < images[first - 1]);
-    images[merged] = B::MAX;
-    let steps = merged / STREAMS;
+    let following = images[TOP + 1 - second..].partition_point(|&image| image >= images[first - 1]);
+    let merged = first + second - following;
+    images[TOP - (merged - first)] = B::MAX;
     let starts: [_; STREAMS] = std::array::from_fn(|stream| {
-        let taken = co_rank([&images[..first], &images[first..merged]], stream * steps, |image| image);
-        [taken, first + stream * steps - taken]
+        co_rank([first, merged - first], merged.min(stream * STEPS), |a, b| images[a] <= images[TOP - b])
     });
-    let (mut cursors, mut rows) = (starts, [[MaybeUninit::uninit(); STRETCH / STREAMS]; STREAMS]);
-    // SAFETY: each cursor starts at `merged` or before, and moves at most that many times, which `images` has room for.
-    let step = |[a, b]: &mut [usize; 2]| unsafe {
-        let is_second = images.get_unchecked(*b) < images.get_unchecked(*a);
-        let position = std::hint::select_unpredictable(is_second, *b, *a);
-        (*a, *b) = (*a + usize::from(!is_second), *b + usize::from(is_second));
-        MaybeUninit::new(position as u16)
-    };
-    // Rows of a fixed length leave the registers to the cursors.
-    for place in 0..steps {
-        rows.iter_mut().zip(&mut cursors).for_each(|(row, cursors)| row[place] = step(cursors));
+    let mut cursors = starts;
+    for step in 0..STEPS {
+        for (stream, cursor) in cursors.iter_mut().enumerate() {
+            let place = stream * STEPS + step;
+            // SAFETY: a cursor is at most its place, which is below `STRETCH`.
+            *cursor +=
+                usize::from(unsafe { images.get_unchecked(*cursor) <= images.get_unchecked(TOP - place + *cursor) });
+            taken[place + 1] = *cursor as u16;
+        }
     }
-    rows.iter()
-        .enumerate()
-        .for_each(|(stream, row)| positions[stream * steps..][..steps].copy_from_slice(&row[..steps]));
-    positions[STREAMS * steps..merged].fill_with(|| step(&mut cursors[STREAMS - 1]));
-    (merged..len).for_each(|place| _ = positions[place].write(place as u16));
-    let meet = cursors[..STREAMS - 1] == starts[1..] && cursors[STREAMS - 1] == [first, merged];
-    // SAFETY: each of the `len` places has been written.
-    meet.then(|| unsafe { std::slice::from_raw_parts(positions.as_ptr().cast(), len) })
+    let meet = (1..merged.div_ceil(STEPS)).all(|stream| cursors[stream - 1] == starts[stream]);
+    let ends = usize::from(taken[merged]) == first;
+    taken[merged..].fill(first as u16);
+    meet && ends
+}
+
+/// Where the item for each place is, if the second run follows the `first` items.
+#[inline(always)]
+fn positions(taken: &Taken, first: u16) -> [u16; STRETCH] {
+    std::array::from_fn(|place| {
+        if taken[place + 1] > taken[place] { taken[place] } else { first + place as u16 - taken[place] }
+    })
 }
 
 /// # Safety

@@ -31,7 +31,7 @@ mirrored! {
         offsets: u64,
         ends: u64,
         offset_stride: i64,
-        segments: u64,
+        pub segments: u64,
         /// It is 0 for segments.
         pub row_len: u64,
         pub len: u64,

@@ -83,7 +83,7 @@ impl Plan {
             runs,
             to: call.result,
             images: self.images,
-            max_run_len: network::Variant::for_runs(&shape, call.tuning).slots() as u32,
+            max_run_len: network::Variant::for_runs(&shape, &lines, call.tuning).slots() as u32,
             max_counted_len: max_counted_len as u32,
             team_bits: (resident_threads / items).max(1).ilog2().min(MAX_TEAM_BITS),
             dropped: call.dropped as u32,

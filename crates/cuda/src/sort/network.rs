@@ -17,6 +17,9 @@ static NETWORK: Entry<Batch> = entry!("sort/network/sort.cu", "network_sort");
 const WARP_SLOTS: usize = 1024;
 /// Four warps each have a scheduler, so they take little longer than one.
 const RUN_SLOTS: usize = 4 * WARP_SLOTS;
+/// Where the average segment fits a warp, runs of that length gain 1.15×. Past this many items, one long segment among
+/// them would leave too many runs to merge.
+const MAX_IN_SHORT_RUNS: u64 = 1 << 16;
 /// Up to this length a warp has eight rows, so reading across them wastes no part of a sector.
 const MAX_ACROSS_LEN: usize = 128;
 /// Up to this many items, launches to repack them would cost more than reading and writing them badly.
@@ -107,8 +110,13 @@ impl Variant {
         Self { slots: tuning.max_network_len().max(WARP_SLOTS), is_listed: true, ..Self::for_rows(shape) }
     }
 
-    pub fn for_runs(shape: &SortShape, tuning: &Tuning) -> Self {
-        Self { slots: tuning.network.capacity().min(RUN_SLOTS), makes_runs: true, ..Self::for_rows(shape) }
+    pub fn for_runs(shape: &SortShape, lines: &Lines, tuning: &Tuning) -> Self {
+        let are_short = lines.len <= lines.segments.saturating_mul(WARP_SLOTS as u64).min(MAX_IN_SHORT_RUNS);
+        Self {
+            slots: if are_short { WARP_SLOTS } else { tuning.network.capacity().min(RUN_SLOTS) },
+            makes_runs: true,
+            ..Self::for_rows(shape)
+        }
     }
 
     pub fn slots(self) -> usize {
@@ -174,5 +182,5 @@ pub unsafe fn enqueue_listed(call: &Call<'_>, tables: Tables, blocks: usize) -> 
 pub unsafe fn enqueue_runs(call: &Call<'_>, lines: Lines, runs: Columns, images: u64, blocks: usize) -> Result<()> {
     let batch = Batch { lines, images: Matrix::at(images), ..Batch::of_ranges(call, runs) };
     // SAFETY: the kernel touches only those arrays and the offsets.
-    unsafe { call.launch(&Variant::for_runs(&call.shape, call.tuning).kernel(call), blocks, &batch) }
+    unsafe { call.launch(&Variant::for_runs(&call.shape, &lines, call.tuning).kernel(call), blocks, &batch) }
 }

@@ -90,12 +90,16 @@ INLINE u32 rank_by_searching(const Image *images, const Runs &runs, u32 own, Tea
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) merge_runs(const Merge merge) {
-  await_previous_kernel();
+  // The network lets this kernel start only once the offsets are ready, so the search among those overlaps it.
+  const bool follows_network = merge.lines.len > merge.max_counted_len;
+  if (!follows_network)
+    await_previous_kernel();
   const u32 thread = blockIdx.x * THREADS + threadIdx.x, item = thread >> merge.team_bits;
   const Team team = {1u << merge.team_bits, thread - (item << merge.team_bits)};
   const Position at = min(item, u32(merge.lines.len) - 1);
   bool is_inside;
   const Range line = merge.lines.around(at, is_inside);
+  await_previous_kernel();
   const bool is_counted = line.len <= merge.max_counted_len;
   const Key key = merge.to.keys == nullptr ? 0 : (is_counted ? merge.unsorted : merge.runs).keys[at];
   SortedValue value;

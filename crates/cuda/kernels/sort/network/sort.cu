@@ -1,33 +1,9 @@
 // Sorts rows or segments that fit a block, in one trip through memory.
 //
 // Each key becomes a 32-bit tag: a prefix that keeps the keys' order, then its column. Tags are all distinct, so
-// sorting them with a network is stable, and takes the same time on any keys. Where prefixes had no room for all of a
-// key's bits, swaps settle the few that tie. If too many do, the network sorts again within each tie, on the
-// bits that the prefixes left out.
-#include "sort/network/bitonic.cuh"
-#include "sort/network/groups.cuh"
+// sorting them with a network is stable, and takes the same time on any keys.
 #include "sort/network/prefix.cuh"
-#include "sort/network/tile.cuh"
-#include "ties.cuh"
-
-// The tag of a slot past the end of its row.
-constexpr u32 PADDING = ~0u;
-
-struct Shared {
-  Grid<u32> tags;
-  union {
-    Grid<Key> keys;
-#if VALUE_BYTES != 0
-    Grid<Value> values;
-#endif
-  };
-};
-
-enum class Tags {
-  IMAGES,  // Keys alone, whose ties have the same bits, need no column.
-  EXACT,   // Only equal keys share a prefix.
-  INEXACT, // Different keys may share a prefix.
-};
+#include "sort/network/ranking.cuh"
 
 // Copies the tile's items to their slots. Ends with a barrier.
 template <class T> INLINE void load(Grid<T> &grid, const Matrix &matrix, const Tile &tile) {
@@ -96,135 +72,6 @@ INLINE Tags tag_keys(Words &tags, const Keys &keys, const Tile &tile, const Orde
   return kind;
 }
 
-// A tile's keys, and the tags that say where each rank's is.
-struct Ranking {
-  Shared &shared;
-  const Tile &tile;
-  const Order &order;
-
-  INLINE Image image(u32 slot, u32 tag) const { return order.image(shared.keys[tile.slot_in_row_of(slot, tag)]); }
-  INLINE Image image_at(u32 slot) const { return image(slot, shared.tags[slot]); }
-
-  // A bit for each of the thread's tags that has the same prefix as the next item of its row. Ends with a barrier.
-  INLINE u32 find_ties(const Words &tags, u32 items) const {
-    const u32 following = threadIdx.x + 1 < THREADS ? shared.tags[own_slot(ITEMS)] : PADDING, mask = tile.column_mask();
-    u32 ties = 0;
-    UNROLL
-    for (int i = 0; i < ITEMS; i++)
-      if (((tags[i] ^ (i + 1 < ITEMS ? tags[(i + 1) % ITEMS] : following)) & ~mask) == 0)
-        ties |= 1u << i;
-    u32 row_ends = (own_slot(ITEMS) & mask) == 0 ? 1u << (ITEMS - 1) : 0;
-    NO_UNROLL
-    for (u32 span = mask + 1; span < ITEMS; span *= 2)
-      row_ends |= row_ends >> span;
-    __syncthreads();
-    return ties & items & ~row_ends;
-  }
-
-  INLINE bool swap_if_greater(u32 slot) const {
-    const u32 left = shared.tags[slot], right = shared.tags[slot + 1];
-    const bool is_greater = image(slot, left) > image(slot, right);
-    if (is_greater) {
-      shared.tags[slot] = right;
-      shared.tags[slot + 1] = left;
-    }
-    return is_greater;
-  }
-
-  // The furthest that any key lies from the first of its group. Includes a barrier.
-  INLINE Image spread(const Groups &groups) const {
-    __shared__ Reduction<Greatest, Image> reduction;
-    Image furthest = 0, first = 0;
-    for (u32 followers = groups.followers(), last_start = ~0u; followers != 0; followers &= followers - 1) {
-      const u32 i = lowest_bit(followers), start = groups.of(i).start;
-      if (start != last_start)
-        first = image_at(last_start = start);
-      const Image own = image_at(own_slot(i));
-      furthest = max(furthest, max(own, first) - min(own, first));
-    }
-    reduction.add(furthest);
-    __syncthreads();
-    return reduction.result();
-  }
-
-  // Starts a round within the groups: puts the thread's tags `aside`, for ones made of the group's start, more bits
-  // of the key, and its place in the group. A long group has room for its places, since it skips that many starts.
-  // Returns whether all the bits fit. Includes a barrier.
-  INLINE bool tag_within_groups(Words &aside, const Groups &groups, u32 items) const {
-    const Image reach = spread(groups);
-    const u32 room = 32 - tile.span_bits;
-    // A key's distance from `first - reach` takes a bit more than `reach`, rounding another, and places a third.
-    const u32 shift = max(bit_length(reach) + 3 - int(room), 0);
-    UNROLL_BY(4)
-    for (int i = 0; i < ITEMS; i++) {
-      const u32 slot = own_slot(i);
-      const Group group = groups.of(i);
-      u32 tag = group.start << room;
-      if (group.place_bits > 0) {
-        const u32 distance =
-            (image_at(slot) >> shift) - (image_at(group.start) >> shift) + (reach >> shift) + (shift > 0);
-        tag += (distance << group.place_bits) + (slot - group.start);
-      }
-      aside[i] = items >> i & 1 ? tag : PADDING;
-    }
-    __syncthreads();
-    exchange(aside);
-    return shift == 0;
-  }
-
-  INLINE void exchange(Words &aside) const {
-    UNROLL_BY(4)
-    for (int i = 0; i < ITEMS; i++) {
-      const u32 tag = shared.tags[own_slot(i)];
-      shared.tags[own_slot(i)] = aside[i];
-      aside[i] = tag;
-    }
-  }
-
-  // Ends the round: each sorted tag makes way for the one that was put aside at its place. Returns the ties that are
-  // left. Ends with a barrier.
-  INLINE u32 restore_tags(Words &aside, const Groups &groups) const {
-    const u32 following = threadIdx.x + 1 < THREADS ? shared.tags[own_slot(ITEMS)] : PADDING;
-    __syncthreads();
-    exchange(aside);
-    __syncthreads();
-    u32 ties = groups.ties;
-    UNROLL_BY(4)
-    for (int i = 0; i < ITEMS; i++) {
-      const Group group = groups.of(i);
-      if ((aside[i] ^ (i + 1 < ITEMS ? aside[i + 1] : following)) >> group.place_bits != 0)
-        ties &= ~(1u << i);
-      aside[i] = shared.tags[group.start + aside[i] % (1u << group.place_bits)];
-    }
-    __syncthreads();
-    exchange(aside);
-    __syncthreads();
-    return ties;
-  }
-
-  // Leaves each row's tags in the order of their keys. Ends with a barrier.
-  INLINE void sort(Words &tags, u32 items, Tags kind) const {
-    // The network is long, so the first attempt and the later rounds share one copy of it.
-    Words aside;
-    Groups groups;
-    bool is_exact = KEY_BYTES <= 2 || kind != Tags::INEXACT;
-    NO_UNROLL
-    for (bool is_first = true;; is_first = false) {
-      sort_spans(tags, shared.tags, tile.span_bits, WARPS > 1 && __all_sync(ALL_LANES, items == 0));
-      shared.tags.store_own(tags);
-      __syncthreads();
-      if (KEY_BYTES <= 2 || (is_first && is_exact))
-        return;
-      const u32 ties = is_first ? find_ties(tags, items) : restore_tags(aside, groups);
-      if (is_exact || settle_ties(ties, [&](int i) { return swap_if_greater(own_slot(i)); }))
-        return;
-      groups = Groups::from(ties, shared.tags);
-      is_exact = tag_within_groups(aside, groups, items);
-      shared.tags.load_own(tags);
-    }
-  }
-};
-
 // Writes `item_of(i)` for each of a strip's slots that is an item.
 template <class T, class ItemOf> INLINE void store(const Strip &strip, const Matrix &matrix, ItemOf item_of) {
   T items[STRIP_LEN];
@@ -278,6 +125,8 @@ INLINE void store_results(Shared &shared, const Batch &batch, const Tile &tile, 
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) network_sort(const Batch batch) {
   await_previous_kernel();
+  if (MAKES_RUNS)
+    allow_next_kernel();
   Shared &shared = shared_memory<Shared>();
   const Order order = IS_WHOLE_KEY ? batch.order.whole() : batch.order;
   const Tile tile(batch);

@@ -1,8 +1,8 @@
 // Groups one tile by digit in shared memory, then writes each digit's run to its place in the whole array.
 #include "cluster.cuh"
 #include "packs.cuh"
-#include "rank.cuh"
 #include "sort/radix/pass.cuh"
+#include "sort/stability.cuh"
 
 struct Shared {
   union {
@@ -133,7 +133,14 @@ TEAM_KERNEL radix_scatter(const Pass pass) {
   if (is_one_run)
     return copy_run(pass, keys, first, count, offsets[first_digit]);
   pad(ranks, count, [](int) { return PADDING_DIGIT; });
-  StartPair starts = shared.ranker.rank_stably(ranks, count, scan);
+  StartPair starts;
+  if (KEY_BYTES > 1 || needs_stable_ranks(keys, ranks[0], count, pass.order)) {
+    starts = shared.ranker.rank_stably(ranks, count, scan);
+  } else {
+    // The padding mixes with the keys that have its digit, so it must have their bits.
+    pad(keys, count, [&](int) { return pass.order.last_key(); });
+    starts = shared.ranker.rank_loosely(ranks, count, scan);
+  }
   if (threadIdx.x < RADIX / 2 && !is_alone) {
     offsets[2 * threadIdx.x] -= starts & 0xffff;
     offsets[2 * threadIdx.x + 1] -= starts >> 16;

@@ -73,19 +73,28 @@ INLINE void load(Image (&images)[ITEMS], Shared &shared, const Step &step, const
     gather.find(positions, shared.origins, work.count);
   Key keys[ITEMS];
   Value values[ITEMS];
-  UNROLL
-  for (int row = 0; row < ITEMS; row++) {
-    keys[row] = step.from.keys[positions[row]];
-    if constexpr (HOLDS_VALUES && !COPIES_VALUES)
-      values[row] = step.from.values[positions[row]];
-  }
-  if constexpr (COPIES_VALUES) {
+  const bool is_narrow = NARROWS_KEYS && work.width == Width::LOW;
+  const Key base = is_narrow ? step.parent.segments[work.segment].base : 0;
+  if (is_narrow) {
     UNROLL
     for (int row = 0; row < ITEMS; row++)
-      copy_async(shared.values + place(0) + row * 32, step.from.values + positions[row]);
+      keys[row] = step.words_from(work.source).low(positions[row]);
+  } else {
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
+      keys[row] = step.from.keys[positions[row]];
   }
   UNROLL
   for (int row = 0; row < ITEMS; row++) {
+    if constexpr (COPIES_VALUES)
+      copy_async(shared.values + place(0) + row * 32, step.from.values + positions[row]);
+    else if constexpr (HOLDS_VALUES)
+      values[row] = step.from.values[positions[row]];
+  }
+  UNROLL
+  for (int row = 0; row < ITEMS; row++) {
+    if (is_narrow)
+      keys[row] = widened(keys[row], base);
     shared.keys[place(row)] = keys[row];
     if constexpr (HOLDS_VALUES && !COPIES_VALUES)
       shared.values[place(row)] = values[row];

@@ -97,6 +97,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_group(
     work.first_bucket = first;
     work.end_bucket = ends[first];
     work.finish = finishes[first];
+    work.segment = blockIdx.x;
+    work.width = segment.width;
     step.groups[first_piece + piece] = work;
   }
 }

@@ -5,18 +5,23 @@
 // into one place: each tile is grouped by bucket and written back whole, so a bucket is one short run in each tile of
 // its segment. The next reader gathers those runs. That takes no count beforehand, and no block waits for another.
 #pragma once
-#include "columns.cuh"
 #include "sort/sample_sort/split.cuh"
+#include "sort/sample_sort/width.cuh"
 
 // A range of the output, and how its keys are split into buckets.
 struct Segment {
   Position start, len;
   Ruler ruler;
+  Key base;                     // Of keys that are not WHOLE.
   u32 first_tile, first_bucket; // In the level's tables.
   u32 first_child_tile;         // In the next level's.
   u16 buckets;
   Split split;
-  u8 is_constant; // All its keys tie.
+  u8 is_constant : 1; // All its keys tie.
+  Width width : 7;    // In the tiles that this level writes.
+
+  INLINE bool is_end(u32 bucket) const { return bucket == 0 || bucket + 1 == buckets; }
+  INLINE Width width_of(u32 bucket) const { return width == Width::SPLIT && !is_end(bucket) ? Width::LOW : width; }
 };
 static_assert(sizeof(Segment) <= 64);
 
@@ -28,10 +33,11 @@ struct alignas(16) Work {
   Position source; // Where the first of those tiles starts.
   Position skip;   // Items in the runs that belong to earlier work.
   u32 first_tile, tiles;
-  u32 segment;
+  u32 segment; // For the finish, that of the last level.
   u16 first_bucket, end_bucket;
   u16 count;
   Finish finish;
+  Width width; // Of the keys in the runs.
 };
 static_assert(sizeof(Work) == (sizeof(Position) == 4 ? 32 : 48));
 
@@ -47,8 +53,9 @@ struct Level {
   Image *all_splitters;
   Work *work;
   u16 *all_starts;
-  u64 share_len;      // The length to aim for, of `buckets_per_share` buckets together.
-  u64 sample_stretch; // One item in this many is sampled, if a block can hold them.
+  u64 share_len;       // The length to aim for, of `buckets_per_share` buckets together.
+  u64 sample_stretch;  // One item in this many is sampled, if a block can hold them.
+  u64 tile_reciprocal; // 2^64 / tile_len, rounded up.
   u32 buckets_per_share;
   u32 max_buckets;
   u32 tile_len;
@@ -107,6 +114,12 @@ struct Step {
   // If TRUNCATES, `to` is scratch, and only the first `kept_len` of each sorted row go to the result.
   Columns kept;
   u64 kept_len;
+
+  // `first` is where one of the parent's tiles starts.
+  INLINE Words words_from(Position first) const { return {from.keys, first, parent.tile_len, parent.tile_reciprocal}; }
+
+  // The segment of the level before, of which this one is a bucket.
+  INLINE const Segment &parent_of(u32 segment) const { return parent.segments[parent.owners[segment]]; }
 
   // Where the part of `range` that is kept goes. It lies within one row.
   INLINE Range kept_part(Range range) const {

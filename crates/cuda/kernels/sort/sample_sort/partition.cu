@@ -1,10 +1,7 @@
 // One trip through memory: each block gathers a tile, groups it by bucket, and writes it back in one piece.
-#include "rank.cuh"
 #include "sort/sample_sort/gather.cuh"
 #include "sort/sample_sort/staging.cuh"
-
-// More lanes than this on one digit make shared-memory atomics slower than ballots.
-constexpr int CROWDED_LANES = 8;
+#include "sort/stability.cuh"
 
 struct Shared {
   union {
@@ -47,6 +44,13 @@ union Classifier {
       for (u32 &mark : buckets)
         mark = curve.bucket(mark, segment.ruler);
     }
+    // A ruler's end need not lie in the last bucket.
+    if (NARROWS_KEYS && segment.width == Width::SPLIT) {
+      UNROLL
+      for (int row = 0; row < ITEMS; row++)
+        if (order.whole().image(keys[row]) > segment.ruler.images.greatest)
+          buckets[row] = segment.buckets - 1;
+    }
   }
 };
 
@@ -62,18 +66,51 @@ INLINE Work work_of_block(const Step &step) {
   return work;
 }
 
-// Whether this tile must keep the order of its ties, or had better. Includes a barrier.
-INLINE bool needs_stable_ranks(const Key (&keys)[ITEMS], u32 first_digit, u32 count, const Order &order) {
-  if (HAS_PAYLOAD || !order.is_whole_key)
-    return true;
-  bool needed = false;
-  if (warp_has_items(count)) {
-    needed = __popc(lanes_with_same(first_digit)) > CROWDED_LANES;
+INLINE void load_keys(Key (&keys)[ITEMS], const Step &step, const Work &work, const Segment &segment,
+                      const Gather &gather, const Origins &origins) {
+  if (!NARROWS_KEYS || READS_INPUT || work.width == Width::WHOLE)
+    return gather.load(keys, origins, work, [&](u64 at) { return step.from.keys[at]; });
+  const Words words = step.words_from(work.source);
+  u32 low[ITEMS], high[ITEMS];
+  gather.load(low, origins, work, [&](u64 at) { return words.low(at); });
+  if (work.width == Width::SPLIT) {
+    const Segment &parent = step.parent_of(work.segment);
+    gather.load(high, origins, work, [&](u64 at) { return words.high(at, parent.start + parent.len); });
+  } else {
     UNROLL
-    for (Key key : keys)
-      needed |= is_non_canonical(key);
+    for (int row = 0; row < ITEMS; row++)
+      high[row] = high_word(low[row], segment.base);
   }
-  return __syncthreads_or(needed);
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
+    keys[row] = joined(high[row], low[row]);
+}
+
+// The ranks between a tile's first and last bucket. It lives in shared memory.
+struct InnerRanks {
+  u32 first, end;
+
+  INLINE void note(StartPair starts, u32 buckets) {
+    if (threadIdx.x == 0)
+      first = starts >> 16;
+    if (threadIdx.x == (buckets - 1) / 2)
+      end = buckets % 2 == 0 ? starts >> 16 : starts & 0xffff;
+  }
+};
+
+// Stages the low words. The high words that a SPLIT tile needs are few, and go straight to memory.
+INLINE void permute_words(Staging<Key> &staging, u32 *destination, const Key (&keys)[ITEMS], const u32 (&ranks)[ITEMS],
+                          u32 count, Width width, const InnerRanks &inner) {
+  UNROLL
+  for (int row = 0; row < ITEMS; row++)
+    staging.items(destination)[ranks[row]] = keys[row];
+  if (width == Width::SPLIT) {
+    const u32 first = inner.first, len = inner.end - first;
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
+      if (ranks[row] - first >= len && ranks[row] < count)
+        destination[count + ranks[row]] = u64(keys[row]) >> 32;
+  }
 }
 
 // Tells the next reader where the buckets start in this tile.
@@ -90,6 +127,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_partit
   __shared__ Gather gather;
   __shared__ Classifier classifier;
   __shared__ BlockScan<u32> scan;
+  __shared__ InnerRanks inner;
   await_previous_kernel();
   Shared &shared = shared_memory<Shared>();
 
@@ -104,7 +142,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_partit
     gather.locate(shared.origins, work, step.parent);
   Key keys[ITEMS] = {};
   if (active)
-    gather.load(keys, shared.origins, work, [&](u64 at) { return step.from.keys[at]; });
+    load_keys(keys, step, work, segment, gather, shared.origins);
   classifier.load(segment, step.level.splitters(segment));
 
   u32 ranks[ITEMS] = {};
@@ -124,25 +162,31 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_partit
     starts = shared.ranker.rank_loosely(ranks, count, scan);
   }
   publish(starts, step.level, blockIdx.x, segment.buckets);
+  if constexpr (NARROWS_KEYS)
+    inner.note(starts, segment.buckets);
   __syncthreads();
 
   // The values are on their way while the keys go out.
   Key *keys_out = step.to.keys + work.destination;
+  const bool is_narrow = NARROWS_KEYS && segment.width != Width::WHOLE;
   Value values[ITEMS] = {};
   if (active) {
-    permute(shared.keys.items(keys_out), keys, ranks);
+    if (is_narrow)
+      permute_words(shared.keys, reinterpret_cast<u32 *>(keys_out), keys, ranks, count, segment.width, inner);
+    else
+      permute(shared.keys.items(keys_out), keys, ranks);
     const Position row_start = work.segment * Position(step.roots.row_len);
     if constexpr (HAS_PAYLOAD)
       gather.load(values, shared.origins, work, [&](u64 at) { return step.from.value<READS_INPUT>(at, row_start); });
   }
   finish_staging();
-  shared.keys.store(keys_out, count);
+  shared.keys.store(keys_out, count * (is_narrow ? sizeof(u32) : sizeof(Key)));
   if constexpr (HAS_PAYLOAD) {
     Value *values_out = step.to.values + work.destination;
     if (active)
       permute(shared.values.items(values_out), values, ranks);
     finish_staging();
-    shared.values.store(values_out, count);
+    shared.values.store(values_out, count * sizeof(Value));
   }
   await_stores();
 }

@@ -49,6 +49,10 @@ INLINE Segment inherit(const Step &step, const Segment &parent, u32 bucket) {
   });
   Segment segment = {parent.start + scans[0].sum(start).total, scans[1].sum(end - start).total};
   segment.is_constant = step.parent.is_constant(parent, bucket, step.order);
+  if (NARROWS_KEYS && parent.width_of(bucket) == Width::LOW) {
+    segment.width = Width::LOW;
+    segment.base = parent.base;
+  }
   return segment;
 }
 
@@ -96,13 +100,14 @@ INLINE void claim(Segment &segment, const Level &level, u32 buckets) {
 }
 
 // Describes the segment's tiles but for their sources. Of those that it has room for, the last may be empty.
-INLINE void describe_tiles(const Segment &segment, const Level &level, u32 room, u32 parent_bucket) {
+INLINE void describe_tiles(const Segment &segment, const Level &level, u32 room, u32 parent_bucket, Width width) {
   for (u32 tile = threadIdx.x; tile < room; tile += THREADS) {
     const Position first = min(Position(tile) * level.tile_len, segment.len);
     Work work = {segment.start + first};
     work.segment = blockIdx.x;
     work.first_bucket = parent_bucket;
     work.end_bucket = parent_bucket + 1;
+    work.width = width;
     work.count = min(segment.len - first, Position(level.tile_len));
     level.work[segment.first_tile + tile] = work;
   }
@@ -160,16 +165,41 @@ INLINE void locate(const Step &step, const Segment &segment, const Segment paren
     work[tile].tiles = (tile + 1 < tiles ? work[tile + 1].first_tile + 1 : parent_end) - work[tile].first_tile;
 }
 
-INLINE void choose_split(Segment &segment, const Step &step, const Sample &sample, u32 uneven_buckets, Shared &shared) {
-  Key keys[ITEMS] = {};
-  UNROLL
-  for (int row = 0; row < ITEMS; row++)
-    if (place(row) < sample.count)
-      keys[row] = step.from.keys[READS_INPUT ? segment.start + sample.item(place(row)) : shared.positions[place(row)]];
+// The level before wrote the keys at this width.
+INLINE void load_sample(Key (&keys)[ITEMS], const Step &step, const Segment &segment, const Segment &parent,
+                        Width width, const Sample &sample, const Shared &shared) {
+  auto load = [&](auto key_at) {
+    UNROLL
+    for (int row = 0; row < ITEMS; row++)
+      if (place(row) < sample.count)
+        keys[row] = key_at(READS_INPUT ? segment.start + sample.item(place(row)) : shared.positions[place(row)]);
+  };
+  const Words words = step.words_from(parent.start);
+  if (!NARROWS_KEYS || width == Width::WHOLE)
+    load([&](Position at) { return step.from.keys[at]; });
+  else if (width == Width::LOW)
+    load([&](Position at) { return widened(words.low(at), parent.base); });
+  else
+    load([&](Position at) { return joined(words.high(at, parent.start + parent.len), words.low(at)); });
+}
+
+// The last level is never SPLIT, because a group may join an end bucket to others.
+INLINE void choose_width(Segment &segment, const Step &step) {
+  const auto [least, greatest] = segment.ruler.images;
+  if (segment.width == Width::WHOLE && !step.level.is_last() && step.order.is_whole_key && greatest - least <= ~0u) {
+    segment.width = Width::SPLIT;
+    segment.base = step.order.key(step.order.is_descending() ? greatest : least);
+  }
+}
+
+INLINE void choose_split(Segment &segment, const Step &step, const Key (&keys)[ITEMS], u32 count, u32 uneven_buckets,
+                         Shared &shared) {
   UNROLL
   for (int row = 0; row < ITEMS; row++)
     shared.keys[place(row)] = keys[row];
-  shared.chooser.choose(segment, keys, shared.keys, sample.count, uneven_buckets, step);
+  shared.chooser.choose(segment, keys, shared.keys, count, uneven_buckets, step);
+  if (NARROWS_KEYS)
+    choose_width(segment, step);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_plan(const Step step) {
@@ -183,13 +213,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_plan(c
   if constexpr (READS_INPUT) {
     segment = root(step.roots);
   } else if (blockIdx.x < step.parent.claims->buckets) {
-    parent = step.parent.segments[step.parent.owners[blockIdx.x]];
+    parent = step.parent_of(blockIdx.x);
     bucket = blockIdx.x - parent.first_bucket;
     segment = inherit(step, parent, bucket);
     const Position offset = segment.start - parent.start;
     const u32 before = tiles_before_child(offset, bucket, level);
     segment.first_tile = parent.first_child_tile + before;
-    describe_tiles(segment, level, tiles_before_child(offset + segment.len, bucket + 1, level) - before, bucket);
+    describe_tiles(segment, level, tiles_before_child(offset + segment.len, bucket + 1, level) - before, bucket,
+                   parent.width_of(bucket));
   }
 
   if (segment.len > 0) {
@@ -204,7 +235,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_plan(c
     } else {
       claim(segment, level, uneven_buckets);
       if constexpr (READS_INPUT)
-        describe_tiles(segment, level, level.tiles(segment), 0);
+        describe_tiles(segment, level, level.tiles(segment), 0, Width::WHOLE);
     }
     if (!level.is_last())
       for (u32 own = threadIdx.x; own < segment.buckets; own += THREADS)
@@ -213,8 +244,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sample_sort_plan(c
     Sample sample(segment.len, splits ? level.sample_stretch : segment.len, step.seed + blockIdx.x * CAPACITY);
     if constexpr (!READS_INPUT)
       locate(step, segment, parent, bucket, sample, shared);
-    if (splits)
-      choose_split(segment, step, sample, uneven_buckets, shared);
+    if (splits) {
+      Key keys[ITEMS] = {};
+      load_sample(keys, step, segment, parent, parent.width_of(bucket), sample, shared);
+      choose_split(segment, step, keys, sample.count, uneven_buckets, shared);
+    }
   }
   if (threadIdx.x == 0)
     level.segments[blockIdx.x] = segment;

@@ -28,10 +28,14 @@ INLINE void await_stores() {
 template <class T> struct alignas(128) Staging {
   u8 bytes[CAPACITY * sizeof(T) + 128];
 
-  INLINE T *items(const T *destination) { return reinterpret_cast<T *>(bytes + u64(destination) % 128); }
+  // The items may be narrower than T.
+  template <class Item> INLINE Item *items(const Item *destination) {
+    return reinterpret_cast<Item *>(bytes + u64(destination) % 128);
+  }
 
-  INLINE void store(T *destination, u32 count) const {
-    u32 begin = u64(destination) % 128, end = begin + count * sizeof(T);
+  // `size` is in bytes.
+  INLINE void store(T *destination, u32 size) const {
+    u32 begin = u64(destination) % 128, end = begin + size;
     u8 *line = reinterpret_cast<u8 *>(destination) - begin;
     u32 whole_begin = min((begin + 15) & ~15u, end), whole_end = max(end & ~15u, whole_begin);
     if constexpr (HAS_BULK_STORES) {

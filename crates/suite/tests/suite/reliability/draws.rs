@@ -48,7 +48,7 @@ fn up_to(most: usize, random: &mut Rng) -> usize {
 
 fn pattern(random: &mut Rng) -> Pattern {
     let counts = [Pattern::Below(up_to(1 << 40, random) as u64), Pattern::FewValues(up_to(9_999, random) as u64)];
-    pick(&[&Pattern::ALL[..], &counts, &[Pattern::Logits, Pattern::Corners]].concat(), random)
+    pick(&[&Pattern::ALL[..], &counts, &[Pattern::Logits, Pattern::Corners, Pattern::Strays]].concat(), random)
 }
 
 /// Dense half of the time.

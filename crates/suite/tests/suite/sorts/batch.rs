@@ -46,7 +46,8 @@ impl Batch {
     /// Dense arrays, whose lines take every pattern in a random order.
     pub fn new(types: Types, shape: &[usize], lines: Lines, random: &mut Rng) -> Self {
         let case = Case::new(types, shape.iter().product(), Pattern::Corners, random);
-        let mut patterns = [&Pattern::ALL[..], &[Pattern::Logits, Pattern::Logits, Pattern::Corners]].concat();
+        let mut patterns =
+            [&Pattern::ALL[..], &[Pattern::Logits, Pattern::Logits, Pattern::Corners, Pattern::Strays]].concat();
         random.shuffle(&mut patterns);
         let placed = [(); 4].map(|()| Placed { shape: shape.into(), strides: vec![], item_bytes: 0 });
         Self { case, lines, patterns, placed }.laid_out([Layout::Dense; 4], random)

@@ -52,6 +52,10 @@ pub fn register(suite: &mut Suite) {
         }
         if matches!(backend, Backend::Gpu(..)) {
             MAIN_TYPES.iter().for_each(|&types| add("sanitize", types, for_the_sanitizer));
+            add("strays", MAIN_TYPES[2], strays);
+            if !backend.is_variant() {
+                [(U64, PayloadType::None), (U64, Values(8))].into_iter().for_each(|types| add("strays", types, strays));
+            }
         }
         if backend.is_variant() {
             add("bits", MAIN_TYPES[2], bit_ranges);
@@ -127,6 +131,12 @@ fn long(backend: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
     patterns.iter().map(|&pattern| Case::new(types, random.usize(3_000_000..LONGEST), pattern, random)).collect()
 }
 
+/// Wide keys travel as their low words if the sample spans few bits, in a sort of two levels or more.
+fn strays(backend: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
+    let (lengths, count) = if backend.is_variant() { (30_000..200_000, 40) } else { (1_500_000..2_500_000, 12) };
+    (0..count).map(|_| Case::new(types, random.usize(lengths.clone()), Pattern::Strays, random)).collect()
+}
+
 fn placements(_: Backend, types: Types, random: &mut Rng) -> Vec<Case> {
     let mut cases = Vec::new();
     for case in cross(types, [0, 1, 777, 30_011], &[Pattern::Corners], random) {
@@ -178,6 +188,8 @@ fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Ca
     let thresholds = backend.thresholds(types, sort::thresholds);
     let deeper = thresholds[1..].iter().copied().filter(|&len| len < 40_000.min(200 * thresholds[0]));
     let lengths = [thresholds[0].min(700) - 1, thresholds[0] + 105].into_iter().chain(deeper.map(|len| len + 1));
-    let cases = cross(types, lengths, &[Pattern::Corners, Pattern::Clusters], random);
+    let mut patterns = vec![Pattern::Corners, Pattern::Clusters];
+    patterns.extend((types.0 == I64).then_some(Pattern::Strays));
+    let cases = cross(types, lengths, &patterns, random);
     cases.into_iter().map(|case| Case { guard: 0, ..case }).collect()
 }

@@ -332,6 +332,13 @@ fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Ba
         cases.push(about(types, 700, len, random).with_patterns(&patterns));
     }
     cases.extend([27, 1_531].map(|len| Batch::new(types, &[len, 5], Lines::Axis(0), random)));
+    if types.0.bytes() == 2 {
+        // One block holds the first of these, and a cluster the second, unless they are sorted in place.
+        for mut batch in [16_001, 30_522].map(|len| dense(types, 2, len, random)) {
+            batch.case.sorted_keys = Place::Separate;
+            cases.push(batch.laid_out([Layout::Dense; 4], random));
+        }
+    }
     cases.iter_mut().for_each(|batch| batch.case.guard = 0);
     cases
 }
