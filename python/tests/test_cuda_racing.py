@@ -115,7 +115,7 @@ def test_slices(lib, length):
     race(lib, unlike("int32", 6 * length), calls)
 
 
-@pytest.mark.parametrize("length", [100_000, 3_000_000])
+@pytest.mark.parametrize("length", [50_000, 100_000, 3_000_000])
 def test_the_offsets(lib, length):
     keys, rng = lib.put(oracle.draw("int32", length)), np.random.default_rng(0)
     even, few = np.linspace(0, length, 2000), np.sort(rng.choice(rng.integers(length, size=40), 2000))

@@ -37,6 +37,14 @@ struct Bound {
   static INLINE Bound all() { return {LAST_IMAGE, ~Position(0)}; }
   static INLINE Bound after(Tag tag) { return {tag.image, tag.place + 1}; }
 
+  // A reader may load the padding too, which compute-sanitizer would report unless it is written.
+  INLINE void store(Bound &to) const {
+    if constexpr (sizeof(Image) != sizeof(Position))
+      reinterpret_cast<u32 *>(&to)[sizeof(Image) > sizeof(Position) ? 3 : 1] = 0;
+    to.image = image;
+    to.ties_end = ties_end;
+  }
+
   INLINE bool admits(Image other, Position place) const { return Tag{other, place} < Tag{image, ties_end}; }
 };
 

@@ -16,7 +16,7 @@ INLINE void select_rank(Selector<Counting> &selector, const Teams &teams) {
     if (writes && TASK == QUANTILE)
       selection.finish_with_nan(number, target);
     else if (writes)
-      selection.to.bounds[number] = Bound::none();
+      Bound::none().store(selection.to.bounds[number]);
     return;
   } else if (HAS_SHORTLISTS && lists.has(team, selection.neighbours(number, target, len, tally.nans))) {
     row = lists.row(team), images = {lists.brackets[team].low.image, lists.brackets[team].high.image};
@@ -51,7 +51,7 @@ INLINE void select_rank(Selector<Counting> &selector, const Teams &teams) {
   }
   auto found = [&](Tag tag) { return Found{row.key(order, tag.image, tag.place), row.index(tag.place)}; };
   if (writes && TASK == KTH && selection.to.bounds != nullptr)
-    selection.to.bounds[number] = Bound::after({lower.image, Position(row.index(lower.place))});
+    Bound::after({lower.image, Position(row.index(lower.place))}).store(selection.to.bounds[number]);
   else if (writes)
     selection.finish(number, target, found(lower), found(upper), positions.fraction);
 }

@@ -83,6 +83,6 @@ TEAM_KERNEL select_top_p(const __grid_constant__ TopP top) {
   allow_next_kernel();
   const Bound bound = find_bound(shared, top, Cluster::number());
   if (Cluster::leads() && threadIdx.x == 0)
-    top.selection.to.bounds[Cluster::number()] = bound;
+    bound.store(top.selection.to.bounds[Cluster::number()]);
   Cluster::finish_reads();
 }

@@ -134,7 +134,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) slices_number(cons
     state.inversions = 0;
   if (is_first_thread() && args.is_lone()) {
     state.method = Method::SORT;
-    state.keys_are_prefixes = state.inverted_least = 0;
+    state.keys_are_prefixes = state.inverted_least = state.slots = 0;
   }
   __syncthreads();
   const u64 all = args.mark_count();

@@ -316,7 +316,7 @@ fn payload_bytes(shape: &SortShape, position_bytes: usize) -> usize {
 /// and wide keys take two instructions to compare.
 fn comparisons_per_multiprocessor(shape: &SortShape) -> usize {
     match shape.order.bits().div_ceil(radix::DIGIT_BITS) {
-        0 | 1 => 1 << 15,
+        0 | 1 => 1 << 17,
         2 => 1 << 20,
         _ if shape.order.key().bytes() == 8 => 1 << 20,
         _ => 3 << 19,

@@ -157,7 +157,12 @@ private:
   // There is a block for each multiple of MAX_COUNTED_LEN, and the first within a run takes it.
   INLINE void find_run(const Lines &lines) {
     const Position position = blockIdx.x * MAX_COUNTED_LEN;
-    const Runs runs(lines.around(position), CAPACITY);
+    // Another stream may be writing the offsets, and the threads must still agree on their run.
+    __shared__ Range line;
+    if (const Range found = lines.around(position); threadIdx.x == 0)
+      line = found;
+    __syncthreads();
+    const Runs runs(line, CAPACITY);
     run = runs[runs.index_of(position)];
     rows = runs.line.len > MAX_COUNTED_LEN && position - run.start < MAX_COUNTED_LEN;
     span_bits = bit_length(u32(run.len - 1));
