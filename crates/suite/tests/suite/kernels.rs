@@ -35,10 +35,11 @@ pub fn register(suite: &mut Suite) {
     };
 
     // The whole product would take hours. Every architecture gets the usual pair, the widest, and narrow keys with and
-    // without values. The other keys and payloads are scattered among them.
+    // without values, but sm_86, whose kernels are those of sm_89. The other keys and payloads are scattered among all.
     let (usual, widest) = ((KeyType::F32, PayloadType::Values(4)), (KeyType::U64, PayloadType::Values(16)));
     let core = [usual, widest, (KeyType::F16, PayloadType::None), (KeyType::F16, PayloadType::Values(4))];
-    let everywhere = ARCHITECTURES.into_iter().flat_map(|device| core.map(|types| (device, types)));
+    let distinct = ARCHITECTURES.into_iter().filter(|device| device.architecture != 86);
+    let everywhere = distinct.flat_map(|device| core.map(|types| (device, types)));
     let scattered = ARCHITECTURES.into_iter().cycle().zip(KeyType::ALL.into_iter().zip(PAYLOADS.into_iter().cycle()));
     for (device, types) in everywhere.chain(scattered) {
         add(device, label(types), at_every_depth(types, &Tuning::new(&device, &shape(types, 0))));
