@@ -25,9 +25,9 @@ use crate::base::{
 /// The longest block. On Ice Lake, u32 change places in 0.5 ns each in such blocks, and 1.0 in a quarter of the size.
 pub(crate) const MAX_BLOCK_BYTES: usize = 2048;
 
-/// More workers are held up by memory, which counting first reads but does not write. On 16 Xeon cores, that takes 6% off
-/// a sort of 2^24 keys into another array.
-const MAX_WORKERS_APART: usize = 8;
+/// With more workers, memory bandwidth is the limit, and a pass that counts first writes the keys once instead of twice.
+/// On 16 Xeon cores, that takes 6% off a sort of 2^24 keys into another array.
+const MAX_WORKERS_OUT_OF_PLACE: usize = 8;
 
 /// A slot's entry is its block's rank times [`MAX_BINS`] plus its bin, or one of these.
 const EMPTY: u32 = u32::MAX;
@@ -65,7 +65,7 @@ impl<C: Codec> Engine<C> {
             return None;
         }
         let is_in_place = from.keys == after.keys;
-        if !is_in_place && team.size() > MAX_WORKERS_APART {
+        if !is_in_place && team.size() > MAX_WORKERS_OUT_OF_PLACE {
             return None;
         }
         let (team, share) = (team.with_chunks(1), len.div_ceil(team.size()));
