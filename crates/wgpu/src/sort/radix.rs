@@ -1,4 +1,4 @@
-//! The sort of long lines. It takes a pass for each byte of the keys, from the lowest, which counts each tile's digits,
+//! The sort of long lines. It takes a pass for each digit of the keys, from the lowest, which counts each tile's digits,
 //! sums the counts, and scatters.
 
 use ordina_core::Result;
@@ -13,8 +13,7 @@ static GRID: Kernel = kernel!("sort/lines", "sort/grid");
 /// digits that it holds.
 static SCATTER: Kernel = Kernel { is_in_bounds: true, ..kernel!("key", "sort/lines", "sort/pass", "sort/scatter") };
 
-const DIGIT_BITS: u32 = 8;
-const DIGITS: usize = 1 << DIGIT_BITS;
+const MAX_DIGIT_BITS: u32 = 8;
 /// The scatter adds up the counts of this many chunks in less time than a dispatch takes.
 const MAX_UNSUMMED_CHUNKS: usize = 48;
 
@@ -25,6 +24,8 @@ struct Tiles {
     per_row: usize,
     chunk_bits: usize,
     chunks: usize,
+    /// The width of the tables.
+    digits: usize,
     coarse: Array,
     fine: Array,
     /// The scatter's grid, if the device chooses it.
@@ -35,11 +36,12 @@ impl Plan<'_> {
     /// Sorts the lines that are longer than `longest`. If the passes are odd in number, `spare_keys` may be the input.
     pub(crate) fn sort_long(&mut self, sort: &Sort, longest: usize, spare_keys: Option<Array>) -> Result<()> {
         let Sort { order, len, input, output, .. } = sort;
-        let digits = order.bits().div_ceil(DIGIT_BITS).max(1);
         let is_in_place = input.keys == output.keys || (input.values.is_present() && input.values == output.values);
-        // The passes alternate between the spare columns and the output, in which they end. So in place, one that moves
-        // nothing may have to come first.
-        let passes = if is_in_place { digits.next_multiple_of(2) } else { digits };
+        // The passes alternate between the spare columns and the output, in which they end. So in place, their number is
+        // even. They share the bits evenly, which keeps the tables small beside the copy even of 8-bit keys.
+        let bits = order.bits().max(1);
+        let passes = bits.div_ceil(MAX_DIGIT_BITS).next_multiple_of(if is_in_place { 2 } else { 1 });
+        let digit_bits = bits.div_ceil(passes);
         let payload_bytes = sort.payload_bytes();
         let mut take =
             |item_bytes, is_needed| if is_needed { self.take(*len, item_bytes) } else { Ok(Array::default()) };
@@ -48,7 +50,7 @@ impl Plan<'_> {
             values: take(payload_bytes, passes > 1)?,
         };
         let other_keys = take(input.keys.item_bytes, !output.keys.is_present() && passes > 2)?;
-        let tiles = self.tiles(sort, longest)?;
+        let tiles = self.tiles(sort, longest, 1 << digit_bits)?;
 
         let mut from = input.clone();
         for left in (0..passes).rev() {
@@ -56,16 +58,16 @@ impl Plan<'_> {
             if left > 0 && !to.keys.is_present() {
                 to.keys = other_keys.clone();
             }
-            let low_bits = DIGIT_BITS * digits.saturating_sub(left + 1);
-            let digit_mask = if left < digits { order.mask() >> low_bits } else { 0 };
+            let low_bits = digit_bits * (passes - 1 - left);
+            let digit_mask = (order.mask() >> low_bits) as usize % tiles.digits;
             let arguments = sort.arguments(longest, &from, &to).param("shift", (order.begin() + low_bits) as usize);
-            self.pass(&tiles, arguments.param("digit_mask", digit_mask as usize), payload_bytes);
+            self.pass(&tiles, arguments.param("digit_mask", digit_mask), payload_bytes);
             from = to;
         }
         Ok(())
     }
 
-    fn tiles(&mut self, sort: &Sort, longest: usize) -> Result<Tiles> {
+    fn tiles(&mut self, sort: &Sort, longest: usize, digits: usize) -> Result<Tiles> {
         let (len, max_chunks) = (self.tuning.tile_len(), self.tuning.max_chunks);
         let row_len = if let Lines::Rows(row_len) = sort.lines { row_len } else { sort.len };
         let per_row = row_len.div_ceil(len);
@@ -73,8 +75,8 @@ impl Plan<'_> {
         // A chunk's counts must fit half a word.
         let chunk_bits = (count / max_chunks).clamp(1, usize::from(u16::MAX) / len).ilog2() as usize;
         let chunks = if per_row > 1 { (count >> chunk_bits) + 1 } else { 0 };
-        let coarse = self.take(if chunks > 0 { chunks + 1 } else { 0 }, 4 * DIGITS)?.cast(4);
-        let fine = self.take(chunks << chunk_bits, 2 * DIGITS)?.cast(4);
+        let coarse = self.take(if chunks > 0 { chunks + 1 } else { 0 }, 4 * digits)?.cast(4);
+        let fine = self.take(chunks << chunk_bits, 2 * digits)?.cast(4);
 
         // wgpu checks an indirect dispatch with one of its own, which costs more than a few idle workgroups.
         let grid = self.take(usize::from(matches!(sort.lines, Lines::Prefix(_)) && count > max_chunks), 16)?;
@@ -83,13 +85,14 @@ impl Plan<'_> {
                 sort.arguments(longest, &Columns::default(), &Columns::default()).constant("TILE", len as u32);
             self.dispatch(&GRID, [1, 1], arguments.param("width", self.tuning.grid(count)[0]).output("grid", &grid));
         }
-        Ok(Tiles { len: len as u32, count, per_row, chunk_bits, chunks, coarse, fine, grid })
+        Ok(Tiles { len: len as u32, count, per_row, chunk_bits, chunks, digits, coarse, fine, grid })
     }
 
     fn pass(&mut self, tiles: &Tiles, arguments: Arguments, payload_bytes: usize) {
-        let Tiles { len, count, chunks, ref coarse, ref fine, .. } = *tiles;
+        let Tiles { len, count, chunks, digits, ref coarse, ref fine, .. } = *tiles;
         let arguments =
             arguments.constant("TILE", len).param("row_tiles", tiles.per_row).param("chunk_bits", tiles.chunk_bits);
+        let arguments = arguments.param("digits", digits);
         if chunks > 0 {
             let counting =
                 arguments.clone().without_outputs().param("tiles", count).constant("ITEMS", len.div_ceil(THREADS));
@@ -97,7 +100,7 @@ impl Plan<'_> {
         }
         let is_summed = chunks > MAX_UNSUMMED_CHUNKS.min(self.tuning.max_chunks / 2);
         if is_summed {
-            self.scan(coarse, chunks, DIGITS);
+            self.scan(coarse, chunks, digits);
         }
         let arguments = arguments.constant("IS_SUMMED", is_summed);
         let arguments = arguments.input("coarse", coarse).input("fine", fine).grid_in(&tiles.grid);

@@ -13,6 +13,8 @@ use crate::harness::{Outcome, Suite, generator, is_set};
 use crate::memory::limit;
 use crate::on_wgpu::regions;
 
+const MAX_BINDING: usize = 1 << 31;
+
 pub fn register(suite: &mut Suite) {
     suite.test("wgpu/plans/shaders_translate", &[], shaders_translate);
     suite.test("wgpu/plans/scratch_is_limited", &[], scratch_is_limited);
@@ -74,11 +76,11 @@ fn translate(source: &str) -> Outcome {
     Ok(())
 }
 
-/// The scratch of an operation on arrays of these types and shapes.
+/// The scratch of an operation on these arrays.
 fn scratch_of(operation: Operation, inputs: &[Described<'_>], outputs: &[Described<'_>]) -> Outcome<usize> {
     let (mut layouts, mut regions) = (Vec::new(), Vec::new());
-    for (buffer, array) in inputs.iter().chain(outputs).enumerate() {
-        layouts.push(array.map(|(key, shape)| {
+    for array in inputs.iter().chain(outputs) {
+        layouts.push(array.map(|(buffer, key, shape)| {
             let layout = Layout::planned(buffer, shape, key.bytes(), Some(key));
             regions.push(Region {
                 name: "array",
@@ -89,47 +91,60 @@ fn scratch_of(operation: Operation, inputs: &[Described<'_>], outputs: &[Describ
             layout
         }));
     }
-    let (layouts, tuning) =
-        (Vec::from_iter(layouts.iter().map(Option::as_ref)), Tuning { max_binding: 1 << 31, ..default_tuning(false) });
+    let (layouts, tuning) = (
+        Vec::from_iter(layouts.iter().map(Option::as_ref)),
+        Tuning { max_binding: MAX_BINDING, ..default_tuning(false) },
+    );
     let (inputs, outputs) = layouts.split_at(inputs.len());
     Ok(operation
         .with_job(inputs, outputs, |job| Plan::of(job, &tuning, &regions).map(|plan| plan.scratch_bytes()))??)
 }
 
-type Described<'a> = Option<(KeyType, &'a [usize])>;
+/// An array's buffer, type and shape.
+type Described<'a> = Option<(usize, KeyType, &'a [usize])>;
 
 /// The limits are those of the CUDA back end.
 fn scratch_is_limited() -> Outcome {
     use KeyType::*;
-    const LEN: usize = 1 << 27;
-    for (key, row_len) in
-        [U8, Bf16, F32, U64].into_iter().flat_map(|key| [1100, 4100, 1 << 22, LEN].map(|len| (key, len)))
-    {
-        let (shape, sort) = ([LEN / row_len, row_len], || Operation::Sort {
-            axis: Some(-1),
-            descending: false,
-            bits: None,
-            check: false,
-        });
-        let (len, [keys, indices]) = (shape[0] * row_len, [key, U32].map(|key| Some((key, &shape[..]))));
-        let with_indices = PayloadType::Indices(IndexType::U32);
-        let mut calls = vec![
-            ("sort", scratch_of(sort(), &[keys], &[keys])?, limit(key, PayloadType::None, len, true)),
-            ("pairs", scratch_of(sort(), &[keys, indices], &[keys, indices])?, limit(key, with_indices, len, true)),
-            ("argsort", scratch_of(sort(), &[keys], &[None, indices])?, limit(key, with_indices, len, false)),
-        ];
-        for k in [1, row_len / 128, row_len / 100] {
-            let (top, shape) = (
-                Operation::Topk { k, axis: Some(-1), largest: true, sorted: true, fill: 0, check: false },
-                [shape[0], k],
-            );
-            let bytes = scratch_of(top, &[keys], &[key, I64].map(|key| Some((key, &shape[..]))))?;
-            calls.push(("top-k", bytes, len * key.bytes() / 10 + (16 << 20)));
+    // The last length is the most that a binding holds of 8-bit keys.
+    let shapes = [1100, 4100, 1 << 22, 1 << 27].map(|row_len| [(1 << 27) / row_len, row_len]);
+    let shapes = shapes.into_iter().chain([1 << 29, 1 << 30, 1 << 31].map(|len| [1, len]));
+    for (key, shape @ [rows, row_len]) in shapes.flat_map(|shape| [U8, Bf16, F32, U64].map(|key| (key, shape))) {
+        let len = rows * row_len;
+        let fits = |key: KeyType| len * key.bytes() <= MAX_BINDING;
+        if !fits(key) {
+            continue;
         }
-        if row_len == LEN {
-            let (flat, offsets) = (Some((key, &[LEN][..])), Some((I64, &[1000][..])));
-            let bytes = scratch_of(sort(), &[flat, None, offsets], &[flat])?;
-            calls.push(("segments", bytes, limit(key, PayloadType::None, len, true)));
+        let sort = || Operation::Sort { axis: Some(-1), descending: false, bits: None, check: false };
+        let array = |buffer, key| Some((buffer, key, &shape[..]));
+        let (keys, values) = (array(0, key), array(1, U32));
+        let [alone, with_indices] = [PayloadType::None, PayloadType::Indices(IndexType::U32)];
+        let mut calls = Vec::new();
+        // In place, and then not.
+        for (sorted, moved) in [(keys, values), (array(2, key), array(3, U32))] {
+            calls.push(("sort", scratch_of(sort(), &[keys], &[sorted])?, limit(key, alone, len, true)));
+            if fits(U32) {
+                let bytes = scratch_of(sort(), &[keys, values], &[sorted, moved])?;
+                calls.push(("pairs", bytes, limit(key, with_indices, len, true)));
+            }
+            if rows == 1 {
+                let (shape, offsets) = ([len], Some((4, I64, &[1000][..])));
+                let [keys, sorted] = [keys, sorted].map(|array| array.map(|(buffer, ..)| (buffer, key, &shape[..])));
+                let bytes = scratch_of(sort(), &[keys, None, offsets], &[sorted])?;
+                calls.push(("segments", bytes, limit(key, alone, len, true)));
+            }
+        }
+        if fits(U32) {
+            calls.push((
+                "argsort",
+                scratch_of(sort(), &[keys], &[None, values])?,
+                limit(key, with_indices, len, false),
+            ));
+        }
+        for k in [1, row_len / 128, row_len / 100] {
+            let top = Operation::Topk { k, axis: Some(-1), largest: true, sorted: true, fill: 0, check: false };
+            let bytes = scratch_of(top, &[keys], &[Some((2, key, &[rows, k])), Some((3, I64, &[rows, k]))])?;
+            calls.push(("top-k", bytes, len * key.bytes() / 10 + (16 << 20)));
         }
         for (name, bytes, allowed) in calls {
             assert!(bytes <= allowed, "{name} of {shape:?} {key:?} takes {bytes} bytes, not {allowed}");
