@@ -32,6 +32,15 @@ impl InstructionSet {
         self.0
     }
 
+    /// Whether it can compress vectors of items of so many `bytes`. The first CPUs with AVX-512 cannot below four.
+    pub(crate) fn can_compress(self, bytes: usize) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        let has_narrow = std::arch::is_x86_feature_detected!("avx512vbmi2");
+        #[cfg(not(target_arch = "x86_64"))]
+        let has_narrow = false;
+        self.0 == Level::Avx512 && (bytes >= size_of::<u32>() || has_narrow)
+    }
+
     /// Runs `kernel`, compiled for this instruction set so that its loops are vectorised.
     ///
     /// The closure and all that it calls must be `#[inline(always)]`, or they are compiled for the baseline.

@@ -131,7 +131,7 @@ impl<C: Codec> Engine<C> {
         let probes = self.probe(keys);
         let bins = match keys.len() {
             len if is_alone && len > self.tuning.cached / 2 => {
-                self.tuning.part_bins(len, Splitter::new(self.isa).is_some())
+                self.tuning.part_bins(len, Splitter::<C::Bits>::new(self.isa).is_some())
             }
             len => self.tuning.bins(len),
         };

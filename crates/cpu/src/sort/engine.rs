@@ -107,9 +107,9 @@ impl<C: Codec> Engine<C> {
                     return 0;
                 }
             }
-            if self.sort_if_small_integers(team, &bucket)
-                || self.sort_if_whole(team, from, bucket.to, len)
+            if self.sort_if_whole(team, from, bucket.to, len)
                 || self.sort_if_pivoted(team, &bucket)
+                || self.sort_if_small_integers(team, &bucket)
             {
                 return 0;
             }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::digit::{PROBES, sample_position};
 use super::engine::{Bucket, Engine};
 use super::split::{Pivot, Splitter};
+use super::tuning::MAX_COUNTERS;
 use crate::base::{Bits, Codec, Column, KeyStats, NonCanonical, Team, join, vectorized};
 
 /// Longer buckets take a radix pass first. It costs no more than as many splits in memory, and keeps the time linear.
@@ -27,7 +28,7 @@ const MAX_PROBES: usize = 127;
 /// What a quicksort knows of a part.
 #[derive(Clone, Copy)]
 struct Cuts<B> {
-    splitter: Splitter,
+    splitter: Splitter<B>,
     /// Whether it cuts down to leaves. Otherwise its parts choose their own method once they fit the cache.
     reaches_leaves: bool,
     max_bad_pivots: u32,
@@ -55,11 +56,14 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let (keys, reaches_leaves) = (from.keys.slice::<C::Bits>(len), len <= tuning.pivoted_part);
             let probes: [C::Bits; PROBES] = std::array::from_fn(|index| keys[sample_position(index, len / PROBES)]);
-            let suits = |&probed: &KeyStats<C::Bits>| len > tuning.max_leaf || self.suits_whole(probed);
-            let Some(probed) = self.stats_if_far_apart(&probes).filter(suits) else { return false };
+            let probed = self.trimmed_stats(&probes);
+            if !self.suits_pivots(probed, len) {
+                return false;
+            }
             // The probes' range is no wider than that of all keys, so it rules out most buckets without a read.
             let is_dense = |stats: KeyStats<C::Bits>| stats.span() >> u16::BITS < (tuning.cached_bins * 3 / 2) as u64;
-            let images = match (reaches_leaves && is_dense(probed)).then(|| self.measure(team, keys)) {
+            let may_halve = reaches_leaves && size_of::<C::Bits>() > size_of::<u16>() && is_dense(probed);
+            let images = match may_halve.then(|| self.measure(team, keys)) {
                 Some(stats) if is_dense(stats) && self.sort_if_halves(team, stats, bucket) => return true,
                 Some(stats) => self.codec.non_canonical_images(stats.non_canonical),
                 None => self.non_canonical_in(team, keys),
@@ -78,6 +82,20 @@ impl<C: Codec> Engine<C> {
             }
         }
         true
+    }
+
+    /// Whether `len` keys alone are quicker by pivots than by counting or a pass, if some of them have `probed`.
+    fn suits_pivots(self, probed: KeyStats<C::Bits>, len: usize) -> bool {
+        if size_of::<C::Bits>() == size_of::<u16>() {
+            // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting draws level at two to a value.
+            probed.span() > len as u64 / 2 && len <= self.tuning.pivoted_part
+        } else if (self.tuning.cached..=self.tuning.max_pivoted_near()).contains(&len) {
+            // The parts can still choose narrow words. On Zen 5, a permutation of a million i64 takes 2.7 so, and 5.0 by a
+            // pass.
+            probed.span() >= MAX_COUNTERS as u64
+        } else {
+            self.are_far_apart(probed) && (len > self.tuning.max_leaf || self.suits_whole(probed))
+        }
     }
 
     /// [`Codec::non_canonical_images`] of `keys`, which are read only if the codec has such keys.
@@ -152,7 +170,7 @@ impl<C: Codec> Engine<C> {
     /// As for [`Splitter::split`].
     unsafe fn split(
         self,
-        splitter: Splitter,
+        splitter: Splitter<C::Bits>,
         [from, to]: [Column; 2],
         len: usize,
         image: C::Bits,

@@ -71,7 +71,7 @@ impl<'a> CountTable<'a> {
                 return Some(table);
             }
             for &key in keys[seen..].iter().take(GROUP) {
-                table.add(Entry { key: key.into(), count: 1 })?;
+                table.add(key, 1)?;
                 seen += 1;
             }
             // Keys drawn evenly from up to `bound / 2` values stay under this curve, and keys with a
@@ -88,7 +88,7 @@ impl<'a> CountTable<'a> {
         let (slots, entries) = (&*self.slots, self.entries.as_mut_ptr().cast::<Entry>());
         // SAFETY: a key's first slot is in the table, and every slot leads to an initialised entry.
         unsafe {
-            let entry = |key: B| entries.add((*slots.get_unchecked(first_slot(key.into(), slots.len()))).into());
+            let entry = |key: B| entries.add((*slots.get_unchecked(first_slot(key, slots.len()))).into());
             // As in a scatter, several keys are looked up before any store, which later loads would wait for.
             let mut seen = 0;
             for group in keys.as_chunks::<GROUP>().0 {
@@ -105,8 +105,8 @@ impl<'a> CountTable<'a> {
 
     /// Fails if there is no room for a new key.
     #[inline]
-    fn add(&mut self, new: Entry) -> Option<()> {
-        let first = first_slot(new.key, self.slots.len());
+    fn add<B: Bits>(&mut self, key: B, count: usize) -> Option<()> {
+        let (first, new) = (first_slot(key, self.slots.len()), Entry { key: key.into(), count });
         for step in 0..MAX_STEPS {
             let slot = (first + step) & (self.slots.len() - 1);
             let index = usize::from(self.slots[slot]);
@@ -148,22 +148,25 @@ impl<'a> CountTable<'a> {
             let mut tables = tables.lock().expect("no task panics");
             *tables = Some(match tables.take() {
                 None => part,
-                Some(whole) => whole.zip(part).and_then(|(whole, part)| whole.merge(part)),
+                Some(whole) => whole.zip(part).and_then(|(whole, part)| whole.merge::<B>(part)),
             });
         });
         tables.into_inner().expect("no task panics")?
     }
 
-    fn merge(mut self, mut other: Self) -> Option<Self> {
-        other.entries().iter().try_for_each(|&entry| self.add(entry))?;
+    fn merge<B: Bits>(mut self, mut other: Self) -> Option<Self> {
+        other.entries().iter().try_for_each(|entry| self.add(B::truncate(entry.key), entry.count))?;
         Some(self)
     }
 }
 
-/// The top bits of a product depend on few of the constant's if only the key's top bits vary, hence the fold.
+/// The top of the product's low half spreads most evenly spaced keys better than chance. But it crowds some 64-bit ones,
+/// such as whole f64, into few slots, so at that width the high half is mixed in.
 #[inline(always)]
-fn first_slot(key: u64, slots: usize) -> usize {
-    ((key ^ key >> u32::BITS).wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - u16::BITS)) as usize & (slots - 1)
+fn first_slot<B: Bits>(key: B, slots: usize) -> usize {
+    let product = u128::from(key.into()) * u128::from(GOLDEN_RATIO);
+    let high = if size_of::<B>() == size_of::<u64>() { (product >> u64::BITS) as u64 } else { 0 };
+    (high ^ product as u64 >> (u64::BITS - u16::BITS)) as usize & (slots - 1)
 }
 
 #[inline(never)]
@@ -193,8 +196,10 @@ impl<C: Codec> Engine<C> {
         let keys = unsafe { from.keys.slice::<C::Bits>(len) };
         // A narrow range is quicker in a histogram, and keys that tie in many ways cannot be written from their counts.
         let (first, counters) = (KeyStats::of(codec, &keys[..FIRST_KEYS], codec.image(keys[0])), len.min(MAX_COUNTERS));
-        if (1..counters as u64 / 2).contains(&first.span()) || codec.non_canonical_images(first.non_canonical).is_none()
-        {
+        let is_narrow = |stats: KeyStats<C::Bits>| (1..counters as u64 / 2).contains(&stats.span());
+        // One zero makes the range of whole floats wide, so a narrow range is checked on more keys.
+        let more = || self.stats_of(&keys[..(counters / MIN_COPIES).max(FIRST_KEYS)], codec.image(keys[0]));
+        if (is_narrow(first) && is_narrow(more())) || codec.non_canonical_images(first.non_canonical).is_none() {
             return false;
         }
         if !team.may_guess(Guess::Repeats) {

@@ -1,7 +1,9 @@
-//! One step of a quicksort of 32- or 64-bit keys, with AVX-512's compression. Equal keys are alike, so it need not be
-//! stable.
+//! One step of a quicksort of keys of 16 bits or more, with AVX-512's compression. Equal keys are alike, so it need not
+//! be stable.
 
-use crate::base::{Bits, Column, InstructionSet, Level};
+use std::marker::PhantomData;
+
+use crate::base::{Bits, Column, InstructionSet};
 
 /// A key goes first if, with these bits `flipped`, it is less than `image`.
 #[derive(Clone, Copy)]
@@ -11,13 +13,13 @@ pub(crate) struct Pivot<B> {
     pub image: B,
 }
 
-/// Holding one proves that this CPU has AVX-512.
+/// Holding one proves that this CPU can compress vectors of these keys.
 #[derive(Clone, Copy)]
-pub(crate) struct Splitter(());
+pub(crate) struct Splitter<B>(PhantomData<B>);
 
-impl Splitter {
+impl<B: Bits> Splitter<B> {
     pub fn new(isa: InstructionSet) -> Option<Self> {
-        (isa.level() == Level::Avx512).then_some(Self(()))
+        (size_of::<B>() > 1 && isa.can_compress(size_of::<B>())).then_some(Self(PhantomData))
     }
 
     /// Fills `to` with the keys that go before `pivot`, then the others, and returns how many the first are.
@@ -25,9 +27,8 @@ impl Splitter {
     /// # Safety
     /// Both columns have `len` keys, and are the same or disjoint. Nothing else is using `to`.
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    pub unsafe fn split<B: Bits>(self, from: Column, to: Column, len: usize, pivot: Pivot<B>) -> usize {
-        assert!(size_of::<B>() >= size_of::<u32>());
-        // SAFETY: `self` proves the features, and the assertion the width.
+    pub unsafe fn split(self, from: Column, to: Column, len: usize, pivot: Pivot<B>) -> usize {
+        // SAFETY: `self` proves the features and the width.
         #[cfg(target_arch = "x86_64")]
         return unsafe {
             if from == to {
@@ -58,8 +59,8 @@ mod avx512 {
     /// The first keys go up from the start of `to`, and the others down from its end.
     ///
     /// # Safety
-    /// A key has 32 or 64 bits, and `to` has room for them all.
-    #[target_feature(enable = "avx512f,avx512dq,popcnt")]
+    /// There is a [`super::Splitter`] for these keys, and `to` has room for them all.
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,popcnt")]
     pub unsafe fn split<B: Bits>(mut keys: &[B], to: *mut B, pivot: Pivot<B>) -> usize {
         let (lanes, mut gap) = (size_of::<__m512i>() / size_of::<B>(), Gap::new(to, keys.len(), pivot));
         // SAFETY: the gap is as long as the keys that are left, so it holds two vectors apart, or else those keys.
@@ -80,8 +81,8 @@ mod avx512 {
     /// Sets aside some keys at each end, which makes room there, and reads next from an end that is short of room.
     ///
     /// # Safety
-    /// A key has 32 or 64 bits, and there are `len` of them.
-    #[target_feature(enable = "avx512f,avx512dq,popcnt")]
+    /// There is a [`super::Splitter`] for these keys, and there are `len` of them.
+    #[target_feature(enable = "avx512f,avx512bw,avx512dq,popcnt")]
     pub unsafe fn split_in_place<B: Bits>(keys: *mut B, len: usize, pivot: Pivot<B>) -> usize {
         let lanes = size_of::<__m512i>() / size_of::<B>();
         let (stride, mut gap) = (STRIDE * lanes, Gap::new(keys, len, pivot));
@@ -127,6 +128,7 @@ mod avx512 {
         #[target_feature(enable = "avx512f")]
         fn new(low: *mut B, len: usize, pivot: Pivot<B>) -> Self {
             let [flipped, image] = [pivot.flipped, pivot.image].map(|bits| match size_of::<B>() {
+                2 => _mm512_set1_epi16(bits.into() as i16),
                 4 => _mm512_set1_epi32(bits.into() as i32),
                 _ => _mm512_set1_epi64(bits.into() as i64),
             });
@@ -141,10 +143,22 @@ mod avx512 {
         /// # Safety
         /// Each end has room for a vector, apart from the other's.
         #[inline]
-        #[target_feature(enable = "avx512f,avx512dq,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,popcnt")]
         unsafe fn put(&mut self, keys: __m512i) {
             let (lanes, images) = (size_of::<__m512i>() / size_of::<B>(), _mm512_xor_si512(keys, self.flipped));
-            let (firsts, others, count) = if size_of::<B>() == size_of::<u32>() {
+            let (firsts, others, count) = if size_of::<B>() == size_of::<u16>() {
+                let first = _mm512_cmplt_epu16_mask(images, self.image);
+                let [firsts, others] = [first, !first].map(|mask| {
+                    let mut picked = keys;
+                    // SAFETY: a splitter of these keys proves VBMI2. The intrinsic would need that of wider keys too.
+                    unsafe {
+                        asm!("vpcompressw {0} {{{1}}}, {2}", inout(zmm_reg) picked, in(kreg) mask, in(zmm_reg) keys,
+                            options(pure, nomem, nostack));
+                    }
+                    picked
+                });
+                (firsts, _mm512_rol_epi32::<16>(_mm512_permutexvar_epi32(self.reversal, others)), first.count_ones())
+            } else if size_of::<B>() == size_of::<u32>() {
                 let (first, other): (__mmask16, __mmask16);
                 first = _mm512_cmplt_epu32_mask(images, self.image);
                 // SAFETY: it touches only masks. The compiler would compare again, on the port that sets the pace.

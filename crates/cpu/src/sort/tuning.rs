@@ -154,6 +154,11 @@ impl Tuning {
         self.max_leaf / 4 * 3
     }
 
+    /// The most wide keys alone that are cut at pivots though they lie close together. A pass is quicker for more.
+    pub fn max_pivoted_near(&self) -> usize {
+        8 * self.cached
+    }
+
     /// How many short rows of `len` items share a leaf.
     pub fn joint_rows(&self, len: usize) -> usize {
         (self.joint_leaf / len / MAX_LANES).max(1) * MAX_LANES

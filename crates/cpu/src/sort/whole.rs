@@ -1,4 +1,4 @@
-//! Sorts 32- or 64-bit keys alone, if they are far apart, with their whole images as the network's words.
+//! Sorts keys alone of 16 bits or more, if they are far apart, with their whole images as the network's words.
 //!
 //! That spares measuring them, and for wide keys gathering and mending.
 
@@ -8,15 +8,18 @@ use super::engine::Engine;
 use super::network::{self, MAX_LANES, Prefetcher, Runs, Word};
 use crate::base::{Bits, Codec, Column, Items, KeyStats, Level, NonCanonical, Team, map_into, vectorized};
 
-/// Evaluates `$body` with `$word` as the word of `$codec`'s keys. Narrower keys have none, and give false.
+/// Evaluates `$body` with `$word` as the word of `$codec`'s keys. Bytes have none, and give false.
 macro_rules! with_word {
     ($codec:ty, $word:ident => $body:expr) => {
         if const { size_of::<<$codec>::Bits>() == size_of::<u64>() } {
             type $word = u64;
             $body
-        } else {
+        } else if const { size_of::<<$codec>::Bits>() == size_of::<u32>() } {
             type $word = u32;
-            (const { size_of::<<$codec>::Bits>() == size_of::<u32>() }) && $body
+            $body
+        } else {
+            type $word = u16;
+            (const { size_of::<<$codec>::Bits>() == size_of::<u16>() }) && $body
         }
     };
 }
@@ -40,7 +43,7 @@ impl<C: Codec> Engine<C> {
     /// Whether a leaf whose `first` keys are far apart is best sorted whole. Other wide keys spread over their top bits,
     /// and so are quicker in narrow words beside their positions.
     pub fn suits_whole(self, first: KeyStats<C::Bits>) -> bool {
-        size_of::<C::Bits>() == size_of::<u32>()
+        size_of::<C::Bits>() <= size_of::<u32>()
             || (self.isa.level() == Level::Avx512 && first.has_floats_of_both_signs())
     }
 
@@ -70,26 +73,28 @@ impl<C: Codec> Engine<C> {
 
     /// The most whole images that a worker's buffers hold.
     pub fn max_whole(self) -> usize {
-        self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>()
+        self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>().max(size_of::<u32>())
     }
 
-    /// [`Self::stats_if_far_apart`] of the first keys, if they are alone.
+    /// The statistics of the first keys, if they are alone and far apart.
     ///
     /// # Safety
     /// There are `len` items, and at least one.
     unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
         // SAFETY: `from` has `len` keys, and no more than that are borrowed.
-        (!from.has_payload()).then(|| self.stats_if_far_apart(unsafe { from.keys.slice(len.min(MAX_LANES)) }))?
+        let stats = || self.trimmed_stats(unsafe { from.keys.slice(len.min(MAX_LANES)) });
+        (!from.has_payload() && size_of::<C::Bits>() > 1).then(stats).filter(|&stats| self.are_far_apart(stats))
     }
 
-    /// The statistics of a few `keys`, if they have words of their width, and would not fit narrower ones.
-    pub fn stats_if_far_apart(self, keys: &[C::Bits]) -> Option<KeyStats<C::Bits>> {
+    /// The statistics of a few `keys`, without the low bits that none of them uses.
+    pub fn trimmed_stats(self, keys: &[C::Bits]) -> KeyStats<C::Bits> {
+        self.codec.trimmed(self.stats_of(keys, self.codec.image(keys[0]))).1
+    }
+
+    /// Whether keys with `stats` would not fit words of half their width, and this CPU has words for them.
+    pub fn are_far_apart(self, stats: KeyStats<C::Bits>) -> bool {
         let bits = u8::BITS * size_of::<C::Bits>() as u32;
-        if bits < u32::BITS || (bits > u32::BITS && !network::has_wide_words(self.isa)) {
-            return None;
-        }
-        let (_, stats) = self.codec.trimmed(self.stats_of(keys, self.codec.image(keys[0])));
-        (stats.span() >> (bits / 2) != 0).then_some(stats)
+        (bits <= u32::BITS || network::has_wide_words(self.isa)) && stats.span() >> (bits / 2) != 0
     }
 
     /// Fails, with nothing written, if the non-canonical keys may have more than two images.

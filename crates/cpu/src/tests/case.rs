@@ -140,7 +140,8 @@ impl Case {
 
     /// The same shape, of keys that suit `whole`.
     pub fn of_far_keys(self) -> Self {
-        let key = [KeyType::U32, KeyType::I32, KeyType::F32, KeyType::F64][mix(self.seed) as usize % 4];
+        use KeyType::*;
+        let key = [I16, F16, Bf16, U32, I32, F32, F64][mix(self.seed) as usize % 7];
         Self { key, source: Source::Far, bits: None, ..self }
     }
 

@@ -207,7 +207,7 @@ fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
     for (max_bad_pivots, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
         let tuning = Tuning { max_pivoted_together: 3000, pivoted_part: 1500, grain, max_bad_pivots, ..TINY };
-        checker.each(Some(tuning), 40, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
+        checker.each(Some(tuning), 60, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
 
