@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_PEERS = {"torch": "PyTorch", "numpy": "NumPy", "cupy": "CuPy", "jax": "JAX"}
+_PEERS = {"torch": "PyTorch", "numpy": "NumPy", "cupy": "CuPy", "jax": "JAX", "vqsort": "vqsort"}
 # The inputs that need no remark are the plain random ones.
 _PATTERNS = {
     "Uniform": "",
@@ -14,7 +14,7 @@ _PATTERNS = {
     "copies4": "4 copies each",
     "appended1000": "1,000 appended",
     "pipe": "organ pipe",
-    "eye": "identity matrix",
+    "eye": "identity",
     "logits": "",
     "chances": "",
 }

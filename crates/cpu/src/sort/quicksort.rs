@@ -87,8 +87,9 @@ impl<C: Codec> Engine<C> {
     /// Whether `len` keys alone are quicker by pivots than by counting or a pass, if some of them have `probed`.
     fn suits_pivots(self, probed: KeyStats<C::Bits>, len: usize) -> bool {
         if size_of::<C::Bits>() == size_of::<u16>() {
-            // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting draws level at two to a value.
-            probed.span() > len as u64 / 2 && len <= self.tuning.pivoted_part
+            // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting draws level at two to a value,
+            // and the probes of normal keys span under half of their range.
+            probed.span() > len as u64 / 3 && len <= self.tuning.pivoted_part
         } else if (self.tuning.cached..=self.tuning.max_pivoted_near()).contains(&len) {
             // The parts can still choose narrow words. On Zen 5, a permutation of a million i64 takes 2.7 so, and 5.0 by a
             // pass.
