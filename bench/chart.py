@@ -36,7 +36,7 @@ STYLE = {
 
 def _title(table: Table) -> str:
     *others, last = table.peers
-    peers = f"the {'better' if len(others) == 1 else 'best'} of {', '.join(others)} and {last}" if others else last
+    peers = f"the {'faster' if len(others) == 1 else 'best'} of {', '.join(others)} and {last}" if others else last
     return f"{'GPU' if table.is_gpu else 'CPU'}{' selection' * table.is_selection}, against {peers}"
 
 
