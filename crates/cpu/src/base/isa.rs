@@ -32,7 +32,7 @@ impl InstructionSet {
         self.0
     }
 
-    /// Whether it can compress vectors of items of so many `bytes`. The first CPUs with AVX-512 cannot below four.
+    /// Whether it can compress vectors of items of so many `bytes`. Below four, that takes AVX-512 VBMI2.
     pub(crate) fn can_compress(self, bytes: usize) -> bool {
         #[cfg(target_arch = "x86_64")]
         let has_narrow = std::arch::is_x86_feature_detected!("avx512vbmi2");

@@ -84,15 +84,15 @@ impl<C: Codec> Engine<C> {
         true
     }
 
-    /// Whether `len` keys alone are quicker by pivots than by counting or a pass, if some of them have `probed`.
+    /// Whether `len` keys alone are quicker by pivots than by counting or a pass, judging by the `probed` sample.
     fn suits_pivots(self, probed: KeyStats<C::Bits>, len: usize) -> bool {
         if size_of::<C::Bits>() == size_of::<u16>() {
-            // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting draws level at two to a value,
-            // and the probes of normal keys span under half of their range.
+            // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting is as fast once the range is
+            // half the length. The bound is lower than that, since a sample of normally distributed keys understates it.
             probed.span() > len as u64 / 3 && len <= self.tuning.pivoted_part
-        } else if (self.tuning.cached..=self.tuning.max_pivoted_near()).contains(&len) {
-            // The parts can still choose narrow words. On Zen 5, a permutation of a million i64 takes 2.7 so, and 5.0 by a
-            // pass.
+        } else if (self.tuning.cached..=self.tuning.max_pivoted_in_narrow_range()).contains(&len) {
+            // Parts that fit the cache choose their method again, so they still gain from a narrow range. On Zen 5, a
+            // shuffled range of a million i64 takes 2.7 ns each by pivots, and 5.0 by a pass.
             probed.span() >= MAX_COUNTERS as u64
         } else {
             self.are_far_apart(probed) && (len > self.tuning.max_leaf || self.suits_whole(probed))

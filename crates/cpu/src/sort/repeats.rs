@@ -161,7 +161,7 @@ impl<'a> CountTable<'a> {
 }
 
 /// The top of the product's low half spreads most evenly spaced keys better than chance. But it crowds some 64-bit ones,
-/// such as whole f64, into few slots, so at that width the high half is mixed in.
+/// such as integers held as f64, into few slots, so at that width the high half is mixed in.
 #[inline(always)]
 fn first_slot<B: Bits>(key: B, slots: usize) -> usize {
     let product = u128::from(key.into()) * u128::from(GOLDEN_RATIO);
@@ -197,7 +197,7 @@ impl<C: Codec> Engine<C> {
         // A narrow range is quicker in a histogram, and keys that tie in many ways cannot be written from their counts.
         let (first, counters) = (KeyStats::of(codec, &keys[..FIRST_KEYS], codec.image(keys[0])), len.min(MAX_COUNTERS));
         let is_narrow = |stats: KeyStats<C::Bits>| (1..counters as u64 / 2).contains(&stats.span());
-        // One zero makes the range of whole floats wide, so a narrow range is checked on more keys.
+        // Among floats that hold small integers, one zero makes the range wide. So check a narrow one on more keys.
         let more = || self.stats_of(&keys[..(counters / MIN_COPIES).max(FIRST_KEYS)], codec.image(keys[0]));
         if (is_narrow(first) && is_narrow(more())) || codec.non_canonical_images(first.non_canonical).is_none() {
             return false;

@@ -154,8 +154,8 @@ impl Tuning {
         self.max_leaf / 4 * 3
     }
 
-    /// The most wide keys alone that are cut at pivots though they lie close together. A pass is quicker for more.
-    pub fn max_pivoted_near(&self) -> usize {
+    /// The most 64-bit keys alone that are cut at pivots though their range fits 32 bits. A pass is quicker for more.
+    pub fn max_pivoted_in_narrow_range(&self) -> usize {
         8 * self.cached
     }
 
