@@ -28,9 +28,9 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
     }
     // The tile after the last has no items, but it has its row of the table.
     for (var number = first; number <= min(first + (1u << params.chunk_bits) - 1u, tiles); number++) {
-        if thread < params.digits / 2u {
+        if thread < COLUMNS / 2u {
             let pair = atomicLoad(&counters[2u * thread]) | (atomicLoad(&counters[2u * thread + 1u]) << 16u);
-            fine_set(number * (params.digits / 2u) + thread, word(pair));
+            fine_set(number * (COLUMNS / 2u) + thread, word(pair));
         }
         workgroupBarrier();
         let counted = counted_by(number);
@@ -45,7 +45,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
         }
         workgroupBarrier();
     }
-    if thread < params.digits {
-        coarse_set(chunk * params.digits + thread, word(atomicLoad(&counters[thread])));
+    if thread < COLUMNS {
+        coarse_set(chunk * COLUMNS + thread, word(atomicLoad(&counters[thread])));
     }
 }

@@ -7,7 +7,7 @@
 // A row starts a new tile. A segment does not, so there a tile counts only the segment that leaves it, and with that its
 // rest if that ends in the next tile.
 
-// The most values that a digit can have. The tables have only `params.digits` columns.
+// The most values that a digit can have. The tables have `COLUMNS` columns, which is fewer for a narrow digit.
 const DIGITS = 256u;
 
 fn digit_of(key: vec4<u32>) -> u32 {

@@ -14,17 +14,17 @@ var<private> slots: array<u32, ITEMS>;
 var<private> items: array<vec4<u32>, ITEMS>;
 
 fn counted_before(tile: u32, digit: u32) -> u32 {
-    if digit >= params.digits {
+    if digit >= COLUMNS {
         return 0u;
     }
-    let pair = fine_get(tile * (params.digits / 2u) + digit / 2u).x;
+    let pair = fine_get(tile * (COLUMNS / 2u) + digit / 2u).x;
     let chunk = tile >> params.chunk_bits;
     var count = extractBits(pair, digit % 2u * 16u, 16u);
     if IS_SUMMED == 1u {
-        return count + coarse_get(chunk * params.digits + digit).x;
+        return count + coarse_get(chunk * COLUMNS + digit).x;
     }
     for (var earlier = 0u; earlier < chunk; earlier++) {
-        count += coarse_get(earlier * params.digits + digit).x;
+        count += coarse_get(earlier * COLUMNS + digit).x;
     }
     return count;
 }

@@ -50,7 +50,8 @@ impl Plan<'_> {
             values: take(payload_bytes, passes > 1)?,
         };
         let other_keys = take(input.keys.item_bytes, !output.keys.is_present() && passes > 2)?;
-        let tiles = self.tiles(sort, longest, 1 << digit_bits)?;
+        // Each width of the tables has its own pipelines, so there are only two.
+        let tiles = self.tiles(sort, longest, 1 << digit_bits.next_multiple_of(MAX_DIGIT_BITS / 2))?;
 
         let mut from = input.clone();
         for left in (0..passes).rev() {
@@ -59,7 +60,7 @@ impl Plan<'_> {
                 to.keys = other_keys.clone();
             }
             let low_bits = digit_bits * (passes - 1 - left);
-            let digit_mask = (order.mask() >> low_bits) as usize % tiles.digits;
+            let digit_mask = (order.mask() >> low_bits) as usize % (1 << digit_bits);
             let arguments = sort.arguments(longest, &from, &to).param("shift", (order.begin() + low_bits) as usize);
             self.pass(&tiles, arguments.param("digit_mask", digit_mask), payload_bytes);
             from = to;
@@ -92,7 +93,7 @@ impl Plan<'_> {
         let Tiles { len, count, chunks, digits, ref coarse, ref fine, .. } = *tiles;
         let arguments =
             arguments.constant("TILE", len).param("row_tiles", tiles.per_row).param("chunk_bits", tiles.chunk_bits);
-        let arguments = arguments.param("digits", digits);
+        let arguments = arguments.constant("COLUMNS", digits as u32);
         if chunks > 0 {
             let counting =
                 arguments.clone().without_outputs().param("tiles", count).constant("ITEMS", len.div_ceil(THREADS));
