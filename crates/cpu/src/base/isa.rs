@@ -60,6 +60,23 @@ impl InstructionSet {
     }
 }
 
+/// Whether Intel made this CPU. Only thresholds may depend on that.
+pub(crate) fn is_intel() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        // A virtual machine takes microseconds to answer.
+        static IS_INTEL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            // SAFETY: every x86-64 CPU has this leaf. Newer compilers know so.
+            #[allow(unused_unsafe)]
+            let vendor = unsafe { std::arch::x86_64::__cpuid(0) };
+            [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel"
+        });
+        *IS_INTEL
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 impl Level {
     #[cfg(target_arch = "x86_64")]
     fn is_present(self) -> bool {

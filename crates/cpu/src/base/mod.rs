@@ -30,7 +30,9 @@ pub(crate) use self::grid::{Grid, flatten};
 pub(crate) use ordina_core::bit_mask;
 
 pub use self::isa::InstructionSet;
-pub(crate) use self::isa::{Level, WORD, prefetch, prefetch_all, prefetch_far, read_ahead, set_bits, vectorized};
+pub(crate) use self::isa::{
+    Level, WORD, is_intel, prefetch, prefetch_all, prefetch_far, read_ahead, set_bits, vectorized,
+};
 pub(crate) use self::items::{Column, Items, Opaque, map_into, with_item};
 pub(crate) use self::key::{
     Bits, Bool, Codec, Float, GOLDEN_RATIO, Integer, NonCanonical, with_bits, with_codec, with_type,

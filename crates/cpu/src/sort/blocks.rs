@@ -61,7 +61,8 @@ impl<C: Codec> Engine<C> {
         ends: &mut [usize],
     ) -> Option<Bucket> {
         let Bucket { len, from, next, after, .. } = bucket;
-        if size_of::<C::Bits>() <= size_of::<u16>() || from.has_payload() || len <= self.tuning.cached {
+        let is_wide = size_of::<C::Bits>() > size_of::<u16>();
+        if !self.tuning.avoids_scatter || !is_wide || from.has_payload() || len <= self.tuning.cached {
             return None;
         }
         let is_in_place = from.keys == after.keys;

@@ -130,7 +130,7 @@ impl<C: Codec> Engine<C> {
     ) -> Digit<C::Bits> {
         let probes = self.probe(keys);
         let bins = match keys.len() {
-            len if is_alone && len > self.tuning.cached / 2 => {
+            len if is_alone && len > self.tuning.cached / 2 && self.tuning.avoids_scatter => {
                 self.tuning.part_bins(len, Splitter::<C::Bits>::new(self.isa).is_some())
             }
             len => self.tuning.bins(len),

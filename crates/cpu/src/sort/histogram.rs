@@ -43,7 +43,12 @@ impl<C: Codec> Engine<C> {
         unsafe {
             let count = |worker, keys: &[C::Bits]| _ = self.histogram(worker, &digit, keys, false);
             let counts = self.count_together(team, from.slice(len), digit.bins, count);
-            self.write_images(team, stats, (0..digit.bins).map(|bin| counts.of(bin)), to, len);
+            // With about one key to a bin, the loop over the bins is a third of the sort.
+            if counts.earlier.is_empty() {
+                self.write_images(team, stats, counts.last_round.iter().map(|&count| count as usize), to, len);
+            } else {
+                self.write_images(team, stats, (0..digit.bins).map(|bin| counts.of(bin)), to, len);
+            }
         }
     }
 

@@ -16,8 +16,7 @@ use crate::base::{Bits, Codec, Column, KeyStats, NonCanonical, Team, join, vecto
 /// Longer buckets take a radix pass first. It costs no more than as many splits in memory, and keeps the time linear.
 const MAX_PIVOTED: usize = 1 << 27;
 
-/// The most threads that are quicker by sides than by a radix pass, while the keys fit their caches. Beyond that, one
-/// thread's first split would take too long: on Ice Lake, 10^7 i64 into a new array take 5.8 ns each so, and 5.0 by a pass.
+/// The most threads that can be quicker by sides than by a radix pass. More would wait too long for the first split.
 const SMALL_TEAM: usize = 3;
 
 /// A pivot is chosen among one key in this many, between the two bounds below.
@@ -45,11 +44,7 @@ impl<C: Codec> Engine<C> {
     #[inline(never)]
     pub unsafe fn sort_if_pivoted(self, team: Team, bucket: &Bucket) -> bool {
         let (&Bucket { len, from, to, .. }, tuning) = (bucket, &self.tuning);
-        let max_len = match team.size() {
-            1 => MAX_PIVOTED,
-            ..=SMALL_TEAM => (2 * tuning.cached).max(tuning.max_pivoted_together),
-            _ => tuning.max_pivoted_together,
-        };
+        let max_len = if team.size() <= SMALL_TEAM { MAX_PIVOTED } else { tuning.max_pivoted_together };
         let suits_len = !from.has_payload() && len > self.max_whole() && len <= max_len;
         let Some(splitter) = Splitter::new(self.isa).filter(|_| suits_len) else { return false };
         // SAFETY: the bucket has `len` keys, and is passed on whole to one method.
@@ -57,11 +52,12 @@ impl<C: Codec> Engine<C> {
             let (keys, reaches_leaves) = (from.keys.slice::<C::Bits>(len), len <= tuning.pivoted_part);
             let probes: [C::Bits; PROBES] = std::array::from_fn(|index| keys[sample_position(index, len / PROBES)]);
             let probed = self.trimmed_stats(&probes);
-            if !self.suits_pivots(probed, len) {
+            if !self.suits_pivots(probed, len) || (len > self.max_pivoted_if_even(team) && !self.look_skewed(probes)) {
                 return false;
             }
             // The probes' range is no wider than that of all keys, so it rules out most buckets without a read.
-            let is_dense = |stats: KeyStats<C::Bits>| stats.span() >> u16::BITS < (tuning.cached_bins * 3 / 2) as u64;
+            let max_bins = if tuning.avoids_scatter { tuning.cached_bins * 3 / 2 } else { tuning.max_bins };
+            let is_dense = |stats: KeyStats<C::Bits>| stats.span() >> u16::BITS < max_bins as u64;
             let may_halve = reaches_leaves && size_of::<C::Bits>() > size_of::<u16>() && is_dense(probed);
             let images = match may_halve.then(|| self.measure(team, keys)) {
                 Some(stats) if is_dense(stats) && self.sort_if_halves(team, stats, bucket) => return true,
@@ -91,12 +87,36 @@ impl<C: Codec> Engine<C> {
             // half the length. The bound is lower than that, since a sample of normally distributed keys understates it.
             probed.span() > len as u64 / 3 && len <= self.tuning.pivoted_part
         } else if (self.tuning.cached..=self.tuning.max_pivoted_in_narrow_range()).contains(&len) {
-            // Parts that fit the cache choose their method again, so they still gain from a narrow range. On Zen 5, a
-            // shuffled range of a million i64 takes 2.7 ns each by pivots, and 5.0 by a pass.
+            // Parts that fit the cache choose their method again, so they still gain from a narrow range. On Xeon,
+            // 600,000 i64 below 2^24 take 4.5 ns each by pivots, and 6.0 by a pass.
             probed.span() >= MAX_COUNTERS as u64
         } else {
             self.are_far_apart(probed) && (len > self.tuning.max_leaf || self.suits_whole(probed))
         }
+    }
+
+    /// The most evenly spread keys that `team` sorts sooner by pivots than by a pass.
+    fn max_pivoted_if_even(self, team: Team) -> usize {
+        let tuning = &self.tuning;
+        tuning.max_pivoted_together.max(match (tuning.avoids_scatter, team.size()) {
+            (true, 1) => MAX_PIVOTED,
+            // On two cores of Ice Lake, 10^7 i64 into a new array take 5.8 ns each by pivots, and 5.0 by a pass.
+            (true, _) => 2 * tuning.cached,
+            // On Zen 5, a million f32 take 0.85 of a pass's time by pivots, and a million i64 take 1.3.
+            (false, _) if size_of::<C::Bits>() < size_of::<u64>() => tuning.cached,
+            (false, _) => 0,
+        })
+    }
+
+    /// Whether half of the `probes` lie so close together that a pass would leave them in one bin. On Zen 5, 3 million
+    /// u32 in a Zipf distribution take 2.2 ns each by pivots, and 10 by passes.
+    fn look_skewed(self, probes: [C::Bits; PROBES]) -> bool {
+        let mut images: [u64; PROBES] = probes.map(|key| self.codec.image(key).into());
+        images.sort_unstable();
+        // A pass leaves out the widest gap.
+        let gap = images.windows(2).map(|pair| pair[1] - pair[0]).fold(0, u64::max);
+        let bin = (images[PROBES - 1] - images[0] - gap) / self.tuning.min_bins as u64;
+        images.windows(PROBES / 2).any(|half| half[half.len() - 1] - half[0] < bin)
     }
 
     /// [`Codec::non_canonical_images`] of `keys`, which are read only if the codec has such keys.

@@ -8,7 +8,7 @@ use super::engine::COUNTING_DENSITY;
 use super::histogram::BYTE_COUNTERS;
 use super::network::MAX_LANES;
 use super::short::LANES;
-use crate::base::{CACHE_LINE, MAX_BINS, pool_size};
+use crate::base::{CACHE_LINE, MAX_BINS, is_intel, pool_size};
 
 /// The most distinct images that a histogram counts: all that a 16-bit digit can tell apart.
 pub(crate) const MAX_COUNTERS: usize = 1 << 16;
@@ -71,6 +71,8 @@ pub(crate) struct Tuning {
     pub max_bins: usize,
     /// The most bins for evenly spread keys, which is lower when threads have little each.
     pub even_bins: usize,
+    /// Whether a scatter through memory costs so much that many keys alone are better moved by splits or in blocks.
+    pub avoids_scatter: bool,
     /// The most keys that one round of a histogram counts, in 32 bits.
     pub max_counted: usize,
     /// The bytes that a selection may take besides a tenth of its input and its workers' memory.
@@ -132,6 +134,8 @@ impl Tuning {
             cached_bins: 256,
             max_bins: MAX_BINS - 2,
             even_bins: MAX_BINS,
+            // On two Xeon cores, 3 million u32 take 2.9 so and 4.3 otherwise. On two of Zen 5, they take 2.4 and 1.8.
+            avoids_scatter: is_intel(),
             max_counted: u32::MAX as usize,
             // With the workers' 13 MiB, this stays within 16.
             select_bytes: 2 << 20,

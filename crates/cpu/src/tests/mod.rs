@@ -44,6 +44,7 @@ const TINY: Tuning = Tuning {
     cached_bins: 12,
     max_bins: 16,
     even_bins: 16,
+    avoids_scatter: true,
     max_counted: 3000,
     select_bytes: 0,
     select_leaf: 9,
@@ -207,6 +208,7 @@ fn far_keys_are_split_at_pivots(checker: &Checker) {
     // With the smaller grain, threads share the sides.
     for (max_bad_pivots, grain) in [(0, 1500), (1, 1500), (3, 1500), (1, 200), (3, 200)] {
         let tuning = Tuning { max_pivoted_together: 3000, pivoted_part: 1500, grain, max_bad_pivots, ..TINY };
+        let tuning = Tuning { avoids_scatter: max_bad_pivots != 1, ..tuning };
         checker.each(Some(tuning), 60, |seed| Case::new(seed, Form::Alone, 6000).of_far_keys());
     }
 }
