@@ -134,7 +134,7 @@ impl Tuning {
             cached_bins: 256,
             max_bins: MAX_BINS - 2,
             even_bins: MAX_BINS,
-            // On two Xeon cores, 3 million u32 take 2.9 so and 4.3 otherwise. On two of Zen 5, they take 2.4 and 1.8.
+            // On two Xeon cores, 3 million u32 into a new array take 2.9 so and 4.3 otherwise. On Zen 5 it is 2.4 and 1.8.
             avoids_scatter: is_intel(),
             max_counted: u32::MAX as usize,
             // With the workers' 13 MiB, this stays within 16.
