@@ -37,15 +37,17 @@ target_link_libraries(checks_gpu ${cudart} dl rt)
 add_executable(port_ordina port.cu)
 target_link_libraries(port_ordina ordina::ordina)
 target_compile_options(port_ordina PRIVATE --Werror=all-warnings)
-add_executable(port_cub port.cu)
+# CUB is slow to compile, so the test builds this only once it has found a GPU.
+add_executable(port_cub EXCLUDE_FROM_ALL port.cu)
 target_compile_definitions(port_cub PRIVATE WITH_CUB)
-add_test(NAME gpu/port COMMAND sh -c "./port_cub cub.bin && ./port_ordina ordina.bin && cmp cub.bin ordina.bin")
+add_test(NAME gpu/port COMMAND sh -c
+  "./port_ordina ordina.bin && '${CMAKE_COMMAND}' --build . --target port_cub && ./port_cub cub.bin && cmp cub.bin ordina.bin")
 set_tests_properties(gpu/port PROPERTIES SKIP_RETURN_CODE 77)
 
-# The benchmarks that go through the header.
-add_executable(first_call ../../../bench/gpu/first_call.cu)
+# The benchmarks that go through the header, which scripts/pack builds.
+add_executable(first_call EXCLUDE_FROM_ALL ../../../bench/gpu/first_call.cu)
 target_link_libraries(first_call ordina::ordina)
-add_library(header_peer MODULE ../../../bench/gpu/cub_peer.cu)
+add_library(header_peer MODULE EXCLUDE_FROM_ALL ../../../bench/gpu/cub_peer.cu)
 target_compile_definitions(header_peer PRIVATE WITH_ORDINA)
 target_link_libraries(header_peer ordina::ordina)
 
