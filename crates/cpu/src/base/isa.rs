@@ -66,7 +66,7 @@ pub(crate) fn is_intel() -> bool {
     {
         // A virtual machine takes microseconds to answer.
         static IS_INTEL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-            // SAFETY: every x86-64 CPU has this leaf. Newer compilers know so.
+            // SAFETY: every x86-64 CPU has CPUID's leaf 0. The call is safe in compilers newer than our oldest.
             #[allow(unused_unsafe)]
             let vendor = unsafe { std::arch::x86_64::__cpuid(0) };
             [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel"

@@ -71,7 +71,7 @@ pub(crate) struct Tuning {
     pub max_bins: usize,
     /// The most bins for evenly spread keys, which is lower when threads have little each.
     pub even_bins: usize,
-    /// Whether a scatter through memory costs so much that many keys alone are better moved by splits or in blocks.
+    /// Whether a scatter through memory costs so much that long arrays of keys alone take the quicksort or a pass by blocks.
     pub avoids_scatter: bool,
     /// The most keys that one round of a histogram counts, in 32 bits.
     pub max_counted: usize,
@@ -134,7 +134,8 @@ impl Tuning {
             cached_bins: 256,
             max_bins: MAX_BINS - 2,
             even_bins: MAX_BINS,
-            // On two Xeon cores, 3 million u32 into a new array take 2.9 so and 4.3 otherwise. On Zen 5 it is 2.4 and 1.8.
+            // On two Xeon cores, 3 million u32 into a new array take 2.9 without the scatter and 4.3 with it. On two of
+            // Zen 5, they take 2.4 without it and 1.8 with it.
             avoids_scatter: is_intel(),
             max_counted: u32::MAX as usize,
             // With the workers' 13 MiB, this stays within 16.
