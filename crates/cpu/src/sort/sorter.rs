@@ -98,7 +98,8 @@ impl<C: Codec> Sorter for Engine<C> {
         let (tuning, chunks) =
             if team.size() > 1 { self.tuning.for_threads(len, len / team.size()) } else { (self.tuning, 1) };
         // In place, a scatter would also touch all of the scratch.
-        let tuning = Tuning { avoids_scatter: tuning.avoids_scatter || from.keys == home.keys, ..tuning };
+        let faults_in_scratch = from.keys == home.keys && len > tuning.max_reused();
+        let tuning = Tuning { avoids_scatter: tuning.avoids_scatter || faults_in_scratch, ..tuning };
         // SAFETY: `unless` keeps `next` apart from `from` and `after`, and each has room for the piece.
         unsafe { Self { tuning, ..*self }.sort_head(team.with_chunks(chunks), all, piece.head.unwrap_or(all.head())) }
     }

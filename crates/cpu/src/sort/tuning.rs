@@ -164,6 +164,11 @@ impl Tuning {
         8 * self.cached
     }
 
+    /// The most items in scratch that glibc's allocator reuses, which is 32 MiB. More come as fresh pages each time.
+    pub fn max_reused(&self) -> usize {
+        8 * self.cached
+    }
+
     /// How many short rows of `len` items share a leaf.
     pub fn joint_rows(&self, len: usize) -> usize {
         (self.joint_leaf / len / MAX_LANES).max(1) * MAX_LANES
