@@ -102,7 +102,7 @@ impl Variant {
     /// The smallest block that holds a row.
     pub fn for_rows(shape: &SortShape) -> Self {
         let is_whole_key = shape.order.bits() == shape.order.key().bits();
-        Self { slots: span(shape.len).max(WARP_SLOTS), is_whole_key, ..Self::default() }
+        Self { slots: shape.len.next_power_of_two().max(WARP_SLOTS), is_whole_key, ..Self::default() }
     }
 
     /// One kernel takes segments of every class, so its blocks are the largest.
@@ -136,11 +136,6 @@ impl Variant {
     }
 }
 
-/// The slots that a row of `len` items takes.
-fn span(len: usize) -> usize {
-    len.next_power_of_two().max(2)
-}
-
 /// Whether the network reads or writes this array of `job` well enough where it lies.
 pub fn walks(job: &RowsJob, array: &Rows) -> bool {
     let is_cheap = job.shape.len <= MAX_ACROSS_LEN || job.whole().len <= MAX_WALKED_BADLY;
@@ -151,7 +146,7 @@ pub fn walks(job: &RowsJob, array: &Rows) -> bool {
 ///
 /// The call must be for `job`, whose arrays must be the caller's, and whose rows must fit the tuning's longest span.
 pub unsafe fn enqueue_rows(call: &Call<'_>, job: &RowsJob) -> Result<()> {
-    let (form, span, batch) = (Variant::for_rows(&job.shape), span(job.shape.len), Batch::new(job));
+    let (form, span, batch) = (Variant::for_rows(&job.shape), job.shape.len.next_power_of_two(), Batch::new(job));
     // Badly laid out reads are partly saved by L1, and writes are not. But a short top-k has few of those.
     let leaders =
         if 4 * job.kept <= job.shape.len { [batch.keys; 2] } else { [batch.sorted_keys, batch.sorted_values] };

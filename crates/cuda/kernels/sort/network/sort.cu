@@ -58,6 +58,11 @@ INLINE Tags tag_keys(Words &tags, const Keys &keys, const Tile &tile, const Orde
     UNROLL
     for (int i = 0; i < ITEMS; i++)
       tags[i] = order.image(keys[i]);
+  } else if (!HAS_RANGES && tile.span_bits == 0) {
+    // A row of one item is in order whatever its tag.
+    UNROLL
+    for (u32 &tag : tags)
+      tag = 0;
   } else if constexpr (KEY_IS_FLOAT && IS_WHOLE_KEY) {
     float_prefixes(tags, keys, order, tile.span_bits);
     kind = Tags::INEXACT;

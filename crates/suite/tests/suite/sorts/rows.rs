@@ -324,7 +324,7 @@ fn odd_addresses(_: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
 fn for_the_sanitizer(backend: Backend, types: Types, random: &mut Rng) -> Vec<Batch> {
     let thresholds = backend.thresholds(types, rows::thresholds);
     let mut cases = Vec::new();
-    for len in [3, 27, 200, 1_000, 3_000]
+    for len in [1, 3, 27, 200, 1_000, 3_000]
         .into_iter()
         .chain(thresholds.into_iter().filter(|&len| len < 70_000).map(|len| len + 1))
     {
