@@ -33,7 +33,7 @@ Runs its words in order; with none, `rows`.
   tiles=CASE/TILES/TILES...
                    that case under each choice of tiles: `default`, or such as p512x18x2:f384x14x3, which gives the
                    threads, items and blocks per multiprocessor of the partition (p), finish (f), scatter (s),
-                   network (n), resident sort (r) or the plan of short rows (l); m65536 merges runs up to that length
+                   network (n), resident sort (r) or the smallest plan (l); m65536 merges runs up to that length
   header           from here on, the peer is Ordina itself through ordina.hpp, in place of CUB
   kernels          from here on, print each kernel's time in microseconds too
 `copy` is the share of copy bandwidth that one trip through memory in our time would use, and `scratch` is in
@@ -143,7 +143,7 @@ impl Report<'_> {
             let asked = with_tiles(Tuning::new(&properties, &shape), text)?;
             let tuning = asked.fitted(&properties, &shape);
             let tiles =
-                |tuning: Tuning| [tuning.partition, tuning.finish, tuning.scatter, tuning.network, tuning.short_plan];
+                |tuning: Tuning| [tuning.partition, tuning.finish, tuning.scatter, tuning.network, tuning.plans[0]];
             Ok((format!("  {text}{}", if tiles(tuning) == tiles(asked) { "" } else { " (shrunk to fit)" }), tuning))
         });
         let choices = choices.collect::<Result<Vec<_>>>()?;
@@ -201,7 +201,7 @@ fn with_tiles(mut tuning: Tuning, text: &str) -> Result<Tuning> {
             ("r", &[threads, items, blocks]) => (&mut tuning.resident, threads, items, blocks),
             ("s", &[threads, items, blocks]) => (&mut tuning.scatter, threads, items, blocks),
             ("n", &[threads, items, blocks]) => (&mut tuning.network, threads, items, blocks),
-            ("l", &[threads, items, blocks]) => (&mut tuning.short_plan, threads, items, blocks),
+            ("l", &[threads, items, blocks]) => (&mut tuning.plans[0], threads, items, blocks),
             _ => return Err(format!("`{part}` is not a tile; one looks like p512x18x2").into()),
         };
         *tile = Tile::new(threads, items, blocks);

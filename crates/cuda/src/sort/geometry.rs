@@ -2,6 +2,7 @@
 
 use super::Tuning;
 use super::classes::class_end_below;
+use crate::launch::Tile;
 
 /// The last level makes this many buckets for each group, if it has enough. Merging them then fills blocks well, and
 /// a small sample keeps every bucket within one.
@@ -57,6 +58,12 @@ pub fn reach(levels: u32, tuning: &Tuning) -> usize {
     let buckets = (tuning.max_buckets as f64).powi(levels as i32);
     let min_per_group = if levels == 1 { MIN_LONE_BUCKETS_PER_GROUP } else { MIN_BUCKETS_PER_GROUP / (FILL * SPARE) };
     class_end_below((buckets / min_per_group * tuning.bucket_room as f64) as usize)
+}
+
+/// The longest input of this many levels for whose samples `plan` has room.
+pub fn plan_reach(plan: Tile, levels: u32, tuning: &Tuning) -> usize {
+    let fan = plan.capacity() / UPPER_SAMPLES_PER_BUCKET.max(LAST_SAMPLES_PER_BUCKET * BUCKETS_PER_GROUP);
+    class_end_below(((fan as f64).powi(levels as i32) * tuning.bucket_room as f64 * FILL) as usize)
 }
 
 /// The number of levels that a sort of `len` items takes.

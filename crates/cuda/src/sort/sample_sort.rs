@@ -6,7 +6,7 @@ use ordina_core::{Result, SortShape};
 use super::Tuning;
 use super::call::{Call, Columns};
 use super::classes::planned_len;
-use super::geometry::{self, Geometry, LevelGeometry, SegmentBounds};
+use super::geometry::{self, Geometry, SegmentBounds};
 use super::shared_memory::Phase;
 use super::tuning::BUCKET_BITS;
 use crate::launch::argument::mirrored;
@@ -30,6 +30,7 @@ const CLAIMS_BYTES: usize = 8;
 
 /// One thread for each bucket, and one more.
 const GROUP_TILE: Tile = Tile::new(1 << BUCKET_BITS, 1, 2);
+/// For many short rows.
 const SHORT_GROUP_TILE: Tile = Tile::new(128, 1, 8);
 const OVERFLOW_TILE: Tile = Tile::new(1 << BUCKET_BITS, 6, 2);
 
@@ -81,10 +82,20 @@ mirrored! {
     }
 }
 
-/// `shortest`, which another method still takes, and each length after which a level is added.
+/// `shortest`, which another method still takes, and each length after which a level is added or its plan grows.
 pub fn thresholds(shortest: usize, tuning: &Tuning) -> Vec<usize> {
-    let deeper = (1..4).map(|levels| geometry::reach(levels, tuning)).filter(|&len| len > shortest);
-    std::iter::once(shortest).chain(deeper).collect()
+    let [smaller @ .., _] = tuning.plans;
+    let mut lengths = vec![shortest];
+    for levels in 1..4 {
+        let reach = geometry::reach(levels, tuning);
+        let plan_reaches = smaller.map(|tile| geometry::plan_reach(tile, levels, tuning).min(reach));
+        for len in plan_reaches.into_iter().chain([reach]) {
+            if lengths.last() < Some(&len) {
+                lengths.push(len);
+            }
+        }
+    }
+    lengths
 }
 
 /// A kernel that `reads_input` takes the caller's array as it lies. The others gather from the level before.
@@ -102,8 +113,8 @@ fn finish(call: &Call<'_>, tile: Tile, reads_input: bool) -> Kernel<Step> {
 /// A geometry, and the addresses of its scratch.
 pub struct Plan {
     geometry: Geometry,
-    /// The roots are many, and short enough for small blocks to plan and to group.
-    is_short: bool,
+    plan_tile: Tile,
+    group_tile: Tile,
     columns: Columns,
     /// Stands in for the sorted keys where the caller declined them.
     declined_keys: u64,
@@ -125,13 +136,13 @@ impl Plan {
         whole.len *= rows;
         let plan =
             Self::new(&whole, SegmentBounds { roots: rows, longest, items: rows * longest }, tally, tuning, carver);
-        // A sample may fall a little short of what its level asks for.
-        let fits = |level: &LevelGeometry| {
-            level.max_buckets < SHORT_GROUP_TILE.threads
-                && longest / level.sample_stretch <= tuning.short_plan.capacity() * 5 / 4
-        };
-        let is_short = rows > tuning.multiprocessors && matches!(&plan.geometry.levels[..], [lone] if fits(lone));
-        Self { is_short, ..plan }
+        let has_few_buckets =
+            matches!(&plan.geometry.levels[..], [lone] if lone.max_buckets < SHORT_GROUP_TILE.threads);
+        if has_few_buckets && rows > tuning.multiprocessors {
+            Self { group_tile: SHORT_GROUP_TILE, ..plan }
+        } else {
+            plan
+        }
     }
 
     /// Lets a plan for `rows` rows of `shape` write only the first items of each. It has keys and indices as results.
@@ -180,6 +191,9 @@ impl Plan {
                 bucket_stride: bucket_stride as u32,
             }
         });
+        let [smaller @ .., largest] = tuning.plans;
+        let has_room =
+            |&tile: &Tile| extent.longest <= geometry::plan_reach(tile, geometry.levels.len() as u32, tuning);
         Self {
             levels: levels.collect(),
             columns: Columns::take(shape, tuning, carver),
@@ -187,8 +201,9 @@ impl Plan {
             tally,
             groups: carver.take(geometry.max_groups * work_bytes),
             overflows: carver.take(geometry.max_overflows * 2 * position_bytes),
+            plan_tile: smaller.into_iter().find(has_room).unwrap_or(largest),
             geometry,
-            is_short: false,
+            group_tile: GROUP_TILE,
             spare_indices: None,
             whole_rows: None,
         }
@@ -247,10 +262,9 @@ impl Plan {
 
         // The levels write to the result and to scratch in turn, the last one to scratch. The first may write over the
         // input, because it puts each tile back where it was.
-        let (plan, group) =
-            if self.is_short { (tuning.short_plan, SHORT_GROUP_TILE) } else { (tuning.plan, GROUP_TILE) };
         let plan = |is_first| {
-            configured(call.on_keys(&PLAN, plan), is_first).with_shared(call.shared_bytes(Phase::Plan, plan))
+            let bytes = call.shared_bytes(Phase::Plan, self.plan_tile);
+            configured(call.on_keys(&PLAN, self.plan_tile), is_first).with_shared(bytes)
         };
         let partition = |is_first| {
             let bytes = call.shared_bytes(Phase::Partition, tuning.partition);
@@ -268,7 +282,7 @@ impl Plan {
             (step.parent, step.from) = (step.level, step.to);
         }
         step.to = result;
-        launch(configured(call.on_keys(&GROUP, group), false), segments, &step)?;
+        launch(configured(call.on_keys(&GROUP, self.group_tile), false), segments, &step)?;
         let finishing_blocks = geometry.max_groups.min(tuning.multiprocessors * tuning.finish.blocks);
         launch(finish(call, tuning.finish, false), finishing_blocks, &step)?;
         let overflow =

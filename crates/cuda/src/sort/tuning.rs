@@ -27,10 +27,9 @@ pub struct Tuning {
     pub scatter: Tile,
     /// The largest blocks of the sorting network. Their capacity is a power of two.
     pub network: Tile,
-    /// The blocks that sample a segment. Their capacity is the largest sample.
-    pub(crate) plan: Tile,
-    /// The same for many short rows. It gains 1.04× to 1.08× on 1,000 to 3,000 rows of 20,000 to 50,000.
-    pub short_plan: Tile,
+    /// The blocks that sample a segment, from the smallest. Their capacity is the largest sample. On an H100 the smaller
+    /// ones gain 1.02× to 1.12× on up to 2^24 items, and 1.06× on rows of 20,000.
+    pub plans: [Tile; 3],
     /// The longest input whose keys are all compared with each other. That gains 1.3× at 8,000 keys.
     pub(crate) rank_sort_up_to: usize,
     /// The longest input that is sorted in runs and merged. That gains 1.3× at 30,000 keys, and 1.4× on 65,536 in
@@ -134,8 +133,7 @@ impl Tuning {
             max_resident_blocks: if device.architecture >= 90 { 8 } else { 1 },
             rank_sort_up_to: (device.multiprocessors as usize * comparisons_per_multiprocessor(shape)).isqrt(),
             network: Tile::new(256, 32, if key_bytes == 4 { 3 } else { 2 }),
-            plan: Tile::new(512, 12, 2),
-            short_plan: Tile::new(256, 4, 4),
+            plans: [Tile::new(256, 4, 4), Tile::new(384, 6, 3), Tile::new(512, 12, 2)],
             merge_up_to: 1 << 15,
             one_by_one_from: match shape.order.bits().div_ceil(radix::DIGIT_BITS) {
                 0 | 1 => 1 << 20,
@@ -178,12 +176,9 @@ impl Tuning {
             }
             tile
         };
-        [self.plan, self.partition, self.finish, self.scatter] = [
-            fit(Phase::Plan, self.plan),
-            fit(Phase::Partition, self.partition),
-            fit(Phase::Finish, self.finish),
-            fit(Phase::Scatter, self.scatter),
-        ];
+        self.plans = self.plans.map(|tile| fit(Phase::Plan, tile));
+        [self.partition, self.finish, self.scatter] =
+            [fit(Phase::Partition, self.partition), fit(Phase::Finish, self.finish), fit(Phase::Scatter, self.scatter)];
         self.row_finishes = self.row_finishes.map(|tile| fit(Phase::FinishRows, tile));
         self.resident = fit(Phase::Resident, self.resident);
         // The network's threads always hold 32 items, so its blocks shrink by halving.
@@ -214,10 +209,11 @@ impl Tuning {
             ..tuning
         };
         let default = seeded(Self::new(device, shape));
+        let with_plan = |size: usize, tuning: Self| Self { plans: [tuning.plans[size]; 3], ..tuning };
         vec![
             ("default", default),
             ("unmerged", Self { merge_up_to: 0, ..default }),
-            ("deep", short_work(default, 96, 9)),
+            ("deep", with_plan(2, short_work(default, 96, 9))),
             ("many_tiles", short_work(default, 40, default.max_buckets)),
             (
                 "overflowing",
@@ -228,7 +224,7 @@ impl Tuning {
                     ..default
                 },
             ),
-            ("wide_positions", short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30)),
+            ("wide_positions", with_plan(1, short_work(seeded(Self::with_positions(device, shape, 8)), 700, 30))),
             (
                 "turing",
                 Self {

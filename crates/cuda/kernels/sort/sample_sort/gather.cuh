@@ -64,8 +64,9 @@ public:
   }
 
 private:
-  // One thread marks a run of up to this length, and its whole warp a longer one.
-  static constexpr u32 SHORT_RUN = 256;
+  // One thread marks a run of up to this length, and its whole warp a longer one. A warp takes its runs one after
+  // another, which pays only when they are so long that a tile has few.
+  static constexpr u32 SHORT_RUN = 2048;
 
   INLINE void mark_run(Origins &origins, u32 head, u32 len, Position origin) {
     u32 tail = head + len;
