@@ -5,9 +5,9 @@ use std::env;
 
 use fastrand::Rng;
 use ordina_core::{KeyType, PayloadType};
-use ordina_cuda::Planner;
 use ordina_cuda::advice::Call;
 use ordina_cuda::runtime::{Device, KernelSource, Properties};
+use ordina_cuda::{KernelList, Planner};
 use ordina_precompile::{Request, Shape};
 use tempfile::tempdir;
 
@@ -56,13 +56,14 @@ fn covers_any_shape(name: &str, turn: usize, layouts: &str) -> Outcome {
         let rows = if random.bool() { 1 } else { any_k(items, random) };
         let shape = Shape { rows, len: items / rows, count: random.bool().then(|| any_k(items / rows, random)) };
         let planner = Planner::Default(Properties { multiprocessors: random.u32(8..=192), ..device });
+        let needed = KernelList::default();
         request.for_each_job(shape, &mut |job| {
             jobs += 1;
-            let (advice, kernels) =
-                (Call::of(job).options(device.architecture), forms(planner.kernels(job).unwrap_or_default()));
+            let advice = Call::of(job).options(device.architecture);
             faults.extend((!advice.starts_with(&options)).then_some(advice));
-            faults.extend(kernels.difference(&listed).map(|form| format!("{shape:?} needs {form:?}")));
+            let _too_large = planner.list_kernels(job, &needed);
         });
+        faults.extend(forms(needed.into_sources()).difference(&listed).map(|form| format!("{shape:?} needs {form:?}")));
     }
     assert!(jobs > 100, "only {jobs} calls were valid");
     faults.truncate(5);
