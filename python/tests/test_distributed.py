@@ -42,11 +42,9 @@ class Spread:
 
 
 def spreads(lib, rows=(), group=None):
-    """Every dtype and pattern, in pieces that are even, very uneven, or mostly empty. Three ranks and five share them."""
+    """Every dtype and pattern, in pieces that are even, very uneven, or mostly empty."""
     size, rng = dist.get_world_size(group), np.random.default_rng(oracle.SEED)
     for seed, (dtype, pattern) in enumerate(itertools.product(oracle.DTYPES, oracle.PATTERNS)):
-        if size == (3, 5)[seed % 2]:
-            continue
         choices = [[40], [0, 1, 3, 900], [0, 0, 0, 7]][(seed + seed // 3) % 3]
         lengths = rng.choice(choices, size).tolist()
         whole = oracle.draw(dtype, (*rows, sum(lengths)), pattern, seed)

@@ -97,10 +97,10 @@ impl<C: Codec> Sorter for Engine<C> {
         let all = Bucket { len, from, next, after, to, may_sample: true, is_local: false, measured_passes: 0 };
         let (tuning, chunks) =
             if team.size() > 1 { self.tuning.for_threads(len, len / team.size()) } else { (self.tuning, 1) };
-        // In place, a scatter would also touch all of the scratch. A team still gains by it while that needs no fresh
-        // pages: on two cores of Zen 5, 3 million i64 take a fifth longer by blocks.
-        let spares_scratch = from.keys == home.keys && (team.size() == 1 || len > tuning.max_reused());
-        let tuning = Tuning { avoids_scatter: tuning.avoids_scatter || spares_scratch, ..tuning };
+        // In place, a scatter also touches all of the scratch. Several threads are still faster with it while the
+        // scratch causes no page faults: on two cores of Zen 5, 3 million i64 take a fifth longer without it.
+        let keeps_off_scratch = from.keys == home.keys && (team.size() == 1 || len > tuning.max_reused_scratch());
+        let tuning = Tuning { avoids_scatter: tuning.avoids_scatter || keeps_off_scratch, ..tuning };
         // SAFETY: `unless` keeps `next` apart from `from` and `after`, and each has room for the piece.
         unsafe { Self { tuning, ..*self }.sort_head(team.with_chunks(chunks), all, piece.head.unwrap_or(all.head())) }
     }

@@ -165,7 +165,7 @@ impl Tuning {
     }
 
     /// The most items in scratch that glibc's allocator reuses, which is 32 MiB. More come as fresh pages each time.
-    pub fn max_reused(&self) -> usize {
+    pub fn max_reused_scratch(&self) -> usize {
         8 * self.cached
     }
 

@@ -1,6 +1,5 @@
 //! Every kernel compiles for every supported architecture. This needs NVRTC, but no GPU.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use ordina_core::{IndexType, Job, KeyType, Payload, PayloadType, SortArguments, SortOptions, Span};
@@ -8,7 +7,7 @@ use ordina_cuda::Planner;
 use ordina_cuda::runtime::{KernelSource, Properties, cache_folder, compile_into};
 use ordina_cuda::sort::{self, Tuning};
 
-use crate::harness::{Need, Outcome, Suite, is_set};
+use crate::harness::{Need, Outcome, Suite};
 use crate::sorts::case::{Types, label, shape};
 use crate::sorts::flat::PAYLOADS;
 use crate::subject::far_apart;
@@ -73,19 +72,8 @@ fn arguments_are_checked() -> Outcome {
     Ok(())
 }
 
-/// Of the kernels that differ only in their tile, GPUs other than the H100 get the one with the most shared memory,
-/// unless `ORDINA_LARGE` is set.
 pub fn compile(device: &Properties, sources: impl IntoIterator<Item = KernelSource>) -> Outcome {
     let folder = cache_folder().ok_or("set ORDINA_CACHE_DIR")?;
-    let (mut sources, mut forms) = (Vec::from_iter(sources), HashSet::new());
-    sources.sort_by_key(|source| Reverse(source.shared_bytes));
-    if device.architecture != H100.architecture && !is_set("ORDINA_LARGE") {
-        sources.retain(|source| {
-            let mut form = source.clone();
-            form.defines.retain(|(name, _)| !["THREADS", "ITEMS", "BLOCKS", "SHARED_BYTES"].contains(name));
-            forms.insert(KernelSource { shared_bytes: 0, ..form })
-        });
-    }
     for source in sources {
         assert!(source.shared_bytes <= device.shared_bytes_per_block, "{} wants too much", source.name);
         compile_into(&folder, &source, device.architecture)

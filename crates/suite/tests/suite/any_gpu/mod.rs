@@ -13,7 +13,7 @@ use crate::subject::Subject;
 
 pub fn register(suite: &mut Suite) {
     // Each new type and layout costs a shader, which lavapipe is slow to compile.
-    let (recipes, count) = (number_in("ORDINA_WGPU_RECIPES").unwrap_or(1), number_in("ORDINA_WGPU_CASES").unwrap_or(6));
+    let (recipes, count) = (number_in("ORDINA_WGPU_RECIPES").unwrap_or(1), number_in("ORDINA_WGPU_CASES").unwrap_or(8));
     for (turn, operation) in operations().enumerate() {
         for ((name, device), rank) in
             DEVICES.iter().flat_map(|device| (0..recipes as usize).map(move |rank| (device, rank)))
