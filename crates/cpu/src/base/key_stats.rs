@@ -86,11 +86,6 @@ impl<B: Bits> KeyStats<B> {
         self.non_canonical == B::ZERO
     }
 
-    /// Whether some keys are positive floats and some negative. Nearly all of their range then lies empty between them.
-    pub fn has_floats_of_both_signs(self) -> bool {
-        self.varying & self.used >= B::TOP
-    }
-
     /// How many low bits are the same in all images. It is less than their width.
     pub fn shift(self) -> u32 {
         (self.varying | B::TOP).into().trailing_zeros()

@@ -91,7 +91,7 @@ impl<C: Codec> Engine<C> {
             // 600,000 i64 below 2^24 take 4.5 ns each by pivots, and 6.0 by a pass.
             probed.span() >= MAX_COUNTERS as u64
         } else {
-            self.are_far_apart(probed) && (len > self.tuning.max_leaf || self.suits_whole(probed))
+            self.are_far_apart(probed)
         }
     }
 

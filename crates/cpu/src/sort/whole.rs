@@ -26,25 +26,16 @@ macro_rules! with_word {
 
 impl<C: Codec> Engine<C> {
     /// Sorts `len` items by whole images if that suits them, and says whether it did. On Ice Lake, rows of 1,024 f32
-    /// take 1.56 ns an item so, and 1.71 if they are measured first.
+    /// take 1.56 ns an item so, and 1.71 if they are measured first. On Xeon, 4,000 i64 take 4.7 however they are
+    /// spread. In 32-bit words they take 4.3 if uniform, but 8.9 in tight clusters and 13 if few bits are set.
     ///
     /// # Safety
     /// As for [`Self::sort_leaf`], but for the length.
-    #[inline(never)]
     pub unsafe fn sort_if_whole(self, team: Team, from: Items, to: Items, len: usize) -> bool {
-        // SAFETY: there are `len` items, and the first test keeps them within a worker's buffers.
-        unsafe {
-            len <= self.max_whole()
-                && self.first_stats(from, len).is_some_and(|first| self.suits_whole(first))
-                && self.sort_whole(team, [from.keys, to.keys], len, len)
-        }
-    }
-
-    /// Whether a leaf whose `first` keys are far apart is best sorted whole. Other wide keys spread over their top bits,
-    /// and so are quicker in narrow words beside their positions.
-    pub fn suits_whole(self, first: KeyStats<C::Bits>) -> bool {
-        size_of::<C::Bits>() <= size_of::<u32>()
-            || (self.isa.level() == Level::Avx512 && first.has_floats_of_both_signs())
+        // AVX2 has no minimum of 64-bit words, so there one row of such keys is quicker in 32-bit words.
+        let has_quick_words = size_of::<C::Bits>() <= size_of::<u32>() || self.isa.level() == Level::Avx512;
+        // SAFETY: the contract is the same, with all the items in one row.
+        has_quick_words && unsafe { self.sort_whole_rows(team, from, to, len, len) }
     }
 
     /// [`Self::sort_words`] with words as wide as the keys.
@@ -60,13 +51,13 @@ impl<C: Codec> Engine<C> {
     /// take 1.3 ns an item so, and 2.5 in 32-bit words.
     ///
     /// # Safety
-    /// As for [`Self::sort_leaf`].
+    /// As for [`Self::sort_leaf`], but for the length.
     #[inline(never)]
     pub unsafe fn sort_whole_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) -> bool {
         // SAFETY: the words are as wide as the keys, and the first test keeps them within the worker's buffers.
         unsafe {
             len <= self.max_whole()
-                && self.first_stats(from, len).is_some()
+                && self.start_far_apart(from, len)
                 && self.sort_whole(worker, [from.keys, to.keys], len, row)
         }
     }
@@ -76,14 +67,14 @@ impl<C: Codec> Engine<C> {
         self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>().max(size_of::<u32>())
     }
 
-    /// The statistics of the first keys, if they are alone and far apart.
+    /// Whether the keys are alone, and the first few are far apart.
     ///
     /// # Safety
     /// There are `len` items, and at least one.
-    unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
+    unsafe fn start_far_apart(self, from: Items, len: usize) -> bool {
         // SAFETY: `from` has `len` keys, and no more than that are borrowed.
         let stats = || self.trimmed_stats(unsafe { from.keys.slice(len.min(MAX_LANES)) });
-        (!from.has_payload() && size_of::<C::Bits>() > 1).then(stats).filter(|&stats| self.are_far_apart(stats))
+        !from.has_payload() && size_of::<C::Bits>() > 1 && self.are_far_apart(stats())
     }
 
     /// The statistics of a few `keys`, without the low bits that none of them uses.
