@@ -52,7 +52,9 @@ impl<C: Codec> Engine<C> {
             let (keys, reaches_leaves) = (from.keys.slice::<C::Bits>(len), len <= tuning.pivoted_part);
             let probes: [C::Bits; PROBES] = std::array::from_fn(|index| keys[sample_position(index, len / PROBES)]);
             let probed = self.trimmed_stats(&probes);
-            if !self.suits_pivots(probed, len) || (len > self.max_pivoted_if_even(team) && !self.look_skewed(probes)) {
+            if !self.suits_pivots(len, &probes, probed)
+                || (len > self.max_pivoted_if_even(team) && !self.look_skewed(probes))
+            {
                 return false;
             }
             // The probes' range is no wider than that of all keys, so it rules out most buckets without a read.
@@ -80,8 +82,8 @@ impl<C: Codec> Engine<C> {
         true
     }
 
-    /// Whether `len` keys alone are quicker by pivots than by counting or a pass, judging by the `probed` sample.
-    fn suits_pivots(self, probed: KeyStats<C::Bits>, len: usize) -> bool {
+    /// Whether `len` keys alone are quicker by pivots than by counting or a pass, judging by `probes` and their statistics.
+    fn suits_pivots(self, len: usize, probes: &[C::Bits], probed: KeyStats<C::Bits>) -> bool {
         if size_of::<C::Bits>() == size_of::<u16>() {
             // On Zen 5, 20,000 u16 take 1.1 ns each by pivots and 2.3 by a pass. Counting is as fast once the range is
             // half the length. The bound is lower than that, since a sample of normally distributed keys understates it.
@@ -91,7 +93,7 @@ impl<C: Codec> Engine<C> {
             // 600,000 i64 below 2^24 take 4.5 ns each by pivots, and 6.0 by a pass.
             probed.span() >= MAX_COUNTERS as u64
         } else {
-            self.are_far_apart(probed)
+            self.are_far_apart(probed) && (len > self.tuning.max_leaf || self.suits_whole(len, probes, probed))
         }
     }
 

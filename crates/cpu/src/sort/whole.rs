@@ -8,6 +8,9 @@ use super::engine::Engine;
 use super::network::{self, MAX_LANES, Prefetcher, Runs, Word};
 use crate::base::{Bits, Codec, Column, Items, KeyStats, Level, NonCanonical, Team, map_into, vectorized};
 
+/// When their range is cut into 33 to 64 slices, 16 evenly spread keys nearly always lie in this many or more.
+const MIN_SLICES: u32 = 11;
+
 /// Evaluates `$body` with `$word` as the word of `$codec`'s keys. Bytes have none, and give false.
 macro_rules! with_word {
     ($codec:ty, $word:ident => $body:expr) => {
@@ -26,16 +29,32 @@ macro_rules! with_word {
 
 impl<C: Codec> Engine<C> {
     /// Sorts `len` items by whole images if that suits them, and says whether it did. On Ice Lake, rows of 1,024 f32
-    /// take 1.56 ns an item so, and 1.71 if they are measured first. On Xeon, 4,000 i64 take 4.7 however they are
-    /// spread. In 32-bit words they take 4.3 if uniform, but 8.9 in tight clusters and 13 if few bits are set.
+    /// take 1.56 ns an item so, and 1.71 if they are measured first.
     ///
     /// # Safety
     /// As for [`Self::sort_leaf`], but for the length.
+    #[inline(never)]
     pub unsafe fn sort_if_whole(self, team: Team, from: Items, to: Items, len: usize) -> bool {
-        // AVX2 has no minimum of 64-bit words, so there one row of such keys is quicker in 32-bit words.
-        let has_quick_words = size_of::<C::Bits>() <= size_of::<u32>() || self.isa.level() == Level::Avx512;
-        // SAFETY: the contract is the same, with all the items in one row.
-        has_quick_words && unsafe { self.sort_whole_rows(team, from, to, len, len) }
+        // SAFETY: there are `len` items, and the first test keeps them within a worker's buffers.
+        unsafe {
+            len <= self.max_whole()
+                && self.first_keys(from, len).is_some_and(|(first, stats)| self.suits_whole(len, first, stats))
+                && self.sort_whole(team, [from.keys, to.keys], len, len)
+        }
+    }
+
+    /// Whether a leaf of `len` keys that are far apart is best sorted whole, judging by a `sample` that has `stats`.
+    ///
+    /// Wide keys that spread over their top bits are quicker in narrow words beside their positions. On Xeon, 4,000 i64
+    /// take 4.7 ns each whole. In narrow words they take 4.3 if they are uniform, and 13 if few bits are set.
+    pub fn suits_whole(self, len: usize, sample: &[C::Bits], stats: KeyStats<C::Bits>) -> bool {
+        let is_clumped = || {
+            let shift = stats.shift_to_fit(u64::BITS.ilog2());
+            let slice_of = |&key| 1u64.unbounded_shl(stats.offset(self.codec.image(key), shift) as u32);
+            sample.iter().map(slice_of).fold(0, |a, b| a | b).count_ones() < MIN_SLICES
+        };
+        size_of::<C::Bits>() <= size_of::<u32>()
+            || (self.isa.level() == Level::Avx512 && (len <= self.tuning.leaf || is_clumped()))
     }
 
     /// [`Self::sort_words`] with words as wide as the keys.
@@ -51,13 +70,13 @@ impl<C: Codec> Engine<C> {
     /// take 1.3 ns an item so, and 2.5 in 32-bit words.
     ///
     /// # Safety
-    /// As for [`Self::sort_leaf`], but for the length.
+    /// As for [`Self::sort_leaf`].
     #[inline(never)]
     pub unsafe fn sort_whole_rows(self, worker: Team, from: Items, to: Items, len: usize, row: usize) -> bool {
         // SAFETY: the words are as wide as the keys, and the first test keeps them within the worker's buffers.
         unsafe {
             len <= self.max_whole()
-                && self.start_far_apart(from, len)
+                && self.first_keys(from, len).is_some()
                 && self.sort_whole(worker, [from.keys, to.keys], len, row)
         }
     }
@@ -67,14 +86,15 @@ impl<C: Codec> Engine<C> {
         self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>().max(size_of::<u32>())
     }
 
-    /// Whether the keys are alone, and the first few are far apart.
+    /// The first keys and their statistics, if they are alone and far apart.
     ///
     /// # Safety
-    /// There are `len` items, and at least one.
-    unsafe fn start_far_apart(self, from: Items, len: usize) -> bool {
+    /// There are `len` items, and at least one. They are not written while the keys are borrowed.
+    unsafe fn first_keys<'a>(self, from: Items, len: usize) -> Option<(&'a [C::Bits], KeyStats<C::Bits>)> {
         // SAFETY: `from` has `len` keys, and no more than that are borrowed.
-        let stats = || self.trimmed_stats(unsafe { from.keys.slice(len.min(MAX_LANES)) });
-        !from.has_payload() && size_of::<C::Bits>() > 1 && self.are_far_apart(stats())
+        let first = unsafe { from.keys.slice(len.min(MAX_LANES)) };
+        let stats = (!from.has_payload() && size_of::<C::Bits>() > 1).then(|| self.trimmed_stats(first))?;
+        self.are_far_apart(stats).then_some((first, stats))
     }
 
     /// The statistics of a few `keys`, without the low bits that none of them uses.
