@@ -101,7 +101,7 @@ errors! {
     #[error("`{argument}` has an item at {address:#x}, which is not a multiple of {alignment}")]
     Misaligned = misaligned(argument: &'static str, address: usize, alignment: usize),
 
-    /// An array is longer than the address space.
+    /// An array is longer than any memory could hold.
     #[error("`{argument}` has {len} items, more than memory can hold")]
     TooLong = too_long(argument: &'static str, len: usize),
 

@@ -23,16 +23,23 @@ mod sift;
 mod top_k;
 mod top_p;
 
-use ordina_core::{Result, SelectJob, Selection};
+use ordina_core::{Result, SelectJob, Selection, error};
 
 use crate::base::InstructionSet;
 use crate::sort::Tuning;
+
+/// Only a broadcast has more keys than this. A top-k of it may need so little scratch that nothing else would refuse it,
+/// and would then run for days or years.
+const MAX_KEYS: u64 = 1 << 48;
 
 /// `tuning` takes the sizes of a key and of its payload.
 ///
 /// # Safety
 /// As for [`ordina_core::Backend::run`].
 pub(crate) unsafe fn run(job: &SelectJob, isa: InstructionSet, tuning: &dyn Fn(usize, usize) -> Tuning) -> Result<()> {
+    if job.keys_len() as u64 > MAX_KEYS {
+        return Err(error::too_long("keys", job.keys_len()));
+    }
     let tuning = |payload_bytes| tuning(job.order.key().bytes(), payload_bytes);
     // SAFETY: each of these has the same contract.
     unsafe {

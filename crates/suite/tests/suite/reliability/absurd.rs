@@ -5,7 +5,7 @@ use ordina::{Strided, StridedMut, TopkOptions};
 
 use crate::api::{ASCENDING, FLAT, ROWS, new_stream};
 use crate::harness::{Need, Outcome, Suite};
-use crate::machine::{Cpu, Machine, Request};
+use crate::machine::{Cpu, Machine, Request, Vectors};
 
 const OVERFLOWING: &[usize] = &[1 << 40, 1 << 40];
 /// It fits the address space, if it is broadcast.
@@ -15,6 +15,7 @@ const EMPTY: [&[usize]; 3] = [&[usize::MAX, 0], &[0, usize::MAX], &[1 << 58, 0]]
 
 pub fn register(suite: &mut Suite) {
     suite.isolated("cpu/reliability/absurd_shapes", &[], &[], || check(&Cpu));
+    suite.isolated("cpu/reliability/absurd_topk", &[], &[], topk_is_refused_though_its_scratch_fits);
     suite.isolated("gpu/reliability/absurd_shapes", &[Need::Gpu], &[], || check(&new_stream()?));
 }
 
@@ -88,6 +89,14 @@ fn check<M>(machine: &impl Machine<M>) -> Outcome {
     let mut keys = machine.put([3u32, 1, 2])?;
     machine.sort(&mut keys, ASCENDING)?;
     assert_eq!(machine.get(keys)?, [1, 2, 3]);
+    Ok(())
+}
+
+fn topk_is_refused_though_its_scratch_fits() -> Outcome {
+    let (one, mut best, mut position) = (Cpu.put([7u32])?, Cpu.put([9u32])?, Cpu.put([9i64])?);
+    let keys = Strided::with_strides(&one, &[(1 << 48) + 1], &[0])?;
+    let returned = Cpu.topk(&keys, 1, &mut best, &mut position, TopkOptions::new());
+    assert!(matches!(returned, Err(Error::TooLong { argument: "keys", .. })), "{returned:?}");
     Ok(())
 }
 
