@@ -37,8 +37,9 @@ impl<C: Codec> Engine<C> {
     pub unsafe fn sort_if_whole(self, team: Team, from: Items, to: Items, len: usize) -> bool {
         // SAFETY: there are `len` items, and the first test keeps them within a worker's buffers.
         unsafe {
+            let first = from.keys.slice(len.min(MAX_LANES));
             len <= self.max_whole()
-                && self.first_keys(from, len).is_some_and(|(first, stats)| self.suits_whole(len, first, stats))
+                && self.first_stats(from, len).is_some_and(|stats| self.suits_whole(len, first, stats))
                 && self.sort_whole(team, [from.keys, to.keys], len, len)
         }
     }
@@ -76,7 +77,7 @@ impl<C: Codec> Engine<C> {
         // SAFETY: the words are as wide as the keys, and the first test keeps them within the worker's buffers.
         unsafe {
             len <= self.max_whole()
-                && self.first_keys(from, len).is_some()
+                && self.first_stats(from, len).is_some()
                 && self.sort_whole(worker, [from.keys, to.keys], len, row)
         }
     }
@@ -86,15 +87,14 @@ impl<C: Codec> Engine<C> {
         self.tuning.max_leaf * size_of::<u32>() / size_of::<C::Bits>().max(size_of::<u32>())
     }
 
-    /// The first keys and their statistics, if they are alone and far apart.
+    /// The statistics of the first keys, if they are alone and far apart.
     ///
     /// # Safety
-    /// There are `len` items, and at least one. They are not written while the keys are borrowed.
-    unsafe fn first_keys<'a>(self, from: Items, len: usize) -> Option<(&'a [C::Bits], KeyStats<C::Bits>)> {
+    /// There are `len` items, and at least one.
+    unsafe fn first_stats(self, from: Items, len: usize) -> Option<KeyStats<C::Bits>> {
         // SAFETY: `from` has `len` keys, and no more than that are borrowed.
-        let first = unsafe { from.keys.slice(len.min(MAX_LANES)) };
-        let stats = (!from.has_payload() && size_of::<C::Bits>() > 1).then(|| self.trimmed_stats(first))?;
-        self.are_far_apart(stats).then_some((first, stats))
+        let stats = || self.trimmed_stats(unsafe { from.keys.slice(len.min(MAX_LANES)) });
+        (!from.has_payload() && size_of::<C::Bits>() > 1).then(stats).filter(|&stats| self.are_far_apart(stats))
     }
 
     /// The statistics of a few `keys`, without the low bits that none of them uses.
