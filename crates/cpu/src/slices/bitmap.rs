@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ordina_core::Result;
 
-use crate::base::{BLOCK, Bits, Buffer, InstructionSet, WORD, map_into, prefetch, set_bits, vectorized};
+use crate::base::{BLOCK, Bits, Buffer, InstructionSet, WORD, prefetch, set_bits, vectorized};
 
 #[repr(C)]
 struct Word {
@@ -153,11 +153,12 @@ impl Bitmap {
     ///
     /// # Safety
     /// `to` has room for each position of the block's words, even if the last is cut short. Nothing else touches it.
-    pub unsafe fn write_running_counts<T: Bits>(&self, block: Range<usize>, mut origin: u64, to: *mut T) {
-        static OF_BYTE: [[u8; 8]; 256] = {
+    pub unsafe fn write_running_counts<T: Bits>(&self, block: Range<usize>, origin: u64, to: *mut T) {
+        // Were the counts bytes, the compiler would widen them one at a time unless it had AVX-512.
+        static OF_BYTE: [[u32; 8]; 256] = {
             let (mut table, mut at) = ([[0; 8]; 256], 0);
             while at < 256 * 8 {
-                table[at / 8][at % 8] = ((at / 8) % (2 << (at % 8))).count_ones() as u8;
+                table[at / 8][at % 8] = ((at / 8) % (2 << (at % 8))).count_ones();
                 at += 1;
             }
             table
@@ -166,21 +167,18 @@ impl Bitmap {
         let words: &mut [[MaybeUninit<T>; WORD]] =
             unsafe { std::slice::from_raw_parts_mut(to.cast(), block.len().div_ceil(WORD)) };
         vectorized!(self.isa, {
+            let mut before = origin;
             for (start, to) in block.step_by(WORD).zip(words) {
-                let (word, mut counts) = (self.word(start), [0; WORD]);
+                let word = self.word(start);
                 if word == 0 {
-                    to.fill(MaybeUninit::new(T::truncate(origin)));
+                    to.fill(MaybeUninit::new(T::truncate(before)));
                     continue;
                 }
-                for (index, counts) in counts.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                    let before = u64::from((word & !(u64::MAX << (8 * index))).count_ones());
-                    let within = u64::from_ne_bytes(OF_BYTE[usize::from((word >> (8 * index)) as u8)]);
-                    *counts = (within + before * (u64::MAX / 255)).to_ne_bytes();
+                for (byte, to) in word.to_le_bytes().into_iter().zip(to.as_chunks_mut::<8>().0) {
+                    let counts = OF_BYTE[usize::from(byte)];
+                    *to = counts.map(|count| MaybeUninit::new(T::truncate(before.wrapping_add(count.into()))));
+                    before = before.wrapping_add(byte.count_ones().into());
                 }
-                // Hidden from the compiler, the bytes are widened as vectors, and not picked out of registers.
-                let counts = std::hint::black_box(&counts);
-                map_into(counts, to, |count, _| T::truncate(origin.wrapping_add(count.into())));
-                origin = origin.wrapping_add(word.count_ones().into());
             }
         });
     }
