@@ -99,16 +99,12 @@ impl Backend {
         name: String,
         draw: impl FnOnce(&mut Rng) -> Vec<S> + Send + 'static,
     ) {
-        let Self::Wgpu(number) = self else {
-            return suite.cases(name, &self.needs(), draw, move |subject| self.check(subject));
-        };
-        let (name, device) = (format!("wgpu/{name}"), &DEVICES[number].1);
-        let offered = move |random: &mut Rng| {
-            let mut cases = draw(random);
-            cases.retain(|case| device.offers(&case.prepare()));
-            cases
-        };
-        suite.cases(name, &self.needs(), offered, move |subject| self.check(subject));
+        match self {
+            Self::Wgpu(device) => add_wgpu_test(suite, name, device, move |random| {
+                draw(random).into_iter().map(|case| Box::new(case) as _).collect()
+            }),
+            _ => suite.cases(name, &self.needs(), draw, move |subject| self.check(subject)),
+        }
     }
 
     fn check(self, subject: &dyn Subject) -> Outcome {
@@ -128,6 +124,22 @@ impl Backend {
         let mut runs = pools.iter().map(|pool| (None, pool)).chain(forced.filter(|_| subject.has_methods()));
         runs.try_for_each(|(forced, pool)| prepared.check_on_cpu(set, pool, forced))
     }
+}
+
+/// As [`Backend::add_test`], on one of [`DEVICES`]. The test leaves out the cases that wgpu does not offer.
+pub fn add_wgpu_test(
+    suite: &mut Suite,
+    name: String,
+    device: usize,
+    draw: impl FnOnce(&mut Rng) -> Vec<Box<dyn Subject>> + Send + 'static,
+) {
+    let offered = move |random: &mut Rng| {
+        let mut cases = draw(random);
+        cases.retain(|case| DEVICES[device].1.offers(&case.prepare()));
+        cases
+    };
+    let backend = Backend::Wgpu(device);
+    suite.cases(format!("wgpu/{name}"), &backend.needs(), offered, move |case| backend.check(&**case));
 }
 
 /// The first GPU, which the test needs.

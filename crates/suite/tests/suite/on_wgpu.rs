@@ -13,7 +13,11 @@ use crate::harness::Outcome;
 use crate::subject::Prepared;
 
 pub static ADAPTER: LazyLock<Result<wgpu::Adapter, String>> = LazyLock::new(|| {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    // Not OpenGL, unless `WGPU_BACKEND` asks for it. A device has one lock there, and wgpu panics in a thread that has
+    // waited six seconds while others compile their shaders.
+    let backends = wgpu::Backends::PRIMARY;
+    let wanted = wgpu::InstanceDescriptor { backends, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    let instance = wgpu::Instance::new(wanted.with_env());
     let options =
         wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
     pollster::block_on(instance.request_adapter(&options)).map_err(|_| "wgpu has no adapter".into())
@@ -73,14 +77,14 @@ impl Device {
             encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, buffer.size());
             copy
         }));
-        self.queue.submit([encoder.finish()]);
+        let submission_index = Some(self.queue.submit([encoder.finish()]));
         // Another thread's poll may be the one that maps them.
         let (sender, mapped) = std::sync::mpsc::channel();
         for copy in &copies {
             let sender = sender.clone();
             copy.map_async(wgpu::MapMode::Read, .., move |outcome| drop(sender.send(outcome)));
         }
-        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })?;
         mapped.iter().take(copies.len()).collect::<Result<(), _>>()?;
         copies.iter().map(|copy| Ok(bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..)?))).collect()
     }

@@ -5,22 +5,21 @@ mod plans;
 
 use fastrand::Rng;
 
-use crate::harness::{Need, Outcome, Suite, generator, number_in};
+use crate::harness::{Need, Outcome, Suite, generator};
 use crate::on_wgpu::{DEVICES, Device};
 use crate::reliability::operations::{OPERATIONS, Operation, recipe};
 use crate::select::any_k;
 use crate::subject::Subject;
 
+/// Each new type and layout costs a shader, which lavapipe is slow to compile. The differential tests have many more.
+const CASES: usize = 8;
+
 pub fn register(suite: &mut Suite) {
-    // Each new type and layout costs a shader, which lavapipe is slow to compile.
-    let (recipes, count) = (number_in("ORDINA_WGPU_RECIPES").unwrap_or(1), number_in("ORDINA_WGPU_CASES").unwrap_or(8));
     for (turn, operation) in operations().enumerate() {
-        for ((name, device), rank) in
-            DEVICES.iter().flat_map(|device| (0..recipes as usize).map(move |rank| (device, rank)))
-        {
-            let name = format!("wgpu/{name}/{}/{rank}", operation.name);
+        for (name, device) in &DEVICES {
+            let name = format!("wgpu/{name}/{}/random", operation.name);
             let random = generator(&name);
-            suite.test(name, &[Need::Wgpu], move || check(device, operation, (turn + rank) % 13, count, random));
+            suite.test(name, &[Need::Wgpu], move || check(device, operation, turn, random));
         }
     }
     api::register(suite);
@@ -28,7 +27,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn operations() -> impl Iterator<Item = &'static Operation> {
-    OPERATIONS.iter().filter(|operation| !["segmented_topk", "quantile", "top_p"].contains(&operation.name))
+    OPERATIONS.iter().filter(|operation| operation.is_on_wgpu())
 }
 
 /// Half are long enough for radix passes.
@@ -37,16 +36,16 @@ fn draw(operation: &Operation, rank: usize, random: &mut Rng) -> Box<dyn Subject
     (operation.draw)(&recipe(rank), len, random)
 }
 
-fn check(device: &Device, operation: &Operation, rank: usize, count: u64, mut random: Rng) -> Outcome {
+fn check(device: &Device, operation: &Operation, rank: usize, mut random: Rng) -> Outcome {
     let mut checked = 0;
-    for _ in 0..20 * count {
+    for _ in 0..20 * CASES {
         let call = draw(operation, rank, &mut random);
         let prepared = call.prepare();
         if device.offers(&prepared) {
             device.check(&prepared).map_err(|fault| format!("{}\n{call:?}", fault.message().unwrap_or_default()))?;
             checked += 1;
         }
-        if checked == count {
+        if checked == CASES {
             return Ok(());
         }
     }

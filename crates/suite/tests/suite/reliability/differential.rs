@@ -1,4 +1,4 @@
-//! Random cases of every operation: the GPU and the CPU against the oracle, and so against each other.
+//! Random cases of every operation: CUDA, the CPU and wgpu against the oracle, and so against each other.
 
 use std::sync::LazyLock;
 
@@ -9,9 +9,10 @@ use ordina_cuda::runtime::{Properties, Stream};
 
 use super::draws::Recipe;
 use super::operations::{OPERATIONS, Operation, recipe};
-use crate::backend::POOLS;
+use crate::backend::{Backend, POOLS, add_wgpu_test};
 use crate::harness::{Need, Outcome, Suite, generator, is_set, number_in};
 use crate::on_gpu::{OnGpu, raw_stream};
+use crate::on_wgpu::DEVICES;
 use crate::subject::{Gpu, Subject};
 
 /// compute-sanitizer gets one case in this many, from each operation's first two recipes, and none longer than this.
@@ -28,6 +29,9 @@ pub fn register(suite: &mut Suite) {
             let shard = Shard { operation, name, recipe, count, longest: usize::MAX };
             shard.clone().register(suite, "cpu", &[]);
             shard.clone().register(suite, "gpu", &[Need::Gpu]);
+            if operation.is_on_wgpu() {
+                (0..DEVICES.len()).for_each(|device| shard.clone().register_on_wgpu(suite, device));
+            }
             if rank < 2 {
                 // There are no guards, so that a stray read leaves its allocation.
                 let recipe = Recipe { guard: 0, ..recipe };
@@ -55,6 +59,11 @@ impl Shard {
         let stream = needs.contains(&Need::Gpu).then(|| LazyLock::new(|| raw_stream().expect("the test needs a GPU")));
         let name = format!("{prefix}/{}", self.name);
         suite.cases(name, needs, move |_| self.trials(), move |trial| trial.check(stream.as_deref()));
+    }
+
+    fn register_on_wgpu(self, suite: &mut Suite, device: usize) {
+        let name = format!("{}/{}", Backend::Wgpu(device).name(), self.name);
+        add_wgpu_test(suite, name, device, move |_| self.trials().into_iter().map(|trial| trial.subject).collect());
     }
 
     /// They do not depend on the back end, and a greater count only adds to them.

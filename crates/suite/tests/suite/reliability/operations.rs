@@ -48,6 +48,10 @@ impl Operation {
     pub fn allocates(&self) -> bool {
         !matches!(self.name, "lazy_randperm" | "searchsorted")
     }
+
+    pub fn is_on_wgpu(&self) -> bool {
+        !matches!(self.name, "segmented_topk" | "quantile" | "top_p")
+    }
 }
 
 /// The seed's recipes, which every operation shares so that its kernels can be. They have each key once, and the first
