@@ -41,7 +41,8 @@ impl Context {
         if !is_enough {
             return Err(error::unsupported("a device with less than WebGPU's default limits for compute shaders"));
         }
-        Ok(Self::with_tuning(device, Tuning::new(&limits, device.features().contains(wgpu::Features::SUBGROUP))))
+        let tuning = Tuning::new(&limits, device.features().contains(wgpu::Features::SUBGROUP));
+        Ok(Self::with_tuning(device, tuning.for_adapter(&device.adapter_info())))
     }
 
     /// For a test or a benchmark. The tuning must be within the device's features and limits.

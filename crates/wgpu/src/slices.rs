@@ -62,6 +62,7 @@ impl Plan<'_> {
                     Arguments::new().order(order).input("slices", &slices).input("order", &from).output("merged", to);
                 let arguments = arguments.param("equal_nan", true).param("width", width).param("run", 1usize << round);
                 if width > plan.tuning.max_compared_by_thread {
+                    let arguments = arguments.constant("ITEMS", plan.tuning.compared_items);
                     plan.dispatch_groups(&MERGE_WIDE, len, arguments.param("len", len));
                 } else {
                     plan.dispatch_items(&MERGE, len, arguments);

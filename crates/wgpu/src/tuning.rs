@@ -17,6 +17,8 @@ pub struct Tuning {
     pub max_chunks: usize,
     /// The widest slices that one thread compares.
     pub max_compared_by_thread: usize,
+    /// The columns that each thread takes at a time, where a workgroup compares wider ones.
+    pub compared_items: u32,
     /// The most bytes that a shader can see of a buffer.
     pub max_binding: usize,
     /// What the start of a binding must be a multiple of.
@@ -50,10 +52,22 @@ impl Tuning {
             max_merged_len: (THREADS * short_items) as usize * MERGED_RUNS.pow(2),
             max_chunks: 1024,
             max_compared_by_thread: 4096,
+            compared_items: 4,
             max_binding: max_binding as usize & !3,
             binding_alignment: limits.min_storage_buffer_offset_alignment as usize,
             max_grid_width: limits.max_compute_workgroups_per_dimension,
             word_bits: u32::BITS,
+        }
+    }
+
+    /// The same, for this adapter's driver.
+    pub(crate) fn for_adapter(self, adapter: &wgpu::AdapterInfo) -> Self {
+        // Older releases of Mesa's driver for CPUs, such as 22.3, silently end a thread's loops after 65,535 rounds in all.
+        // Their bindings hold 128 MiB, so only comparisons of slices get that far. With these, three slices that fill a
+        // binding take the most rounds, 44,000.
+        match adapter.name.starts_with("llvmpipe") {
+            true => Self { max_compared_by_thread: 256, compared_items: 8, ..self },
+            false => self,
         }
     }
 

@@ -27,7 +27,8 @@ impl Plan<'_> {
         let compared = grouped.clone().order(Interval::order(job.key)).param("equal_nan", job.equal_nan);
         let changes = &self.take(if job.width > self.tuning.max_compared_by_thread { len } else { 0 }, 4)?;
         if changes.is_present() {
-            self.dispatch_groups(&CHANGES, len, compared.clone().output("changes", changes).param("len", len));
+            let compared = compared.clone().constant("ITEMS", self.tuning.compared_items);
+            self.dispatch_groups(&CHANGES, len, compared.output("changes", changes).param("len", len));
         }
         let heads = compared.input("changes", changes).output("total", total);
         self.compact(

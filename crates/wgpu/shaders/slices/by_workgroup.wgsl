@@ -1,7 +1,5 @@
 // A whole workgroup compares two slices, which are so wide that one thread could take long enough to lose the device.
 
-const COLUMNS_PER_THREAD = 4u;
-
 var<workgroup> least: atomic<u32>;
 var<workgroup> agreed: u32;
 
@@ -26,8 +24,8 @@ fn first_difference(a: u32, b: u32, start: u32, thread: u32) -> u32 {
     atomicStore(&least, params.width);
     workgroupBarrier();
     var found = params.width;
-    for (var first = start; first < params.width && found == params.width; first += THREADS * COLUMNS_PER_THREAD) {
-        for (var i = 0u; i < COLUMNS_PER_THREAD; i++) {
+    for (var first = start; first < params.width && found == params.width; first += THREADS * ITEMS) {
+        for (var i = 0u; i < ITEMS; i++) {
             let column = min(first + i * THREADS + thread, params.width - 1u);
             if differ_at(a, b, column) {
                 atomicMin(&least, column);

@@ -21,6 +21,7 @@ pub fn register(suite: &mut Suite) {
     let portable = &DEVICES[0].1;
     suite.test("wgpu/portable/api/each_function", &[Need::Wgpu], || each_function(portable));
     suite.test("wgpu/portable/api/wide_slices", &[Need::Wgpu], || wide_slices(portable));
+    suite.test("wgpu/portable/api/long_ties", &[Need::Wgpu], || long_ties(portable));
     suite.test("wgpu/portable/api/refusals", &[Need::Wgpu], || refusals(portable));
     suite.test("wgpu/portable/api/bad_offsets", &[Need::Wgpu], || bad_offsets_stay_within_the_outputs(portable));
 }
@@ -149,6 +150,28 @@ fn wide_slices(device: &Device) -> Outcome {
     )?;
     let found = device.finish::<u32>(encoder, &buffers.each_ref()[1..])?;
     assert_eq!(found, [vec![5], vec![2, 0, 4, 2, 3, 0, 1], vec![2, 1, 2, 1, 1, 0, 0]]);
+    Ok(())
+}
+
+/// Equal slices are compared to their ends, which takes more rounds of a loop than Mesa 22's llvmpipe lets a thread have.
+fn long_ties(device: &Device) -> Outcome {
+    let context = Context::new(&device.device)?;
+    for shape @ [len, width] in [[4096, 4096], [2, 1 << 26]] {
+        let mut items = vec![0u8; len * width];
+        items[len * width - 1] = 1;
+        let (rows, values, mut encoder) = (device.upload(&items), device.upload(&items[..2 * width]), device.encoder());
+        let buffers = [1, 2].map(|len| device.upload(&vec![0u32; len]));
+        let [mut length, mut counts] = buffers.each_ref().map(View::<u32>::whole);
+        let (rows, mut values) = (View::<u8>::whole(&rows), View::<u8>::whole(&values));
+        let (rows, outputs) =
+            (Strided::new(&rows, &shape)?, UniqueOutputs::new(&mut values, &mut length).counts(&mut counts));
+        gpu::unique_consecutive(context.on(&mut encoder), &rows, outputs, UniqueOptions::new().axis(0))?;
+        assert_eq!(
+            device.finish::<u32>(encoder, &buffers.each_ref())?,
+            [vec![2], vec![len as u32 - 1, 1]],
+            "{shape:?}"
+        );
+    }
     Ok(())
 }
 
